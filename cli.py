@@ -1,0 +1,85 @@
+"""The `parity` command. The commands themselves are in commands/."""
+
+from __future__ import annotations
+
+import os
+import sqlite3
+import sys
+from typing import Annotated
+
+import typer
+
+from parity import __version__
+from parity.commands import (
+    answers,
+    demo,
+    diff,
+    exporting,
+    gaps,
+    importing,
+    ingest,
+    report,
+    rules,
+    serve,
+    stored,
+    timing,
+    triage,
+    upkeep,
+)
+from parity.commands.options import Panel
+from parity.errors import Exit, ParityError
+from parity.reports import terminal
+
+app = typer.Typer(
+    help="Which PyTorch tests pass on CUDA but are skipped or missing on ROCm, and what changed. Try: parity demo",
+    no_args_is_help=True,
+    pretty_exceptions_enable=False,
+    context_settings={"help_option_names": ["-h", "--help"]},
+)
+
+for module in (ingest, importing, diff, report, gaps, answers, stored, serve, timing, exporting, upkeep, demo):
+    app.add_typer(module.app)
+app.add_typer(triage.app, name="triage", rich_help_panel=Panel.COMPARE)
+app.add_typer(rules.app, name="rules", rich_help_panel=Panel.MAINTAIN)
+
+
+def _print_version(asked: bool) -> None:
+    if asked:
+        print(f"parity {__version__}")
+        raise typer.Exit
+
+
+@app.callback()
+def _options(
+    version: Annotated[
+        bool, typer.Option("--version", callback=_print_version, is_eager=True, help="Print the version.")
+    ] = False,
+) -> None:
+    pass
+
+
+def main() -> None:
+    for stream in (sys.stdout, sys.stderr):
+        if reconfigure := getattr(stream, "reconfigure", None):
+            reconfigure(encoding=None if stream.isatty() else "utf-8", errors="backslashreplace")
+    try:
+        app(prog_name="parity")
+    except BrokenPipeError:
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+    except (ParityError, sqlite3.Error, OSError, UnicodeError) as error:
+        terminal.error(_explained(error))
+        sys.exit(Exit.UNUSABLE)
+
+
+def _explained(error: Exception) -> str:
+    if isinstance(error, UnicodeError):
+        return "an argument is not valid UTF-8. Type it again."
+    if isinstance(error, OSError):
+        cause = f"{error.filename or 'a file'}: {error.strerror or error}"
+        return f"{cause}. Check the path, its permissions and the free space."
+    if isinstance(error, sqlite3.Error):
+        code = getattr(error, "sqlite_errorname", "")
+        if code.startswith(("SQLITE_CORRUPT", "SQLITE_NOTADB")):
+            return f"the database is damaged ({error}). Restore a backup, or give --db a new path."
+        return f"the database failed: {error}. What it held is safe. Check --db, its permissions and the free space."
+    return str(error)

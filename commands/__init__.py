@@ -1,0 +1,1 @@
+"""The commands: arguments in, one call out. Each imports what it needs when it runs, to start quickly."""

@@ -1,0 +1,139 @@
+"""`parity ingest` and `parity sync`."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from parity.commands.options import DEFAULT_DB, Configs, Db, NoLogs, Panel, Repo, db_flag, finish, length_of_time
+from parity.errors import Exit, ParityError
+from parity.queries.commits import lanes_of
+from parity.reports import terminal
+from parity.reports.progress import Bar
+from parity.reports.stored import print_stored, suggest_next
+from parity.words import CUDA, plural, short
+
+if TYPE_CHECKING:
+    from parity.ingest.ci import Ingester
+
+IngestLanes = Annotated[
+    list[str] | None,
+    typer.Option(
+        "--lane", metavar="LANE", help="Only this lane, and CUDA. Repeatable. all adds CPU, XPU, macOS and Windows."
+    ),
+]
+
+
+app = typer.Typer()
+
+
+@app.command(rich_help_panel=Panel.COLLECT)
+def ingest(
+    refs: Annotated[
+        list[str] | None, typer.Argument(metavar="[REF]...", help="SHAs, branches, or latest (the default).")
+    ] = None,
+    pr: Annotated[
+        int | None, typer.Option("--pr", min=1, metavar="N", help="A pull request's head, and its base.")
+    ] = None,
+    lane: IngestLanes = None,
+    config: Configs = None,
+    no_logs: NoLogs = False,
+    repo: Repo = None,
+    db: Db = DEFAULT_DB,
+) -> None:
+    """Download and store the test results of commits from CI."""
+    if refs and pr:
+        raise typer.BadParameter("give REF or --pr, not both")
+    from parity.ingest.ci import NoRuns, Scope, ingester
+    from parity.ingest.refs import targets_of
+
+    incomplete, stored = False, []
+    with Bar() as bar, ingester(db, repo, Scope(lane or (), config or (), not no_logs), bar) as run:
+        targets = targets_of(run.services, refs or ["latest"], pr, _named_lanes(run), run.rules)
+        for target in targets:
+            try:
+                run.ingest(target)
+                bar.clear()
+                incomplete |= _summarise(run, target.sha)
+                stored.append(target.sha)
+            except NoRuns as error:
+                if len(targets) == 1 or (pr and not target.optional):
+                    raise
+                bar.clear()
+                terminal.warn(str(error))
+                incomplete = True
+        if not stored:
+            raise ParityError("none of these commits has test results. Try: parity ingest latest")
+        suggest_next(run.db, stored[0 if pr else -1], db_flag(db))
+    finish(incomplete)
+
+
+@app.command(rich_help_panel=Panel.COLLECT)
+def sync(
+    since: Annotated[str, typer.Option(metavar="TIME", help="How far back to look, such as 12h or 3d.")] = "3d",
+    branch: Annotated[str | None, typer.Option(metavar="NAME", help="Default: the repository's main branch.")] = None,
+    dry_run: Annotated[bool, typer.Option("--dry-run", help="List the commits, and store nothing.")] = False,
+    lane: IngestLanes = None,
+    config: Configs = None,
+    no_logs: NoLogs = False,
+    repo: Repo = None,
+    db: Db = DEFAULT_DB,
+) -> None:
+    """Ingest a branch's new commits, newest first, and revisit unfinished ones."""
+    window = length_of_time(since, "--since")
+    from parity.ingest.ci import Scope, ingester
+    from parity.ingest.sync import commits_due, find_runs
+
+    with Bar() as bar, ingester(db, repo, Scope(lane or (), config or (), not no_logs), bar) as run:
+        branch = branch or run.services.main_branch
+        runs = find_runs(run.services, branch, window)
+        due = commits_due(run.db if run.has_database else None, branch, runs)
+        terminal.note(f"{plural(len(due), 'commit')} of {branch} to ingest")
+        if dry_run:
+            print("".join(f"{commit.sha}  {commit.why}\n" for commit in due), end="")
+            return
+        outcomes = [_sync_commit(run, commit.sha, branch, bar) for commit in due]
+    if outcomes and set(outcomes) == {Exit.UNUSABLE}:
+        raise ParityError("no commit could be ingested. Run: parity doctor")
+    finish(incomplete=any(outcomes))
+
+
+def _sync_commit(run: Ingester, sha: str, branch: str, bar: Bar) -> Exit:
+    from parity.ingest.ci import NoRuns
+    from parity.ingest.refs import Target
+    from parity.ingest.sync import is_running
+    from parity.ingest.upstream.http import ServiceError
+
+    try:
+        run.ingest(Target(sha, branch))
+        bar.clear()
+        incomplete = _summarise(run, sha, lanes_must_run=False)
+    except NoRuns as error:
+        bar.tell(str(error))
+        return Exit.DONE
+    except ServiceError as error:
+        bar.clear()
+        terminal.warn(f"{short(sha)} was not ingested: {error}")
+        return Exit.UNUSABLE
+    return Exit.INCOMPLETE if incomplete and not is_running(run.db, sha) else Exit.DONE
+
+
+def _named_lanes(run: Ingester) -> list[str]:
+    return [lane for lane in run.scope.lanes if lane != "all"]
+
+
+def _summarise(run: Ingester, sha: str, lanes_must_run: bool = True) -> bool:
+    from parity.ingest.ci import NoRuns
+
+    stored, asked = lanes_of(run.db, sha), _named_lanes(run)
+    if not stored:
+        raise NoRuns(
+            f"{short(sha)} has no GPU test job for these lanes and configs yet. See: parity jobs {short(sha)} --all"
+        )
+    shown = [*asked, CUDA] if asked == list(run.scope.lanes) and asked else []
+    incomplete = print_stored(run.db, sha, shown, run.scope.configs)
+    for lane in (lane for lane in asked if lane not in stored and lanes_must_run):
+        terminal.warn(f"{short(sha)} is incomplete: {lane} did not run on it. Try: parity ingest latest --lane {lane}")
+        incomplete = True
+    return incomplete

@@ -1,0 +1,60 @@
+"""Options that several commands share."""
+
+from __future__ import annotations
+
+import os
+import shlex
+from datetime import timedelta
+from enum import StrEnum
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from parity.errors import Exit
+from parity.queries.commits import duration
+from parity.reports.formats import Format
+
+DEFAULT_DB = Path("parity.db")
+
+
+class Panel(StrEnum):
+    """The groups in `parity --help`."""
+
+    COLLECT = "Collect"
+    COMPARE = "Compare"
+    EXPLORE = "Explore"
+    PLAN = "Plan"
+    MAINTAIN = "Maintain"
+
+
+Db = Annotated[Path, typer.Option("--db", envvar="PARITY_DB", metavar="PATH", help="The database file.")]
+FormatOption = Annotated[
+    Format, typer.Option("--format", case_sensitive=False, help="Only table may shorten its output.")
+]
+Lanes = Annotated[list[str] | None, typer.Option("--lane", metavar="LANE", help="Only this lane. Repeatable.")]
+Configs = Annotated[list[str] | None, typer.Option("--config", metavar="CONFIG", help="Only this config. Repeatable.")]
+CommitArgument = Annotated[
+    str, typer.Argument(metavar="[COMMIT]", help="A SHA or its start, a label, a branch, latest or latest~7d.")
+]
+Repo = Annotated[
+    str | None,
+    typer.Option("--repo", metavar="OWNER/NAME", help="The repository. Default: the database's, else pytorch/pytorch."),
+]
+NoLogs = Annotated[bool, typer.Option("--no-logs", help="Skip job logs. Crashes in green jobs then go unseen.")]
+
+
+def length_of_time(text: str, option: str) -> timedelta:
+    try:
+        return duration(text)
+    except ValueError as error:
+        raise typer.BadParameter(str(error), param_hint=option) from None
+
+
+def db_flag(db: Path) -> str:
+    """What a suggested command needs, to use the same database."""
+    return "" if db == Path(os.environ.get("PARITY_DB") or DEFAULT_DB) else f" --db {shlex.quote(str(db))}"
+
+
+def finish(incomplete: bool = False, tripped: bool = False) -> None:
+    raise typer.Exit(Exit.GATE if tripped else Exit.INCOMPLETE if incomplete else Exit.DONE)

@@ -1,0 +1,65 @@
+"""`parity rules`."""
+
+from __future__ import annotations
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from parity.commands.options import DEFAULT_DB, Db
+from parity.errors import ParityError
+from parity.queries.connection import reading, setting
+from parity.reports import terminal
+from parity.reports.progress import Bar
+from parity.words import plural
+
+app = typer.Typer(
+    help="See or change the rule tables: aliases, special builds, exclusions and skip rules.", no_args_is_help=True
+)
+
+
+@app.command()
+def show(
+    defaults: Annotated[bool, typer.Option("--defaults", help="Print the built-in tables, to copy from.")] = False,
+    db: Db = DEFAULT_DB,
+) -> None:
+    """Print the rules that were loaded over the built-in ones."""
+    from parity.ingest.rules import default_text
+
+    if defaults:
+        print(default_text(), end="")
+        return
+    with reading(db) as connection:
+        print(
+            setting(connection, "own_rules") or "# Only the built-in rules. See them with: parity rules show --defaults"
+        )
+
+
+@app.command()
+def load(file: Annotated[Path, typer.Argument(help="A TOML file of your own rules.")], db: Db = DEFAULT_DB) -> None:
+    """Lay a file's rules over the built-in ones, and restate every stored commit, offline."""
+    from parity.ingest.parse.text import LENIENT, encoding_of
+    from parity.ingest.rules import default_text, read_tables
+
+    if file.is_file() and file.stat().st_size > 1 << 20:
+        raise ParityError(f"{file} is larger than the limit of 1 MiB for rules. Check the path.")
+    data = file.read_bytes()
+    text = data.decode(encoding_of(data[:200]), LENIENT).replace("\r\n", "\n").replace("\r", "\n")
+    read_tables(default_text(), text, str(file))
+    _restate(db, text)
+
+
+@app.command()
+def reset(db: Db = DEFAULT_DB) -> None:
+    """Go back to the built-in rules of this release, and restate every stored commit."""
+    _restate(db, "")
+
+
+def _restate(db: Path, text: str) -> None:
+    from parity.ingest.store.database import writing
+    from parity.ingest.store.restating import change_rules
+
+    with Bar() as bar, writing(db) as connection:
+        count = change_rules(connection, text, bar.step)
+    terminal.note(f"the rules are in force for {plural(count, 'stored commit')}, and for all to come")

@@ -1,0 +1,15 @@
+"""How a command ends."""
+
+from enum import IntEnum
+
+
+class Exit(IntEnum):
+    DONE = 0
+    UNUSABLE = 1
+    USAGE = 2
+    INCOMPLETE = 3
+    GATE = 4
+
+
+class ParityError(Exception):
+    """Something the user can act on. The message says what happened, to which input, and what to do next."""

@@ -1,0 +1,1 @@
+"""Rows out to other systems: JUnit, CSV, Parquet and ClickHouse."""

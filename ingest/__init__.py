@@ -1,0 +1,1 @@
+"""From upstream or disk to rows: fetch (upstream/), parse/, judge/ and store/."""

@@ -1,0 +1,113 @@
+"""Get one job's reports and log from the best source that has them. Runs in the download threads."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator
+from functools import partial
+from pathlib import Path
+from typing import NamedTuple
+
+from parity.ingest.judge.losses import NEEDS_TOKEN
+from parity.ingest.parse.identity import module_of
+from parity.ingest.parse.log import Log
+from parity.ingest.parse.records import Kind
+from parity.ingest.reading import Broken, Item, LogFile, evidence_of, merged_log, read_file
+from parity.ingest.store.results import Evidence
+from parity.ingest.upstream.records import GITHUB, S3, Artifact
+from parity.ingest.upstream.services import Services
+from parity.ingest.workers import Workers
+
+_STUB_BYTES = 1024
+_SOURCE_NAMES = {S3: "S3", GITHUB: "GitHub"}
+
+
+class Order(NamedTuple):
+    """What is wanted for one execution."""
+
+    execution_id: int
+    job_id: int
+    copies: list[Artifact] | None  # of its reports, best first. None: they are not wanted.
+    log_copies: list[Artifact] | None  # its logs-* artifacts. None: its log is not wanted.
+
+
+class Delivery(NamedTuple):
+    order: Order
+    log: Log | None
+    evidence: Evidence | None = None
+    copy: Artifact | None = None  # that the evidence came from
+    read: tuple[Artifact, ...] = ()  # every copy that was looked at
+    problem: str | None = None
+
+
+class Fetcher:
+    def __init__(self, services: Services, workers: Workers) -> None:
+        self._github, self._buckets, self._workers = services.github, services.buckets, workers
+
+    def fetch(self, order: Order) -> Delivery:
+        path = self._workers.scratch / str(order.execution_id)
+        try:
+            log = None if order.log_copies is None else self._log(order, path)
+            return Delivery(order, log) if order.copies is None else self._reports(order, log, path)
+        finally:
+            path.unlink(missing_ok=True)
+
+    def _reports(self, order: Order, log: Log | None, path: Path) -> Delivery:
+        problems = {S3: "not there", GITHUB: "not there" if self._github.has_token else f"needs {NEEDS_TOKEN}"}
+        found: list[tuple[Evidence, Artifact]] = []
+        read: list[Artifact] = []
+        for copy in order.copies or ():
+            if copy.version and any(copy.version == other.version for other in read):  # under another attempt
+                read.append(copy)
+                continue
+            if problem := self._download(copy, path):
+                problems[copy.source] = problem
+                continue
+            read.append(copy)
+            items = self._read(path, "artifact.zip")
+            if items and isinstance(items[0], Broken) and len(items[0].route) == 1:
+                problems[copy.source] = items[0].problem
+                continue
+            found.append((evidence_of(items, lambda route: "/".join(route[1:])), copy))
+            if _is_whole(found[-1][0], log):
+                break
+        if found:
+            return Delivery(order, log, *max(found, key=lambda pair: len(pair[0].reports)), tuple(read))
+        return Delivery(order, log, problem="; ".join(f"{_SOURCE_NAMES[key]}: {why}" for key, why in problems.items()))
+
+    def _download(self, copy: Artifact, path: Path) -> str | None:
+        if copy.source == S3:
+            return self._buckets.download_artifact(copy.location, path)
+        if copy.expired or not self._github.has_token:
+            return "expired" if copy.expired else f"needs {NEEDS_TOKEN}"
+        return self._github.download_artifact(copy.location, path)
+
+    def _log(self, order: Order, path: Path) -> Log | None:
+        for download, name in self._log_sources(order):
+            if download(path):
+                continue
+            size = path.stat().st_size
+            logs = [item.log for item in self._read(path, name) if isinstance(item, LogFile)]
+            log = merged_log(logs)
+            if any(incident.kind == Kind.DAMAGED_LOG for incident in log.incidents):
+                continue
+            # A stub, or an error page that was stored as the log, shows nothing.
+            if log.ran_tests or (log.timestamped and (log.incidents or size >= _STUB_BYTES)):
+                return log
+        return None
+
+    def _log_sources(self, order: Order) -> Iterator[tuple[Callable[[Path], str | None], str]]:
+        yield partial(self._buckets.download_log, order.job_id), "job.log"
+        if self._github.has_token:
+            yield partial(self._github.download_log, order.job_id), "job.log"
+        for copy in order.log_copies or ():
+            yield partial(self._download, copy), "logs.zip"
+
+    def _read(self, path: Path, name: str) -> list[Item]:
+        return self._workers.pool.submit(read_file, path, (name,)).result()
+
+
+def _is_whole(evidence: Evidence, log: Log | None) -> bool:
+    """False for a copy that another source might better: an empty, damaged or partial one."""
+    modules = {module_of(batch.test_file) for report in evidence.reports for batch in report.batches}
+    damaged = any(incident.kind in (Kind.DAMAGED_REPORT, Kind.DAMAGED_ARCHIVE) for incident in evidence.incidents)
+    return bool(evidence.reports) and not damaged and (log is None or log.files_with_reports <= modules)

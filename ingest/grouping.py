@@ -1,0 +1,195 @@
+"""Sort the files of an import into jobs."""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass, field, replace
+
+from parity.errors import ParityError
+from parity.ingest.judge import torchrun
+from parity.ingest.judge.evidence import LOOSE_LOG
+from parity.ingest.parse.archives import Route
+from parity.ingest.parse.identity import flat_name, layout_file, module_of
+from parity.ingest.parse.job_names import ShardName, read_shard_name
+from parity.ingest.parse.log import Log
+from parity.ingest.parse.records import Incident, Kind
+from parity.ingest.reading import Broken, ExitCode, Item, LogFile, Report, evidence_of, merged_log
+from parity.ingest.store.results import Evidence
+from parity.words import DEFAULT, RED
+
+PathOf = Callable[[Route], str]
+
+
+@dataclass
+class LocalJob:
+    name: str
+    config: str
+    evidence: Evidence = field(default_factory=lambda: Evidence([], []))
+    shard: ShardName | None = None
+    kind: str | None = None
+    log: Log | None = None
+
+    @property
+    def modules(self) -> set[str]:
+        return {module_of(batch.test_file) for report in self.evidence.reports for batch in report.batches}
+
+
+def jobs_of(items: Iterable[Item], config: str | None, ranks: int | None, path_of: PathOf) -> list[LocalJob]:
+    items = list(items)
+    ids: dict[int | None, ShardName] = {
+        name.job_id: name for item in items if (name := _shard_of(item.route)) and name.job_id
+    }
+    sharded: dict[ShardName, list[Item]] = defaultdict(list)
+    loose: list[Item] = []
+    for item in items:
+        stem = item.route[-1].partition(".")[0]
+        shard = _shard_of(item.route) or (
+            ids.get(int(stem)) if isinstance(item, LogFile) and stem.isdecimal() else None
+        )
+        if isinstance(item, LogFile) and not (item.log.ran_tests or item.log.incidents or item.log.timestamped):
+            continue
+        (sharded[ids.get(shard.job_id, shard)] if shard else loose).append(item)
+    _check_totals(sharded)
+    jobs = []
+    for shard, own in sharded.items():
+        label = f"test-{shard.config}-{shard.shard}-{shard.total}_{shard.job_id or ''}"
+        evidence = evidence_of(_once(own, set()), path_of)
+        jobs.append(LocalJob(label, config or shard.config, evidence, shard, log=_log_of(own)))
+    if config and len({shard.config for shard in sharded}) > 1:
+        jobs = _renumbered(jobs)
+    seen = {_fingerprint(item) for own in sharded.values() for item in own}
+    jobs += _loose_jobs(list(_once(loose, seen)), config or DEFAULT, ranks, path_of)
+    return jobs + list(_loose_logs(_log_of(loose), jobs, config or DEFAULT))
+
+
+def _shard_of(route: Route) -> ShardName | None:
+    return next(filter(None, map(read_shard_name, reversed(route))), None)
+
+
+def _check_totals(shards: Iterable[ShardName]) -> None:
+    totals: dict[str, int] = {}
+    for shard in shards:
+        if totals.setdefault(shard.config, shard.total) != shard.total:
+            counts = f"{totals[shard.config]} and {shard.total} shards"
+            raise ParityError(f"these files hold two families of {shard.config}, of {counts}. Import each as a lane.")
+
+
+def _renumbered(jobs: list[LocalJob]) -> list[LocalJob]:
+    """Number several configs' shards on from each other, so that under one --config none is taken for a re-run."""
+    totals = {job.shard.config: job.shard.total for job in jobs if job.shard}
+    before = {config: sum(list(totals.values())[:place]) for place, config in enumerate(totals)}
+    return [
+        replace(
+            job, shard=job.shard._replace(shard=before[job.shard.config] + job.shard.shard, total=sum(totals.values()))
+        )
+        for job in jobs
+        if job.shard
+    ]
+
+
+def _fingerprint(item: Item) -> object:
+    if not isinstance(item, Report):
+        return item.route
+    ranked = torchrun.read_name(item.route[-1])
+    # Ranks of two runs can be equal byte for byte, and each run needs its own.
+    return layout_file(item.route), item.route[-1].removesuffix(".gz"), item.digest, ranked and _folder(item.route)
+
+
+def _once(items: Iterable[Item], seen: set[object]) -> Iterator[Item]:
+    for item in items:
+        if (fingerprint := _fingerprint(item)) not in seen:
+            seen.add(fingerprint)
+            yield item
+
+
+def _log_of(items: Iterable[Item]) -> Log | None:
+    logs = [item.log for item in items if isinstance(item, LogFile)]
+    return merged_log(logs) if logs else None
+
+
+def _folder(route: Route) -> Route:
+    return route[:-2] if route[-2:-1] == ("per_rank",) else route[:-1]
+
+
+def _loose_jobs(items: list[Item], config: str, ranks: int | None, path_of: PathOf) -> Iterator[LocalJob]:
+    ranked: dict[tuple[Route, str], list[Item]] = defaultdict(list)
+    in_layout = []
+    for item in items:
+        if isinstance(item, Report) and layout_file(item.route):
+            in_layout.append(item)
+        elif isinstance(item, Report | ExitCode) and (named := torchrun.read_name(item.route[-1])):
+            ranked[_folder(item.route), named.name].append(item)
+        elif isinstance(item, Report | Broken):
+            yield LocalJob(path_of(item.route), config, evidence_of([item], path_of))
+    if in_layout:
+        yield LocalJob("test-reports", config, evidence_of(in_layout, path_of))
+    # A zip and its unpacked copy hold the same run.
+    runs = {(name, frozenset((item.route[-1], item[1]) for item in own)): own for (_, name), own in ranked.items()}
+    seen = (_rank(item) for own in runs.values() for item in own)
+    ranks = ranks or max((rank + 1 for rank in seen if rank is not None), default=1)
+    prefix = _flat_prefix((name, own) for (name, _), own in runs.items())
+    for (name, _), own in runs.items():
+        yield LocalJob(name, config, _torchrun_evidence(prefix + name, own, ranks, path_of))
+
+
+def _rank(item: Item) -> int | None:
+    named = torchrun.read_name(item.route[-1])
+    return named.rank if named else None
+
+
+def _files_in(items: Iterable[Item]) -> list[str]:
+    batches = (batch for item in items if isinstance(item, Report) for batch in item.batches)
+    return list(dict.fromkeys(batch.test_file for batch in batches))
+
+
+def _flat_prefix(runs: Iterable[tuple[str, list[Item]]]) -> str:
+    """What the suite leaves off the front of a file's name, learned from the files that did report."""
+    flats = ((name, flat_name(file)) for name, own in runs for file in _files_in(own))
+    return min((flat.removesuffix(name) for name, flat in flats if flat.endswith(name)), key=len, default="")
+
+
+def _torchrun_evidence(flat: str, items: list[Item], ranks: int, path_of: PathOf) -> Evidence:
+    reports = [item for item in items if isinstance(item, Report)]
+    codes = [item.code for item in items if isinstance(item, ExitCode)]
+    per_rank = [report for report in reports if _rank(report) is not None]
+    readable = [report for report in per_rank or reports if report.readable]
+    files = _files_in(readable) or [flat]
+    evidence = evidence_of(per_rank or reports, path_of)
+    evidence.reports[:] = [
+        stored._replace(rank=_rank(read)) for stored, read in zip(evidence.reports, readable, strict=True)
+    ]
+    evidence.incidents[:] = [
+        incident._replace(test_file=file)
+        for incident in evidence.incidents
+        for file in ([incident.test_file] if incident.test_file else files)
+    ]
+    red = any(outcome.status in RED for report in readable for batch in report.batches for outcome in batch.outcomes)
+    whole = len(readable) if per_rank else ranks * bool(readable)  # a merged report stands for every rank
+    if readable or reports or codes != [5]:
+        evidence.incidents.extend(torchrun.incidents_of(files, codes, whole, ranks, red))
+    return evidence
+
+
+def _loose_logs(log: Log | None, jobs: list[LocalJob], fallback: str) -> Iterator[LocalJob]:
+    """A log outside any job speaks for every config: each incident goes where its file has reports."""
+    if log is None or not (log.ran_tests or log.incidents):
+        return
+    modules: dict[str, set[str]] = defaultdict(set)
+    for job in jobs:
+        modules[job.config] |= job.modules
+    everywhere = {module for own in modules.values() for module in own}
+    home = fallback if fallback in modules or not modules else min(modules)
+    for config in modules or [home]:
+        incidents = [
+            incident
+            for incident in log.incidents
+            if incident.test_file in modules.get(config, ())
+            or (incident.test_file not in everywhere and (config == home or not incident.test_name))
+        ]
+        job = LocalJob(
+            "the log", config, kind=LOOSE_LOG, log=replace(log, incidents=incidents, files_with_reports=set())
+        )
+        if not any(other.evidence.reports for other in jobs):
+            job.evidence.incidents.append(Incident(Kind.MISSING_REPORT, "there is a log but no report"))
+        yield job

@@ -1,0 +1,1 @@
+"""The rules, as pure functions: which jobs count, what was lost, and each test's verdict."""

@@ -1,0 +1,71 @@
+"""What the rules look at."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from parity.ingest.parse.job_names import NORMAL
+from parity.ingest.parse.records import Incident
+
+# These runs carry a commit's SHA but have nothing to do with it.
+FOREIGN_EVENTS = ("workflow_run", "repository_dispatch")
+# The kind of an imported log that belongs to no job, and so speaks for every job of its config.
+LOOSE_LOG = "log"
+
+
+class Run(NamedTuple):
+    id: int
+    workflow: str
+    event: str
+    branch: str | None
+    created_at: str
+
+    @property
+    def is_pr(self) -> bool:
+        return self.event == "pull_request" or (self.branch or "").startswith("ciflow/")
+
+    @property
+    def may_pick_tests(self) -> bool:
+        return self.is_pr or self.event == "workflow_dispatch"
+
+
+@dataclass(frozen=True)
+class Execution:
+    """One running of a test job: in CI, with its clones, or imported."""
+
+    id: int
+    name: str
+    lane: str
+    config: str
+    run: Run | None = None
+    job_id: int | None = None
+    family: str | None = None
+    kind: str | None = None
+    shard: int | None = None
+    total: int | None = None
+    sequence: tuple[int, int] = (0, 0)  # orders the executions of a shard
+    variant: str = NORMAL
+    special: str | None = None
+    finished: bool = True
+    conclusion: str | None = None
+    reports: int | None = None  # how many are readable; None without a readable artifact
+    problem: str | None = None  # why there is none
+    has_log: bool = False
+    ran_tests: bool = False  # by its log
+    incidents: tuple[Incident, ...] = ()
+    version: int = 0  # rises whenever its evidence is stored again
+
+
+class Loss(NamedTuple):
+    """Evidence that is not there. `rule` is the row of the table of absences in docs/rules.md."""
+
+    rule: int
+    cause: str
+    job_config: str
+    detail: str
+    remedy: str
+    test_file: str | None = None  # None: throughout the config
+    job_id: int | None = None
+    shard: str | None = None
+    expected: bool = True  # it makes the commit incomplete

@@ -1,0 +1,119 @@
+"""For one lane and job config, choose the executions that count, and say why each other one does not."""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+from parity.ingest.judge.evidence import FOREIGN_EVENTS, Execution, Loss, Run
+from parity.ingest.judge.losses import absent_shard, losses_of
+from parity.ingest.parse.job_names import NORMAL
+
+_COUNTS = "counts"
+
+
+class _Key(NamedTuple):
+    config: str
+    run: Run | None
+    family: str | None
+    kind: str | None
+    total: int | None
+
+
+@dataclass
+class Family:
+    """One family's executions of one config in one run, or all that an import brought for a config."""
+
+    key: _Key
+    configs: int  # how many the family covers in its run
+    counted: list[Execution] = field(default_factory=list)
+    earlier: list[Execution] = field(default_factory=list)
+    losses: list[Loss] = field(default_factory=list)
+    reasons: dict[int, str] = field(default_factory=dict)
+    tie: str | None = None
+
+    @property
+    def run(self) -> Run:
+        return self.key.run or Run(0, "", "", None, "")
+
+    @property
+    def whole(self) -> bool:
+        return all(loss.rule != 2 for loss in self.losses)
+
+
+# Higher wins. Each comes with what the loser is told.
+_RANKING: tuple[tuple[Callable[[Family], bool | int | str], str], ...] = (
+    (lambda family: family.run.event != "workflow_dispatch", "a manual run may pick a few tests"),
+    (lambda family: family.whole, "it lost a shard"),
+    (lambda family: {"push": 2, "schedule": 1}.get(family.run.event, 0), "push goes before schedule and other events"),
+    (lambda family: family.run.workflow == "trunk", "trunk goes before other workflows"),
+    (lambda family: family.configs, "it covers fewer configs"),
+    (lambda family: f"{family.run.created_at} {family.run.id:020}", "its run is older"),
+)
+
+
+class Selection(NamedTuple):
+    chosen: dict[str, Family]  # by job config
+    reasons: dict[int, str]  # by execution
+
+    @property
+    def counted(self) -> set[int]:
+        return {execution.id for family in self.chosen.values() for execution in family.counted}
+
+
+def never_counts(execution: Execution) -> str | None:
+    if execution.run and execution.run.event in FOREIGN_EVENTS:
+        return f"a {execution.run.event} run does not test this commit"
+    if execution.variant != NORMAL:
+        return f"a {execution.variant} variant"
+    return f"a special build ({execution.special})" if execution.special else None
+
+
+def select(executions: Iterable[Execution]) -> Selection:
+    """`executions` are those of one lane."""
+    reasons: dict[int, str] = {}
+    groups: dict[_Key, list[Execution]] = defaultdict(list)
+    for e in executions:
+        if reason := never_counts(e):
+            reasons[e.id] = reason
+        else:
+            groups[_Key(e.config, e.run, *((e.family, e.kind, e.total) if e.run else (None, None, None)))].append(e)
+    rivals: dict[str, list[Family]] = defaultdict(list)
+    for key, group in groups.items():
+        configs = {other.config for other in groups if (other.run, other.family) == (key.run, key.family)}
+        rivals[key.config].append(_family(key, len(configs), group))
+    chosen = {}
+    for config, families in sorted(rivals.items()):
+        families.sort(key=lambda family: (family.key.family or "", family.key.kind or "", -(family.key.total or 0)))
+        best = chosen[config] = max(families, key=lambda family: [rank(family) for rank, _ in _RANKING])
+        reasons |= best.reasons
+        for other in (family for family in families if family is not best):
+            why = next((why for rank, why in _RANKING if rank(other) != rank(best)), None)
+            if why is None:
+                why = "they rank the same, and that name sorts first"
+                best.tie = f"{config}: {best.key.family} was chosen over {other.key.family} only because it sorts first"
+            winner = f"{best.key.family} of run {best.run.id} ({best.run.workflow})"
+            reasons |= dict.fromkeys(other.reasons, f"{winner} counts instead: {why}")
+    return Selection(chosen, reasons)
+
+
+def _family(key: _Key, configs: int, executions: list[Execution]) -> Family:
+    family = Family(key, configs)
+    shards: dict[tuple[int, int], list[Execution]] = defaultdict(list)
+    for execution in sorted(executions, key=lambda execution: execution.sequence):
+        shards[(execution.shard, 0) if execution.shard else (0, execution.id)].append(execution)
+    for _, tries in sorted(shards.items()):
+        last = next((execution for execution in reversed(tries) if execution.reports), tries[-1])
+        place = tries.index(last)
+        family.counted.append(last)
+        family.earlier += tries[:place]
+        family.losses += losses_of(last)
+        family.reasons[last.id] = _COUNTS
+        family.reasons |= {e.id: f"re-run as job {last.job_id or last.name}" for e in tries[:place]}
+        family.reasons |= {e.id: "a re-run with no readable reports" for e in tries[place + 1 :]}
+    total = max(execution.total or 0 for execution in executions)
+    absent = (shard for shard in range(1, total + 1) if (shard, 0) not in shards)
+    family.losses += [absent_shard(key.config, shard, total, imported=key.run is None) for shard in absent]
+    return family

@@ -1,0 +1,46 @@
+"""The reports and exit code that one test file leaves when torchrun runs it on every GPU."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
+
+from parity.ingest.parse.records import Incident, Kind
+from parity.words import plural
+
+INTEGRITY_TEST = "distributed_run_integrity"
+# junit_report_test_moe.rank3.xml, junit_report_test_moe.xml, status_test_moe.rc
+_FILE = re.compile(
+    r"junit_report_(?P<report>.+?)(?:\.rank(?P<rank>[0-9]{1,6}))?\.xml(?:\.gz)?|status_(?P<status>.+)\.rc"
+)
+_FINE = (0, 5)  # 5: pytest selected nothing
+_TIMEOUTS = (124, 137)
+
+
+class Named(NamedTuple):
+    name: str
+    rank: int | None
+
+
+def read_name(file_name: str) -> Named | None:
+    match = _FILE.fullmatch(file_name)
+    return Named(match["report"] or match["status"], int(match["rank"]) if match["rank"] else None) if match else None
+
+
+def incidents_of(
+    files: Sequence[str], exit_codes: Sequence[int | None], readable: int, ranks: int, red: bool
+) -> Iterator[Incident]:
+    """`exit_codes` is empty without a status file, and holds None for an unreadable one."""
+    bad = [code for code in exit_codes if code not in _FINE]
+    facts = [f"exit code {'unreadable' if code is None else code}" for code in bad or exit_codes]
+    if any(code in _TIMEOUTS for code in bad):
+        facts.append("timeout")
+    if lost := readable < ranks:
+        facts.append(f"{readable} of {plural(ranks, 'rank')} left a readable report")
+    message = ", ".join(facts)
+    for place, file in enumerate(files):
+        if (bad or lost) and not red:
+            yield Incident(Kind.RUN_INTEGRITY, message, file, *(("", INTEGRITY_TEST) if place == 0 else (None, None)))
+        elif lost:
+            yield Incident(Kind.LOST_RANK, message, file)

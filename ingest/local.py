@@ -1,0 +1,158 @@
+"""Import reports, archives and logs from disk."""
+
+from __future__ import annotations
+
+import os
+import re
+import sqlite3
+from collections.abc import Callable, Iterator, Sequence
+from functools import partial
+from pathlib import Path
+
+from parity.errors import ParityError
+from parity.ingest.grouping import LocalJob, jobs_of
+from parity.ingest.parse.archives import Route, is_passed_over
+from parity.ingest.parse.records import Incident, Kind
+from parity.ingest.reading import Broken, Item, OtherXml, is_readable_name, read_file
+from parity.ingest.rules import LANE_NAME
+from parity.ingest.store import database, listings, results
+from parity.ingest.store.database import transaction
+from parity.ingest.store.names import Names
+from parity.ingest.store.publish import publish
+from parity.ingest.workers import workers
+from parity.words import plural, short
+
+_GIVES_VERDICT = (Kind.CONSISTENT_FAILURE, Kind.FLAKY, Kind.RUN_INTEGRITY)
+_NOTES_SHOWN = 5
+
+
+def check_names(label: str, *names: str | None) -> None:
+    if "@" in label or re.fullmatch(r"latest(~.*)?", label.lower()) or not label.strip() or not label.isprintable():
+        raise ParityError(
+            f"{label!r} cannot be a label: it is printable, holds no @ and is not latest. Choose another."
+        )
+    for name in names:
+        if name is not None and (not LANE_NAME.fullmatch(name) or name == "all"):
+            raise ParityError(f"{name!r} cannot name a lane or config. Use letters, digits, and . _ + -")
+
+
+def read_paths(
+    paths: Sequence[Path], config: str | None, ranks: int | None, tell: Callable[[str], None]
+) -> list[LocalJob]:
+    """The jobs that these files and folders hold. Raises unless they give a verdict."""
+    for path in paths:
+        if not path.exists():
+            raise ParityError(f"{path} does not exist. Check the path.")
+    items: list[Item] = []
+    files = {file: _route(file) for path in paths for file in _files(Path(os.path.abspath(path)), items)}  # noqa: PTH100
+    for file in files.keys() & {Path(os.path.abspath(path)) for path in paths}:  # noqa: PTH100
+        if not is_readable_name(file.name):  # it was asked for by name, so whatever it is called
+            files[file] = (*files[file][:-1], f"{file.name}.xml")
+    with workers() as pool:
+        size = max(1, min(16, len(files) // (4 * pool.size)))
+        for read in pool.pool.map(partial(read_file, digests=True), files, files.values(), chunksize=size):
+            items += read
+    here = _route(Path.cwd())
+
+    def path_of(route: Route) -> str:
+        return "/".join(route[len(here) :]) if route[: len(here)] == here else str(Path(*route))
+
+    notes = [
+        f"{path_of(item.route)} is not JUnit: its root is <{item.root}>" for item in items if isinstance(item, OtherXml)
+    ]
+    jobs = jobs_of(items, config, ranks, path_of)
+    if not any(map(_gives_verdicts, jobs)):
+        causes = [incident.message for job in jobs for incident in _incidents(job)] + notes
+        cause = f" ({causes[0]})" if causes else ""
+        raise ParityError(
+            f"no test result in {', '.join(map(str, paths))}{cause}. Give JUnit XML files, folders or archives."
+        )
+    for note in notes[:_NOTES_SHOWN]:
+        tell(note)
+    if len(notes) > _NOTES_SHOWN:
+        tell(f"{plural(len(notes) - _NOTES_SHOWN, 'more XML file')} passed over as not JUnit")
+    return jobs
+
+
+def store_import(db: sqlite3.Connection, commit: listings.CommitRow, lanes: dict[str, list[LocalJob]]) -> str:
+    """Replaces the configs that each lane brings. Returns the label, or the stored SHA that it abbreviates."""
+    with transaction(db):
+        sha = _stored_name(db, commit.sha)
+        known = db.execute("select kind, pruned from _commits where sha = ?", (sha,)).fetchone()
+        if known and known["pruned"]:
+            raise ParityError(f"{short(sha)} was pruned, so nothing can be compared with it. Use another label.")
+        if not known or known["kind"] == "import":
+            listings.store_commit(db, commit._replace(sha=sha))
+            db.execute("update _commits set ingested_at = ? where sha = ?", (database.now(), sha))
+        names = Names(db, database.rules_in_force(db))
+        for lane, jobs in lanes.items():
+            old = db.execute("select * from _executions where sha = ? and lane = ?", (sha, lane)).fetchall()
+            if any(execution["job_id"] for execution in old):
+                raise ParityError(f"{short(sha)}@{lane} holds results from CI. Import under another label or lane.")
+            configs = {job.config for job in jobs}
+            results.delete_executions(db, [execution["id"] for execution in old if execution["config"] in configs])
+            for job in jobs:
+                _store_job(db, names, sha, lane, job)
+        publish(db, sha)
+    return sha
+
+
+def _route(path: Path) -> Route:
+    return tuple(os.fsencode(part).decode(errors="replace") for part in path.parts)
+
+
+def _files(path: Path, problems: list[Item]) -> Iterator[Path]:
+    if not path.is_dir():
+        yield path
+        return
+
+    def unreadable(error: OSError) -> None:
+        problems.append(Broken(_route(Path(error.filename)), error.strerror or "it cannot be listed"))
+
+    for folder, folders, names in os.walk(path, onerror=unreadable):
+        folders[:] = sorted(name for name in folders if not is_passed_over(name))
+        files = (Path(folder, name) for name in sorted(names) if not is_passed_over(name) and is_readable_name(name))
+        yield from (file for file in files if file.is_file() or not file.exists())  # a dead link is a lost report
+
+
+def _incidents(job: LocalJob) -> list[Incident]:
+    return job.evidence.incidents + (job.log.incidents if job.log else [])
+
+
+def _gives_verdicts(job: LocalJob) -> bool:
+    return any(batch.picks for report in job.evidence.reports for batch in report.batches) or any(
+        incident.kind in _GIVES_VERDICT and incident.test_name for incident in _incidents(job)
+    )
+
+
+def _stored_name(db: sqlite3.Connection, label: str) -> str:
+    if (
+        re.fullmatch(r"[0-9a-fA-F]{7,40}", label)
+        and not db.execute("select 1 from _commits where sha = ?", (label,)).fetchone()
+    ):
+        found = db.execute("select sha from _commits where sha like ? and length(sha) = 40", (f"{label}%",)).fetchall()
+        if len(found) == 1:
+            return str(found[0][0])
+    return label
+
+
+def _store_job(db: sqlite3.Connection, names: Names, sha: str, lane: str, job: LocalJob) -> None:
+    shard = (job.shard.shard, job.shard.total, job.shard.job_id or job.shard.attempt) if job.shard else (None,) * 3
+    execution_id = db.execute(
+        "insert into _executions (sha, name, lane, config, kind, shard, total, sequence) values (?, ?, ?, ?, ?, ?, ?, ?)",
+        (sha, job.name, lane, job.config, job.kind, *shard),
+    ).lastrowid
+    assert execution_id
+    incidents = [_under_known_name(db, incident) for incident in job.evidence.incidents]
+    results.store_reports(db, names, execution_id, job.evidence._replace(incidents=incidents), None)
+    if job.log:
+        usable = job.log.ran_tests and all(incident.kind != Kind.DAMAGED_LOG for incident in job.log.incidents)
+        results.store_log(db, execution_id, job.log, usable)
+
+
+def _under_known_name(db: sqlite3.Connection, incident: Incident) -> Incident:
+    """A torchrun file that left no report has only a flattened name, which may match a file seen before."""
+    if incident.kind != Kind.RUN_INTEGRITY or "." in (incident.test_file or ""):
+        return incident
+    found = db.execute("select name from _files where flat = ?1 and name != ?1", (incident.test_file,)).fetchall()
+    return incident._replace(test_file=found[0][0]) if len(found) == 1 else incident

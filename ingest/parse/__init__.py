@@ -1,0 +1,1 @@
+"""Bytes to records. Nothing here touches the network or the database."""

@@ -1,0 +1,174 @@
+"""Walk a file, and the archives inside it, within limits. Nothing is written to disk under its own name."""
+
+from __future__ import annotations
+
+import gzip
+import io
+import lzma
+import re
+import tarfile
+import tempfile
+import zipfile
+import zlib
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from functools import partial
+from typing import IO, NamedTuple, cast
+
+from parity.ingest.parse.records import GIB, MAX_FILE_BYTES, Damaged
+
+MAX_ARCHIVE_BYTES = 16 * GIB
+MAX_MEMBERS = 200_000
+MAX_NESTING = 3
+_IN_MEMORY = 16 << 20
+_TARS = (".tar", ".tar.gz", ".tgz", ".tar.bz2", ".tbz2", ".tar.xz", ".txz")
+_UNREADABLE = (
+    zipfile.BadZipFile,
+    tarfile.TarError,
+    zlib.error,
+    lzma.LZMAError,
+    EOFError,
+    OSError,
+    RuntimeError,  # an encrypted member, or an unknown compression
+    ValueError,
+)
+_DISK_FULL = 28
+
+Opener = Callable[[], IO[bytes]]
+Route = tuple[str, ...]  # folders, archives and members, outermost first
+
+
+class BrokenArchive(Exception):
+    """An archive cannot be read to its end, or is past a limit."""
+
+
+class Member(NamedTuple):
+    """A file, valid until the walk moves on. With a `problem`, an archive that cannot be read."""
+
+    route: Route
+    size: int
+    opener: Opener
+    problem: str | None = None
+
+
+@dataclass
+class _Budget:
+    """Shared by an archive and all those inside it."""
+
+    size: int = 0
+    members: int = 0
+
+    def spend(self, size: int, members: int = 1) -> None:
+        self.size += size
+        self.members += members
+        if self.size > MAX_ARCHIVE_BYTES:
+            raise BrokenArchive("it inflates past the limit of 16 GiB")
+        if self.members > MAX_MEMBERS:
+            raise BrokenArchive(f"it has more members than the limit of {MAX_MEMBERS:,}")
+
+
+def is_archive(name: str) -> bool:
+    return name.lower().endswith((".zip", *_TARS))
+
+
+def is_passed_over(name: str) -> bool:
+    return (name.startswith(".") and name not in (".", "..")) or name in ("node_modules", "__MACOSX")
+
+
+def walk(archive: Member, depth: int = 1, budget: _Budget | None = None) -> Iterator[Member]:
+    """The files in an archive. Raises BrokenArchive, after which what it gave so far is void."""
+    budget = budget or _Budget()
+    if depth > MAX_NESTING:
+        yield archive._replace(problem=f"archives are nested past the limit of {MAX_NESTING} deep")
+        return
+    try:
+        with archive.opener() if depth == 1 else _copied(archive.opener, MAX_ARCHIVE_BYTES) as stream:
+            for member in (_zip if archive.route[-1].lower().endswith(".zip") else _tar)(stream, archive.route, budget):
+                if any(map(is_passed_over, member.route[len(archive.route) :])):
+                    continue
+                yield from walk(member, depth + 1, budget) if is_archive(member.route[-1]) else [member]
+    except _UNREADABLE as error:
+        _unless_disk_full(error)
+        if depth == 1:
+            raise BrokenArchive(f"it is not a readable archive ({error})") from None
+        yield archive._replace(problem=f"it is not a readable archive ({error})")
+
+
+@contextmanager
+def inflated(member: Member) -> Iterator[tuple[IO[bytes], int]]:
+    """A report or log as a seekable stream, with its size. Raises Damaged."""
+    if member.size > MAX_FILE_BYTES:
+        raise Damaged("it is larger than the limit of 1 GiB")
+    try:
+        with member.opener() as raw:
+            stream = io.BytesIO(raw.read()) if member.size <= _IN_MEMORY else raw
+            gzipped = stream.read(2) == b"\x1f\x8b"
+            stream.seek(0)
+            if not gzipped:
+                yield stream, member.size
+                return
+            with _copied(lambda: cast("IO[bytes]", gzip.GzipFile(fileobj=stream)), MAX_FILE_BYTES) as plain:
+                size = plain.seek(0, io.SEEK_END)
+                plain.seek(0)
+                yield plain, size
+    except _UNREADABLE as error:
+        _unless_disk_full(error)
+        raise Damaged(f"it cannot be read ({error})") from None
+
+
+def _unless_disk_full(error: Exception) -> None:
+    if isinstance(error, OSError) and error.errno == _DISK_FULL:
+        raise error
+
+
+@contextmanager
+def _copied(opener: Opener, limit: int) -> Iterator[IO[bytes]]:
+    with opener() as source:
+        head = source.read(_IN_MEMORY)
+        if len(head) < _IN_MEMORY:
+            yield io.BytesIO(head)
+            return
+        # Measure before copying, so that what is past the limit never fills the disk.
+        size = len(head)
+        while data := source.read(1 << 20):
+            if (size := size + len(data)) > limit:
+                raise Damaged(f"it inflates past the limit of {limit // GIB} GiB")
+        source.seek(0)
+        with tempfile.TemporaryFile() as copy:
+            while data := source.read(1 << 20):
+                copy.write(data)
+            copy.seek(0)
+            yield copy
+
+
+def _route(outer: Route, name: str) -> Route:
+    return (*outer, *(part for part in re.split(r"[/\\]", name) if part not in ("", ".")))
+
+
+def _zip(stream: IO[bytes], route: Route, budget: _Budget) -> Iterator[Member]:
+    _Budget().spend(0, _declared_members(stream))
+    with zipfile.ZipFile(stream) as archive:
+        budget.spend(sum(info.file_size for info in archive.infolist()), len(archive.infolist()))
+        for info in archive.infolist():
+            if info.filename and not info.is_dir():
+                yield Member(_route(route, info.filename), info.file_size, partial(archive.open, info))
+
+
+def _declared_members(stream: IO[bytes]) -> int:
+    """The count in a Zip64 end record, which spares reading the directory of a zip with millions of members."""
+    stream.seek(max(0, stream.seek(0, io.SEEK_END) - 98))
+    end = stream.read(98)
+    return int.from_bytes(end[32:40], "little") if end.startswith(b"PK\x06\x06") else 0
+
+
+def _tar(stream: IO[bytes], route: Route, budget: _Budget) -> Iterator[Member]:
+    with tarfile.open(fileobj=stream) as archive:
+        for info in archive:
+            budget.spend(info.size)
+            if info.isfile():
+                yield Member(_route(route, info.name), info.size, cast("Opener", partial(archive.extractfile, info)))
+        # tarfile takes a cut between two members for the end. A whole tar closes with a block of zeros.
+        archive.fileobj.seek(archive.offset)
+        if archive.fileobj.read(tarfile.BLOCKSIZE) != bytes(tarfile.BLOCKSIZE):
+            raise EOFError("it is cut short")

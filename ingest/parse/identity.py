@@ -1,0 +1,80 @@
+"""A test's file, class and name, however a report or log spells them."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Sequence
+
+from parity.words import DEFAULT, DISTRIBUTED, FOUR_GPU
+
+_RUNNER_FOLDERS = ("python-pytest", "python-unittest", "cpp-unittest")
+_BACKEND_FOLDERS = ("dist-", "-init-")
+# distributed.test_distributed_spawn_dist-nccl-init-env, distributed.test_distributed_spawn_-init-file
+_BACKEND_SUFFIX = re.compile(r"_(?:dist-|-init-).*")
+# test_op[<function relu at 0x7f3a10c0>]
+_ADDRESS = re.compile(r" at 0x[0-9a-fA-F]+")
+# /var/lib/test_a.py, C:\src\test_a.py, ../../site-packages/unittest/case.py
+_NOT_RELATIVE = re.compile(r"[/\\]|[A-Za-z]:[/\\]|\.\.[/\\]")
+
+
+def layout_file(path: Sequence[str]) -> str | None:
+    """The test file of a report in PyTorch's layout, else None."""
+    if len(path) >= 3 and path[-3].startswith(_BACKEND_FOLDERS):
+        return f"{path[-2]}_{path[-3]}"
+    return path[-2] if any(folder in _RUNNER_FOLDERS for folder in path[:-2]) else None
+
+
+def module_of(test_file: str) -> str:
+    """A test file without its backend suffix: what a log calls it."""
+    return _BACKEND_SUFFIX.sub("", test_file)
+
+
+def flat_name(test_file: str) -> str:
+    """What a torchrun suite calls a test file in the names of its reports."""
+    return test_file.rpartition("unit_tests.")[2].removeprefix("tests.").replace(".", "_")
+
+
+def dotted(path: str) -> str:
+    name = re.sub(r"[/\\]+", ".", path.removesuffix(".py")).lstrip(".")
+    return name.removeprefix("test.")
+
+
+def file_of(file_attribute: str, classname: str, suites: Sequence[str]) -> str:
+    """The test file of a case outside PyTorch's layout."""
+    if not _NOT_RELATIVE.match(file_attribute) and (named := dotted(file_attribute)):
+        return named
+    return class_module(classname) or classname or ".".join(suites)
+
+
+def class_module(classname: str) -> str:
+    parts = classname.split(".")
+    end = next((place for place, part in enumerate(parts) if part.lstrip("_")[:1].isupper()), len(parts))
+    return dotted(".".join(parts[:end]))
+
+
+def class_of(classname: str, test_file: str) -> str:
+    module = module_of(test_file)
+    for prefix in (f"test.{module}.", f"{module}."):
+        if classname.startswith(prefix):
+            return classname.removeprefix(prefix)
+    names_module = dotted(classname) in (module, module.rpartition(".")[2])
+    return "" if names_module and class_module(classname) else classname
+
+
+def name_of(name: str) -> str:
+    return _ADDRESS.sub(" at 0x", name)
+
+
+def split_node_id(node_id: str) -> tuple[str, str | None, str | None]:
+    """File, class and name from pytest's `test/a/b.py::Class::test[x::y]`. A bare file has neither."""
+    plain, bracket, parameters = node_id.partition("[")
+    path, *parts = plain.split("::")
+    if not parts:
+        return dotted(path), None, None
+    return dotted(path), ".".join(parts[:-1]), name_of(parts[-1] + bracket + parameters)
+
+
+def verdict_config(job_config: str, test_file: str) -> str:
+    """The config under which a job's file is judged."""
+    moves = job_config == FOUR_GPU or (job_config == DEFAULT and test_file.startswith("distributed."))
+    return DISTRIBUTED if moves else job_config

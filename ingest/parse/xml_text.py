@@ -1,0 +1,70 @@
+"""Make a report's bytes into text that expat accepts, without hiding real damage."""
+
+from __future__ import annotations
+
+import codecs
+import re
+from collections.abc import Iterator
+from typing import IO
+
+from parity.ingest.parse.records import MAX_MESSAGE_BYTES, Damaged
+from parity.ingest.parse.text import LENIENT, encoding_of
+
+_CHUNK = 1 << 20
+_DECLARATION = re.compile(r"[\s\ufeff]*(?:<\?xml\s[^>]*>)?")
+# A colour code or a control character, raw or as a reference: ESC[31m, &#27;[0m, &#x0;
+_ILLEGAL = re.compile(
+    r"(?:\x1b|&#0*27;|&#x0*1[bB];)\[[0-9;]*[A-Za-z]"
+    r"|[\x00-\x08\x0b\x0c\x0e-\x1f\ud800-\udfff\ufffe\uffff]"
+    r"|&#(?:x[0-9a-fA-F]{1,8}|[0-9]{1,8});"
+)
+_HOLE = "\0" * 64
+_LONG_VALUE = re.compile(rf'="([^"<]{{{_CHUNK},}}+)"')
+
+
+def decode(data: bytes) -> str:
+    return _without_declaration(data.decode(encoding_of(data[:200]), LENIENT)).rstrip("\0\x1a")
+
+
+def pieces(stream: IO[bytes]) -> Iterator[str]:
+    """A large report, repaired, in pieces that each end before a tag."""
+    data = stream.read(_CHUNK)
+    decoder = codecs.getincrementaldecoder(encoding_of(data[:200]))(LENIENT)
+    held = [_without_declaration(decoder.decode(data))]
+    while data := stream.read(_CHUNK):
+        before, bracket, after = decoder.decode(data).rpartition("<")
+        if bracket:
+            yield repair("".join([*held, before]))
+            held.clear()
+        held.append(bracket + after)
+    yield repair("".join([*held, decoder.decode(b"", final=True)]).rstrip("\0\x1a"))
+
+
+def repair(text: str) -> str:
+    """Drop what XML forbids but test runners write."""
+    if _HOLE in text:
+        raise Damaged("part of it is overwritten with zeros")
+    if len(text) > 2 * _CHUNK:
+        text = _LONG_VALUE.sub(_shortened, text)
+    return _ILLEGAL.sub(_legal, text)
+
+
+def _without_declaration(text: str) -> str:
+    declaration = _DECLARATION.match(text)
+    return text[declaration.end() :] if declaration else text
+
+
+def _legal(match: re.Match[str]) -> str:
+    found = match[0]
+    if found.startswith("&#") and found.endswith(";"):
+        code = int(found[3:-1], 16) if found[2] == "x" else int(found[2:-1])
+        if code in (9, 10, 13) or 0x20 <= code < 0xD800 or 0xE000 <= code < 0xFFFE or 0x10000 <= code < 0x110000:
+            return found
+    return ""
+
+
+def _shortened(match: re.Match[str]) -> str:
+    # Expat rescans an unfinished tag for each megabyte it is fed, and only the ends of a message are kept anyway.
+    keep = 6 * MAX_MESSAGE_BYTES
+    head, tail = re.sub(r"&[#\w]{0,12}$", "", match[1][:keep]), match[1][-keep:]
+    return f'="{head}{tail}"'

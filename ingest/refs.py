@@ -1,0 +1,102 @@
+"""Turn what a user names into commits upstream."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Sequence
+from itertools import islice
+from typing import NamedTuple
+
+from parity.errors import ParityError
+from parity.ingest.judge.evidence import FOREIGN_EVENTS
+from parity.ingest.judge.lanes import lane_of
+from parity.ingest.parse.job_names import NORMAL, read_run
+from parity.ingest.rules import Rules
+from parity.ingest.store.listings import CommitRow
+from parity.ingest.upstream.records import PullRequest, WorkflowRun
+from parity.ingest.upstream.services import Services, understood
+
+TRUNK = "trunk.yml"
+_GREEN_COMMITS_TRIED = 50
+
+
+class Target(NamedTuple):
+    sha: str
+    branch: str | None = None  # that it was found on
+    pull: PullRequest | None = None
+    optional: bool = False  # a PR's base, which may have no runs
+
+
+def targets_of(
+    services: Services, refs: Sequence[str], pr: int | None, lanes: Sequence[str], rules: Rules
+) -> list[Target]:
+    """Every ref is resolved before any is ingested, so that a mistyped one changes nothing."""
+    with understood():
+        if pr:
+            pull = services.github.pull_request(pr)
+            return [Target(pull.head_sha, pull=pull), Target(pull.base_sha, optional=True)]
+        return list({target.sha: target for target in (_target(services, ref, lanes, rules) for ref in refs)}.values())
+
+
+def _target(services: Services, ref: str, lanes: Sequence[str], rules: Rules) -> Target:
+    if ref.lower() == "latest":
+        return Target(_latest(services, lanes, rules), services.main_branch)
+    sha = services.github.resolve(ref)
+    return Target(sha, None if sha.startswith(ref.lower()) or ref == "HEAD" else ref)
+
+
+def describe(services: Services, target: Target, runs: Sequence[WorkflowRun]) -> CommitRow:
+    """A commit's row. Its runs say which branch or PR it belongs to."""
+    commit = services.github.commit(target.sha)
+    row = CommitRow(
+        commit.sha, "branch", parent_sha=commit.parent_sha, committed_at=commit.committed_at, title=commit.title
+    )
+    pushed = {run.branch for run in runs if run.event in ("push", "schedule") and run.branch}
+    branches = sorted(branch for branch in pushed if not branch.startswith(("ciflow/", "trunk/")))
+    main = services.main_branch
+    if main in (*branches, target.branch) or (not target.pull and services.github.is_on(main, commit.sha)):
+        branch: str | None = main
+    elif target.pull:
+        return row._replace(kind="pr", pr=target.pull.number, base_sha=target.pull.base_sha)
+    elif not branches and any(run.pr or run.event == "pull_request" for run in runs):
+        return row._replace(kind="pr", pr=next((run.pr for run in runs if run.pr), None))
+    else:
+        branch = target.branch or next(iter(branches), None)
+    pull = target.pull
+    row = row._replace(pr=pull.number, base_sha=pull.base_sha) if pull else row
+    return row._replace(branch=branch, position=commit.position if branch else None)
+
+
+def _latest(services: Services, lanes: Sequence[str], rules: Rules) -> str:
+    filters = {"branch": services.main_branch, "event": "push", "status": "success"}
+    green = list(islice(services.github.runs(TRUNK, **filters), _GREEN_COMMITS_TRIED))
+    irrelevant: set[str] = set()
+    for sha in dict.fromkeys(run.sha for run in green):
+        if not lanes or _have_finished(services, sha, lanes, rules, irrelevant):
+            return sha
+    wanted = f" on which {' and '.join(lanes)} finished" if green else ""
+    raise ParityError(
+        f"{services.repo} has no recent green trunk run on {services.main_branch}{wanted}. Name a commit."
+    )
+
+
+def _have_finished(services: Services, sha: str, lanes: Sequence[str], rules: Rules, irrelevant: set[str]) -> bool:
+    """`irrelevant` collects the workflows that have no job on these lanes, to spare listing them again."""
+    seen = set()
+    for run in services.github.runs(head_sha=sha):
+        if run.event in FOREIGN_EVENTS or run.workflow in irrelevant:
+            continue
+        own = [job for job in _test_jobs(services, run, rules) if job[0] in lanes]
+        if not own and run.conclusion == "success" and run.event != "workflow_dispatch" and run.workflow != "trunk":
+            irrelevant.add(run.workflow)
+        if not all(finished for _, normal, finished in own if normal):
+            return False
+        seen |= {lane for lane, normal, _ in own if normal}
+    return seen >= set(lanes)
+
+
+def _test_jobs(services: Services, run: WorkflowRun, rules: Rules) -> Iterable[tuple[str, bool, bool]]:
+    jobs, _ = services.github.jobs(run.id, {})
+    for job, name in zip(jobs, read_run([job.name for job in jobs]), strict=True):
+        if name.kind and job.conclusion != "skipped":
+            lane = lane_of(name.family or "", name.runner or "", name.config or "", rules)
+            yield lane.name, name.variant == NORMAL, job.status == "completed"

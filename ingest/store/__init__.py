@@ -1,0 +1,1 @@
+"""The only code that writes test results to the database."""

@@ -1,0 +1,99 @@
+"""Decide which jobs to fetch, and read stored executions back for the rules."""
+
+from __future__ import annotations
+
+import json
+import sqlite3
+from collections import defaultdict
+from collections.abc import Collection, Sequence
+
+from parity.ingest.judge.evidence import Execution, Run
+from parity.ingest.judge.lanes import OTHER, special_build
+from parity.ingest.parse.identity import module_of, verdict_config
+from parity.ingest.parse.records import Incident, Kind
+from parity.ingest.rules import Rules
+from parity.ingest.store.results import reported_modules
+from parity.words import CUDA, HEADLINE_CONFIGS
+
+ANY, EVERY_PLATFORM = "*", "all"
+
+
+def request(db: sqlite3.Connection, sha: str, lanes: Sequence[str], configs: Sequence[str]) -> None:
+    """Give an execution to each test job that these lanes and configs cover."""
+    asked = [(sha, lane, config) for lane in ([*lanes, CUDA] if lanes else [ANY]) for config in configs or [ANY]]
+    db.executemany("insert or ignore into _requests values (?, ?, ?)", asked)
+    sql = "select j.* from _runs r cross join _jobs j on j.run_id = r.id where r.sha = ? and j.reason is null"
+    db.executemany(
+        """
+        insert into _executions (sha, job_id, name, lane, config, kind, shard, total, variant)
+        select :sha, :id, '', :lane, :config, :kind, :shard, :total, :variant
+        where not exists (select 1 from _executions where job_id = :id)
+        """,
+        [{**job, "sha": sha} for job in db.execute(sql, (sha,)).fetchall() if is_covered(job, lanes, configs)],
+    )
+
+
+def is_covered(job: sqlite3.Row, lanes: Collection[str], configs: Collection[str]) -> bool:
+    if configs and not {job["config"], verdict_config(job["config"], "")} & set(configs):
+        return False
+    return EVERY_PLATFORM in lanes or job["lane"] in (CUDA, *lanes) or (not lanes and job["vendor"] != OTHER)
+
+
+def expected_configs(db: sqlite3.Connection, sha: str, lane: str) -> list[str]:
+    requests = db.execute("select lane, config from _requests where sha = ?", (sha,)).fetchall()
+    own = [row for row in requests if row["lane"] in (lane, ANY, EVERY_PLATFORM)] or requests  # a renamed lane
+    return [config for config in HEADLINE_CONFIGS if any(row["config"] in (config, ANY) for row in own)]
+
+
+def load_executions(db: sqlite3.Connection, sha: str, rules: Rules) -> list[Execution]:
+    runs = {
+        row["id"]: Run(*row)
+        for row in db.execute("select id, workflow, event, branch, created_at from _runs where sha = ?", (sha,))
+    }
+    incidents = defaultdict(list)
+    sql = """
+        select e.id, i.kind, i.message, i.test_file, i.test_class, i.test_name
+        from _executions e cross join _incidents i on i.execution_id = e.id where e.sha = ? order by i.rowid
+    """
+    for execution_id, kind, *rest in db.execute(sql, (sha,)):
+        incidents[execution_id].append(Incident(Kind(kind), *rest))
+    sql = """
+        select e.*, j.run_id, j.attempt, j.family, j.status, j.conclusion
+        from _executions e left join _jobs j on j.id = e.job_id
+        where e.sha = ? and j.original_job_id is null order by e.id
+    """
+    return [
+        Execution(
+            id=row["id"],
+            name=row["name"],
+            lane=row["lane"],
+            config=row["config"],
+            run=runs.get(row["run_id"]),
+            job_id=row["job_id"],
+            family=row["family"],
+            kind=row["kind"],
+            shard=row["shard"],
+            total=row["total"],
+            sequence=(row["attempt"] or 0, row["job_id"] or row["sequence"] or 0),
+            variant=row["variant"],
+            special=special_build(row["family"] or "", rules),
+            finished=row["job_id"] is None or row["status"] == "completed",
+            conclusion=row["conclusion"],
+            reports=row["reports"],
+            problem=row["problem"] or ("not downloaded yet" if row["reports"] is None else None),
+            has_log=bool(row["has_log"]),
+            ran_tests=bool(row["ran_tests"]),
+            incidents=(*incidents[row["id"]], *_missing_reports(db, row, incidents[row["id"]])),
+            version=row["version"],
+        )
+        for row in db.execute(sql, (sha,)).fetchall()
+    ]
+
+
+def _missing_reports(db: sqlite3.Connection, row: sqlite3.Row, incidents: list[Incident]) -> list[Incident]:
+    """Files that ran to the end by the log, and are not in the artifact: it is a stale or partial copy."""
+    if not row["reports"] or not (files := set(json.loads(row["unreported"] or "[]"))):
+        return []
+    damaged = {module_of(incident.test_file or "") for incident in incidents if incident.kind == Kind.DAMAGED_REPORT}
+    missing = sorted(files - damaged - reported_modules(db, row["id"]))
+    return [Incident(Kind.MISSING_REPORT, "the log shows that it ran, but it has no report", file) for file in missing]

@@ -1,0 +1,93 @@
+"""Give each file, class and test its lasting id."""
+
+from __future__ import annotations
+
+import json
+import sqlite3
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+
+from parity.ingest.parse.identity import flat_name, module_of
+from parity.ingest.rules import Rules
+
+SLOTS = 256  # in a block. A test's id is block_id * SLOTS + slot.
+_REMEMBERED = 120_000  # tests
+
+
+@dataclass
+class _Class:
+    id: int
+    tests: dict[str, int] = field(default_factory=dict)
+    last: int = -1
+
+
+class Names:
+    """Names are never deleted, so what is remembered stays true unless a transaction rolls back."""
+
+    def __init__(self, db: sqlite3.Connection, rules: Rules) -> None:
+        self._db, self._rules = db, rules
+        self._files: dict[str, int] = {}
+        self._classes: dict[tuple[str, str], _Class] = {}
+        self._size = 0
+
+    def file_id(self, name: str) -> int:
+        if name not in self._files:
+            row = (name, module_of(name), flat_name(name))
+            self._db.execute("insert or ignore into _files (name, module, flat) values (?, ?, ?)", row)
+            self._files[name] = self._db.execute("select id from _files where name = ?", (name,)).fetchone()[0]
+        return self._files[name]
+
+    def test_ids(self, test_file: str, test_class: str, names: Sequence[str]) -> list[int]:
+        known = self._class(test_file, test_class)
+        if not all(map(known.tests.__contains__, names)):
+            self._size -= len(known.tests)
+            self._load(known)
+            self._add(known, [name for name in dict.fromkeys(names) if name not in known.tests])
+            self._size += len(known.tests)
+        return list(map(known.tests.__getitem__, names))
+
+    def _class(self, test_file: str, name: str) -> _Class:
+        if not (known := self._classes.pop((test_file, name), None)):
+            key = (self.file_id(test_file), name)
+            excluded = is_excluded(test_file, name, self._rules)
+            self._db.execute("insert or ignore into _classes values (null, ?, ?, ?)", (*key, excluded))
+            known = _Class(
+                self._db.execute("select id from _classes where file_id = ? and name = ?", key).fetchone()[0]
+            )
+        while self._size > _REMEMBERED and self._classes:
+            self._size -= len(self._classes.pop(next(iter(self._classes))).tests)
+        self._classes[test_file, name] = known
+        return known
+
+    def _load(self, known: _Class) -> None:
+        rows = self._db.execute(
+            """
+            select k.id, json_group_array(t.slot), json_group_array(t.name)
+            from _blocks k cross join _tests t on t.block_id = k.id
+            where k.class_id = ? and k.id >= ? group by k.id order by k.id
+            """,
+            (known.id, known.last // SLOTS),
+        )
+        for block_id, slots, names in rows:
+            ids = [block_id * SLOTS + slot for slot in json.loads(slots)]
+            known.tests.update(zip(json.loads(names), ids, strict=True))
+            known.last = max(ids)
+
+    def _add(self, known: _Class, names: list[str]) -> None:
+        start = 0
+        while start < len(names):
+            block_id, slot = divmod(known.last + 1, SLOTS)
+            if slot == 0:
+                block_id = self._db.execute("insert into _blocks values (null, ?)", (known.id,)).lastrowid or 0
+            fitting = names[start : start + SLOTS - slot]
+            self._db.execute(
+                "insert into _tests select ?, ? + key, value from json_each(?)", (block_id, slot, json.dumps(fitting))
+            )
+            first = block_id * SLOTS + slot
+            known.tests.update(zip(fitting, range(first, first + len(fitting)), strict=True))
+            known.last = first + len(fitting) - 1
+            start += len(fitting)
+
+
+def is_excluded(test_file: str, test_class: str, rules: Rules) -> bool:
+    return test_file in rules.excluded_files or test_class.rpartition(".")[2] in rules.excluded_classes

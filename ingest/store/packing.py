@@ -1,0 +1,86 @@
+"""Results in the compact forms that cross from a parser process to the database.
+
+A duration is kept in ticks: milliseconds plus 2, or 1 when there is none. A run of them is stored as a text with one
+character for each, so that plain SQL reads one with `unicode(substr(...))`, and UTF-8 spends a single byte on anything
+under 126 ms. The rare duration of 50 seconds or more puts its higher digit in a second text.
+"""
+
+from __future__ import annotations
+
+import hashlib
+import sys
+from array import array
+from collections.abc import Sequence
+from itertools import groupby
+from typing import NamedTuple
+
+from parity.ingest.parse.records import Batch, Outcome
+from parity.ingest.parse.text import seconds_of
+
+NO_DURATION = 1
+_BASE = 50_000  # below the surrogates
+_UTF32 = f"utf-32-{sys.byteorder[0]}e"
+
+
+class Packed(NamedTuple):
+    test_file: str
+    timestamp: int | None
+    suite_ms: int | None
+    test_ms: int
+    roster: bytes  # a hash of the tests, in order
+    classes: list[tuple[str, int]]  # runs of one class
+    names: str  # joined by NUL, which no name holds
+    outcomes: list[Outcome]
+    picks: array[int]
+    ticks: array[int]
+
+
+class _Ticks(dict[str, int]):
+    def __missing__(self, time: str) -> int:
+        if len(self) > 100_000:
+            self.clear()
+        ms = _milliseconds(seconds_of(time))
+        ticks = self[time] = NO_DURATION if ms is None else ms + 2
+        return ticks
+
+
+_TICKS = _Ticks()
+
+
+def pack(batch: Batch) -> Packed:
+    ticks = list(map(_TICKS.__getitem__, batch.times))
+    classes = [(name, len(list(run))) for name, run in groupby(batch.classes)]
+    names = "\0".join(batch.names)
+    return Packed(
+        batch.test_file,
+        batch.timestamp,
+        _milliseconds(batch.suite_seconds),
+        sum(ticks) - 2 * len(ticks) + ticks.count(NO_DURATION),
+        digest(f"{batch.test_file!r}{classes}{names}".encode()),
+        classes,
+        names,
+        batch.outcomes,
+        array("I", batch.picks),
+        array("I", ticks),
+    )
+
+
+def digest(data: bytes) -> bytes:
+    return hashlib.sha256(data).digest()[:16]
+
+
+def ticks_as_text(ticks: Sequence[int]) -> tuple[str | None, str]:
+    """The high and low digits."""
+    if max(ticks) <= _BASE:
+        return None, array("I", ticks).tobytes().decode(_UTF32)
+    return "".join(chr((t - 1) // _BASE + 1) for t in ticks), "".join(chr((t - 1) % _BASE + 1) for t in ticks)
+
+
+def ticks_from_text(high: str | None, low: str) -> array[int]:
+    if high is None:
+        return array("I", low.encode(_UTF32))
+    return array("I", [(ord(h) - 1) * _BASE + ord(digit) for h, digit in zip(high, low, strict=True)])
+
+
+def _milliseconds(seconds: float | None) -> int | None:
+    return None if seconds is None or seconds * 1000 > _BASE * _BASE - 3 else round(seconds * 1000)

@@ -1,0 +1,32 @@
+"""Change the rules, and restate all of history under them."""
+
+from __future__ import annotations
+
+import sqlite3
+from collections.abc import Callable
+
+from parity.ingest.store.database import rules_in_force, set_rules, transaction
+from parity.ingest.store.names import is_excluded
+from parity.ingest.store.publish import publish
+
+
+def change_rules(db: sqlite3.Connection, own: str, step: Callable[[str, int, int], None]) -> int:
+    """One transaction, so that history never mixes two sets of rules. Returns how many commits it covers."""
+    with transaction(db):
+        before = rules_in_force(db)
+        set_rules(db, own)
+        rules = rules_in_force(db)
+        if rules != before:
+            classes = db.execute(
+                "select c.id, f.name, c.name from _classes c join _files f on f.id = c.file_id"
+            ).fetchall()
+            flags = [(is_excluded(file, test_class, rules), class_id) for class_id, file, test_class in classes]
+            db.executemany("update _classes set excluded = ? where id = ?", flags)
+            db.execute("delete from _gap_labels")
+        shas = db.execute(
+            "select sha from _commits where not pruned and sha in (select sha from _lanes) order by position"
+        ).fetchall()
+        for done, (sha,) in enumerate(shas):
+            step("restating commits", done, len(shas))
+            publish(db, sha)
+    return len(shas)

@@ -1,0 +1,144 @@
+"""Write an execution's evidence: its reports, results and log."""
+
+from __future__ import annotations
+
+import json
+import re
+import sqlite3
+from collections.abc import Iterable, Iterator, Sequence
+from typing import NamedTuple
+
+from parity.ingest.parse.identity import verdict_config
+from parity.ingest.parse.log import Log
+from parity.ingest.parse.records import Incident
+from parity.ingest.store.lists import Lists, compact_json
+from parity.ingest.store.names import SLOTS, Names
+from parity.ingest.store.packing import Packed, ticks_as_text
+
+_LONGEST_CHUNK = 512
+_SHORTEST_CHUNK = 32
+# The part of a report's path that differs on every run: -579988b2363e07fb.xml, -20251030150550.xml
+_TAIL = re.compile(r"(?:-[0-9a-f]+\.xml)?$")
+
+
+class ReportFile(NamedTuple):
+    path: str
+    batches: Sequence[Packed]
+    rank: int | None = None
+
+
+class Evidence(NamedTuple):
+    """All that an execution's reports gave."""
+
+    reports: list[ReportFile]  # the readable ones
+    incidents: list[Incident]
+
+
+def store_reports(
+    db: sqlite3.Connection, names: Names, execution_id: int, evidence: Evidence, copy: str | None
+) -> None:
+    """Replaces any that the execution had."""
+    lists = Lists(db)
+    delete_reports(db, [execution_id])
+    (config,) = db.execute("select config from _executions where id = ?", (execution_id,)).fetchone()
+    reports: list[tuple[object, ...]] = []
+    chunks: list[tuple[object, ...]] = []
+    for number, report in enumerate(evidence.reports):
+        cut = match.start() if (match := _TAIL.search(report.path)) else None
+        stem_id = _stem_id(db, report.path[:cut])
+        for batch in report.batches:
+            key = (execution_id, len(reports))
+            moved = verdict_config(config, batch.test_file) != config
+            source = (number, names.file_id(batch.test_file), moved, stem_id, report.path[cut:])
+            reports.append(
+                (*key, *source, batch.timestamp, report.rank, batch.suite_ms, batch.test_ms, len(batch.picks))
+            )
+            chunks += [(*key, *chunk) for chunk in _chunks(db, names, lists, batch)]
+    db.executemany("insert into _reports values (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)", reports)
+    db.executemany("insert into _results values (?, ?, ?, ?, ?, ?, ?)", chunks)
+    _store_incidents(db, execution_id, evidence.incidents, from_log=False)
+    db.execute(
+        "update _executions set reports = ?, problem = null, copy = ?, pruned = 0, version = version + 1 where id = ?",
+        (len(evidence.reports), copy, execution_id),
+    )
+
+
+def store_problem(db: sqlite3.Connection, execution_id: int, problem: str) -> None:
+    """Says why there are no reports. Never hides those that an earlier ingest got."""
+    db.execute("update _executions set problem = ? where id = ? and reports is null", (problem, execution_id))
+
+
+def store_log(db: sqlite3.Connection, execution_id: int, log: Log, usable: bool = True) -> None:
+    _store_incidents(db, execution_id, log.incidents, from_log=True)
+    db.execute(
+        """
+        update _executions
+        set has_log = ?, ran_tests = ?, docker_image = ?, toolkit = ?, version = version + 1,
+            unreported = ?
+        where id = ?
+        """,
+        (usable, log.ran_tests, log.docker_image, log.toolkit, _unreported(db, execution_id, log), execution_id),
+    )
+
+
+def delete_reports(db: sqlite3.Connection, execution_ids: Iterable[int]) -> None:
+    ids = [(execution_id,) for execution_id in execution_ids]
+    db.executemany("delete from _results where execution_id = ?", ids)
+    db.executemany("delete from _reports where execution_id = ?", ids)
+
+
+def delete_executions(db: sqlite3.Connection, execution_ids: Sequence[int]) -> None:
+    delete_reports(db, execution_ids)
+    db.executemany("delete from _incidents where execution_id = ?", [(each,) for each in execution_ids])
+    db.executemany("delete from _executions where id = ?", [(each,) for each in execution_ids])
+
+
+def reported_modules(db: sqlite3.Connection, execution_id: int) -> set[str]:
+    sql = "select f.module from _reports r join _files f on f.id = r.file_id where r.execution_id = ?"
+    return {module for (module,) in db.execute(sql, (execution_id,))}
+
+
+def _unreported(db: sqlite3.Connection, execution_id: int, log: Log) -> str:
+    return compact_json(sorted(log.files_with_reports - reported_modules(db, execution_id)))
+
+
+def _store_incidents(db: sqlite3.Connection, execution_id: int, incidents: Iterable[Incident], from_log: bool) -> None:
+    db.execute("delete from _incidents where execution_id = ? and from_log = ?", (execution_id, from_log))
+    rows = [(execution_id, from_log, *incident) for incident in incidents]
+    db.executemany("insert into _incidents values (?, ?, ?, ?, ?, ?, ?, ?)", rows)
+
+
+def _stem_id(db: sqlite3.Connection, stem: str) -> int:
+    row = db.execute("select id from _stems where stem = ?", (stem,)).fetchone()
+    return int(row[0] if row else db.execute("insert into _stems values (null, ?)", (stem,)).lastrowid or 0)
+
+
+def _chunks(db: sqlite3.Connection, names: Names, lists: Lists, batch: Packed) -> Iterator[tuple[object, ...]]:
+    if not batch.picks:
+        return
+    ids = [lists.outcome_id(outcome) for outcome in batch.outcomes]
+    outcomes = list(map(ids.__getitem__, batch.picks))
+    start = 0
+    for chunk, (tests_id, length) in enumerate(_roster(db, names, lists, batch)):
+        end = start + length
+        yield chunk, tests_id, lists.list_id(outcomes[start:end]), *ticks_as_text(batch.ticks[start:end])
+        start = end
+
+
+def _roster(db: sqlite3.Connection, names: Names, lists: Lists, batch: Packed) -> list[list[int]]:
+    """The batch's tests as lists, cut where a block begins, so that a new test changes one list and not the rest."""
+    if row := db.execute("select lists from _rosters where digest = ?", (batch.roster,)).fetchone():
+        known: list[list[int]] = json.loads(row[0])
+        return known
+    all_names = batch.names.split("\0")
+    tests: list[int] = []
+    for test_class, count in batch.classes:
+        tests += names.test_ids(batch.test_file, test_class, all_names[len(tests) : len(tests) + count])
+    roster, start = [], 0
+    for end in [*(place for place, test in enumerate(tests) if not test % SLOTS), len(tests)]:
+        while end - start >= _SHORTEST_CHUNK or start < end == len(tests):
+            chunk = tests[start : min(end, start + _LONGEST_CHUNK)]
+            roster.append([lists.list_id(chunk), len(chunk)])
+            start += len(chunk)
+    db.execute("insert into _rosters values (?, ?)", (batch.roster, compact_json(roster)))
+    return roster

@@ -1,0 +1,75 @@
+"""Find the commits of a branch that are new, unfinished, or reached by a late lane."""
+
+from __future__ import annotations
+
+import sqlite3
+from collections import defaultdict
+from collections.abc import Sequence
+from datetime import UTC, datetime, timedelta
+from itertools import chain
+from typing import NamedTuple
+
+from parity.ingest.refs import TRUNK
+from parity.ingest.upstream.records import WorkflowRun
+from parity.ingest.upstream.services import Services, understood
+
+_UNFINISHED_FOR = timedelta(days=14)  # after which a run that is still queued is given up on
+
+
+class Due(NamedTuple):
+    sha: str
+    why: str
+
+
+def find_runs(services: Services, branch: str, since: timedelta) -> list[WorkflowRun]:
+    """Trunk's pushes, and every scheduled run: any of those may hold a lane."""
+    now = datetime.now(UTC)
+    window = (now - since, now + timedelta(days=1))
+    with understood():
+        pushes = list(services.github.runs_between(*window, TRUNK, branch=branch, event="push"))
+        pushes = pushes or list(services.github.runs_between(*window, None, branch=branch, event="push"))
+        return list(chain(pushes, services.github.runs_between(*window, None, branch=branch, event="schedule")))
+
+
+def commits_due(db: sqlite3.Connection | None, branch: str, runs: Sequence[WorkflowRun]) -> list[Due]:
+    """Newest first."""
+    by_sha: dict[str, list[WorkflowRun]] = defaultdict(list)
+    for run in runs:
+        by_sha[run.sha].append(run)
+    first_seen = {sha: min(run.created_at for run in own) for sha, own in by_sha.items()}
+    if db:
+        oldest = f"{datetime.now(UTC) - _UNFINISHED_FOR:%Y-%m-%dT%H:%M:%SZ}"
+        sql = "select sha, committed_at from _commits where branch = ? and committed_at > ? and kind = 'branch'"
+        first_seen |= {
+            sha: when for sha, when in db.execute(sql, (branch, oldest)) if sha in by_sha or is_running(db, sha)
+        }
+    newest_first = sorted(first_seen, key=first_seen.__getitem__, reverse=True)
+    return [Due(sha, why) for sha in newest_first if (why := _why_due(db, sha, by_sha[sha]) if db else "new")]
+
+
+def is_running(db: sqlite3.Connection, sha: str) -> bool:
+    sql = """
+        select exists (select 1 from _commits where sha = ?1 and ingested_at is null)
+            or exists (select 1 from _runs where sha = ?1 and status != 'completed')
+            or exists (select 1 from jobs where sha = ?1 and kind is not null and status != 'completed')
+    """
+    return bool(db.execute(sql, (sha,)).fetchone()[0])
+
+
+def _why_due(db: sqlite3.Connection, sha: str, runs: Sequence[WorkflowRun]) -> str | None:
+    commit = db.execute("select kind, pruned from _commits where sha = ?", (sha,)).fetchone()
+    if not commit or commit["kind"] == "import":
+        return "new"
+    if commit["pruned"]:
+        return None
+    listed = dict(db.execute("select id, listed from _runs where sha = ?", (sha,)).fetchall())
+    if any(run.id not in listed for run in runs):
+        return "a new run"
+    if is_running(db, sha):
+        return "unfinished"
+    if any(listed[run.id] != run.state and run.conclusion != "skipped" for run in runs):
+        return "a run changed"
+    lost = db.execute(
+        "select 1 from losses where sha = ? and expected and cause in ('lost_shard', 'config_not_run')", (sha,)
+    )
+    return "evidence was lost" if lost.fetchone() else None

@@ -1,0 +1,1 @@
+"""Clients for GitHub's API and PyTorch's S3 buckets."""

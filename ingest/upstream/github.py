@@ -1,0 +1,247 @@
+"""GitHub's REST API. Requests go one at a time, as GitHub advises, and the token goes to its origin alone."""
+
+from __future__ import annotations
+
+import os
+import re
+import threading
+from collections.abc import Callable, Iterator, Mapping
+from datetime import datetime, timedelta
+from itertools import takewhile
+from pathlib import Path, PurePosixPath
+from typing import Any, NamedTuple
+from urllib.parse import quote, urlencode, urljoin, urlsplit
+
+import requests
+
+from parity.errors import ParityError
+from parity.ingest.parse.job_names import artifact_job_id
+from parity.ingest.upstream.http import Client, Garbled, ServiceError
+from parity.ingest.upstream.records import GITHUB, Artifact, Commit, Job, Page, PullRequest, WorkflowRun
+from parity.words import POSITIONS_PER_SECOND
+
+Json = dict[str, Any]
+_REDIRECTS = (301, 302, 303, 307, 308)
+_JOB_PAGES = (50, 25, 10)  # pages of 100 jobs time out with a 502
+_SEARCH_CAP = 1000  # runs that a filtered list can give
+# ciflow/trunk/170123
+_CIFLOW = re.compile(r"ciflow/.+/(\d{1,9})")
+
+
+class Answer(NamedTuple):
+    status: int
+    body: Any
+    headers: Mapping[str, str]
+    next_url: str | None
+
+
+class GitHub:
+    def __init__(self, repo: str, storage: Client, tell: Callable[[str], None]) -> None:
+        self.repo = repo
+        self.url = (os.environ.get("GITHUB_API_URL") or "https://api.github.com").rstrip("/")
+        self.client = Client("GitHub's API", "Check the network and GITHUB_API_URL, then try again.", tell)
+        self._storage = storage
+        self._token = (os.environ.get("GITHUB_TOKEN") or os.environ.get("GH_TOKEN") or "").strip()
+        self._one_at_a_time = threading.Lock()
+        if not re.fullmatch(r"[!-~]*", self._token):
+            raise ParityError("GITHUB_TOKEN holds spaces or other characters that no token has. Set it again.")
+
+    @property
+    def has_token(self) -> bool:
+        return bool(self._token)
+
+    def repository(self) -> Answer:
+        return self._need(self._at(""), f"the repository {self.repo}. Check --repo.")
+
+    def resolve(self, ref: str) -> str:
+        url = self._at(f"/commits/{quote(ref, safe='/')}")
+        answer = self._get(url, {"Accept": "application/vnd.github.sha"}, as_json=False)
+        if answer.status in (404, 409, 422):
+            raise ParityError(f"{self.repo} has no commit or branch {ref}. Check it, or give more of the SHA.")
+        found = re.search(r"[0-9a-f]{40}", self._checked(answer).body)
+        if not found:
+            raise ParityError("the answer from GITHUB_API_URL is not GitHub's. Check that variable.")
+        return found[0]
+
+    def commit(self, sha: str) -> Commit:
+        """The list form has no file diffs, and shows how many ancestors landed in the same second."""
+        line = self._need(self._at("/commits", sha=sha, per_page=50), f"the commit {sha}.").body
+        own = next((commit for commit in line if commit["sha"] == sha), None)
+        own = own or self._need(self._at(f"/commits/{sha}"), f"the commit {sha}.").body
+        when = own["commit"]["committer"]["date"]
+        same_second = len(list(takewhile(lambda commit: commit["commit"]["committer"]["date"] == when, line)))
+        position = int(datetime.fromisoformat(when).timestamp()) * POSITIONS_PER_SECOND + same_second
+        parent = own["parents"][0]["sha"] if own["parents"] else None
+        return Commit(sha, parent, when, position, own["commit"]["message"].partition("\n")[0])
+
+    def is_on(self, branch: str, sha: str) -> bool:
+        answer = self._get(self._at(f"/compare/{quote(branch)}...{sha}", per_page=1))
+        return answer.status == 200 and answer.body["status"] in ("behind", "identical")
+
+    def pull_request(self, number: int) -> PullRequest:
+        """Its base is where it leaves the branch, not the branch's tip."""
+        pull = self._need(self._at(f"/pulls/{number}"), f"PR {number} in {self.repo}. Check the number.").body
+        head, base = pull["head"]["sha"], pull["base"]
+        answer = self._get(self._at(f"/compare/{base['sha']}...{head}", per_page=1))
+        fork = answer.body["merge_base_commit"]["sha"] if answer.status == 200 else base["sha"]
+        return PullRequest(number, head, base["ref"], fork)
+
+    def runs(self, workflow: str | None = None, **filters: str) -> Iterator[WorkflowRun]:
+        """Newest first. A workflow that does not exist has none."""
+        for answer in self._pages(self._runs_url(workflow, **filters)):
+            yield from map(_run, answer.body["workflow_runs"])
+
+    def runs_between(
+        self, start: datetime, end: datetime, workflow: str | None, **filters: str
+    ) -> Iterator[WorkflowRun]:
+        created = f"{start:%Y-%m-%dT%H:%M:%SZ}..{end:%Y-%m-%dT%H:%M:%SZ}"
+        for answer in self._pages(self._runs_url(workflow, created=created, **filters)):
+            if answer.body["total_count"] >= _SEARCH_CAP and end - start > timedelta(minutes=1):
+                middle = start + (end - start) / 2
+                yield from self.runs_between(middle, end, workflow, **filters)
+                yield from self.runs_between(start, middle, workflow, **filters)
+                return
+            yield from map(_run, answer.body["workflow_runs"])
+
+    def jobs(self, run_id: int, known: Mapping[str, Page]) -> tuple[list[Job], dict[str, Page]]:
+        """The jobs of every attempt, less those on `known` pages that have not changed, and the new pages."""
+        for size in _JOB_PAGES:
+            try:
+                url = self._at(f"/actions/runs/{run_id}/jobs", filter="all", per_page=size)
+                jobs, pages = self._changed(url, "jobs", known, attempts=5 if size == _JOB_PAGES[-1] else 2)
+                break
+            except ServiceError as error:
+                if size == _JOB_PAGES[-1] or (error.status or 500) < 500:
+                    raise
+        return [_job(job, run_id) for job in jobs], pages
+
+    def artifacts(self, run_id: int, known: Mapping[str, Page]) -> tuple[list[Artifact], dict[str, Page]]:
+        found, pages = self._changed(self._at(f"/actions/runs/{run_id}/artifacts", per_page=100), "artifacts", known)
+        return [_artifact(artifact, run_id) for artifact in found], pages
+
+    def download_artifact(self, artifact_id: str, path: Path) -> str | None:
+        """Returns why it could not be had, if so."""
+        return self._download(self._at(f"/actions/artifacts/{artifact_id}/zip"), path)
+
+    def download_log(self, job_id: int, path: Path) -> str | None:
+        return self._download(self._at(f"/actions/jobs/{job_id}/logs"), path)
+
+    def _download(self, url: str, path: Path) -> str | None:
+        def save(reply: requests.Response) -> int:
+            if reply.ok:
+                self._storage.save(reply, path)
+            return reply.status_code
+
+        status = 0
+        for _ in range(3):  # a signed address lasts a minute, so each round asks for a new one
+            answer = self._get(url, as_json=False)
+            if answer.status not in _REDIRECTS:
+                return {404: "not there", 410: "expired"}.get(answer.status, f"HTTP {answer.status}")
+            try:
+                if (status := self._storage.get(answer.body, save, attempts=2)) == 200:
+                    return None
+            except ServiceError as error:
+                status = error.status or 0
+        return f"its storage gave HTTP {status}" if status else "its storage could not be reached"
+
+    def _changed(
+        self, url: str | None, key: str, known: Mapping[str, Page], attempts: int = 5
+    ) -> tuple[list[Json], dict[str, Page]]:
+        rows, pages = [], {}
+        while url:
+            address = url.removeprefix(self.url)
+            page = known.get(address)
+            answer = self._get(url, {"If-None-Match": page.etag} if page else {}, attempts=attempts)
+            if page and answer.status == 304:
+                url = page.next_url and urljoin(f"{self.url}/", page.next_url.removeprefix("/"))
+            elif answer.status in (404, 410):  # the run was deleted
+                break
+            else:
+                rows += self._checked(answer).body[key]
+                url = answer.next_url
+                if etag := answer.headers.get("ETag"):
+                    pages[address] = Page(etag, url and url.removeprefix(self.url))
+        return rows, pages
+
+    def _runs_url(self, workflow: str | None, **filters: str) -> str:
+        return self._at(f"/actions/workflows/{workflow}/runs" if workflow else "/actions/runs", per_page=100, **filters)
+
+    def _pages(self, url: str | None) -> Iterator[Answer]:
+        while url and (answer := self._get(url)).status != 404:
+            yield self._checked(answer)
+            url = answer.next_url
+
+    def _at(self, path: str, **query: object) -> str:
+        return f"{self.url}/repos/{self.repo}{path}" + (f"?{urlencode(query)}" if query else "")
+
+    def _need(self, url: str, what: str) -> Answer:
+        if (answer := self._get(url)).status == 404:
+            raise ParityError(f"GitHub cannot find {what}")
+        return self._checked(answer)
+
+    def _checked(self, answer: Answer) -> Answer:
+        if answer.status != 200:
+            advice = "Check that GITHUB_TOKEN may read its Actions." if self._token else "Set GITHUB_TOKEN."
+            raise ServiceError(
+                f"GitHub refused a request for {self.repo} (HTTP {answer.status}). {advice}", answer.status
+            )
+        return answer
+
+    def _get(self, url: str, extra: Mapping[str, str] | None = None, as_json: bool = True, attempts: int = 5) -> Answer:
+        """Follows redirects within the API. For one that leaves it, the body is the address."""
+        for _ in range(5):
+            headers = {"Accept": "application/vnd.github+json", "X-GitHub-Api-Version": "2022-11-28", **(extra or {})}
+            if self._token and self._is_ours(url):
+                headers["Authorization"] = f"Bearer {self._token}"
+            with self._one_at_a_time:
+                answer = self.client.get(url, lambda reply: _answer(reply, as_json), headers, attempts, follow=False)
+            if answer.status == 401 and self._token:
+                raise ParityError("GitHub rejected the token in GITHUB_TOKEN or GH_TOKEN. Replace it, or unset it.")
+            if answer.status not in _REDIRECTS or not self._is_ours(answer.body):
+                break
+            url = answer.body
+        return answer
+
+    def _is_ours(self, url: str) -> bool:
+        return urlsplit(url)[:2] == urlsplit(self.url)[:2]
+
+
+def _answer(reply: requests.Response, as_json: bool) -> Answer:
+    body: Any = reply.text
+    if reply.status_code in _REDIRECTS:
+        body = urljoin(reply.url, reply.headers.get("Location", ""))
+    elif as_json and reply.status_code == 200:
+        try:
+            body = reply.json()
+        except ValueError:
+            raise Garbled("its answer is not JSON") from None
+    return Answer(reply.status_code, body, reply.headers, reply.links.get("next", {}).get("url"))
+
+
+def _run(run: Json) -> WorkflowRun:
+    tag = _CIFLOW.fullmatch(run["head_branch"] or "")
+    pulls = run.get("pull_requests") if run["event"] == "pull_request" else None
+    return WorkflowRun(
+        run["id"],
+        run["head_sha"],
+        PurePosixPath((run.get("path") or "").partition("@")[0]).stem or run.get("name") or "",
+        run["event"],
+        run["head_branch"],
+        run.get("run_attempt") or 1,
+        run["status"],
+        run["conclusion"],
+        run["created_at"],
+        run.get("updated_at"),
+        int(tag[1]) if tag else pulls[0]["number"] if pulls else None,
+    )
+
+
+def _job(job: Json, run_id: int) -> Job:
+    label = next(iter(job.get("labels") or ()), None)
+    state = (job["status"], job["conclusion"], job.get("started_at"), job.get("completed_at"))
+    return Job(job["id"], run_id, job.get("run_attempt") or 1, job["name"], label, *state)
+
+
+def _artifact(artifact: Json, run_id: int) -> Artifact:
+    name, facts = artifact["name"], (artifact["size_in_bytes"], artifact.get("digest"), artifact["expired"])
+    return Artifact(run_id, GITHUB, str(artifact["id"]), name, artifact_job_id(name), *facts)

@@ -1,0 +1,41 @@
+"""GitHub and S3 for one repository."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from functools import cached_property
+
+from parity.errors import ParityError
+from parity.ingest.upstream.github import GitHub
+from parity.ingest.upstream.http import Client
+from parity.ingest.upstream.s3 import Buckets
+
+
+class Services:
+    def __init__(self, repo: str, tell: Callable[[str], None], main_branch: str | None = None) -> None:
+        if not re.fullmatch(r"[\w-][\w.-]*/[\w.-]*\w[\w.-]*", repo):
+            raise ParityError(f"--repo {repo} is not a repository. Give it as owner/name.")
+        self.repo, self._main_branch = repo, main_branch
+        self.storage = Client("storage", "Check PARITY_ARTIFACTS_URL and PARITY_LOGS_URL.", tell)
+        self.github = GitHub(repo, self.storage, tell)
+        self.buckets = Buckets(repo, self.storage)
+
+    @cached_property
+    def main_branch(self) -> str:
+        with understood():
+            return self._main_branch or str(self.github.repository().body["default_branch"])
+
+    def stop(self) -> None:
+        self.storage.stop()
+        self.github.client.stop()
+
+
+@contextmanager
+def understood() -> Iterator[None]:
+    """Around code that picks fields out of the API's answers."""
+    try:
+        yield
+    except (KeyError, TypeError, IndexError, ValueError) as error:
+        raise ParityError(f"GitHub's answer is not in the form expected ({error!r}). Run: parity doctor") from None

@@ -1,0 +1,66 @@
+"""A pool of parser processes, one for each core, that cannot outlive its parent."""
+
+from __future__ import annotations
+
+import gc
+import multiprocessing
+import os
+import shutil
+import signal
+import sys
+import tempfile
+import threading
+import time
+from collections.abc import Iterator
+from concurrent.futures import ProcessPoolExecutor
+from concurrent.futures.process import BrokenProcessPool
+from contextlib import contextmanager
+from pathlib import Path
+from typing import NamedTuple
+
+from parity.errors import ParityError
+
+_MOST = 16
+
+
+class Workers(NamedTuple):
+    pool: ProcessPoolExecutor
+    size: int
+    scratch: Path  # for downloads on their way to a parser
+
+
+@contextmanager
+def workers() -> Iterator[Workers]:
+    """Enter before starting threads or opening the database: the processes are forked."""
+    count = min(_MOST, len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1)
+    scratch = Path(tempfile.mkdtemp(prefix="parity-"))
+    context = multiprocessing.get_context("fork" if sys.platform == "linux" else "spawn")
+    _collect_rarely()
+    pool = ProcessPoolExecutor(count, context, initializer=_start, initargs=(os.getpid(), scratch))
+    try:
+        pool.submit(int).result()
+        yield Workers(pool, count, scratch)
+    except BrokenProcessPool:
+        raise ParityError("a parser process was killed, perhaps for want of memory. Run the command again.") from None
+    finally:
+        pool.shutdown(cancel_futures=True)
+        shutil.rmtree(scratch, ignore_errors=True)
+
+
+def _collect_rarely() -> None:
+    # Parsing makes millions of short-lived objects and few cycles.
+    gc.freeze()
+    gc.set_threshold(50_000, 20, 100)
+
+
+def _start(parent: int, scratch: Path) -> None:
+    signal.signal(signal.SIGINT, signal.SIG_IGN)
+    _collect_rarely()
+    threading.Thread(target=_die_with, args=(parent, scratch), daemon=True).start()
+
+
+def _die_with(parent: int, scratch: Path) -> None:
+    while os.getppid() == parent:
+        time.sleep(0.2)
+    shutil.rmtree(scratch, ignore_errors=True)
+    os._exit(1)

@@ -1,0 +1,175 @@
+"""Turn what a user calls a commit into a stored one."""
+
+from __future__ import annotations
+
+import json
+import re
+import sqlite3
+from collections.abc import Sequence
+from datetime import timedelta
+from typing import NamedTuple
+
+from parity.errors import ParityError
+from parity.queries.connection import Row, main_branch, rows, setting
+from parity.words import CUDA, POSITIONS_PER_SECOND, short
+
+_UNITS = {"m": "minutes", "h": "hours", "d": "days", "w": "weeks"}
+_SOUND = """
+    not c.pruned and c.ingested_at is not null and (
+        select min(sound) and count(*) >= json_array_length(:lanes) and (json_array_length(:lanes) or max(lane != 'cuda'))
+        from lanes l
+        where l.sha = c.sha and iif(json_array_length(:lanes), l.lane in (select value from json_each(:lanes)), l.vendor != 'other')
+    )
+"""
+_HAS_LANES = """
+    not c.pruned and (
+        select count(*) >= max(1, json_array_length(:lanes)) from lanes l
+        where l.sha = c.sha and l.tests and (:lanes = '[]' or l.lane in (select value from json_each(:lanes)))
+    )
+"""
+
+
+class Side(NamedTuple):
+    """A commit, and perhaps a lane: COMMIT or COMMIT@lane."""
+
+    sha: str
+    lane: str | None = None
+
+    def __str__(self) -> str:
+        return short(self.sha) + (f"@{self.lane}" if self.lane else "")
+
+
+def duration(text: str) -> timedelta:
+    if not (match := re.fullmatch(r"(\d{1,5}(?:\.\d+)?)([mhdw])", text.strip().lower())):
+        raise ValueError(f"{text} is not a length of time, such as 90m, 6h, 3d or 2w")
+    return timedelta(**{_UNITS[match[2]]: float(match[1])})
+
+
+def resolve(db: sqlite3.Connection, name: str, lanes: Sequence[str] = ()) -> str:
+    """`lanes` are those that `latest` must be sound for."""
+    if db.execute("select 1 from commits where sha = ?", (name,)).fetchone():
+        return name
+    base, tilde, age = name.partition("~")
+    if base.lower() == "latest":
+        newest = _latest(db, [lane_name(db, lane) for lane in lanes])
+        return _older(db, newest, age, [lane_name(db, lane) for lane in lanes]) if tilde else newest
+    if tip := db.execute("select sha from commits where branch = ? order by position desc", (name,)).fetchone():
+        return str(tip[0])
+    is_hex = re.fullmatch(r"[0-9a-fA-F]+", name)
+    sql = "select sha from commits where sha >= ?1 and sha < ?1 || 'g' and length(sha) = 40 limit 3"
+    found = [sha for (sha,) in db.execute(sql, (name.lower(),))] if is_hex else []
+    if len(found) > 1:
+        raise ParityError(
+            f"{name} could be {' or '.join(sha[: len(name) + 6] for sha in found)}. Give more of the SHA."
+        )
+    if not found:
+        raise ParityError(f"no commit {name} in the database. Run: parity {f'ingest {name}' if is_hex else 'commits'}")
+    return str(found[0])
+
+
+def resolve_side(db: sqlite3.Connection, name: str, lanes: Sequence[str] = ()) -> Side:
+    commit, at, lane = name.partition("@")
+    sha = resolve(db, commit, [lane] if lane else lanes)
+    return Side(sha, need_lanes(db, sha, [lane])[0] if at else None)
+
+
+def lane_name(db: sqlite3.Connection, name: str) -> str:
+    """A stored lane's own name, else what an alias stands for."""
+    if db.execute("select 1 from lanes where lane = ? limit 1", (name,)).fetchone():
+        return name
+    sql = "select value from json_each(?, '$.aliases') where key = ?"
+    alias = db.execute(sql, (setting(db, "rules"), name.lower())).fetchone()
+    return str(alias[0]) if alias else name.lower()
+
+
+def lanes_of(db: sqlite3.Connection, sha: str) -> list[str]:
+    """CUDA last."""
+    return [lane for (lane,) in db.execute("select lane from lanes where sha = ? order by lane = 'cuda', lane", (sha,))]
+
+
+def need_lanes(db: sqlite3.Connection, sha: str, asked: Sequence[str]) -> list[str]:
+    """The lanes asked for, which the commit must have."""
+    stored, lanes = lanes_of(db, sha), list(dict.fromkeys(lane_name(db, lane) for lane in asked))
+    for lane in lanes:
+        if lane not in stored:
+            choices = f"Its lanes are: {', '.join(stored)}." if stored else f"Run: parity ingest {short(sha)}"
+            raise ParityError(f"{short(sha)} has no lane {lane}. {choices}")
+    return lanes
+
+
+def compared_lanes(db: sqlite3.Connection, sha: str, asked: Sequence[str] = ()) -> list[str]:
+    """The lanes to compare with CUDA: those asked for, else all."""
+    return [lane for lane in need_lanes(db, sha, asked) or lanes_of(db, sha) if lane != CUDA]
+
+
+def commit(db: sqlite3.Connection, sha: str) -> Row:
+    return rows(db, "select * from commits where sha = :sha", sha=sha)[0]
+
+
+def newest_sound(
+    db: sqlite3.Connection, lanes: Sequence[str] = (), at_most: int | None = None, branch: str | None = None
+) -> str | None:
+    """The newest commit of a branch that is sound for these lanes (default: all its own), up to a position."""
+    return _newest(db, _SOUND, lanes, at_most, branch)
+
+
+def pull_request(db: sqlite3.Connection, number: int, lanes: Sequence[str] = ()) -> tuple[str, str]:
+    """Its nearest sound stored ancestor, and its newest stored head."""
+    heads = rows(db, "select * from commits where pr = :pr order by committed_at desc, ingested_at desc", pr=number)
+    if not heads:
+        raise ParityError(f"no PR {number} in the database. Run: parity ingest --pr {number}")
+    head = heads[0]
+    own = [lane_name(db, lane) for lane in lanes] or lanes_of(db, head["sha"])
+    fork = rows(db, "select * from commits where sha = :sha and position", sha=head["base_sha"] or head["parent_sha"])
+    if fork:
+        at_most, branch = fork[0]["position"], fork[0]["branch"]
+        common = [lane for lane in own if lane != CUDA]
+        # A lane that runs every few hours should not drag the base back for all the others.
+        wanted = [own] if lanes else [[lane] for lane in common] or [own]
+        bases = [sha for each in wanted if (sha := newest_sound(db, each, at_most, branch))]
+        if bases:
+            return max(bases, key=lambda sha: commit(db, sha)["position"]), head["sha"]
+        if lanes_of(db, fork[0]["sha"]):
+            return fork[0]["sha"], head["sha"]
+    raise ParityError(f"no ancestor of PR {number} is stored. Run: parity ingest --pr {number}, or: parity sync")
+
+
+def _newest(
+    db: sqlite3.Connection, condition: str, lanes: Sequence[str], at_most: int | None = None, branch: str | None = None
+) -> str | None:
+    sql = f"select sha from commits c where branch = :branch and position <= :position and {condition} order by position desc"
+    given = {
+        "branch": branch or main_branch(db),
+        "position": at_most or 1 << 62,
+        "lanes": json.dumps(sorted(set(lanes))),
+    }
+    row = db.execute(f"{sql} limit 1", given).fetchone()
+    return row[0] if row else None
+
+
+def _latest(db: sqlite3.Connection, lanes: Sequence[str]) -> str:
+    if sha := newest_sound(db, lanes) or _newest(db, _HAS_LANES, lanes):
+        return sha
+    sql = f"select sha from commits c order by {_HAS_LANES} desc, coalesce(committed_at, ingested_at) desc limit 1"
+    if row := db.execute(sql, {"lanes": json.dumps(sorted(set(lanes)))}).fetchone():
+        return str(row[0])
+    raise ParityError("the database has no commit yet. Run: parity ingest")
+
+
+def _older(db: sqlite3.Connection, newest: str, age: str, lanes: Sequence[str]) -> str:
+    try:
+        seconds = int(duration(age).total_seconds())
+    except ValueError as error:
+        raise ParityError(f"latest~{age} names no commit: {error}.") from None
+    if position := commit(db, newest)["position"]:
+        at_most = position_before(position, seconds)
+        if sha := newest_sound(db, lanes, at_most) or _newest(db, _HAS_LANES, lanes, at_most):
+            return sha
+    raise ParityError(
+        f"no stored commit is {age} older than {short(newest)}. Run: parity sync --since with a longer time."
+    )
+
+
+def position_before(position: int, seconds: int) -> int:
+    """The last position that is at least so many seconds earlier."""
+    return (position // POSITIONS_PER_SECOND - seconds + 1) * POSITIONS_PER_SECOND - 1

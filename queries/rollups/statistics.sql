@@ -1,0 +1,14 @@
+-- Fixed statistics for the query planner, as for a year of history, so that plans do not change as a database grows.
+analyze sqlite_master;
+delete from sqlite_stat1;
+insert into sqlite_stat1 values
+    ('_sides', 'sqlite_autoindex__sides_1', '20000 10 3 1'),
+    ('_sides', '_sides_track', '20000 2000 1'),
+    ('_verdicts', '_verdicts', '40000000 2000 1'),
+    ('_tests', '_tests', '500000 60 1'),
+    ('_blocks', '_blocks_class', '8000 2'),
+    ('_classes', 'sqlite_autoindex__classes_1', '6000 5 1'),
+    ('_files', 'sqlite_autoindex__files_1', '1200 1'),
+    ('_lists', 'sqlite_autoindex__lists_1', '400000 1'),
+    ('_outcomes', 'sqlite_autoindex__outcomes_1', '100000 1');
+analyze sqlite_master

@@ -1,0 +1,1 @@
+"""Rows to terminal tables, JSON, CSV and Markdown."""

@@ -1,0 +1,1 @@
+"""What people say about gaps: reasons, owners and comments."""

@@ -1,0 +1,1 @@
+"""The Datasette plugin and its pages."""
