@@ -1,0 +1,153 @@
+"""How long each file and class took, from stored commits."""
+
+from __future__ import annotations
+
+import sqlite3
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
+from statistics import fmean
+from typing import Any, NamedTuple
+
+from parity.errors import ParityError
+from parity.planning.suite import Suite, file_name, procs_of, whole_files
+from parity.queries import commits
+from parity.queries.connection import rows
+from parity.words import DEFAULT, short
+
+DEFAULT_COMMITS = 3
+# A name is a file, or a file and class.
+Name = tuple[str, ...]
+
+_BY_FILE = """
+    select test_file, '' as test_class, sum(test_seconds) as seconds from reports
+    where sha = :sha and lane = :lane and config = :config and counted and results
+    group by test_file, rank
+"""
+_BY_CLASS = """
+    select test_file, test_class, total(seconds) as seconds from results
+    where sha = :sha and lane = :lane and config = :config and counted
+    group by test_file, test_class, rank
+"""
+
+
+class Source(NamedTuple):
+    """The counted jobs of one commit, lane and job config. An import's build is its lane."""
+
+    sha: str
+    lane: str
+    config: str
+    build: str
+
+
+def sources_of(db: sqlite3.Connection, sha: str, lanes: Sequence[str] = ()) -> list[Source]:
+    sql = """
+        select sha, lane, config, coalesce((select family from jobs where id = job_id), lane) from reports
+        where sha = ? and counted and results group by lane, config
+    """
+    return [Source(*row) for row in db.execute(sql, (sha,)) if not lanes or row[1] in lanes]
+
+
+def source_of(db: sqlite3.Connection, sha: str, lane: str, config: str) -> Source:
+    sources = {source.config: source for source in sources_of(db, sha, [lane])}
+    if config in sources:
+        return sources[config]
+    if not sources:
+        raise no_times(db, sha, [lane])
+    raise ParityError(f"{short(sha)}@{lane} has no results for {config}. Give --config one of: {', '.join(sources)}.")
+
+
+def no_times(db: sqlite3.Connection, sha: str, lanes: Sequence[str]) -> ParityError:
+    if commits.commit(db, sha)["pruned"]:
+        return ParityError(f"{short(sha)} was pruned, so its times are gone. Choose another from: parity commits")
+    where = f" on {', '.join(lanes)}" if lanes else ""
+    return ParityError(f"{short(sha)} has no results that count{where}. See why with: parity jobs {short(sha)}")
+
+
+def suite_of(db: sqlite3.Connection, source: Source) -> Suite:
+    """Every file that ran, planned as PyTorch would on that build."""
+    vendor = db.execute("select vendor from lanes where sha = ? and lane = ?", source[:2]).fetchone()[0]
+    platform = {"amd": "rocm", "nvidia": "cuda"}.get(vendor, "")
+    return Suite(
+        source.build, source.config, whole_files(file_times(db, source)), procs_of(f"{source.build} {platform}")
+    )
+
+
+def file_times(db: sqlite3.Connection, source: Source) -> dict[str, float]:
+    return {name[0]: seconds for name, seconds in _times(db, source, by_class=False).items()}
+
+
+def class_times(db: sqlite3.Connection, source: Source) -> dict[str, dict[str, float]]:
+    return _nested(_times(db, source, by_class=True).items())
+
+
+def modules_of(db: sqlite3.Connection, sha: str) -> dict[str, str]:
+    """Each stored test file as PyTorch's planner names it: with slashes, and without a backend suffix."""
+    found = db.execute("select distinct test_file, module from reports where sha = ?", (sha,))
+    return {test_file: file_name(module) for test_file, module in found}
+
+
+def recent_commits(db: sqlite3.Connection, lanes: Sequence[str]) -> list[str]:
+    """The last few sound commits, else whatever `latest` is."""
+    shas: list[str] = []
+    before = None
+    while len(shas) < DEFAULT_COMMITS and (sha := commits.newest_sound(db, lanes, before)):
+        shas.append(sha)
+        before = commits.commit(db, sha)["position"] - 1
+    return shas or [commits.resolve(db, "latest", lanes)]
+
+
+class Averages(NamedTuple):
+    times: dict[str, Any]  # as PyTorch's file holds them
+    partial: list[Name]  # build, config and name of each time that rests on lost evidence alone
+
+
+def averaged(db: sqlite3.Connection, sources: Iterable[Source], by_class: bool) -> Averages:
+    """A run that lost part of a file would drag its mean down, so it is used only when there is no whole one."""
+    whole: dict[Name, list[float]] = defaultdict(list)
+    partial: dict[Name, list[float]] = defaultdict(list)
+    for source in sources:
+        sql = "select test_file from losses where sha = ? and lane = ? and job_config = ?"
+        lost, modules = [file for (file,) in db.execute(sql, source[:3])], modules_of(db, source.sha)
+        cut_short = {file and modules.get(file, file_name(file)) for file in lost}
+        for name, seconds in _times(db, source, by_class).items():
+            samples = partial if None in cut_short or name[0] in cut_short else whole
+            samples[source.build, source.config, *name].append(seconds)
+    # Each partial time is too short, so the longest is nearest the truth.
+    means = {key: max(each) for key, each in partial.items()} | {key: fmean(each) for key, each in whole.items()}
+    doubtful = partial.keys() - whole.keys()
+    fallbacks = {**_fallbacks(means, doubtful), **_fallbacks(means, means.keys() - doubtful)}
+    times = _nested((key, round(seconds, 3)) for key, seconds in (means | fallbacks).items())
+    times.setdefault(DEFAULT, {}).setdefault(DEFAULT, {})  # PyTorch raises KeyError without it
+    return Averages(times, sorted(doubtful))
+
+
+def _fallbacks(means: dict[Name, float], keys: Iterable[Name]) -> dict[Name, float]:
+    """default[config] is the mean over builds, and default[default] the mean over everything."""
+    pooled: dict[Name, list[float]] = defaultdict(list)
+    for key in keys:
+        for config in {key[1], DEFAULT}:
+            pooled[DEFAULT, config, *key[2:]].append(means[key])
+    return {key: fmean(each) for key, each in pooled.items()}
+
+
+def _times(db: sqlite3.Connection, source: Source, by_class: bool) -> dict[Name, float]:
+    slowest: dict[tuple[str, str], float] = defaultdict(float)
+    for row in rows(db, _BY_CLASS if by_class else _BY_FILE, **source._asdict()):
+        key = row["test_file"], row["test_class"]
+        slowest[key] = max(slowest[key], row["seconds"])  # the ranks of a torchrun run side by side
+    modules = modules_of(db, source.sha)
+    totals: dict[Name, float] = defaultdict(float)
+    for (test_file, test_class), seconds in slowest.items():
+        if test_class or not by_class:
+            totals[(modules[test_file], test_class) if by_class else (modules[test_file],)] += seconds
+    return {name: round(seconds, 3) for name, seconds in totals.items()}
+
+
+def _nested(items: Iterable[tuple[Name, float]]) -> dict[str, Any]:
+    tree: dict[str, Any] = {}
+    for (*path, leaf), seconds in items:
+        branch = tree
+        for key in path:
+            branch = branch.setdefault(key, {})
+        branch[leaf] = seconds
+    return tree

@@ -1,0 +1,113 @@
+"""What there is to plan: one build and config's files and times, and how its machines run them."""
+
+from __future__ import annotations
+
+import math
+import re
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, replace
+from fnmatch import translate
+from functools import cache, cached_property
+from pathlib import Path
+
+from parity.errors import ParityError
+from parity.planning.planner import Shard, Work, plan
+from parity.words import DISTRIBUTED
+
+MAX_SHARDS = 1000
+
+FileTimes = Mapping[str, float]
+ClassTimes = Mapping[str, Mapping[str, float]]
+
+# test_nn, test_nn::TestA,TestB, test_nn::!TestA,!TestB
+_SELECTION = re.compile(r"(?P<file>[^:,!\s]+)(?:::(?P<classes>[^:,!\s]+(?:,[^:,!\s]+)*|![^:,!\s]+(?:,![^:,!\s]+)*))?")
+
+
+@dataclass(frozen=True)
+class Suite:
+    build: str
+    config: str
+    work: Sequence[Work]
+    procs: int
+    serial: Sequence[str] | None = None  # globs; None for PyTorch's own choice
+    sort: bool = True
+
+    def plan(self, count: int) -> list[Shard]:
+        """PyTorch's plan for so many shards."""
+        return plan(self.work, count, self.procs, self._serial_files.__contains__, self.sort)
+
+    def slowest(self, count: int) -> float:
+        return max(shard.seconds for shard in self.plan(count))
+
+    def fewest_shards(self, seconds: float) -> int | None:
+        """More shards are now and then slower, so every count that could do is tried in turn."""
+        units = self.plan(1)[0].units
+        if seconds <= 0 or any((unit.seconds or 0) > seconds for unit in units):
+            return None
+        total = sum((unit.seconds or 0) / (1 if unit.serial else self.procs) for unit in units)
+        counts = range(max(math.floor(total / seconds), 1), MAX_SHARDS + 1)
+        return next((count for count in counts if self.slowest(count) <= seconds), None)
+
+    def with_more(self, added: FileTimes) -> Suite:
+        """The same, if these files took so much longer."""
+        times = {each.test_file: each.seconds or 0 for each in self.work}
+        return replace(
+            self, work=whole_files({file: times.get(file, 0) + added.get(file, 0) for file in {*times, *added}})
+        )
+
+    @cached_property
+    def _serial_files(self) -> set[str]:
+        globs = self.serial
+        if globs is None:
+            globs = ["*"] if DISTRIBUTED in self.config or self.procs == 1 else default_serial()
+        matches = matcher([file_name(glob) for glob in globs])
+        return {each.test_file for each in self.work if matches(each.test_file)}
+
+
+@cache
+def default_serial() -> list[str]:
+    lines = Path(__file__).with_name("serial.txt").read_text(encoding="utf-8").splitlines()
+    return [line for line in lines if line and not line.startswith("#")]
+
+
+def matcher(globs: Sequence[str]) -> Callable[[str], bool]:
+    patterns = [re.compile(translate(glob)) for glob in globs]
+    return lambda name: any(pattern.match(name) for pattern in patterns)
+
+
+def procs_of(build: str) -> int:
+    """The processes on a machine that PyTorch's planner assumes."""
+    if "leak" in build:
+        return 1
+    return 2 if "rocm" in build or ("cuda" in build and "sm86" not in build) else 3
+
+
+def file_name(spelling: str) -> str:
+    """`inductor/test_foo`, from that, `inductor.test_foo` or `test/inductor/test_foo.py`."""
+    return re.sub(r"[.\\]", "/", spelling.removesuffix(".py")).removeprefix("test/")
+
+
+def whole_files(times: FileTimes) -> list[Work]:
+    return [Work(file, times[file]) for file in sorted(times)]
+
+
+def selected(selections: Sequence[str], times: FileTimes, class_times: Callable[[], ClassTimes]) -> list[Work]:
+    """Files and class selections, in the order given. Class times are read only if one needs them."""
+    work, by_class = [], cache(class_times)
+    for selection in dict.fromkeys(selections):
+        if not (match := _SELECTION.fullmatch(selection)):
+            raise ParityError(
+                f"--select {selection} selects nothing. Write FILE, FILE::ClassA,ClassB or FILE::!ClassA,!ClassB."
+            )
+        file, classes = file_name(match["file"]), match["classes"] or ""
+        seconds = times.get(file)
+        if classes:
+            own = by_class().get(file, {})
+            names = dict.fromkeys(classes.replace("!", "").split(","))
+            if seconds is None or not names.keys() <= own.keys():
+                seconds = None
+            else:
+                named = sum(own[name] for name in names)
+                seconds = max(seconds - named, 0.0) if classes.startswith("!") else named
+        work.append(Work(file, seconds, classes))
+    return work
