@@ -1,3 +1,54 @@
+"""`parity demo`."""
+
+from __future__ import annotations
+
+import shlex
+import sys
+from contextlib import suppress
+from pathlib import Path
+from typing import Annotated
+
 import typer
 
+from parity.commands.diff import diff
+from parity.commands.options import Panel
+from parity.reports import terminal
+from parity.reports.progress import Bar
+
 app = typer.Typer()
+
+
+@app.command(rich_help_panel=Panel.COLLECT)
+def demo(
+    serve: Annotated[bool, typer.Option("--serve", help="Then serve it to a browser.")] = False,
+    port: Annotated[int, typer.Option(min=1, max=65535, metavar="P", help="The port for --serve.")] = 8001,
+    db: Annotated[Path, typer.Option("--db", metavar="PATH", help="The demo's own database.")] = Path("parity-demo.db"),
+) -> None:
+    """Ingest synthetic commits from a fake GitHub and S3 on this machine, and show a diff. Needs no network."""
+    from parity.demo.loading import load_demo
+
+    with Bar() as bar:
+        line = load_demo(db, bar)
+    print(
+        terminal.one_line(f"Stored {len(line)} synthetic commits and a PR in {db}. None of this is real PyTorch data.")
+    )
+    print(f"\n$ parity diff {line[-2][:9]} {line[-1][:9]}")
+    with suppress(typer.Exit):
+        diff(line[-2], line[-1], db=db)
+    if serve:
+        from parity.web import server
+
+        server.serve(db, "127.0.0.1", port)
+        return
+    command, flag = _own_command(), f"--db {shlex.quote(str(db))}"
+    print(f"\nBrowse it:\n  {command} serve {flag}\n\nOr ask more:")
+    for question in ("report", "explain latest~7d latest --lane mi350", "gaps --by reason"):
+        print(f"  {command} {question} {flag}")
+
+
+def _own_command() -> str:
+    """As the user can type it, even from an environment that is not activated."""
+    import shutil
+
+    own, found = Path(sys.argv[0]), shutil.which("parity")
+    return "parity" if not own.is_file() or (found and own.samefile(found)) else shlex.quote(sys.argv[0])

@@ -49,7 +49,9 @@ class NoRuns(ParityError):
 
 
 class Ingester:
-    def __init__(self, path: Path, repo: str | None, scope: Scope, progress: Progress, stack: ExitStack) -> None:
+    def __init__(
+        self, path: Path, repo: str | None, scope: Scope, progress: Progress, pool: Workers, stack: ExitStack
+    ) -> None:
         self._path, self._progress, self._stack = path, progress, stack
         self._db: sqlite3.Connection | None = None
         stored_repo = main_branch = None
@@ -62,7 +64,7 @@ class Ingester:
         _check_repo(path, stored_repo, repo)
         self.scope = scope._replace(lanes=[lane_named(lane, self.rules) for lane in scope.lanes])
         self.services = Services(stored_repo or repo or DEFAULT_REPO, progress.tell, main_branch)
-        self._workers: Workers = stack.enter_context(workers())
+        self._workers = pool
         self._threads = stack.enter_context(ThreadPoolExecutor(max(CONNECTIONS, self._workers.size)))
         stack.callback(self._threads.shutdown, wait=False, cancel_futures=True)
         stack.callback(self.services.stop)
@@ -224,9 +226,11 @@ class Ingester:
 
 
 @contextmanager
-def ingester(path: Path, repo: str | None, scope: Scope, progress: Progress) -> Iterator[Ingester]:
+def ingester(
+    path: Path, repo: str | None, scope: Scope, progress: Progress, pool: Workers | None = None
+) -> Iterator[Ingester]:
     with ExitStack() as stack:
-        yield Ingester(path, repo, scope, progress, stack)
+        yield Ingester(path, repo, scope, progress, pool or stack.enter_context(workers()), stack)
 
 
 def _check_repo(path: Path, stored: str | None, asked: str | None) -> None:

@@ -60,8 +60,6 @@ class _Case:
             status = SKIPPED
         elif status == SKIPPED and child.get("type") in ("pytest.xfail", "XFAIL"):
             status = XFAILED
-        elif self.deciding is None and self.attributes.get("result") == "skipped":
-            status = SKIPPED
         return Outcome(status, message, text if status in RED and text and text != message else None, self.failed_first)
 
 

@@ -1,0 +1,41 @@
+"""Fill a database with the synthetic commits, through the real ingest."""
+
+from __future__ import annotations
+
+import os
+from pathlib import Path
+from unittest.mock import patch
+
+from parity.demo.server import Fake
+from parity.demo.story import PR, synthetic_world
+from parity.errors import ParityError
+from parity.ingest.ci import Progress, Scope, ingester
+from parity.ingest.refs import targets_of
+from parity.ingest.store import database
+from parity.ingest.workers import workers
+from parity.queries.connection import reading
+
+REPO = "example/synthetic"
+
+
+def load_demo(path: Path, progress: Progress) -> list[str]:
+    """Replaces an earlier demo, and no other database. Returns the SHAs of the branch, oldest first."""
+    if database.check(path):
+        with reading(path) as db:
+            if db.execute("select 1 from commits where title is null or title not like '[synthetic]%'").fetchone():
+                raise ParityError(f"{path} holds results of your own. Give the demo another --db.")
+        for suffix in ("", "-wal", "-shm"):
+            Path(f"{path}{suffix}").unlink(missing_ok=True)
+    world = synthetic_world()
+    world.repo = REPO
+    line = [commit.sha for commit in world.commits if commit.branch]
+    with (
+        workers() as pool,
+        Fake(world) as fake,
+        patch.dict(os.environ, fake.environment),
+        ingester(path, REPO, Scope(), progress, pool) as run,
+    ):
+        for refs, pr in ((line, None), ([], PR)):
+            for target in targets_of(run.services, refs, pr, [], run.rules):
+                run.ingest(target)
+    return line
