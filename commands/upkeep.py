@@ -1,3 +1,108 @@
+"""`parity doctor`, `prune` and `backup`."""
+
+from __future__ import annotations
+
+import sqlite3
+import sys
+from collections.abc import Iterator
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
 import typer
 
+from parity import __version__
+from parity.commands.options import DEFAULT_DB, Db, Panel, Repo, length_of_time
+from parity.errors import ParityError
+from parity.queries.connection import reading
+from parity.reports import terminal
+from parity.reports.formats import print_table
+from parity.words import plural
+
+if TYPE_CHECKING:
+    from parity.ingest.doctor import Finding
+
 app = typer.Typer()
+
+
+@app.command(rich_help_panel=Panel.MAINTAIN)
+def doctor(
+    offline: Annotated[bool, typer.Option("--offline", help="Check the database alone.")] = False,
+    every_commit: Annotated[bool, typer.Option("--all", help="Check every commit's rollups, however many.")] = False,
+    repair: Annotated[bool, typer.Option("--repair", help="Rebuild the rollups that do not match.")] = False,
+    repo: Repo = None,
+    db: Db = DEFAULT_DB,
+) -> None:
+    """Check GitHub, S3 and the database with a few requests. Paste the output into a bug report."""
+    print(f"parity {__version__}, Python {sys.version.split()[0]}, SQLite {sqlite3.sqlite_version}, {sys.platform}")
+    failed = []
+    for finding in _findings(db, repo, offline, every_commit, repair):
+        state = terminal.coloured(f"{finding.state:4}", {"ok": "green", "warn": "yellow"}.get(finding.state, "red"))
+        print(f"{state}  {finding.check:20}  {terminal.one_line(finding.detail)}", flush=True)
+        failed += [finding.check] * (finding.state == "FAIL")
+    if failed:
+        raise ParityError(f"these checks failed: {', '.join(dict.fromkeys(failed))}. Each line above says what to do.")
+
+
+def _findings(db: Path, repo: str | None, offline: bool, every_commit: bool, repair: bool) -> Iterator[Finding]:
+    from parity.ingest import doctor
+    from parity.ingest.ci import connect
+
+    usable = True
+    for finding in doctor.check_database(db, every_commit, repair):
+        usable &= (finding.state, finding.check) != (doctor.FAIL, "database")
+        yield finding
+    if not offline:
+        yield from doctor.check_services(*connect(db if usable else None, repo, terminal.note))
+
+
+@app.command(rich_help_panel=Panel.MAINTAIN)
+def prune(
+    older_than: Annotated[str, typer.Option(metavar="TIME", help="The age of the commits to prune, such as 90d.")],
+    yes: Annotated[bool, typer.Option("--yes", help="Do not ask first.")] = False,
+    db: Db = DEFAULT_DB,
+) -> None:
+    """Drop old commits' per-test detail. Summaries, triage, gap ages and one sound commit a week stay."""
+    age = length_of_time(older_than, "--older-than")
+    from parity.ingest.store import database, pruning
+
+    with reading(db) as connection:
+        plan = pruning.plan(connection, age)
+    if not plan.pruned:
+        print(
+            f"Nothing to prune: {plural(len(plan.kept), 'commit')} older than {older_than}, each its week's last sound one."
+        )
+        return
+    print_table(plan.pruned, ("sha", "committed_at", "results", "title"))
+    results = plural(sum(commit["results"] for commit in plan.pruned), "result")
+    print(
+        f"\nThis drops {results} of {plural(len(plan.pruned), 'commit')}, for good once GitHub has deleted their runs."
+    )
+    print(f"It keeps {plural(len(plan.kept), 'older sound commit')} whole, one for each week.")
+    if not yes and not _confirmed():
+        raise ParityError("nothing was pruned. Answer y, or give --yes.")
+    before = db.stat().st_size
+    with database.writing(db) as connection:
+        pruning.prune(connection, [commit["sha"] for commit in plan.pruned])
+    print(f"Pruned. The database went from {before / 1e6:,.1f} MB to {db.stat().st_size / 1e6:,.1f} MB.")
+
+
+def _confirmed() -> bool:
+    try:
+        return typer.confirm("Prune them?", err=True)
+    except typer.Abort:
+        print(file=sys.stderr)
+        return False
+
+
+@app.command(rich_help_panel=Panel.MAINTAIN)
+def backup(
+    path: Annotated[Path, typer.Argument(help="The file to write.")],
+    force: Annotated[bool, typer.Option("--force", help="Replace the file if it exists.")] = False,
+    db: Db = DEFAULT_DB,
+) -> None:
+    """Take a consistent copy of the database, even while others write to it."""
+    from parity.ingest.store.backup import back_up
+
+    with reading(db) as connection:
+        back_up(connection, db, path, force)
+    print(terminal.one_line(f"Wrote {path} ({path.stat().st_size / 1e6:,.1f} MB)."))

@@ -54,16 +54,8 @@ class Ingester:
     ) -> None:
         self._path, self._progress, self._stack = path, progress, stack
         self._db: sqlite3.Connection | None = None
-        stored_repo = main_branch = None
-        if database.check(path):
-            with reading(path) as db:
-                stored_repo, main_branch = setting(db, "repo"), setting(db, "main_branch")
-                self.rules = database.rules_in_force(db)
-        else:
-            self.rules = rules.rules_of(rules.read_tables(rules.default_text()))
-        _check_repo(path, stored_repo, repo)
+        self.services, self.rules = connect(path, repo, progress.tell)
         self.scope = scope._replace(lanes=[lane_named(lane, self.rules) for lane in scope.lanes])
-        self.services = Services(stored_repo or repo or DEFAULT_REPO, progress.tell, main_branch)
         self._workers = pool
         self._threads = stack.enter_context(ThreadPoolExecutor(max(CONNECTIONS, self._workers.size)))
         stack.callback(self._threads.shutdown, wait=False, cancel_futures=True)
@@ -231,6 +223,16 @@ def ingester(
 ) -> Iterator[Ingester]:
     with ExitStack() as stack:
         yield Ingester(path, repo, scope, progress, pool or stack.enter_context(workers()), stack)
+
+
+def connect(path: Path | None, repo: str | None, tell: Callable[[str], None]) -> tuple[Services, rules.Rules]:
+    """The services of the database's repository, and its rules. Without a database, the defaults."""
+    if path is None or not database.check(path):
+        return Services(repo or DEFAULT_REPO, tell), rules.rules_of(rules.read_tables(rules.default_text()))
+    with reading(path) as db:
+        stored = setting(db, "repo")
+        _check_repo(path, stored, repo)
+        return Services(stored or repo or DEFAULT_REPO, tell, setting(db, "main_branch")), database.rules_in_force(db)
 
 
 def _check_repo(path: Path, stored: str | None, asked: str | None) -> None:

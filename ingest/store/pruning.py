@@ -1,0 +1,61 @@
+"""Drop old commits' per-test detail. Their summaries, jobs, incidents and gap ages stay."""
+
+from __future__ import annotations
+
+import sqlite3
+from collections.abc import Sequence
+from datetime import UTC, datetime, timedelta
+from typing import NamedTuple
+
+from parity.ingest.judge.evidence import Loss
+from parity.ingest.store.database import transaction
+from parity.ingest.store.publish import PER_TEST_TABLES, store_losses
+from parity.ingest.store.results import delete_reports
+from parity.queries import catalog
+from parity.queries.connection import Row, rows
+
+
+class Plan(NamedTuple):
+    pruned: list[Row]
+    kept: list[Row]  # as old, but each its week's sound commit
+
+
+def plan(db: sqlite3.Connection, older_than: timedelta) -> Plan:
+    """Labels have no date and cannot be downloaded again, so they are never pruned."""
+    sql = """
+        select c.sha, c.branch, c.position, c.committed_at, c.title,
+            (select total(sound) from lanes where sha = c.sha and lane != 'cuda') as sound_lanes,
+            (select total(sound) from lanes where sha = c.sha) as any_sound,
+            (select coalesce(sum(results), 0) from reports where sha = c.sha) as results
+        from commits c
+        where not c.pruned and c.committed_at < :cutoff order by c.committed_at, c.position
+    """
+    old = rows(db, sql, cutoff=f"{datetime.now(UTC) - older_than:%Y-%m-%dT%H:%M:%SZ}")
+    weekly = {}
+    for commit in sorted(old, key=lambda commit: commit["sound_lanes"]):
+        if commit["position"] and commit["any_sound"]:
+            weekly[commit["branch"], datetime.fromisoformat(commit["committed_at"]).isocalendar()[:2]] = commit
+    kept = {commit["sha"] for commit in weekly.values()}
+    return Plan([c for c in old if c["sha"] not in kept and c["results"]], [c for c in old if c["sha"] in kept])
+
+
+def prune(db: sqlite3.Connection, shas: Sequence[str]) -> None:
+    for sha in shas:
+        with transaction(db):
+            _prune_commit(db, sha)
+    with transaction(db):
+        catalog.run_script(db, "collect_garbage")
+    db.execute("vacuum")
+    db.execute("pragma wal_checkpoint(truncate)")
+
+
+def _prune_commit(db: sqlite3.Connection, sha: str) -> None:
+    delete_reports(db, [row[0] for row in db.execute("select id from _executions where sha = ?", (sha,)).fetchall()])
+    db.execute("update _executions set pruned = 1, reports = null where sha = ? and reports not null", (sha,))
+    db.execute("update _commits set pruned = 1 where sha = ?", (sha,))
+    db.execute("delete from _pages where sha = ?", (sha,))
+    for side_id, config in db.execute("select id, config from _sides where sha = ?", (sha,)).fetchall():
+        for table in PER_TEST_TABLES:
+            db.execute(f"delete from {table} where side_id = ?", (side_id,))
+        remedy = "Ingest it again while upstream has it, or open a backup."
+        store_losses(db, side_id, [Loss(0, "pruned", config, "its per-test detail was pruned", remedy)])
