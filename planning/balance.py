@@ -10,10 +10,11 @@ from typing import NamedTuple
 
 from parity.planning.stored_times import Source, modules_of
 from parity.planning.suite import file_name
+from parity.queries import commits
 from parity.queries.commits import Side
 from parity.queries.connection import Row, rows
+from parity.words import CUDA
 
-LIMIT_MINUTES = 270
 CLOSE_TO_LIMIT = 0.9
 
 
@@ -80,6 +81,13 @@ def imbalance_pct(seconds: Sequence[float | None]) -> float | None:
     """How much longer than the mean the slowest shard takes. None unless every time is known."""
     known = [each for each in seconds if each is not None]
     return 100 * (max(known) / fmean(known) - 1) if len(known) == len(seconds) and any(known) else None
+
+
+def baseline_of(db: sqlite3.Connection, source: Source, against: str | None = None) -> Side:
+    """The same commit's CUDA. A commit named without a lane stands for the source's lane there."""
+    if against is None:
+        return Side(source.sha, CUDA)
+    return commits.resolve_side(db, against if "@" in against else f"{against}@{source.lane}")
 
 
 def files_not_run(db: sqlite3.Connection, source: Source, baseline: Side) -> list[str]:

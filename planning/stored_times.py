@@ -9,7 +9,7 @@ from statistics import fmean
 from typing import Any, NamedTuple
 
 from parity.errors import ParityError
-from parity.planning.suite import Suite, file_name, procs_of, whole_files
+from parity.planning.suite import Suite, file_name, procs_of, selected
 from parity.queries import commits
 from parity.queries.connection import rows
 from parity.words import DEFAULT, short
@@ -52,24 +52,23 @@ def source_of(db: sqlite3.Connection, sha: str, lane: str, config: str) -> Sourc
     if config in sources:
         return sources[config]
     if not sources:
-        raise no_times(db, sha, [lane])
+        raise _no_times(db, sha, [lane])
     raise ParityError(f"{short(sha)}@{lane} has no results for {config}. Give --config one of: {', '.join(sources)}.")
 
 
-def no_times(db: sqlite3.Connection, sha: str, lanes: Sequence[str]) -> ParityError:
+def _no_times(db: sqlite3.Connection, sha: str, lanes: Sequence[str]) -> ParityError:
     if commits.commit(db, sha)["pruned"]:
         return ParityError(f"{short(sha)} was pruned, so its times are gone. Choose another from: parity commits")
     where = f" on {', '.join(lanes)}" if lanes else ""
     return ParityError(f"{short(sha)} has no results that count{where}. See why with: parity jobs {short(sha)}")
 
 
-def suite_of(db: sqlite3.Connection, source: Source) -> Suite:
-    """Every file that ran, planned as PyTorch would on that build."""
+def suite_of(db: sqlite3.Connection, source: Source, selections: Sequence[str] = ()) -> Suite:
+    """Every file that ran, or those selected, to be planned as PyTorch would on that build."""
     vendor = db.execute("select vendor from lanes where sha = ? and lane = ?", source[:2]).fetchone()[0]
     platform = {"amd": "rocm", "nvidia": "cuda"}.get(vendor, "")
-    return Suite(
-        source.build, source.config, whole_files(file_times(db, source)), procs_of(f"{source.build} {platform}")
-    )
+    work = selected(selections, file_times(db, source), lambda: class_times(db, source))
+    return Suite(source.build, source.config, work, procs_of(f"{source.build} {platform}"))
 
 
 def file_times(db: sqlite3.Connection, source: Source) -> dict[str, float]:
@@ -86,7 +85,23 @@ def modules_of(db: sqlite3.Connection, sha: str) -> dict[str, str]:
     return {test_file: file_name(module) for test_file, module in found}
 
 
-def recent_commits(db: sqlite3.Connection, lanes: Sequence[str]) -> list[str]:
+def chosen_sources(db: sqlite3.Connection, names: Sequence[str], lanes: Sequence[str]) -> list[Source]:
+    """Of the commits named. By default, of the last few that are sound for each lane asked, or for all their own."""
+    lanes = [commits.lane_name(db, lane) for lane in lanes]
+    if names:
+        sides = [commits.resolve_side(db, name, lanes) for name in names]
+        wanted = [(side.sha, [side.lane] if side.lane else lanes) for side in sides]
+    else:
+        wanted = [(sha, own) for own in [[lane] for lane in lanes] or [[]] for sha in _recent_commits(db, own)]
+    sources: list[Source] = []
+    for sha, own in wanted:
+        if not (found := sources_of(db, sha, commits.need_lanes(db, sha, own))):
+            raise _no_times(db, sha, own)
+        sources += found
+    return list(dict.fromkeys(sources))
+
+
+def _recent_commits(db: sqlite3.Connection, lanes: Sequence[str]) -> list[str]:
     """The last few sound commits, else whatever `latest` is."""
     shas: list[str] = []
     before = None

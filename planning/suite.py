@@ -11,10 +11,9 @@ from functools import cache, cached_property
 from pathlib import Path
 
 from parity.errors import ParityError
+from parity.planning import MAX_SHARDS
 from parity.planning.planner import Shard, Work, plan
 from parity.words import DISTRIBUTED
-
-MAX_SHARDS = 1000
 
 FileTimes = Mapping[str, float]
 ClassTimes = Mapping[str, Mapping[str, float]]
@@ -92,7 +91,9 @@ def whole_files(times: FileTimes) -> list[Work]:
 
 
 def selected(selections: Sequence[str], times: FileTimes, class_times: Callable[[], ClassTimes]) -> list[Work]:
-    """Files and class selections, in the order given. Class times are read only if one needs them."""
+    """Files and class selections, in the order given; by default every file. Class times are read only if needed."""
+    if not selections:
+        return whole_files(times)
     work, by_class = [], cache(class_times)
     for selection in dict.fromkeys(selections):
         if not (match := _SELECTION.fullmatch(selection)):

@@ -3,11 +3,12 @@
 from __future__ import annotations
 
 import json
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
 from parity.errors import ParityError
+from parity.planning.suite import Suite, procs_of, selected
 
 FILE_TIMES, CLASS_TIMES = "test-times.json", "test-class-times.json"
 _LONGEST = 30 * 24 * 3600
@@ -21,12 +22,25 @@ def write(path: Path, times: Mapping[str, Any]) -> None:
     draft.replace(path)
 
 
-def read_file_times(path: Path, build: str, config: str) -> dict[str, float]:
+def suite_in(
+    path: Path, build: str | None, config: str, selections: Sequence[str] = (), class_path: Path | None = None
+) -> Suite:
+    """Every file of a build and config, or those selected."""
+    build = build or ""
+    work = selected(
+        selections,
+        _file_times(path, build, config),
+        lambda: _class_times(class_path or path.with_name(CLASS_TIMES), build, config),
+    )
+    return Suite(build, config, work, procs_of(build))
+
+
+def _file_times(path: Path, build: str, config: str) -> dict[str, float]:
     files = _section(path, build, config, FILE_TIMES)
     return {file: _seconds(path, file, value, FILE_TIMES) for file, value in files.items()}
 
 
-def read_class_times(path: Path, build: str, config: str) -> dict[str, dict[str, float]]:
+def _class_times(path: Path, build: str, config: str) -> dict[str, dict[str, float]]:
     if not path.exists():
         raise ParityError(f"selecting classes needs their times, and {path} does not exist. Give --class-times.")
     return {
@@ -50,7 +64,8 @@ def _section(path: Path, build: str, config: str, kind: str) -> dict[str, Any]:
     if not builds:
         raise _not_times(path, "it is empty", kind)
     if build not in builds:
-        raise ParityError(f"{path} has no build {build}. Give --build one of: {', '.join(sorted(builds))}.")
+        problem = f"has no build {build}" if build else "needs a build"
+        raise ParityError(f"{path} {problem}. Give --build one of: {', '.join(sorted(builds))}.")
     if not builds[build].get(config):
         choices = ", ".join(sorted(name for name, files in builds[build].items() if name and files)) or "(none)"
         raise ParityError(f"{path} has no times for config {config} of {build}. Give --config one of: {choices}.")
@@ -70,7 +85,7 @@ def _seconds(path: Path, where: str, value: object, kind: str) -> float:
 
 
 def _shown(value: object) -> str:
-    return {dict: "an object", list: "a list"}.get(type(value)) or json.dumps(value)[:40]
+    return "an object" if isinstance(value, dict) else "a list" if isinstance(value, list) else json.dumps(value)[:40]
 
 
 def _not_times(path: Path, why: str, kind: str) -> ParityError:

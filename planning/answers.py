@@ -1,0 +1,133 @@
+"""The planning questions, and their answers as `parity shards --format json` prints them."""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+
+from parity.errors import ParityError
+from parity.planning import MAX_SHARDS
+from parity.planning.balance import CLOSE_TO_LIMIT, ActualShard, imbalance_pct
+from parity.planning.closing import Closing
+from parity.planning.planner import Shard
+from parity.planning.suite import Suite
+from parity.queries.connection import Row
+from parity.words import plural
+
+_HEAVIEST = 10
+
+
+@dataclass(frozen=True)
+class Questions:
+    limit_seconds: float
+    overhead_seconds: float = 0  # what each shard spends outside its tests
+    count: int | None = None
+    target_seconds: float | None = None
+    counts: Sequence[int] = ()
+
+
+def answer(suite: Suite, asked: Questions, actual: Sequence[ActualShard] = (), closing: Closing | None = None) -> Row:
+    """The plan is for the count asked, else the fewest that meet the target, else as many as really ran."""
+    before, suite = suite, suite.with_more(closing.added) if closing else suite
+    fewest = _fewest(suite, asked, asked.target_seconds) if asked.target_seconds else None
+    count = asked.count or fewest or len(actual)
+    plan = suite.plan(count) if count else []
+    total = sum(each.seconds or 0 for each in suite.work)
+    return {
+        "build": suite.build,
+        "config": suite.config,
+        "procs": suite.procs,
+        "limit_seconds": asked.limit_seconds,
+        "overhead_seconds": asked.overhead_seconds,
+        "test_seconds": round(total, 3),
+        "shards": [_actual(shard, asked.limit_seconds) for shard in actual],
+        "wall_imbalance_pct": imbalance_pct([None if shard.lost else shard.wall_seconds for shard in actual]),
+        "test_imbalance_pct": imbalance_pct([None if shard.lost else shard.test_seconds for shard in actual]),
+        "heaviest_files": _heaviest(before),
+        "plan": [_planned(number + 1, shard, asked) for number, shard in enumerate(plan)],
+        "target_seconds": asked.target_seconds,
+        "fewest_shards": fewest,
+        "counts": [_cost(suite.plan(each), asked) for each in asked.counts],
+        "closing": closing and _closing(closing, before, plan, asked),
+    }
+
+
+def warnings(answer: Row) -> Iterator[str]:
+    limit = answer["limit_seconds"]
+    for shard in answer["shards"]:
+        if shard["close_to_limit"]:
+            yield (
+                f"shard {shard['shard']}/{shard['total']} took {shard['wall_seconds'] / 60:.0f} of the {limit / 60:g} "
+                "minutes allowed. One that times out loses its results: plan more shards with --target."
+            )
+    if close := [shard for shard in answer["plan"] if shard["headroom_seconds"] <= (1 - CLOSE_TO_LIMIT) * limit]:
+        yield f"the plan has {plural(len(close), 'shard')} close to or past the limit of {limit / 60:g} minutes."
+    units = (unit for shard in answer["plan"] for unit in shard["units"])
+    if unknown := [unit["test_file"] for unit in units if unit["seconds"] is None]:
+        yield f"no time is known for {some_of(unknown)}, so the plan's times are too short."
+
+
+def some_of(names: Sequence[str], shown: int = 8) -> str:
+    return ", ".join(names[:shown]) + (f" and {len(names) - shown:,} more" if len(names) > shown else "")
+
+
+def _fewest(suite: Suite, asked: Questions, target: float) -> int:
+    if count := suite.fewest_shards(target - asked.overhead_seconds):
+        return count
+    longest = max(suite.plan(1)[0].units, key=lambda unit: unit.seconds or 0)
+    raise ParityError(
+        f"no count up to {MAX_SHARDS:,} finishes within {target / 60:g} minutes: a unit of {longest.test_file} takes "
+        f"{(longest.seconds or 0) / 60:.1f}, and the overhead is {asked.overhead_seconds / 60:g}. Raise --target."
+    )
+
+
+def _actual(shard: ActualShard, limit: float) -> Row:
+    files = [{"test_file": file, "seconds": seconds} for file, seconds in shard.files.items()]
+    return shard._asdict() | {
+        "files": files,
+        "headroom_seconds": shard.headroom(limit),
+        "close_to_limit": shard.is_close_to(limit),
+    }
+
+
+def _heaviest(suite: Suite) -> list[Row]:
+    times: dict[str, float] = defaultdict(float)
+    for each in suite.work:
+        times[each.test_file] += each.seconds or 0
+    total = sum(times.values())
+    return [
+        {"test_file": file, "seconds": round(seconds, 3), "share_pct": 100 * seconds / total}
+        for file, seconds in sorted(times.items(), key=lambda item: -item[1])[:_HEAVIEST]
+        if seconds
+    ]
+
+
+def _planned(number: int, shard: Shard, asked: Questions) -> Row:
+    return {
+        "shard": number,
+        "seconds": round(shard.seconds, 3),
+        "serial_seconds": round(shard.serial_seconds, 3),
+        "headroom_seconds": round(asked.limit_seconds - asked.overhead_seconds - shard.seconds, 3),
+        "units": [unit._asdict() | {"seconds": unit.seconds and round(unit.seconds, 3)} for unit in shard.units],
+    }
+
+
+def _cost(plan: Sequence[Shard], asked: Questions) -> Row:
+    seconds = [shard.seconds + asked.overhead_seconds for shard in plan]
+    return {
+        "count": len(plan),
+        "wall_seconds": round(max(seconds), 3),
+        "machine_hours": round(sum(seconds) / 3600, 4),
+        "headroom_seconds": round(asked.limit_seconds - max(seconds), 3),
+    }
+
+
+def _closing(closing: Closing, before: Suite, plan: Sequence[Shard], asked: Questions) -> Row:
+    return {
+        "gaps": closing.gaps,
+        "untimed_gaps": closing.untimed,
+        "added_seconds": round(sum(closing.added.values()), 3),
+        "before": _cost(before.plan(len(plan)), asked),
+        "after": _cost(plan, asked),
+    }

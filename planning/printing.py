@@ -1,0 +1,130 @@
+"""An answer of `parity shards`, in each format. People read minutes; JSON and CSV hold seconds."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from parity.planning.planner import Unit
+from parity.queries.connection import Row
+from parity.reports import formats, terminal
+from parity.reports.formats import Format
+from parity.words import plural
+
+_ACTUAL_COLUMNS = (
+    *("shard", "total", "job_id", "conclusion", "wall_seconds", "test_seconds", "headroom_seconds"),
+    *("close_to_limit", "lost", "url"),
+)
+
+
+class Section(NamedTuple):
+    title: str
+    rows: list[Row]
+
+
+def print_answer(answer: Row, heading: str, format: Format, plan_asked: bool) -> None:
+    """CSV has room for one table: the counts or the plan if asked for, else the shards that ran."""
+    if format == Format.JSON:
+        formats.print_json(answer)
+    elif format == Format.CSV:
+        terminal.note(heading)
+        if answer["counts"]:
+            formats.show(answer["counts"], list(answer["counts"][0]), format)
+        elif plan_asked:
+            units = [{"shard": shard["shard"], **unit} for shard in answer["plan"] for unit in shard["units"]]
+            formats.show(units, ["shard", *Unit._fields], format)
+        else:
+            formats.show(answer["shards"], _ACTUAL_COLUMNS, format)
+    elif format == Format.MARKDOWN:
+        print(f"# {formats.markdown_text(heading)}")
+        for title, rows in _sections(answer):
+            print(f"\n{formats.markdown_text(title)}")
+            if rows:
+                print(f"\n{formats.markdown_table(rows, list(rows[0]))}")
+    else:
+        print(terminal.coloured(terminal.one_line(heading), "bold"))
+        for title, rows in _sections(answer):
+            print(f"\n{terminal.one_line(title)}")
+            if rows:
+                formats.print_table(rows, list(rows[0]), limit=None)
+
+
+def _sections(answer: Row) -> Iterator[Section]:
+    limit = f"against a limit of {answer['limit_seconds'] / 60:g}"
+    overhead = answer["overhead_seconds"]
+    counting = f"with {overhead / 60:g} of overhead a shard" if overhead else "tests only: add set-up with --overhead"
+    if answer["shards"]:
+        yield Section(f"As they ran, in minutes {limit}.{_imbalance(answer)}", list(map(_actual, answer["shards"])))
+    if answer["heaviest_files"]:
+        yield Section(
+            "The files that take longest.",
+            [
+                {"test_file": file["test_file"], "minutes": _minutes(file["seconds"]), "share_pct": file["share_pct"]}
+                for file in answer["heaviest_files"]
+            ],
+        )
+    if closing := answer["closing"]:
+        untimed = f" {closing['untimed_gaps']:,} of them have no time." if closing["untimed_gaps"] else ""
+        yield Section(
+            f"Closing {plural(closing['gaps'], 'gap')} adds {closing['added_seconds'] / 60:,.2f} minutes of tests, "
+            f"at CUDA's speed.{untimed} The plans below include them.",
+            [{"gaps": name, **_cost(closing[key])} for name, key in (("open", "before"), ("closed", "after"))],
+        )
+    if fewest := answer["fewest_shards"]:
+        yield Section(f"Fewest shards that finish within {answer['target_seconds'] / 60:g} minutes: {fewest}.", [])
+    if plan := answer["plan"]:
+        yield Section(
+            f"PyTorch's plan for {plural(len(plan), 'shard')} with --procs {answer['procs']}, in minutes {limit} "
+            f"({counting}). For every unit, use --count with --format csv.",
+            [_planned(shard, overhead) for shard in plan],
+        )
+    if answer["counts"]:
+        yield Section(f"Wall time in minutes against machine hours ({counting}).", list(map(_cost, answer["counts"])))
+
+
+def _imbalance(answer: Row) -> str:
+    shares = ((answer[f"{kind}_imbalance_pct"], kind) for kind in ("wall", "test"))
+    known = [f"{share:.1f}% in {kind} time" for share, kind in shares if share is not None]
+    return f" The slowest is above the mean by {' and '.join(known)}." if known and len(answer["shards"]) > 1 else ""
+
+
+def _actual(shard: Row) -> Row:
+    return {
+        "shard": f"{shard['shard']}/{shard['total']}",
+        "wall": _minutes(shard["wall_seconds"]),
+        "tests": _minutes(shard["test_seconds"]),
+        "headroom": _minutes(shard["headroom_seconds"]),
+        "ended": "lost" if shard["lost"] else shard["conclusion"],
+        "longest files": _longest(shard["files"]),
+    }
+
+
+def _planned(shard: Row, overhead: float) -> Row:
+    return {
+        "shard": shard["shard"],
+        "wall": _minutes(shard["seconds"] + overhead),
+        "serial": _minutes(shard["serial_seconds"]),
+        "headroom": _minutes(shard["headroom_seconds"]),
+        "units": len(shard["units"]),
+        "longest files": _longest(shard["units"]),
+    }
+
+
+def _cost(cost: Row) -> Row:
+    return {
+        "shards": cost["count"],
+        "wall": _minutes(cost["wall_seconds"]),
+        "machine hours": cost["machine_hours"],
+        "headroom": _minutes(cost["headroom_seconds"]),
+    }
+
+
+def _longest(units: list[Row]) -> str:
+    totals: dict[str, float] = {}
+    for unit in units:
+        totals[unit["test_file"]] = totals.get(unit["test_file"], 0) + (unit["seconds"] or 0)
+    return ", ".join(sorted(totals, key=lambda file: -totals[file])[:3])
+
+
+def _minutes(seconds: float | None) -> float | None:
+    return None if seconds is None else seconds / 60
