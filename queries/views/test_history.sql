@@ -1,5 +1,6 @@
 -- How has a test fared?
--- One row per test, commit and lane, with MISSED and UNKNOWN where it has no verdict. Filter it by test.
+-- One row per test, commit and lane, with MISSED and UNKNOWN where it has no verdict. Filter it by test. Pruned commits
+-- have no rows.
 select
     f.name as test_file,
     c.name as test_class,
@@ -15,6 +16,9 @@ select
     x.seconds,
     o.message,
     case when x.status in ('MISSED', 'UNKNOWN') then (
+        select cause from _causes where side_id = s.id and block_id = k.id and slot = t.slot
+    ) end as cause,
+    case when x.status in ('MISSED', 'UNKNOWN') then (
         select detail from _causes where side_id = s.id and block_id = k.id and slot = t.slot
     ) end as cause_detail,
     (select job_id from _executions where id = x.execution_id) as job_id
@@ -27,4 +31,4 @@ cross join _sides s on s.sha = m.sha
 cross join _homes h on h.block_id = k.id and h.config = s.config
 cross join _standings x on x.side_id = s.id and x.block_id = k.id and x.slot = t.slot
 left join _outcomes o on o.id = x.outcome_id
-where x.status is not null
+where x.status is not null and not m.pruned
