@@ -1,3 +1,25 @@
+"""`parity serve`."""
+
+from __future__ import annotations
+
+from typing import Annotated
+
 import typer
 
+from parity.commands.options import DEFAULT_DB, Db, Panel
+
 app = typer.Typer()
+
+
+@app.command(rich_help_panel=Panel.EXPLORE)
+def serve(
+    host: Annotated[
+        str, typer.Option("--host", metavar="HOST", help="The address to listen on. There is no sign-in.")
+    ] = "127.0.0.1",
+    port: Annotated[int, typer.Option("--port", min=0, max=65535, metavar="PORT", help="0 picks a free one.")] = 8001,
+    db: Db = DEFAULT_DB,
+) -> None:
+    """Browse the database, read-only."""
+    from parity.web import server  # Datasette takes half a second to import
+
+    server.serve(db, host, port)

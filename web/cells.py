@@ -1,0 +1,134 @@
+"""A value as HTML. As in the terminal, the column's name says what kind of value it is. All text is escaped here."""
+
+from __future__ import annotations
+
+import re
+from functools import cache
+from typing import Any
+
+from markupsafe import Markup, escape
+
+from parity.queries.connection import Row
+from parity.reports.formats import cell_text
+from parity.web.page import Table
+from parity.web.sites import Site
+from parity.words import CHANGES, short
+
+# So that no status is told by its colour alone.
+SIGNS = {"PASSED": "✓", "SKIPPED": "»", "XFAILED": "≈", "FAILED": "✕", "ERROR": "!", "MISSED": "∅", "UNKNOWN": "?"}
+PROSE = frozenset(
+    {
+        "message",
+        "message_a",
+        "message_b",
+        "masked_message",
+        "detail",
+        "cause_detail",
+        "remedy",
+        "reason",
+        "comments",
+        "title",
+    }
+)
+_FLAGS = frozenset({"counted", "complete", "sound", "four_gpu", "has_log", "has_logs", "triaged", "is_flaky"})
+_NAMES = frozenset({"name", "family", "test_file", "skip_reason", "group", "command", "evidence", "lanes"})
+_EXCERPT = 160
+
+
+def status(value: str) -> Markup:
+    return Markup('<span class="status {}"><i aria-hidden="true">{}</i>{}</span>').format(
+        value.lower(), SIGNS[value], value
+    )
+
+
+def words(name: str) -> str:
+    """`newly_skipped` as people write it."""
+    return name.replace("_", " ").replace("cuda", "CUDA").replace("gpu", "GPU")
+
+
+def when(timestamp: str | None) -> str:
+    return (timestamp or "")[:16].replace("T", " ")
+
+
+def length_of_time(seconds: float) -> str:
+    if abs(seconds) < 100:
+        return f"{seconds:.{3 if 0 < abs(seconds) < 0.1 else 1}f} s"
+    return f"{seconds / 60:,.1f} min"
+
+
+def prose(text: str) -> Markup:
+    """Our own descriptions, whose backticks mark code."""
+    return Markup(re.sub(r"`([^`]+)`", r"<code>\1</code>", str(escape(text))))
+
+
+def link(url: str, content: object) -> Markup:
+    return Markup('<a href="{}">{}</a>').format(url, content)
+
+
+def commit_link(site: Site, sha: str) -> Markup:
+    return Markup('<a class="sha" href="{}">{}</a>').format(site.commit(sha), short(sha))
+
+
+@cache
+def is_linked(column: str) -> bool:
+    """Whether `linked_cell` might show it. Datasette asks about every cell."""
+    parts = column.split("_")
+    return "sha" in parts or "status" in parts or column in ("test_name", "job_id", "original_job_id", "change")
+
+
+def linked_cell(site: Site, column: str, row: Any) -> Markup | None:
+    """SHAs, tests, jobs and statuses: the same on our pages and on Datasette's."""
+    value, parts = row[column], column.split("_")
+    if column.endswith("job_id") and isinstance(value, int):
+        return link(site.page("job", id=value), value)
+    if not isinstance(value, str) or not value:
+        return None
+    if "sha" in parts:
+        return commit_link(site, value)
+    if "status" in parts and value in SIGNS:
+        return status(value)
+    if column == "change" and value in CHANGES:
+        return Markup('<span class="change {0}">{0}</span>').format(value)
+    if column == "test_name" and {"test_file", "test_class"} <= set(row.keys()):
+        return link(site.test(row), value)
+    return None
+
+
+def cell(site: Site, column: str, row: Any) -> Markup:
+    """`test` stands for a row's file, class and name together."""
+    if column == "test":
+        place = " › ".join(filter(None, (row["test_file"], row["test_class"])))
+        return Markup('<a href="{}">{}</a><small>{}</small>').format(site.test(row), row["test_name"], place)
+    if (value := row[column]) is None or isinstance(value, Markup):
+        return value or Markup()
+    if is_linked(column) and (linked := linked_cell(site, column, row)):
+        return linked
+    if column in _FLAGS:
+        return Markup("yes" if value else "<b>no</b>")
+    if column.endswith("seconds"):
+        return escape(length_of_time(value))
+    if column.endswith("_at"):
+        return escape(when(value))
+    if column == "cause":
+        return escape(words(value))
+    if column in PROSE and len(value) > _EXCERPT:
+        return Markup("<details><summary>{}…</summary><pre>{}</pre></details>").format(value[:_EXCERPT], value)
+    return escape(cell_text(column, value))
+
+
+def columns(table: Table) -> list[tuple[str, str, str]]:
+    """The name, heading and CSS class of each column that has something to show."""
+    return [
+        (name, heading, _kind(name, table.rows))
+        for name, heading in table.columns
+        if name == "test" or any(row[name] not in (None, "") for row in table.rows)
+    ]
+
+
+def _kind(column: str, rows: list[Row]) -> str:
+    if column == "test":
+        return "test"
+    is_number = any(isinstance(row[column], int | float) for row in rows)
+    if is_number:
+        return "word" if column in _FLAGS or column.endswith("id") else "number"
+    return "text" if column in PROSE or column in _NAMES else "word"

@@ -1,0 +1,84 @@
+"""Where a chart's marks go, in percent of its width and height, so that it fits any screen and its text keeps its size."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Sequence
+from itertools import pairwise
+from typing import NamedTuple
+
+from parity.queries.connection import Row
+
+_DATE_LABELS = 5
+
+
+class Tick(NamedTuple):
+    at: float
+    label: str
+
+
+class Point(NamedTuple):
+    x: float
+    y: float
+    row: Row
+
+
+class Series(NamedTuple):
+    lane: str
+    points: list[Point]
+    segments: list[tuple[Point, Point]]
+
+
+class Trend(NamedTuple):
+    series: list[Series]
+    levels: list[Tick]
+    dates: list[Tick]
+    blanks: list[Point]  # commits where a lane has no figure at all
+
+
+class Axis(NamedTuple):
+    low: float
+    high: float
+    step: float
+
+    def at(self, value: float) -> float:
+        return round(100 * (value - self.low) / (self.high - self.low), 2)
+
+    @property
+    def values(self) -> list[float]:
+        return [self.low + self.step * place for place in range(round((self.high - self.low) / self.step) + 1)]
+
+
+def axis(low: float, high: float, least_step: float) -> Axis:
+    """Round bounds, about four steps apart."""
+    rough = max((high - low) / 4, least_step)
+    unit = 10 ** math.floor(math.log10(rough))
+    step = next(unit * factor for factor in (1, 2, 5, 10) if unit * factor >= rough)
+    bottom, top = math.floor(low / step) * step, math.ceil(high / step) * step
+    return Axis(bottom if bottom < top else bottom - step, top, step)
+
+
+def trend(rows: Sequence[Row]) -> Trend | None:
+    """`rows` are of `lanes`, oldest commit first. Commits are evenly spaced, and only sound ones are joined."""
+    values = [row["agree_pct"] for row in rows if row["agree_pct"] is not None]
+    if not values:
+        return None
+    scale = axis(min(values), max(values), least_step=0.01)
+    dates = {row["sha"]: (row["committed_at"] or "")[:16].replace("T", " ") for row in rows}
+    across = {sha: round(100 * (place + 0.5) / len(dates), 2) for place, sha in enumerate(dates)}
+    lanes: dict[str, list[Point]] = {}
+    for row in rows:
+        if row["agree_pct"] is not None:
+            lanes.setdefault(row["lane"], []).append(Point(across[row["sha"]], 100 - scale.at(row["agree_pct"]), row))
+    labelled = list(dates)[:: -math.ceil(len(dates) / _DATE_LABELS)]
+    days_differ = len({dates[sha][:10] for sha in labelled}) == len(labelled)
+    decimals = max(0, -math.floor(math.log10(scale.step)))
+    return Trend(
+        [
+            Series(lane, points, list(pairwise(point for point in points if point.row["sound"])))
+            for lane, points in sorted(lanes.items())
+        ],
+        [Tick(100 - scale.at(value), f"{value:.{decimals}f}%") for value in scale.values],
+        [Tick(across[sha], dates[sha][5 : 10 if days_differ else 16]) for sha in labelled],
+        [Point(across[row["sha"]], 100, row) for row in rows if row["agree_pct"] is None and not row["complete"]],
+    )
