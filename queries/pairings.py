@@ -1,0 +1,120 @@
+"""Decide what a report compares: each lane, with the side that stands in CUDA's place."""
+
+from __future__ import annotations
+
+import sqlite3
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from parity.errors import ParityError
+from parity.queries import commits
+from parity.queries.commits import Side
+from parity.words import CUDA, HEADLINE_CONFIGS, short
+
+
+@dataclass(frozen=True)
+class Pairing:
+    sha: str
+    lane: str
+    base: Side | None  # None: there is nothing to compare with
+    configs: tuple[str, ...]  # that are compared, or without a base, counted
+    only_here: tuple[str, ...] = ()
+    only_base: tuple[str, ...] = ()
+
+    @property
+    def side(self) -> Side:
+        return Side(self.sha, self.lane)
+
+    @property
+    def with_cuda(self) -> bool:
+        """The base is the commit's own CUDA, so the stored summaries answer."""
+        return self.base == Side(self.sha, CUDA)
+
+    @property
+    def labels(self) -> tuple[str, str]:
+        """What the two sides are called in headings."""
+        if self.base is None:
+            return (CUDA, "baseline") if self.lane == CUDA else ("rocm", CUDA)
+        if self.with_cuda:
+            return "rocm", CUDA
+        ours, theirs = sha8(self.sha), sha8(self.base.sha)
+        if ours == theirs and self.sha != self.base.sha:
+            ours, theirs = self.sha, self.base.sha
+        return (ours, theirs) if self.lane == self.base.lane else (f"{self.lane}@{ours}", f"{self.base.lane}@{theirs}")
+
+    @property
+    def parameters(self) -> dict[str, str | None]:
+        base_sha, base_lane = self.base or (None, None)
+        return {"sha": self.sha, "lane": self.lane, "base_sha": base_sha, "base_lane": base_lane}
+
+
+def sha8(sha: str) -> str:
+    return sha if short(sha) == sha else sha[:8]
+
+
+def config_order(config: str) -> tuple[int, str]:
+    return (HEADLINE_CONFIGS.index(config) if config in HEADLINE_CONFIGS else len(HEADLINE_CONFIGS), config)
+
+
+def baseline(db: sqlite3.Connection, name: str, sha: str, lanes: Sequence[str]) -> Side:
+    """What --against names: COMMIT, COMMIT@lane, or @lane of the same commit."""
+    base = commits.resolve_side(db, sha + name if name.startswith("@") else name, lanes)
+    need_tests(db, base.sha)
+    return base
+
+
+def need_tests(db: sqlite3.Connection, sha: str) -> None:
+    if commits.commit(db, sha)["pruned"]:
+        raise ParityError(
+            f"{short(sha)} was pruned, so only its summary is left. Choose another commit, or run: parity report {short(sha)}"
+        )
+
+
+def pairings_of(
+    db: sqlite3.Connection, sha: str, lanes: Sequence[str], configs: Sequence[str], against: Side | None
+) -> list[Pairing]:
+    """`lanes` are stored ones; none means all. A lane that the baseline lacks is left out."""
+    stored = commits.lanes_of(db, sha)
+    others = [lane for lane in lanes or stored if lane != CUDA]
+    if against is None:
+        base = Side(sha, CUDA) if others and CUDA in stored else None
+        bases = dict.fromkeys(others or [CUDA], base)
+    else:
+        need_tests(db, sha)
+        bases = {**_bases(db, sha, list(lanes) or others or stored, against)}
+    pairings = [_pairing(db, sha, lane, base, configs) for lane, base in bases.items()]
+    if configs and not any(pairing.configs or pairing.only_here for pairing in pairings):
+        have = sorted({config for pairing in pairings for config in _configs(db, pairing.side)})
+        raise ParityError(
+            f"{short(sha)} has no config {' or '.join(configs)}. Give --config one of: {', '.join(have)}."
+        )
+    return pairings
+
+
+def _bases(db: sqlite3.Connection, sha: str, lanes: list[str], against: Side) -> dict[str, Side]:
+    theirs = commits.lanes_of(db, against.sha)
+    if against.lane or len(theirs) == 1:
+        bases = dict.fromkeys(lanes, Side(against.sha, against.lane or theirs[0]))
+    else:
+        bases = {lane: Side(against.sha, lane) for lane in lanes if lane in theirs}
+    if bases := {lane: base for lane, base in bases.items() if base != (sha, lane)}:
+        return bases
+    if against.sha == sha:
+        raise ParityError(f"{against} cannot be compared with itself. Give --against another commit or lane.")
+    raise ParityError(
+        f"{against} has no lane {' or '.join(lanes)}. Name one of its own, as in --against {against}@{(theirs or [CUDA])[0]}"
+    )
+
+
+def _configs(db: sqlite3.Connection, side: Side) -> set[str]:
+    return {config for (config,) in db.execute("select config from configs where sha = ? and lane = ?", side)}
+
+
+def _pairing(db: sqlite3.Connection, sha: str, lane: str, base: Side | None, asked: Sequence[str]) -> Pairing:
+    ours = _configs(db, Side(sha, lane))
+    theirs = _configs(db, base) if base else ours
+
+    def in_order(configs: set[str]) -> tuple[str, ...]:
+        return tuple(sorted((config for config in configs if not asked or config in asked), key=config_order))
+
+    return Pairing(sha, lane, base, in_order(ours & theirs), in_order(ours - theirs), in_order(theirs - ours))

@@ -1,0 +1,154 @@
+"""The lists in one lane's report: failures, losses, running times and where its results came from."""
+
+from __future__ import annotations
+
+import json
+import sqlite3
+from collections import defaultdict
+from typing import NamedTuple
+
+from parity.ingest.parse.identity import module_of, verdict_config
+from parity.ingest.parse.records import Kind
+from parity.queries.commits import Side
+from parity.queries.connection import Row, rows
+from parity.queries.pairings import Pairing, config_order
+
+TEST = ("config", "test_file", "test_class", "test_name")
+# What a log alone can show. A file that is only UNFINISHED in a green job is no failure.
+_IN_LOGS = (Kind.CONSISTENT_FAILURE, Kind.CRASH, Kind.CRASH_AT_EXIT, Kind.TIMEOUT, Kind.OOM, Kind.JOB_TIMEOUT)
+
+
+class FileTime(NamedTuple):
+    """Suite times, so retries and set-up are in. `shards` are the jobs that ran part of the file."""
+
+    test_file: str
+    config: str
+    seconds: float
+    base_seconds: float
+    shards: int
+    base_shards: int
+
+
+def alerts(db: sqlite3.Connection, pairing: Pairing) -> list[Row]:
+    """Failed and flaky tests, in the configs that are not compared too."""
+    sql = f"""
+        select lane, {", ".join(TEST)}, status, flaky, in_report, seconds, shard, job_id, message, detail,
+            also_failing_in, cuda_status as base_status
+        from alerts where sha = :sha and lane = :lane
+    """
+    found = [row for row in rows(db, sql, **pairing.parameters) if row["config"] in _own_configs(pairing)]
+    urls = job_urls(db, pairing)
+    if found and not pairing.with_cuda:
+        statuses = _base_statuses(db, pairing)
+        for row in found:
+            row["base_status"] = statuses.get(_key(row))
+    sql = f"select shard, job_id from verdicts where (sha, lane, {', '.join(TEST)}) = (?, ?, ?, ?, ?, ?)"
+    for row in found:
+        theirs = db.execute(sql, (*pairing.base, *_key(row))).fetchone() if pairing.base else None
+        row["base_shard"], row["base_job_id"] = theirs or (None, None)
+        row["job_url"], row["base_job_url"] = urls.get(row["job_id"]), urls.get(row["base_job_id"])
+        row["flaky"], row["in_report"] = bool(row["flaky"]), bool(row["in_report"])
+        row["also_failing_in"] = sorted(row["also_failing_in"].split(", ")) if row["also_failing_in"] else []
+    return sorted(found, key=lambda row: (config_order(row["config"]), _key(row)))
+
+
+def log_failures(db: sqlite3.Connection, pairing: Pairing, alerts: list[Row]) -> list[Row]:
+    """Crashes, hangs and failures that no report holds. One row for each job and test, or file."""
+    reported = {
+        (row["config"], module_of(row["test_file"]), row["test_class"], row["test_name"])
+        for row in alerts
+        if row["in_report"] and not row["flaky"]
+    }
+    sql = """
+        select i.* from incidents i
+        where sha = :sha and lane = :lane and counted and (
+            kind in (select value from json_each(:kinds))
+            or (kind = :unfinished and (select conclusion from jobs where id = i.job_id) is not 'success')
+        )
+    """
+    urls = job_urls(db, pairing)
+    merged: dict[tuple[object, ...], Row] = {}
+    for row in rows(db, sql, kinds=json.dumps(_IN_LOGS), unfinished=str(Kind.UNFINISHED), **pairing.parameters):
+        row["config"] = verdict_config(row["config"], row["test_file"] or "")
+        if row["config"] in _own_configs(pairing) and _key(row) not in reported:
+            facts = {key: row[key] for key in ("lane", *TEST, "shard", "job_id")}
+            blank = {"job_url": urls.get(row["job_id"]), "kinds": [], "message": row["message"], "lines": None}
+            entry = merged.setdefault(tuple(facts.values()), facts | blank)
+            entry["kinds"].append(row["kind"])
+            entry["lines"] = entry["lines"] or row["lines"]
+            if row["kind"] == Kind.CONSISTENT_FAILURE:
+                entry["message"] = row["message"]
+    return sorted(merged.values(), key=lambda row: (config_order(row["config"]), _key(row)))
+
+
+def losses(db: sqlite3.Connection, pairing: Pairing) -> list[Row]:
+    sql = "select * from losses where sha = :sha and lane = :lane order by config, cause != 'lost_shard', detail"
+    found = [
+        loss
+        for side, configs in _sides(pairing)
+        for loss in rows(db, sql, **side._asdict())
+        if loss["config"] in configs
+    ]
+    # The stored counts are of the comparison with CUDA.
+    return found if pairing.with_cuda else [loss | {"tests": None} for loss in found]
+
+
+def sources(db: sqlite3.Connection, pairing: Pairing) -> list[Row]:
+    found = []
+    for side, configs in _sides(pairing):
+        sql = """
+            select config, run_id, workflow, event, family, max(total) as shards, max(attempt) as attempt,
+                substr(url, 1, instr(url, '/job/') - 1) as url
+            from jobs where sha = :sha and lane = :lane and counted group by config, run_id order by config
+        """
+        runs = rows(db, sql, **side._asdict())
+        for row in rows(db, "select * from configs where sha = :sha and lane = :lane", **side._asdict()):
+            if row["config"] in configs:
+                found.append(
+                    row | {"runs": [run for run in runs if verdict_config(run["config"], "") == row["config"]]}
+                )
+    return sorted(found, key=lambda row: ((row["sha"], row["lane"]) != pairing.side, config_order(row["config"])))
+
+
+def file_times(db: sqlite3.Connection, pairing: Pairing) -> list[FileTime]:
+    """One for each file and compared config of either side, sorted."""
+    sql = """
+        select test_file, verdict_config, round(sum(suite_seconds), 3), count(distinct config || ' ' || coalesce(shard, 0))
+        from reports where sha = ? and lane = ? and counted group by test_file, verdict_config
+    """
+    times: dict[tuple[str, str], list[tuple[float, int]]] = defaultdict(lambda: [(0.0, 0), (0.0, 0)])
+    for place, (side, _) in enumerate(_sides(pairing)):
+        for test_file, config, seconds, shards in db.execute(sql, side):
+            if config in pairing.configs:
+                times[test_file, config][place] = (seconds, shards)
+    return [FileTime(*key, ours[0], theirs[0], ours[1], theirs[1]) for key, (ours, theirs) in sorted(times.items())]
+
+
+def job_urls(db: sqlite3.Connection, pairing: Pairing) -> dict[int | None, str]:
+    sql = "select id, url from jobs where sha = ? and lane = ?"
+    return {job: url for side, _ in _sides(pairing) for job, url in db.execute(sql, side)}
+
+
+def _key(row: Row) -> tuple[str, ...]:
+    return tuple(row[key] or "" for key in TEST)
+
+
+def _own_configs(pairing: Pairing) -> tuple[str, ...]:
+    return pairing.configs + pairing.only_here
+
+
+def _sides(pairing: Pairing) -> list[tuple[Side, tuple[str, ...]]]:
+    return [(pairing.side, _own_configs(pairing)), *([(pairing.base, pairing.configs)] if pairing.base else [])]
+
+
+def _base_statuses(db: sqlite3.Connection, pairing: Pairing) -> dict[tuple[str, ...], str]:
+    """Of the failed and flaky tests. Naming their files first passes over all others whole."""
+    sql = f"""
+        select {", ".join(TEST)}, base_status from side_by_side
+        where (sha, lane, base_sha, base_lane) = (:sha, :lane, :base_sha, :base_lane)
+            and (config, test_file) in (select config, test_file from alerts where sha = :sha and lane = :lane)
+            and (config, test_file, test_class, test_name) in (
+                select {", ".join(TEST)} from alerts where sha = :sha and lane = :lane
+            )
+    """
+    return {_key(row): row["base_status"] for row in rows(db, sql, **pairing.parameters)}
