@@ -16,7 +16,7 @@ _WHEN_ORDER_IS_UNKNOWN = (SKIPPED, XFAILED, FAILED, ERROR, PASSED)
 
 class Result(NamedTuple):
     outcome: Outcome
-    ticks: int  # its duration, as the store keeps it
+    source: int  # where the store keeps it
     execution: int
     report: int = 0
     timestamp: int | None = None

@@ -10,7 +10,7 @@ from parity.ingest.store.publish import publish
 # By name, not by id, since deriving a commit again gives its sides new ids.
 _DERIVED = {
     "verdicts": """
-        select s.lane, s.config, v.block_id, l.codes, l.items, v.high, v.low
+        select s.lane, s.config, v.block_id, l.codes, l.items, v.sources_id
         from _sides s cross join _verdicts v on v.side_id = s.id left join _lists l on l.id = v.list_id where s.sha = ?
     """,
     "gaps": "select lane, config, test_file, test_class, test_name, status, rule, since_sha from gaps where sha = ?",
@@ -23,8 +23,8 @@ _DANGLING = """
     select count(*) from _executions e cross join _reports r on r.execution_id = e.id
     where e.sha = ? and r.results != (
         select total(json_array_length(t.items) * (json_array_length(t.items) = json_array_length(o.items)))
-        from _results x cross join _lists t on t.id = x.tests_id cross join _lists o on o.id = x.outcomes_id
-        where x.execution_id = r.execution_id and x.place = r.place
+        from _chunks x cross join _lists t on t.id = x.tests_id cross join _lists o on o.id = x.outcomes_id
+        where x.id between r.first_chunk and r.last_chunk
     )
 """
 RAW = "raw results"

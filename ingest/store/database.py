@@ -9,23 +9,12 @@ from contextlib import closing, contextmanager
 from datetime import UTC, datetime
 from pathlib import Path
 
-import sqlite_utils
-
 from parity.errors import ParityError
 from parity.ingest import rules
 from parity.queries import catalog
-from parity.queries.connection import APPLICATION_ID, FORMAT_VERSION, format_of, setting
+from parity.queries.connection import FORMAT_VERSION, format_of, setting
 
 _WAIT_SECONDS = 1800  # for another writer, which may be restating all of history
-_MIGRATIONS = sqlite_utils.Migrations("parity")
-
-
-@_MIGRATIONS()
-def format_1(db: sqlite_utils.Database) -> None:
-    db.executescript(Path(__file__).with_name("schema_1.sql").read_text(encoding="utf-8"))
-    set_rules(db.conn, "")
-    db.execute(f"pragma application_id = {APPLICATION_ID}")
-    db.execute("pragma user_version = 1")
 
 
 @contextmanager
@@ -87,7 +76,9 @@ def _upgrade(db: sqlite3.Connection, path: Path) -> None:
         if format_of(db, path) < FORMAT_VERSION:
             db.execute("pragma page_size = 8192")
             db.execute("pragma journal_mode = wal")
-            _MIGRATIONS.apply(sqlite_utils.Database(db, execute_plugins=False))
+            from parity.ingest.store.migrations import migrate  # sqlite-utils is slow to import
+
+            migrate(db)
         with transaction(db):
             catalog.install(db)
             set_setting(db, "views", catalog.digest())

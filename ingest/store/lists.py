@@ -37,6 +37,14 @@ class Lists:
         key = digest(b"%d %b %b" % (len(items), codes or b"", array("q", items).tobytes()))
         return self._find("_lists", key) or self._insert("_lists", (key, codes, compact_json(items)))
 
+    def recall(self, key: bytes) -> list[list[int]] | None:
+        row = self._db.execute("select lists from _memos where digest = ?", (key,)).fetchone()
+        return json.loads(row[0]) if row else None
+
+    def remember(self, key: bytes, lists: list[list[int]]) -> list[list[int]]:
+        self._db.execute("insert or replace into _memos values (?, ?)", (key, compact_json(lists)))
+        return lists
+
     def _find(self, table: str, key: bytes) -> int | None:
         row = self._db.execute(f"select id from {table} where digest = ?", (key,)).fetchone()
         return row[0] if row else None

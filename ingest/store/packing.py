@@ -8,16 +8,16 @@ under 126 ms. The rare duration of 50 seconds or more puts its higher digit in a
 from __future__ import annotations
 
 import hashlib
+import json
 import sys
 from array import array
-from collections.abc import Sequence
 from itertools import groupby
 from typing import NamedTuple
 
 from parity.ingest.parse.records import Batch, Outcome
 from parity.ingest.parse.text import seconds_of
 
-NO_DURATION = 1
+_NO_DURATION = 1
 _BASE = 50_000  # below the surrogates
 _UTF32 = f"utf-32-{sys.byteorder[0]}e"
 
@@ -27,12 +27,14 @@ class Packed(NamedTuple):
     timestamp: int | None
     suite_ms: int | None
     test_ms: int
-    roster: bytes  # a hash of the tests, in order
+    tests_digest: bytes  # of the tests, in order
+    digest: bytes  # of the tests and their outcomes
     classes: list[tuple[str, int]]  # runs of one class
     names: str  # joined by NUL, which no name holds
     outcomes: list[Outcome]
     picks: array[int]
-    ticks: array[int]
+    high: str | None
+    low: str
 
 
 class _Ticks(dict[str, int]):
@@ -40,7 +42,7 @@ class _Ticks(dict[str, int]):
         if len(self) > 100_000:
             self.clear()
         ms = _milliseconds(seconds_of(time))
-        ticks = self[time] = NO_DURATION if ms is None else ms + 2
+        ticks = self[time] = _NO_DURATION if ms is None else ms + 2
         return ticks
 
 
@@ -50,18 +52,20 @@ _TICKS = _Ticks()
 def pack(batch: Batch) -> Packed:
     ticks = list(map(_TICKS.__getitem__, batch.times))
     classes = [(name, len(list(run))) for name, run in groupby(batch.classes)]
-    names = "\0".join(batch.names)
+    names, picks = "\0".join(batch.names), array("I", batch.picks)
+    tests_digest = digest(f"{batch.test_file!r}{classes}{names}".encode())
     return Packed(
         batch.test_file,
         batch.timestamp,
         _milliseconds(batch.suite_seconds),
-        sum(ticks) - 2 * len(ticks) + ticks.count(NO_DURATION),
-        digest(f"{batch.test_file!r}{classes}{names}".encode()),
+        sum(ticks) - 2 * len(ticks) + ticks.count(_NO_DURATION),
+        tests_digest,
+        digest(tests_digest + json.dumps(batch.outcomes).encode() + picks.tobytes()),
         classes,
         names,
         batch.outcomes,
-        array("I", batch.picks),
-        array("I", ticks),
+        picks,
+        *_as_text(ticks),
     )
 
 
@@ -69,17 +73,12 @@ def digest(data: bytes) -> bytes:
     return hashlib.sha256(data).digest()[:16]
 
 
-def ticks_as_text(ticks: Sequence[int]) -> tuple[str | None, str]:
+def _as_text(ticks: list[int]) -> tuple[str | None, str]:
     """The high and low digits."""
-    if max(ticks) <= _BASE:
+    if max(ticks, default=0) <= _BASE:
         return None, array("I", ticks).tobytes().decode(_UTF32)
-    return "".join(chr((t - 1) // _BASE + 1) for t in ticks), "".join(chr((t - 1) % _BASE + 1) for t in ticks)
-
-
-def ticks_from_text(high: str | None, low: str) -> array[int]:
-    if high is None:
-        return array("I", low.encode(_UTF32))
-    return array("I", [(ord(h) - 1) * _BASE + ord(digit) for h, digit in zip(high, low, strict=True)])
+    high, low = [(tick - 1) // _BASE + 1 for tick in ticks], [(tick - 1) % _BASE + 1 for tick in ticks]
+    return _as_text(high)[1], _as_text(low)[1]
 
 
 def _milliseconds(seconds: float | None) -> int | None:

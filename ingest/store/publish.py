@@ -27,7 +27,7 @@ from parity.queries import catalog
 from parity.words import CUDA, DEFAULT
 
 IMPORT = "import"
-PER_TEST_TABLES = ("_verdicts", "_alerts", "_gaps")
+PER_TEST_TABLES = ("_verdicts", "_side_files", "_alerts", "_gaps")
 
 
 def publish(db: sqlite3.Connection, sha: str, anew: bool = False) -> None:
@@ -53,7 +53,7 @@ def publish(db: sqlite3.Connection, sha: str, anew: bool = False) -> None:
                 (sha, lane, vendor, fingerprint),
             )
             for side in sides:
-                _write_side(db, commit, lane, side, rules)
+                _write_side(db, commit, lane, side, rules, anew)
     for lane in known:
         changed.add(lane)
         _delete_lane(db, sha, lane)
@@ -138,7 +138,7 @@ def _delete_lane(db: sqlite3.Connection, sha: str, lane: str) -> None:
         db.execute(f"delete from {table} where sha = ? and lane = ?", (sha, lane))
 
 
-def _write_side(db: sqlite3.Connection, commit: sqlite3.Row, lane: str, side: Side, rules: Rules) -> None:
+def _write_side(db: sqlite3.Connection, commit: sqlite3.Row, lane: str, side: Side, rules: Rules, anew: bool) -> None:
     track = None if commit["position"] is None else f"{commit['branch']} {lane} {side.config}"
     place = (commit["sha"], lane, side.config, track, commit["position"])
     side_id = db.execute(
@@ -149,7 +149,7 @@ def _write_side(db: sqlite3.Connection, commit: sqlite3.Row, lane: str, side: Si
         (*place, side.family, side.tie, lane in rules.subset_lanes, side.four_gpu, side.unchecked),
     ).lastrowid
     assert side_id
-    found = VerdictWriter(db, Names(db, rules), Lists(db), side_id, side).write()
+    found = VerdictWriter(db, Names(db, rules), Lists(db), side_id, side, anew).write()
     store_losses(db, side_id, [*side.losses, *found])
     catalog.run_script(db, "count_verdicts", side=side_id)
 

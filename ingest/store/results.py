@@ -2,10 +2,10 @@
 
 from __future__ import annotations
 
-import json
 import re
 import sqlite3
 from collections.abc import Iterable, Iterator, Sequence
+from itertools import islice
 from typing import NamedTuple
 
 from parity.ingest.parse.identity import verdict_config
@@ -13,10 +13,11 @@ from parity.ingest.parse.log import Log
 from parity.ingest.parse.records import Incident
 from parity.ingest.store.lists import Lists, compact_json
 from parity.ingest.store.names import SLOTS, Names
-from parity.ingest.store.packing import Packed, ticks_as_text
+from parity.ingest.store.packing import Packed
 
-_LONGEST_CHUNK = 512
+CHUNK = 512  # results, at most
 _SHORTEST_CHUNK = 32
+_ADD_CHUNK = "insert into _chunks values (null, ?, ?, ?, ?, ?)"
 # The part of a report's path that differs on every run: -579988b2363e07fb.xml, -20251030150550.xml
 _TAIL = re.compile(r"(?:-[0-9a-f]+\.xml)?$")
 
@@ -41,21 +42,19 @@ def store_reports(
     lists = Lists(db)
     delete_reports(db, [execution_id])
     (config,) = db.execute("select config from _executions where id = ?", (execution_id,)).fetchone()
-    reports: list[tuple[object, ...]] = []
-    chunks: list[tuple[object, ...]] = []
+    rows: list[tuple[object, ...]] = []
     for number, report in enumerate(evidence.reports):
         cut = match.start() if (match := _TAIL.search(report.path)) else None
-        stem_id = _stem_id(db, report.path[:cut])
+        path = (_stem_id(db, report.path[:cut]), report.path[cut:])
         for batch in report.batches:
-            key = (execution_id, len(reports))
-            moved = verdict_config(config, batch.test_file) != config
-            source = (number, names.file_id(batch.test_file), moved, stem_id, report.path[cut:])
-            reports.append(
-                (*key, *source, batch.timestamp, report.rank, batch.suite_ms, batch.test_ms, len(batch.picks))
-            )
-            chunks += [(*key, *chunk) for chunk in _chunks(db, names, lists, batch)]
-    db.executemany("insert into _reports values (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)", reports)
-    db.executemany("insert into _results values (?, ?, ?, ?, ?, ?, ?)", chunks)
+            chunks = [
+                db.execute(_ADD_CHUNK, (execution_id, *chunk)).lastrowid for chunk in _chunks(names, lists, batch)
+            ]
+            file = (names.file_id(batch.test_file), verdict_config(config, batch.test_file) != config)
+            facts = (batch.timestamp, report.rank, batch.suite_ms, batch.test_ms, len(batch.picks))
+            span = (chunks[0], chunks[-1]) if chunks else (None, None)
+            rows.append((execution_id, len(rows), number, *file, *path, *facts, *span))
+    db.executemany("insert into _reports values (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)", rows)
     _store_incidents(db, execution_id, evidence.incidents, from_log=False)
     db.execute(
         "update _executions set reports = ?, problem = null, copy = ?, pruned = 0, version = version + 1 where id = ?",
@@ -83,7 +82,8 @@ def store_log(db: sqlite3.Connection, execution_id: int, log: Log, usable: bool 
 
 def delete_reports(db: sqlite3.Connection, execution_ids: Iterable[int]) -> None:
     ids = [(execution_id,) for execution_id in execution_ids]
-    db.executemany("delete from _results where execution_id = ?", ids)
+    own = "select x.id from _reports r cross join _chunks x on x.id between r.first_chunk and r.last_chunk"
+    db.executemany(f"delete from _chunks where id in ({own} where r.execution_id = ?)", ids)
     db.executemany("delete from _reports where execution_id = ?", ids)
 
 
@@ -113,23 +113,26 @@ def _stem_id(db: sqlite3.Connection, stem: str) -> int:
     return int(row[0] if row else db.execute("insert into _stems values (null, ?)", (stem,)).lastrowid or 0)
 
 
-def _chunks(db: sqlite3.Connection, names: Names, lists: Lists, batch: Packed) -> Iterator[tuple[object, ...]]:
+def _chunks(names: Names, lists: Lists, batch: Packed) -> Iterator[tuple[int, int, str | None, str]]:
     if not batch.picks:
         return
-    ids = [lists.outcome_id(outcome) for outcome in batch.outcomes]
-    outcomes = list(map(ids.__getitem__, batch.picks))
     start = 0
-    for chunk, (tests_id, length) in enumerate(_roster(db, names, lists, batch)):
-        end = start + length
-        yield chunk, tests_id, lists.list_id(outcomes[start:end]), *ticks_as_text(batch.ticks[start:end])
-        start = end
+    for tests_id, outcomes_id, length in lists.recall(batch.digest) or _new_chunks(names, lists, batch):
+        high = batch.high and batch.high[start : start + length].rstrip("\x01")
+        yield tests_id, outcomes_id, high or None, batch.low[start : start + length]
+        start += length
 
 
-def _roster(db: sqlite3.Connection, names: Names, lists: Lists, batch: Packed) -> list[list[int]]:
+def _new_chunks(names: Names, lists: Lists, batch: Packed) -> list[list[int]]:
+    ids = [lists.outcome_id(outcome) for outcome in batch.outcomes]
+    outcomes = map(ids.__getitem__, batch.picks)
+    roster = lists.recall(batch.tests_digest) or _new_roster(names, lists, batch)
+    chunks = [[tests_id, lists.list_id(list(islice(outcomes, length))), length] for tests_id, length in roster]
+    return lists.remember(batch.digest, chunks)
+
+
+def _new_roster(names: Names, lists: Lists, batch: Packed) -> list[list[int]]:
     """The batch's tests as lists, cut where a block begins, so that a new test changes one list and not the rest."""
-    if row := db.execute("select lists from _rosters where digest = ?", (batch.roster,)).fetchone():
-        known: list[list[int]] = json.loads(row[0])
-        return known
     all_names = batch.names.split("\0")
     tests: list[int] = []
     for test_class, count in batch.classes:
@@ -137,8 +140,7 @@ def _roster(db: sqlite3.Connection, names: Names, lists: Lists, batch: Packed) -
     roster, start = [], 0
     for end in [*(place for place, test in enumerate(tests) if not test % SLOTS), len(tests)]:
         while end - start >= _SHORTEST_CHUNK or start < end == len(tests):
-            chunk = tests[start : min(end, start + _LONGEST_CHUNK)]
+            chunk = tests[start : min(end, start + CHUNK)]
             roster.append([lists.list_id(chunk), len(chunk)])
             start += len(chunk)
-    db.execute("insert into _rosters values (?, ?)", (batch.roster, compact_json(roster)))
-    return roster
+    return lists.remember(batch.tests_digest, roster)

@@ -109,8 +109,8 @@ create table _outcomes (
 -- A JSON array of integers, stored once under its hash. A list of verdicts also has one code for each slot.
 create table _lists (id integer primary key, digest blob not null unique, codes blob, items text not null);
 
--- A cache from the hash of a report's test names to its lists of tests, as [[list id, length], ...].
-create table _rosters (digest blob primary key, lists text not null) without rowid;
+-- A cache from the hash of a report's tests, or of a file's results, to the lists that were made from it, as JSON.
+create table _memos (digest blob primary key, lists text not null) without rowid;
 
 create table _stems (id integer primary key, stem text not null unique);
 
@@ -157,20 +157,20 @@ create table _reports (
     suite_ms integer,
     test_ms integer not null,
     results integer not null,
+    first_chunk integer,
+    last_chunk integer,
     primary key (execution_id, place)
 ) without rowid;
 
--- A report's results, a few hundred at a time. A test is block_id * 256 + slot. packing.py explains durations.
-create table _results (
-    execution_id integer,
-    place integer,
-    chunk integer,
+-- A report's results, at most 512 at a time. A test is block_id * 256 + slot. packing.py explains the durations.
+create table _chunks (
+    id integer primary key autoincrement,
+    execution_id integer not null,
     tests_id integer not null,
     outcomes_id integer not null,
     high text,
-    low text not null,
-    primary key (execution_id, place, chunk)
-) without rowid;
+    low text not null
+);
 
 create table _incidents (
     execution_id integer not null,
@@ -243,18 +243,17 @@ create table _losses (
 );
 create index _losses_side on _losses (side_id, rule);
 
--- A side's verdicts for one block, by slot. `executions` is a JSON array, and `sources_id` lists a place in it for
--- each slot (null: always the first).
+-- A side's verdicts for one block, by slot: a list of outcomes, and a list that points to the deciding results.
+-- A pointer is 512 * (a place in the file's `chunks`) + (a place in that chunk), or -1 when only a log names the test.
 create table _verdicts (
     side_id integer,
     block_id integer,
     list_id integer not null,
-    sources_id integer,
-    executions text not null,
-    high text,
-    low text not null,
+    sources_id integer not null,
     primary key (side_id, block_id)
 ) without rowid;
+
+create table _side_files (side_id integer, file_id integer, chunks text not null, primary key (side_id, file_id)) without rowid;
 
 -- The configs under which a block has ever run.
 create table _homes (block_id integer, config text, primary key (block_id, config)) without rowid;

@@ -1,12 +1,12 @@
 -- Delete the lists and outcomes that nothing points to. Names stay: a test keeps its slot for ever.
-delete from _rosters;
+delete from _memos;
 
 delete from _lists
 where id not in (
-    select tests_id from _results
-    union select outcomes_id from _results
+    select tests_id from _chunks
+    union select outcomes_id from _chunks
     union select list_id from _verdicts
-    union select sources_id from _verdicts where sources_id is not null
+    union select sources_id from _verdicts
 );
 
 delete from _outcomes
@@ -14,7 +14,7 @@ where id not in (
     select j.value
     from _lists l
     cross join json_each(l.items) j
-    where l.id in (select outcomes_id from _results union select list_id from _verdicts)
+    where l.id in (select outcomes_id from _chunks union select list_id from _verdicts)
 );
 
 delete from _gap_labels where (block_id, slot, outcome_id) not in (select block_id, slot, outcome_id from _gaps);

@@ -5,16 +5,20 @@ select
     t.slot,
     coalesce(code.status, (select status from _absences where side_id = s.id and class_id = k.class_id)) as status,
     json_extract(l.items, '$[' || t.slot || ']') as outcome_id,
-    nullif(
-        unicode(substr(v.low, t.slot + 1, 1)) + 50000 * coalesce(unicode(substr(v.high, t.slot + 1, 1)), 1) - 50002, -1
-    ) / 1000.0 as seconds,
-    case when code.status is not null then json_extract(
-        v.executions,
-        '$[' || coalesce((select json_extract(items, '$[' || t.slot || ']') from _lists where id = v.sources_id), 0) || ']'
-    ) end as execution_id
+    cast(nullif(
+        unicode(substr(x.low, json_extract(sources.items, '$[' || t.slot || ']') % 512 + 1, 1)) - 50002
+            + 50000 * coalesce(unicode(substr(x.high, iif(x.high is null, 0, json_extract(sources.items, '$[' || t.slot || ']') % 512 + 1), 1)), 1),
+        -1
+    ) / 1000.0 as real) as seconds,
+    coalesce(x.execution_id, (select execution_id from _alerts where (side_id, block_id, slot) = (s.id, k.id, t.slot)))
+        as execution_id
 from _sides s
 cross join _blocks k
 cross join _tests t on t.block_id = k.id
 left join _verdicts v on v.side_id = s.id and v.block_id = k.id
 left join _lists l on l.id = v.list_id
 left join _codes code on code.code = substr(l.codes, t.slot + 1, 1)
+left join _classes c on c.id = k.class_id
+left join _lists sources on sources.id = v.sources_id
+left join _side_files own on own.side_id = s.id and own.file_id = c.file_id
+left join _chunks x on x.id = json_extract(own.chunks, '$[' || (nullif(json_extract(sources.items, '$[' || t.slot || ']'), -1) / 512) || ']')

@@ -21,7 +21,7 @@ select
 from _executions e
 cross join _reports r on r.execution_id = e.id
 cross join _files f on f.id = r.file_id
-cross join _results x on x.execution_id = e.id and x.place = r.place
+cross join _chunks x on x.id between r.first_chunk and r.last_chunk
 cross join _lists tests on tests.id = x.tests_id
 cross join _lists outcomes on outcomes.id = x.outcomes_id
 cross join json_each(tests.items) j
