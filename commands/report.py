@@ -1,3 +1,66 @@
+"""`parity report` and `parity reconcile`."""
+
+from __future__ import annotations
+
+from pathlib import Path
+from typing import Annotated
+
 import typer
 
+from parity.commands.options import DEFAULT_DB, CommitArgument, Configs, Db, FormatOption, Lanes, Panel, finish
+from parity.queries import commits
+from parity.queries.connection import reading
+from parity.reports import terminal
+from parity.reports.formats import Format
+from parity.reports.losses import warn_of
+
 app = typer.Typer()
+
+
+@app.command(rich_help_panel=Panel.COMPARE)
+def report(
+    commit: CommitArgument = "latest",
+    lane: Lanes = None,
+    config: Configs = None,
+    against: Annotated[
+        str | None,
+        typer.Option(
+            metavar="COMMIT@LANE", help="The baseline. COMMIT alone is each lane's own. Default: this commit's cuda."
+        ),
+    ] = None,
+    out: Annotated[
+        Path | None, typer.Option(metavar="DIR", help="Also write the summaries, and two CSVs for each lane.")
+    ] = None,
+    previous: Annotated[
+        str | None, typer.Option(metavar="COMMIT", help="With --out: add existed_last_week, as of this commit.")
+    ] = None,
+    legacy_headers: Annotated[
+        bool, typer.Option("--legacy-headers", help="With --out: the column names that the public dashboard reads.")
+    ] = False,
+    format: FormatOption = Format.TABLE,
+    db: Db = DEFAULT_DB,
+) -> None:
+    """Show how each lane compares with CUDA: AGREE %, failures, flaky tests and running times."""
+    if not out and (previous or legacy_headers):
+        raise typer.BadParameter("--previous and --legacy-headers change the CSVs, so give --out DIR too")
+    from parity.queries.pairings import baseline
+    from parity.queries.report import gather
+    from parity.reports.report import print_report
+    from parity.reports.report_files import write_lane_files, write_summaries
+
+    lanes, written = lane or [], []
+    with reading(db) as connection:
+        sha = commits.resolve(connection, commit, lanes)
+        base = baseline(connection, against, sha, lanes) if against else None
+        result = gather(connection, sha, lanes, config or [], base)
+        if out:
+            earlier = commits.resolve(connection, previous, lanes) if previous else None
+            lane_files = write_lane_files(connection, out, result, earlier, legacy_headers)
+            written = [*write_summaries(out, result), *lane_files]
+    print_report(result, format)
+    warn_of(loss for each in result.lanes for loss in each.losses if loss["expected"])
+    for doubt in result.doubts:
+        terminal.warn(doubt)
+    if written:
+        terminal.note(f"wrote to {out}: {', '.join(path.name for path in written)}")
+    finish(not result.complete)

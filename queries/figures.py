@@ -27,6 +27,7 @@ class Figures:
     possible_gaps: int = 0
     possible_tests: int = 0
     possible_both: int = 0
+    passed_unmatched: int = 0  # passed here, and UNKNOWN on the base
     total: int = 0  # the lane's own tests
     only_here: int = 0  # passed here, and known not to on the base
     statuses: Counter[str] = field(default_factory=Counter)
@@ -57,7 +58,8 @@ class Figures:
 
     @property
     def passed_pct_of_base(self) -> float | None:
-        return _percent(self.passed, self.base_passed)
+        """Where the base lost evidence, its passes are not known, so ours are left out too."""
+        return _percent(self.passed - self.passed_unmatched, self.base_passed)
 
 
 def pooled(parts: Iterable[Figures]) -> Figures:
@@ -128,6 +130,7 @@ def _alone(db: sqlite3.Connection, pairing: Pairing) -> dict[str, Figures]:
 
 
 def _count_statuses(figures: Figures, row: Row) -> None:
+    figures.passed_unmatched += row["tests"] * (row["status"] == PASSED and row["base_status"] == UNKNOWN)
     if row["config"] != SLOW or row["base_status"] == PASSED:
         figures.statuses[row["status"]] += row["tests"]
         figures.base_statuses[row["base_status"]] += row["tests"]

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import json
 import sqlite3
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -9,6 +10,7 @@ from dataclasses import dataclass
 from parity.errors import ParityError
 from parity.queries import commits
 from parity.queries.commits import Side
+from parity.queries.connection import setting
 from parity.words import CUDA, HEADLINE_CONFIGS, short
 
 
@@ -20,6 +22,7 @@ class Pairing:
     configs: tuple[str, ...]  # that are compared, or without a base, counted
     only_here: tuple[str, ...] = ()
     only_base: tuple[str, ...] = ()
+    subset: bool = False  # the lane runs part of the suite on purpose
 
     @property
     def side(self) -> Side:
@@ -117,4 +120,5 @@ def _pairing(db: sqlite3.Connection, sha: str, lane: str, base: Side | None, ask
     def in_order(configs: set[str]) -> tuple[str, ...]:
         return tuple(sorted((config for config in configs if not asked or config in asked), key=config_order))
 
-    return Pairing(sha, lane, base, in_order(ours & theirs), in_order(ours - theirs), in_order(theirs - ours))
+    subset = lane in json.loads(setting(db, "rules") or "{}").get("subset_lanes", ())
+    return Pairing(sha, lane, base, in_order(ours & theirs), in_order(ours - theirs), in_order(theirs - ours), subset)

@@ -67,8 +67,8 @@ class LaneReport:
         return not any(loss["expected"] for loss in self.losses)
 
     def seconds(self, configs: Sequence[str]) -> tuple[float, float]:
-        """The running time of the lane and of its base."""
-        files = [file for file in self.files if file.config in configs]
+        """The running time of the lane and of its base. Of a subset lane's base, only the files that both ran."""
+        files = [file for file in self.files if file.config in configs and (file.shards or not self.pairing.subset)]
         return sum((file.seconds for file in files), 0.0), sum((file.base_seconds for file in files), 0.0)
 
 

@@ -1,0 +1,138 @@
+"""The sentences of a report: what it is of, what was lost, and what its figures leave out."""
+
+from __future__ import annotations
+
+import shlex
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Iterator
+
+from parity.queries.commits import Side
+from parity.queries.report import LaneReport, Report
+from parity.reports.losses import sentences
+from parity.reports.stored import heading
+from parity.words import CUDA, DISTRIBUTED, HEADLINE_CONFIGS, plural, short
+
+
+def title_of(report: Report) -> str:
+    return f"{'Parity' if report.complete else 'INCOMPLETE parity'} report: {heading(report.commit)}"
+
+
+def facts_of(report: Report) -> list[str]:
+    label = "Commit SHA" if report.hud_url else "Label"
+    facts = [
+        f"{label}: {report.sha}",
+        *([f"PR ID: {report.commit['pr']}"] if report.commit["kind"] == "pr" and report.commit["pr"] else []),
+    ]
+    if report.base_commit:
+        bases = sorted({lane.pairing.base.lane or "" for lane in report.lanes if lane.pairing.base})
+        facts.append(f"Against: {', '.join(bases)} of {heading(report.base_commit)}")
+    return facts
+
+
+def range_text(bounds: tuple[float, float] | None) -> str:
+    return f"{bounds[0]:.2f}% to {bounds[1]:.2f}%" if bounds else "n/a"
+
+
+def ranges_of(report: Report) -> list[str]:
+    return [
+        f"{lane.lane}: AGREE is between {bounds[0]:.2f}% and {bounds[1]:.2f}%, "
+        f"as lost evidence leaves {plural(lane.overall.unknown, 'test')} UNKNOWN. None of them counts as a gap."
+        for lane in report.lanes
+        if not lane.complete and lane.overall.unknown and (bounds := lane.overall.agree_range)
+    ]
+
+
+def lost_of(report: Report) -> list[str]:
+    """Why the report is incomplete."""
+    return [*report.doubts, *sentences(loss for lane in report.lanes for loss in lane.losses if loss["expected"])]
+
+
+def notes_of(report: Report) -> list[str]:
+    notes = list(report.notes)
+    if report.commit["pruned"]:
+        notes.append("This commit was pruned: its figures are kept, but not its tests.")
+    if not report.two_sided:
+        notes.append(f"Nothing is compared: {_why_alone(report)}. To name a baseline, give --against COMMIT@lane.")
+    for say in (_not_compared, _shown_apart, _unpicked, _unchecked, _four_gpu, _excluded, _ties):
+        notes += _by_lane(report.lanes, say)
+    notes += [f"{lane}: not compared, as the baseline lacks this lane." for lane in report.unpaired]
+    notes += [lane.describe(report.sha) for lane in report.absent if not lane.asked]
+    for pairing in (lane.pairing for lane in report.lanes if report.base_commit):
+        names = (shlex.quote(str(side)) for side in (pairing.base, pairing.side))
+        notes.append(f"{pairing.lane}: for what regressed or was fixed, run: parity diff {' '.join(names)}")
+    return notes
+
+
+def _why_alone(report: Report) -> str:
+    return "cuda is the only lane here" if report.lanes[0].lane == CUDA else f"{short(report.sha)} has no cuda results"
+
+
+def _by_lane(lanes: Iterable[LaneReport], say: Callable[[LaneReport], Iterator[str]]) -> list[str]:
+    """What holds for several lanes is said once."""
+    said = defaultdict(list)
+    for lane in lanes:
+        for sentence in dict.fromkeys(say(lane)):
+            said[sentence].append(lane.lane)
+    return [f"{', '.join(names)}: {sentence}" for sentence, names in said.items()]
+
+
+def _base(lane: LaneReport) -> str:
+    return CUDA if lane.pairing.with_cuda else str(lane.pairing.base)
+
+
+def _not_compared(lane: LaneReport) -> Iterator[str]:
+    never_ran = [
+        loss["config"]
+        for loss in lane.losses
+        if (loss["sha"], loss["lane"]) == lane.pairing.base
+        and loss["cause"] == "config_not_run"
+        and not lane.configs[loss["config"]].base_total
+    ]
+    if configs := list(dict.fromkeys([*never_ran, *lane.pairing.only_here])):
+        yield f"not compared, as {_base(lane)} has no results for it: {', '.join(configs)}."
+    if configs := list(lane.pairing.only_base):
+        yield f"not compared, as only {_base(lane)} has results for it: {', '.join(configs)}."
+
+
+def _shown_apart(lane: LaneReport) -> Iterator[str]:
+    if lane.pairing.subset and lane.pairing.base:
+        yield "runs part of the suite on purpose, so only the tests that both sides ran are counted."
+    if apart := [config for config in lane.configs if config not in lane.pooled_configs]:
+        yield f"shown apart from the headline: {', '.join(apart)}."
+    if lane.pairing.base and lane.pooled_configs and len(lane.pooled_configs) < len(HEADLINE_CONFIGS):
+        yield f"the headline covers only {' and '.join(lane.pooled_configs)}."
+
+
+def _unpicked(lane: LaneReport) -> Iterator[str]:
+    """UNKNOWN tests that are no fault of the run."""
+    for loss in lane.losses:
+        if not loss["expected"] and loss["config"] in lane.configs and lane.configs[loss["config"]].unknown:
+            side = loss["lane"] if lane.pairing.with_cuda else Side(loss["sha"], loss["lane"])
+            yield f"some tests are UNKNOWN, as on {side} {loss['detail']}."
+
+
+def _unchecked(lane: LaneReport) -> Iterator[str]:
+    if count := sum(figures.unchecked for figures in lane.configs.values()):
+        yield f"{plural(count, 'MISSED test')} could not be checked against a log, so a crash may explain {'it' if count == 1 else 'some'}."
+
+
+def _four_gpu(lane: LaneReport) -> Iterator[str]:
+    sources = [source for source in lane.sources if source["config"] == DISTRIBUTED]
+    ran = [(source["sha"], source["lane"]) for source in sources if source["four_gpu"]]
+    here, there = lane.pairing.side in ran, lane.pairing.base in ran
+    if here or there:
+        where = f"here and on {_base(lane)}" if here and there else "here" if here else f"only on {_base(lane)}"
+        one_sided = here != there and lane.pairing.base and not lane.pairing.with_cuda
+        doubt = " A difference in a test that it ran is UNKNOWN." if one_sided else ""
+        yield f"distributed_4gpu ran {where}, and counts under distributed.{doubt}"
+    elif any(source["runs"] for source in sources):
+        yield "distributed_4gpu did not run."
+
+
+def _excluded(lane: LaneReport) -> Iterator[str]:
+    if count := sum(figures.excluded for figures in lane.configs.values()):
+        yield f"{plural(count, 'test')} in excluded files and classes {'is' if count == 1 else 'are'} left out of the comparison."
+
+
+def _ties(lane: LaneReport) -> Iterator[str]:
+    return (f"a tie on {source['lane']} {source['tie']}." for source in lane.sources if source["tie"])
