@@ -1,0 +1,96 @@
+"""Read what a sheet says of which tests."""
+
+from __future__ import annotations
+
+import sqlite3
+from collections.abc import Iterator
+from pathlib import Path
+from typing import NamedTuple
+
+from parity.ingest.parse.identity import class_of, dotted, module_of, name_of, verdict_config
+from parity.ingest.parse.sheets import SheetRow, open_sheet
+from parity.queries.lookup import Spelling, Test, spelling_of, tests_spelled
+from parity.triage.entries import FIELDS
+from parity.triage.exporting import MARK, Mark, mark_of
+
+# Each column, and the headings that people give it, best first.
+_HEADINGS = {
+    "test_file": ("test_file", "file", "file_name", "test_module", "module"),
+    "test_class": ("test_class", "class", "class_name", "test_suite", "suite"),
+    "test_name": ("test_name", "test", "failed_test", "test_case", "test_id", "node_id", "name"),
+    "config": ("test_config", "config"),
+    "skip_reason": ("skip_reason", "reason", "category"),
+    "assignee": ("assignee", "owner", "assigned_to"),
+    "comments": ("comments", "comment", "notes", "note"),
+    "message": ("message_rocm", "message_set1", "message"),
+    MARK: (MARK,),
+}
+
+
+class Remark(NamedTuple):
+    """A row that says something."""
+
+    line: int
+    name: str
+    tests: list[Test]
+    config: str
+    values: dict[str, str]  # by field, without the blank ones
+    message: str | None  # None in a sheet that no program wrote
+    mark: Mark | None
+    doubt: str | None  # why it is unmatched; it has `tests` all the same if it names one in full
+
+
+def remarks(db: sqlite3.Connection, path: Path) -> Iterator[Remark]:
+    configs = [config for (config,) in db.execute("select distinct config from configs")]
+    with open_sheet(path, {heading for each in _HEADINGS.values() for heading in each}) as sheet:
+        found = {column: [h for h in each if h in sheet.headings] for column, each in _HEADINGS.items()}
+        columns = {column: each[0] for column, each in found.items() if each}
+        if "test_name" not in columns:
+            raise sheet.lacks("test_name (or test, holding file::class::name)")
+        if not columns.keys() & FIELDS:
+            raise sheet.lacks("skip_reason, assignee or comments")
+        fields = {field: columns[field] for field in FIELDS if field in columns}
+        for row in sheet.rows:
+            if values := {field: row.cells[heading] for field, heading in fields.items() if row.cells[heading]}:
+                cells = {column: row.cells[heading] for column, heading in columns.items()}
+                yield _remark(db, row, cells, values, configs)
+
+
+def _remark(
+    db: sqlite3.Connection, row: SheetRow, cells: dict[str, str], values: dict[str, str], configs: list[str]
+) -> Remark:
+    spelling = _spelling(cells)
+    tests, doubt = _match(db, spelling)
+    config = cells.get("config", "")
+    config = config if config in configs else config.lower()
+    config = verdict_config(config, tests[0].test_file) if tests else config
+    if row.overflows:
+        tests, doubt = [], "it has more cells than headings, so a separator in it needs quotes"
+    elif config and config not in configs and not doubt:
+        doubt = f"no stored commit has the config {config}"
+    name = "::".join(filter(None, spelling))
+    return Remark(row.line, name, tests, config, values, cells.get("message"), mark_of(cells.get(MARK, "")), doubt)
+
+
+def _spelling(cells: dict[str, str]) -> Spelling:
+    file, test_class = cells.get("test_file") or None, cells.get("test_class")
+    if file and test_class is not None:
+        return Spelling(file, test_class, name_of(cells["test_name"]))
+    whole = spelling_of(cells["test_name"])
+    return Spelling(file or whole.test_file, test_class or whole.test_class, whole.test_name)
+
+
+def _match(db: sqlite3.Connection, spelling: Spelling) -> tuple[list[Test], str | None]:
+    file, test_class, name = spelling
+    if not name:
+        return [], "it names no test"
+    file = file and dotted(file)
+    for attempt in dict.fromkeys(
+        (spelling, Spelling(file, test_class, name), Spelling(file, test_class or None, name))
+    ):
+        if found := tests_spelled(db, attempt):
+            if len({(module_of(test.test_file), test.test_class) for test in found}) > 1:
+                return [], f"{len(found):,} tests have that name, so it needs its file and class"
+            return found, None
+    in_full = [Test(file, class_of(test_class, file), name)] if file and test_class is not None else []
+    return in_full, "no stored commit has that test"
