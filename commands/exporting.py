@@ -1,3 +1,126 @@
+"""`parity export` and `parity push`."""
+
+from __future__ import annotations
+
+import sqlite3
+from enum import StrEnum
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
 import typer
 
+from parity.commands.options import DEFAULT_DB, Configs, Db, Panel, finish
+from parity.queries import commits
+from parity.queries.commits import Side
+from parity.queries.connection import reading
+from parity.queries.one_side import one_side
+from parity.reports import terminal
+from parity.reports.losses import warn_of
+from parity.reports.progress import Bar
+from parity.reports.stored import heading
+
+if TYPE_CHECKING:
+    from parity.exports.copying import Destination
+
+
+class ExportFormat(StrEnum):
+    JUNIT = "junit"
+    CSV = "csv"
+    PARQUET = "parquet"
+
+
+Force = Annotated[
+    bool,
+    typer.Option("--force", help="Write every table again, even over a fuller or newer copy. Never a pruned commit."),
+]
+
 app = typer.Typer()
+
+
+@app.command(rich_help_panel=Panel.MAINTAIN)
+def export(
+    format: Annotated[
+        ExportFormat,
+        typer.Option(
+            "--format",
+            case_sensitive=False,
+            help="junit: a lane's verdicts. csv: its every result. parquet: the public rows of whole commits.",
+        ),
+    ],
+    names: Annotated[
+        list[str] | None,
+        typer.Argument(
+            metavar="[COMMIT]...", help="For junit and csv one, by default latest. For parquet, by default all."
+        ),
+    ] = None,
+    lane: Annotated[
+        str | None, typer.Option("--lane", metavar="LANE", help="Needed when the commit has several besides cuda.")
+    ] = None,
+    config: Configs = None,
+    out: Annotated[
+        Path | None,
+        typer.Option("--out", metavar="PATH", help="A file, or a folder (a name with no suffix). Default: stdout."),
+    ] = None,
+    force: Force = False,
+    db: Db = DEFAULT_DB,
+) -> None:
+    """Write results as merged JUnit, CSV or Parquet."""
+    if out and db.exists() and out.exists() and out.samefile(db):
+        raise typer.BadParameter("that is the database", param_hint="--out")
+    if format == ExportFormat.PARQUET:
+        from parity.exports.parquet import ParquetFolder
+
+        if not out or lane or config:
+            raise typer.BadParameter("parquet needs --out DIR, and takes no --lane or --config")
+        with reading(db) as connection:
+            shas = [commits.resolve(connection, name) for name in names or ()]
+            _copy(connection, ParquetFolder(connection, out), str(out), shas, force)
+        return
+    from parity.exports import lane_files
+
+    if len(names or ()) > 1 or force:
+        raise typer.BadParameter(f"{format} takes one COMMIT, and no --force")
+    with reading(db) as connection:
+        side = Side(*one_side(connection, names[0] if names else "latest", lane))
+        terminal.note(f"{side.lane} at {heading(commits.commit(connection, side.sha))}")
+        write = lane_files.write_junit if format == ExportFormat.JUNIT else lane_files.write_results
+        losses = write(connection, side, config or [], out)
+    finish(warn_of(losses))
+
+
+@app.command(rich_help_panel=Panel.MAINTAIN)
+def push(
+    url: Annotated[
+        str, typer.Argument(metavar="URL", help="https://HOST:8443/DATABASE. The database defaults to parity.")
+    ],
+    names: Annotated[list[str] | None, typer.Argument(metavar="[COMMIT]...", help="Default: every commit.")] = None,
+    force: Force = False,
+    db: Db = DEFAULT_DB,
+) -> None:
+    """Load what is new or changed into ClickHouse, as CLICKHOUSE_USER with CLICKHOUSE_PASSWORD."""
+    from parity.exports.clickhouse import ClickHouse
+    from parity.exports.clickhouse_client import address_of, connected
+
+    address = address_of(url)
+    with reading(db) as connection:
+        shas = [commits.resolve(connection, name) for name in names or ()]
+        with connected(address) as client:
+            server = ClickHouse(connection, client)
+            _copy(connection, server, address.shown, shas, force)
+            server.sweep()
+
+
+def _copy(db: sqlite3.Connection, destination: Destination, where: str, shas: list[str], force: bool) -> None:
+    from parity.exports.copying import copy
+
+    for sha in shas:
+        terminal.note(heading(commits.commit(db, sha)))
+    with Bar() as bar:
+        outcome = copy(db, destination, shas, force, bar.step)
+    print(terminal.one_line(outcome.summary(where)))
+    for note in outcome.notes():
+        terminal.note(note)
+    for warning in outcome.warnings():
+        terminal.warn(warning)
+    if outcome.unfinished:
+        finish(incomplete=True)

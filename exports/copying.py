@@ -1,0 +1,154 @@
+"""Decide which tables of which commits a Parquet folder or a ClickHouse server needs, and send them."""
+
+from __future__ import annotations
+
+import hashlib
+import sqlite3
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, field
+from typing import NamedTuple, Protocol
+
+from parity.errors import ParityError
+from parity.exports.tables import COMMITS, Changes, Table
+from parity.queries import catalog
+from parity.queries.connection import Row, rows, setting
+from parity.words import plural, short
+
+
+class Stamp(NamedTuple):
+    """What one copy of a commit holds."""
+
+    repo: str  # '' for a database of imports
+    pruned: int
+    forced: int  # how often a copy was replaced with --force
+    ci_results: int
+    ingested_at: str
+    digests: dict[str, str]  # by table
+
+    @property
+    def rank(self) -> tuple[bool, int, int, str]:
+        """No copy replaces one of higher rank. `_current` in ClickHouse orders copies the same way."""
+        return not self.pruned, self.forced, self.ci_results, self.ingested_at
+
+
+class Destination(Protocol):
+    @property
+    def tables(self) -> Sequence[Table]: ...
+
+    def stamp(self, sha: str) -> Stamp | None:
+        """Of the copy that it holds."""
+
+    def write(self, sha: str, stamp: Stamp, tables: Sequence[Table]) -> None:
+        """Replace these tables' rows for the commit that `stamp` was last asked about. Its other tables stay."""
+
+
+@dataclass
+class Outcome:
+    written: list[Row] = field(default_factory=list)
+    unchanged: int = 0
+    pruned: int = 0  # here, and whole there
+    outranked: list[str] = field(default_factory=list)
+    unfinished: list[str] = field(default_factory=list)
+
+    def summary(self, where: str) -> str:
+        return (
+            f"{plural(len(self.written), 'commit')} written to {where}; {self.unchanged + self.pruned:,} already there."
+        )
+
+    def notes(self) -> Iterator[str]:
+        if incomplete := sum(not commit["complete"] for commit in self.written):
+            yield f"{incomplete:,} of those written lack evidence. Their rows say UNKNOWN, and `losses` says why."
+        if self.pruned:
+            yield f"{plural(self.pruned, 'commit')} pruned here kept the fuller copy there."
+
+    def warnings(self) -> Iterator[str]:
+        if self.outranked:
+            yield f"not written, as the copy there is fuller or newer: {_named(self.outranked)}. --force replaces it."
+        if self.unfinished:
+            yield f"not written, as an ingest is under way or was cut short: {_named(self.unfinished)}. Ingest again."
+
+
+def copy(
+    db: sqlite3.Connection,
+    destination: Destination,
+    only: Sequence[str],
+    force: bool,
+    step: Callable[[str, int, int], None],
+) -> Outcome:
+    """`only` is some SHAs, or empty for every commit."""
+    outcome, repo = Outcome(), setting(db, "repo") or ""
+    wanted = [each for each in _commits(db) if not only or each["sha"] in only]
+    for done, commit in enumerate(wanted):
+        sha = commit["sha"]
+        step(f"copying {short(sha)}" if commit["kind"] != "import" else "copying", done, len(wanted))
+        if commit["ingested_at"] is None:
+            outcome.unfinished.append(sha)
+            continue
+        theirs = destination.stamp(sha)
+        if theirs and repo and theirs.repo not in ("", repo):
+            raise ParityError(
+                f"the copy of {short(sha)} there is from {theirs.repo}, not {repo}. Use another destination."
+            )
+        if theirs and commit["pruned"] and not theirs.pruned:
+            outcome.pruned += 1
+            continue
+        ours = _stamp(db, commit, repo, theirs.forced + force if theirs else 0, destination.tables)
+        held = theirs.digests if theirs and not force else {}
+        changed = [table for table in destination.tables if held.get(table.name) != ours.digests[table.name]]
+        if not changed:
+            outcome.unchanged += 1
+        elif theirs and theirs.rank > ours.rank:
+            outcome.outranked.append(sha)
+        else:
+            destination.write(sha, ours, list(dict.fromkeys([*changed, COMMITS])))
+            outcome.written.append(commit)
+    return outcome
+
+
+def _commits(db: sqlite3.Connection) -> Iterator[Row]:
+    """Each with a digest of all that its gaps' ages and triage come from."""
+    sql = """
+        select c.*, r.revision, r.ci_results, exists (select 1 from lanes where sha = c.sha and vendor = 'import') as imported
+        from commits c join revisions r using (sha) order by c.position is null, c.position, c.ingested_at
+    """
+    triage = _digest(sorted(map(tuple, db.execute("select * from triage"))))
+    histories: dict[str, str] = {}
+    for commit in rows(db, sql):
+        history = triage
+        if commit["position"] is not None:
+            history = histories.get(commit["branch"], triage)
+            histories[commit["branch"]] = _digest(history, commit["sha"], commit["revision"])
+        yield commit | {"history": history}
+
+
+def _stamp(db: sqlite3.Connection, commit: Row, repo: str, forced: int, tables: Sequence[Table]) -> Stamp:
+    sha = commit["sha"]
+    digests = {
+        table.name: _digest(table.columns(db), sorted(map(repr, map(tuple, _rows_of(db, table, sha)))))
+        for table in tables
+        if table.changes == Changes.BY_CONTENT
+    }
+    # Two databases can give one revision to different imports under one label, so the time and the totals count too.
+    sql = "select count(*), total(results), total(test_seconds) from reports where sha = ?"
+    imports = commit["imported"] and (commit["ingested_at"], digests["configs"], *db.execute(sql, (sha,)).fetchone())
+    evidence = _digest(catalog.digest(), commit["revision"], commit["pruned"], imports, _jobs_read(db, sha))
+    big = {Changes.WITH_EVIDENCE: evidence, Changes.WITH_HISTORY: _digest(evidence, commit["history"])}
+    digests |= {table.name: big[table.changes] for table in tables if table.changes in big}
+    return Stamp(repo, commit["pruned"], forced, commit["ci_results"], commit["ingested_at"], digests)
+
+
+def _rows_of(db: sqlite3.Connection, table: Table, sha: str) -> sqlite3.Cursor:
+    return db.execute(f"select * from {table.name} where sha = ?", (sha,))
+
+
+def _jobs_read(db: sqlite3.Connection, sha: str) -> list[tuple[object, ...]]:
+    sql = "select id, lane, variant, counted, reports, has_log from jobs where sha = ? and reports order by id"
+    return list(map(tuple, db.execute(sql, (sha,))))
+
+
+def _digest(*facts: object) -> str:
+    return hashlib.blake2b(repr(facts).encode(), digest_size=16).hexdigest()
+
+
+def _named(shas: Sequence[str]) -> str:
+    return ", ".join(map(short, shas[:5])) + (f" and {len(shas) - 5:,} more" if len(shas) > 5 else "")

@@ -1,0 +1,79 @@
+"""A folder of Parquet files: <table>/<commit>.parquet. Each file's footer says what it was made from."""
+
+from __future__ import annotations
+
+import hashlib
+import json
+import re
+import shutil
+import sqlite3
+import tempfile
+import time
+from collections.abc import Sequence
+from contextlib import suppress
+from pathlib import Path
+
+from parity.exports.copying import Stamp
+from parity.exports.extras import library
+from parity.exports.tables import COMMITS, PUBLIC, Table
+
+_KEY = b"parity"
+_DRAFTS = ".parity-draft-"
+_ABANDONED_SECONDS = 24 * 3600
+
+
+class ParquetFolder:
+    tables: Sequence[Table] = PUBLIC
+
+    def __init__(self, db: sqlite3.Connection, folder: Path) -> None:
+        self._arrow, self._parquet = library("pyarrow", "parquet"), library("pyarrow.parquet", "parquet")
+        self._db, self._folder = db, folder
+        folder.mkdir(parents=True, exist_ok=True)
+        for drafts in folder.glob(f"{_DRAFTS}*"):
+            with suppress(OSError):  # another export may be clearing it too
+                if time.time() - drafts.stat().st_mtime > _ABANDONED_SECONDS:
+                    shutil.rmtree(drafts)
+
+    def stamp(self, sha: str) -> Stamp | None:
+        """Every file answers for itself, so one that is missing, damaged or left behind is written again."""
+        found = {table.name: stamp for table in self.tables if (stamp := self._footer(self._path(table, sha)))}
+        if not found:
+            return None
+        stamp = found.get(COMMITS.name) or max(found.values(), key=lambda each: each.rank)
+        return stamp._replace(digests={name: each.digests.get(name, "") for name, each in found.items()})
+
+    def write(self, sha: str, stamp: Stamp, tables: Sequence[Table]) -> None:
+        """All are drafted before any is moved into place, so an interruption leaves the old copy whole."""
+        with tempfile.TemporaryDirectory(prefix=_DRAFTS, dir=self._folder) as drafts:
+            for table in tables:
+                self._draft(table, sha, stamp, Path(drafts, table.name))
+            self._path(COMMITS, sha).unlink(missing_ok=True)
+            for table in tables:
+                self._path(table, sha).parent.mkdir(exist_ok=True)
+                Path(drafts, table.name).replace(self._path(table, sha))
+
+    def _draft(self, table: Table, sha: str, stamp: Stamp, path: Path) -> None:
+        arrow = self._arrow
+        types = {int: arrow.int64(), float: arrow.float64(), str: arrow.string()}
+        fields = [(name, types[kind]) for name, kind in table.columns(self._db).items()]
+        schema = arrow.schema(fields)
+        with path.open("wb") as file, self._parquet.ParquetWriter(file, schema, compression="zstd") as writer:
+            for batch in table.batches(self._db, sha):
+                arrays = [arrow.array(values, kind) for values, (_, kind) in zip(batch, fields, strict=True)]
+                writer.write_batch(arrow.record_batch(arrays, schema=schema))
+            writer.add_key_value_metadata({_KEY: json.dumps(stamp._asdict())})
+
+    def _footer(self, path: Path) -> Stamp | None:
+        try:
+            with path.open("rb") as file:
+                return Stamp(**json.loads(self._parquet.read_metadata(file).metadata[_KEY]))
+        except PermissionError:
+            raise
+        except (OSError, ValueError, KeyError, TypeError):
+            return None
+
+    def _path(self, table: Table, sha: str) -> Path:
+        """A label may hold anything, or differ from another only in case."""
+        if not re.fullmatch(r"[0-9a-f]{40}", sha):
+            sha = f"label-{re.sub(r'[^A-Za-z0-9-]+', '_', sha)[:60]}-{hashlib.sha256(sha.encode()).hexdigest()[:12]}"
+        return self._folder / table.name / f"{sha}.parquet"

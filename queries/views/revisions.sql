@@ -1,0 +1,13 @@
+-- Has a commit changed since it was copied elsewhere?
+-- One row per commit. `revision` changes whenever it gains evidence or the rules change. Its text means
+-- nothing else. `ci_results` counts what was downloaded from CI, and only pruning lowers it.
+select
+    c.sha,
+    coalesce((select group_concat(fingerprint, ' ') from _lanes where sha = c.sha), '')
+        || ' ' || (select count(*) || ' ' || total(id) || ' ' || total(version) from _executions where sha = c.sha)
+        as revision,
+    cast((
+        select total(r.results) from _executions e cross join _reports r on r.execution_id = e.id
+        where e.sha = c.sha and e.job_id is not null
+    ) as integer) as ci_results
+from _commits c
