@@ -30,8 +30,11 @@ PROSE = frozenset(
         "title",
     }
 )
-_FLAGS = frozenset({"counted", "complete", "sound", "four_gpu", "has_log", "has_logs", "triaged", "is_flaky"})
-_NAMES = frozenset({"name", "family", "test_file", "skip_reason", "group", "command", "evidence", "lanes"})
+_FLAGS = frozenset({"counted", "complete", "sound", "four_gpu", "has_log", "has_logs", "triaged", "is_gap"})
+_NAMES = frozenset(
+    {"name", "family", "test_file", "skip_reason", "label", "example", "command", "lines", "value", "evidence", "lanes"}
+)
+_PLACE = frozenset({"test_file", "test_class"})
 _EXCERPT = 160
 
 
@@ -89,16 +92,20 @@ def linked_cell(site: Site, column: str, row: Any) -> Markup | None:
         return status(value)
     if column == "change" and value in CHANGES:
         return Markup('<span class="change {0}">{0}</span>').format(value)
-    if column == "test_name" and {"test_file", "test_class"} <= set(row.keys()):
-        return link(site.test(row), value)
+    if (
+        column == "test_name"
+        and (keys := set(row.keys())) >= _PLACE
+        and None not in (row["test_file"], row["test_class"])
+    ):
+        return link(site.test(row, row["sha"] if "sha" in keys else row["sha_b"] if "sha_b" in keys else None), value)
     return None
 
 
-def cell(site: Site, column: str, row: Any) -> Markup:
+def cell(site: Site, column: str, row: Row, sha: str | None = None) -> Markup:
     """`test` stands for a row's file, class and name together."""
     if column == "test":
         place = " › ".join(filter(None, (row["test_file"], row["test_class"])))
-        return Markup('<a href="{}">{}</a><small>{}</small>').format(site.test(row), row["test_name"], place)
+        return Markup('<a href="{}">{}</a><small>{}</small>').format(site.test(row, sha), row["test_name"], place)
     if (value := row[column]) is None or isinstance(value, Markup):
         return value or Markup()
     if is_linked(column) and (linked := linked_cell(site, column, row)):
@@ -109,8 +116,14 @@ def cell(site: Site, column: str, row: Any) -> Markup:
         return escape(length_of_time(value))
     if column.endswith("_at"):
         return escape(when(value))
-    if column == "cause":
+    if column in ("cause", "kind", "kinds", "field"):
         return escape(words(value))
+    if column == "ratio":
+        return escape(f"{value:,.1f}×")
+    if column == "command":
+        return Markup('<code class="command">{}</code>').format(value)
+    if column == "lines":
+        return Markup("<details><summary>Show</summary><pre>{}</pre></details>").format(value)
     if column in PROSE and len(value) > _EXCERPT:
         return Markup("<details><summary>{}…</summary><pre>{}</pre></details>").format(value[:_EXCERPT], value)
     return escape(cell_text(column, value))

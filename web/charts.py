@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Sequence
-from itertools import pairwise
+from itertools import accumulate, pairwise
 from typing import NamedTuple
 
 from parity.queries.connection import Row
@@ -82,3 +82,38 @@ def trend(rows: Sequence[Row]) -> Trend | None:
         [Tick(across[sha], dates[sha][5 : 10 if days_differ else 16]) for sha in labelled],
         [Point(across[row["sha"]], 100, row) for row in rows if row["agree_pct"] is None and not row["complete"]],
     )
+
+
+class Step(NamedTuple):
+    start: float
+    end: float
+
+
+def waterfall(opening: int, counts: Sequence[int]) -> list[Step]:
+    """The opening, each move, and the closing. Moves are tiny beside totals, so the scale spans only the moves."""
+    totals = list(accumulate(counts, initial=opening))
+    scale = Axis(min(totals), max(*totals, min(totals) + 1), 1)
+    places = [scale.at(total) for total in (opening, *totals, totals[-1])]
+    return [Step(*pair) for pair in pairwise(places)]
+
+
+class Tile(NamedTuple):
+    x: float
+    height: float  # of its duration, from 0 to 1
+    row: Row
+
+
+class Strip(NamedTuple):
+    lane: str
+    tiles: list[Tile]
+    longest: float
+
+
+def strips(history: Sequence[Row], order: Sequence[str]) -> list[Strip]:
+    """One for each lane, on one scale of time. A commit has the same place in all of them."""
+    across = {sha: round(100 * place / len(order), 3) for place, sha in enumerate(order)}
+    longest = max(row["seconds"] or 0 for row in history) or 1
+    lanes: dict[str, list[Tile]] = {}
+    for row in history:
+        lanes.setdefault(row["lane"], []).append(Tile(across[row["sha"]], (row["seconds"] or 0) / longest, row))
+    return [Strip(lane, tiles, max(tile.row["seconds"] or 0 for tile in tiles)) for lane, tiles in lanes.items()]

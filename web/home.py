@@ -57,9 +57,14 @@ def home(page: Page) -> Context:
         "lanes": page.choices("lane", lanes, lane, sha=page.get("sha") or linked(sha)),
         "before": before,
         "new_gaps": None,
-        "failures": sections.failures(page, sha, lane, before, size=6),
+        "failures": sections.failures(page, sha, lane, before, size=6) if lane and not commit["pruned"] else None,
     }
-    if before and sections.is_compared(page, sha, lane) and sections.is_compared(page, before, lane):
+    if (
+        before
+        and not commit["pruned"]
+        and sections.is_compared(page, sha, lane)
+        and sections.is_compared(page, before, lane)
+    ):
         new_gaps = saved("new_gaps", sha_a=before, lane_a=lane, sha_b=sha, lane_b=lane)
         context["new_gaps"] = page.table(new_gaps, "test, status, cause, message", size=6)
     return context

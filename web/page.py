@@ -79,6 +79,7 @@ class Page:
     name: str
     db: sqlite3.Connection
     arguments: dict[str, str]
+    sha: str | None = None  # the commit shown, at which its links to tests open
 
     def get(self, key: str, default: str = "") -> str:
         return self.arguments.get(key, "").strip() or default
@@ -92,13 +93,18 @@ class Page:
     def commit(self) -> Row:
         """The commit that `sha` names. `latest` is the newest that is sound for `lane`."""
         lanes = [lane] if (lane := self.get("lane")) else []
-        return commits.commit(self.db, commits.resolve(self.db, self.get("sha", "latest"), lanes))
+        self.sha = commits.resolve(self.db, self.get("sha", "latest"), lanes)
+        return commits.commit(self.db, self.sha)
 
     def lane(self, sha: str, lanes: Sequence[str]) -> str | None:
         """The lane asked for, else whichever of `lanes` ran the most configs. MI350 is the lane that trunk runs."""
         if asked := self.get("lane"):
             return commits.need_lanes(self.db, sha, [asked])[0]
-        ran = dict(self.db.execute("select lane, count(*) from configs where sha = ? and tests group by lane", (sha,)))
+        ran = dict(
+            self.db.execute(
+                "select lane, count(*) from configs where sha = ? and tests group by lane", (sha,)
+            ).fetchall()
+        )
         return max(lanes, key=lambda lane: (lane == "mi350", ran.get(lane, 0)), default=None)
 
     def url(self, **changes: object) -> str:
@@ -128,8 +134,9 @@ class Page:
         )
 
     def table(self, query: Query, columns: str, size: int = 25, count: bool = True) -> Table:
-        """`columns` is like "lane, gaps: Gaps found". Leave `count` on for a sorted query, which has every row anyway."""
-        with closing(self.db.execute(query.sql, query.parameters)) as cursor:
+        """`columns` is like "lane, gaps: Gaps found". Without `count`, only the rows up to those shown are read."""
+        limit = "" if count else f"\nlimit {self.number(f'{query.name}_page', 1) * size + 1}"
+        with closing(self.db.execute(query.sql + limit, query.parameters)) as cursor:
             return self.table_of(query.name, cursor, columns, self.source(query), size, count)
 
     def table_of(

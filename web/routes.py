@@ -14,8 +14,9 @@ from markupsafe import Markup
 
 from parity.errors import ParityError
 from parity.queries.connection import reading
-from parity.web import home, rendering
+from parity.web import commit, compare, gaps, history, home, rendering, timing
 from parity.web.page import Context, Page
+from parity.web.sections import UnanswerableError
 from parity.web.sites import Site
 
 if TYPE_CHECKING:
@@ -25,6 +26,19 @@ if TYPE_CHECKING:
 PAGES: dict[str, Callable[[Page], Context]] = {
     "home": home.home,
     "commits": home.stored_commits,
+    "commit": commit.commit,
+    "jobs": commit.jobs,
+    "job": commit.job,
+    "compare": compare.compare,
+    "gaps": gaps.gaps,
+    "fix-first": gaps.fix_first,
+    "unskip": gaps.unskip,
+    "absent": gaps.absent,
+    "search": history.search,
+    "test": history.test,
+    "flaky": history.flaky,
+    "slow": timing.slow,
+    "shards": timing.shards,
 }
 # Our pages run no script and load nothing from elsewhere, whatever a test's name or message holds.
 _HEADERS = {
@@ -85,4 +99,8 @@ def _build(site: Site, name: str, arguments: dict[str, str]) -> str:
         if not db.execute("select 1 from commits limit 1").fetchone():
             return rendering.render("empty", site, {"section": name})
         page = Page(site, name, db, arguments)
-        return rendering.render(name, site, {"page": page, "section": name} | PAGES[name](page))
+        try:
+            context = PAGES[name](page)
+        except UnanswerableError as error:
+            return rendering.render("error", site, {"section": name, "message": str(error), "status": 200})
+        return rendering.render(name, site, {"page": page, "section": name} | context)

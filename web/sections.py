@@ -3,15 +3,19 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Sequence
+from typing import NamedTuple
 
+from parity.errors import ParityError
+from parity.queries import commits
 from parity.queries.commits import Side
 from parity.queries.connection import Row, rows
 from parity.reports.losses import losses_of, sentences
 from parity.web.baselines import baseline
-from parity.web.page import Page, Table, query
+from parity.web.page import Choice, Page, Table, query
 from parity.web.sites import linked
-from parity.words import CUDA
+from parity.words import CUDA, short
 
+NONE = "(none)"  # a group with no label, and the filter that selects it
 _CONFIGS = """
     select
         c.lane, c.config, c.tests, s.cuda_total, s.gaps, s.skipped_gaps, s.missed_gaps, s.unknown, c.failed, c.flaky,
@@ -91,3 +95,73 @@ def failures(page: Page, sha: str, lane: str | None, before: str | None, size: i
 
 def losses(page: Page, sides: Iterable[Side], configs: Sequence[str] = (), with_cuda: bool = True) -> list[str]:
     return sentences(loss for side in sides for loss in losses_of(page.db, side, configs, with_cuda))
+
+
+def need_details(page: Page, sha: str) -> None:
+    if commits.commit(page.db, sha)["pruned"]:
+        raise ParityError(f"{short(sha)} was pruned, so only its summary is left. Choose another, or ingest it again.")
+
+
+class Scope(NamedTuple):
+    """The commit, lane and config that a page is about, with the links that change them."""
+
+    commit: Row
+    lane: str
+    config: str  # '' for all
+    lanes: list[Choice]
+    configs: list[Choice]
+    losses: list[str]
+
+    @property
+    def sha(self) -> str:
+        return str(self.commit["sha"])
+
+    @property
+    def parameters(self) -> dict[str, str]:
+        return {"sha": self.sha, "lane": self.lane, "config": self.config}
+
+
+class UnanswerableError(ParityError):
+    """The address is right, but what is stored cannot answer it. An empty table would look like good news."""
+
+
+def scope(page: Page, against_cuda: bool = True) -> Scope:
+    commit, config = page.commit(), page.get("config")
+    sha = commit["sha"]
+    need_details(page, sha)
+    sql = f"select lane, config from {'parity_summary' if against_cuda else 'configs'} where sha = ? and "
+    stored = page.db.execute(sql + ("cuda_total" if against_cuda else "tests"), (sha,)).fetchall()
+    lanes = [lane for lane in commits.lanes_of(page.db, sha) if any(row[0] == lane for row in stored)]
+    lane = page.lane(sha, [lane for lane in lanes if lane != CUDA] or lanes)
+    if lane not in lanes or lane is None:
+        lack = (
+            "no results that can be compared with CUDA's, so its gaps are not known" if against_cuda else "no results"
+        )
+        raise UnanswerableError(
+            f"{Side(sha, lane)} has {lack}. Choose another commit or lane, or ingest or import both the lane and cuda."
+        )
+    configs = [row[1] for row in stored if row[0] == lane]
+    if config and config not in configs:
+        raise ParityError(
+            f"{Side(sha, lane)} has no results for the config {config}. Choose one of: {', '.join(configs)}."
+        )
+    return Scope(
+        commit,
+        lane,
+        config,
+        page.choices("lane", lanes, lane, sha=linked(sha), config=None),
+        page.choices("config", configs, config, every="all"),
+        losses(page, [Side(sha, lane)], [config] if config else [], with_cuda=against_cuda),
+    )
+
+
+def recent_lanes(page: Page, commit: Row, span: int) -> list[str]:
+    """Of a commit and those before it. CUDA last."""
+    sql = """
+        select distinct lane from lanes
+        where sha = :sha or sha in (
+            select sha from commits where branch = :branch and position <= :position order by position desc limit :span
+        )
+        order by lane = 'cuda', lane
+    """
+    return [lane for (lane,) in page.db.execute(sql, commit | {"span": span})]

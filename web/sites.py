@@ -40,8 +40,9 @@ class Site:
     def commit(self, sha: str) -> str:
         return self.page("commit", sha=linked(sha))
 
-    def test(self, row: Cells) -> str:
-        return self.page("test", **{"file": row["test_file"], "class": row["test_class"], "name": row["test_name"]})
+    def test(self, row: Cells, sha: str | None = None) -> str:
+        name = {"file": row["test_file"], "class": row["test_class"], "name": row["test_name"]}
+        return self.page("test", **name, sha=sha and linked(sha))
 
     def compare(self, a: str, b: str, lane: str | None = None, **more: object) -> str:
         return self.page("compare", a=linked(a), b=linked(b), lane=lane, **more)
