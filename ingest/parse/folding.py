@@ -24,10 +24,10 @@ def read_folded(text: str) -> list[Suite] | None:
     """The same as `read_suites([text])`, or None."""
     if len(text) < _SMALL:
         return None
-    opening, *columns = _HEAD.split(text)
-    if not columns:
+    parts = _HEAD.split(text)
+    if not (rests := parts[4::4]):
         return None
-    *rests, closing = columns[3::4]
+    opening, closing = parts[0], rests.pop()
     distinct = list(dict.fromkeys(rests))
     rebuilt = _BLANK_HEAD.join([opening, *distinct, closing])
     if "<!" in rebuilt or "<?" in rebuilt:  # in a comment or CDATA, what looks like a tag is none
@@ -45,13 +45,16 @@ def read_folded(text: str) -> list[Suite] | None:
         return None
     pick_of_kept = dict(zip(read, suite.picks, strict=False))
     pick_of = dict(zip(distinct, map(pick_of_kept.__getitem__, kept), strict=True))
-    suite.picks = [*map(pick_of.__getitem__, rests), suite.picks[-1]]
-    suite.classnames, suite.names, suite.times = (_unescaped(columns[place::4]) for place in range(3))
+    last = suite.picks[-1]
+    suite.picks = list(map(pick_of.__getitem__, rests))
+    suite.picks.append(last)
+    suite.classnames, suite.names, suite.times = (_unescaped(parts[place::4]) for place in (1, 2, 3))
     return suites
 
 
 def _unescaped(values: list[str]) -> list[str]:
-    if _is_plain("".join(values)):
+    same = values[0] == values[-1] and values.count(values[0]) == len(values)
+    if _is_plain(values[0] if same else "".join(values)):
         return values
     return [value if _is_plain(value) else _attribute(value) for value in values]
 

@@ -83,6 +83,8 @@ def _batches(suite: Suite, folder: str | None, twins: dict[tuple[str, str], dict
 
 
 def _classes(classnames: list[str], test_file: str) -> list[str]:
+    if classnames.count(classnames[0]) == len(classnames):
+        return [identity.class_of(classnames[0], test_file)] * len(classnames)
     classes = {classname: identity.class_of(classname, test_file) for classname in set(classnames)}
     return classnames if list(classes) == list(classes.values()) else list(map(classes.__getitem__, classnames))
 
