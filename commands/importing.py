@@ -19,7 +19,8 @@ app = typer.Typer()
 @app.command("import", rich_help_panel=Panel.COLLECT)
 def import_(
     paths: Annotated[
-        list[Path], typer.Argument(metavar="PATH...", help="JUnit files, folders, archives and job logs.")
+        list[Path],
+        typer.Argument(metavar="PATH...", help="JUnit files, folders, archives and job logs, or one all-tests CSV."),
     ],
     sha: Annotated[
         str, typer.Option("--sha", metavar="LABEL", help="A name for these results, or a stored commit's SHA.")
@@ -33,19 +34,35 @@ def import_(
     ranks: Annotated[
         int | None, typer.Option(min=1, metavar="N", help="How many ranks torchrun started. Default: the most seen.")
     ] = None,
+    date: Annotated[
+        str | None,
+        typer.Option(
+            "--date",
+            metavar="DATE",
+            help="When the commit landed. With a full SHA, it joins the main branch's history.",
+        ),
+    ] = None,
     fail_on_red: Annotated[bool, typer.Option("--fail-on-red", help="Exit 4 if any test failed or errored.")] = False,
     db: Db = DEFAULT_DB,
 ) -> None:
     """Store test reports from disk, under the same rules as CI's."""
-    from parity.ingest import local
+    from parity.ingest import local, old_reports
+    from parity.ingest.parse.old_csv import is_sheet
     from parity.ingest.store import database
-    from parity.ingest.store.listings import CommitRow
 
     local.check_names(sha, lane, config)
+    try:
+        landed = None if date is None else old_reports.commit_time(sha, date)
+    except ValueError as error:
+        raise typer.BadParameter(str(error), param_hint="--date") from None
     database.check(db)
-    lanes = {lane: local.read_paths(paths, config, ranks, terminal.note)}
+    if any(map(is_sheet, paths)):
+        lanes = old_reports.read_old_csvs(paths, lane, config, terminal.note)
+    else:
+        lanes = {lane: local.read_paths(paths, config, ranks, terminal.note)}
     with database.writing(db) as connection:
-        sha = local.store_import(connection, CommitRow(sha, "import"), lanes)
+        lanes = old_reports.sparing_cuda(connection, sha, lanes, terminal.note)
+        sha = local.store_import(connection, old_reports.commit_row(connection, sha, landed), lanes)
         incomplete = print_stored(connection, sha, list(lanes))
         red = rows(connection, "select failed from lanes where sha = :sha and lane = :lane", sha=sha, lane=lane)[0][
             "failed"

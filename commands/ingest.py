@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 import typer
@@ -9,6 +10,7 @@ import typer
 from parity.commands.options import DEFAULT_DB, Configs, Db, NoLogs, Panel, Repo, db_flag, finish, length_of_time
 from parity.errors import Exit, ParityError
 from parity.queries.commits import lanes_of
+from parity.queries.connection import reading
 from parity.reports import terminal
 from parity.reports.progress import Bar
 from parity.reports.stored import print_stored, suggest_next
@@ -74,6 +76,15 @@ def sync(
     since: Annotated[str, typer.Option(metavar="TIME", help="How far back to look, such as 12h or 3d.")] = "3d",
     branch: Annotated[str | None, typer.Option(metavar="NAME", help="Default: the repository's main branch.")] = None,
     dry_run: Annotated[bool, typer.Option("--dry-run", help="List the commits, and store nothing.")] = False,
+    reports: Annotated[
+        Path | None, typer.Option(metavar="DIR", help="Write each commit's report to DIR/SHA, once its lanes are in.")
+    ] = None,
+    max_wait: Annotated[
+        str, typer.Option(metavar="TIME", help="How long after a commit its report may wait for a scheduled lane.")
+    ] = "6h",
+    all_tests: Annotated[
+        bool, typer.Option("--all-tests", help="With --reports: each lane's two CSVs too. They are large.")
+    ] = False,
     lane: IngestLanes = None,
     config: Configs = None,
     no_logs: NoLogs = False,
@@ -81,7 +92,11 @@ def sync(
     db: Db = DEFAULT_DB,
 ) -> None:
     """Ingest a branch's new commits, newest first, and revisit unfinished ones."""
-    window = length_of_time(since, "--since")
+    window, wait = length_of_time(since, "--since"), length_of_time(max_wait, "--max-wait")
+    if all_tests and not reports:
+        raise typer.BadParameter("--all-tests adds to the reports, so give --reports DIR too")
+    if reports and reports.exists() and not reports.is_dir():
+        raise ParityError(f"{reports} is a file, so the reports cannot go into it. Give --reports a folder.")
     from parity.ingest.ci import Scope, ingester
     from parity.ingest.sync import commits_due, find_runs
 
@@ -94,6 +109,17 @@ def sync(
             print("".join(f"{commit.sha}  {commit.why}\n" for commit in due), end="")
             return
         outcomes = [_sync_commit(run, commit.sha, branch, bar) for commit in due]
+        if reports and run.has_database:
+            from parity.reports.unattended import ReportFolder
+
+            folder = ReportFolder(
+                reports, wait, all_tests, [] if "all" in run.scope.lanes else run.scope.lanes, run.scope.configs
+            )
+            with reading(db) as connection:
+                for line in folder.update(
+                    connection, branch, window, {each.sha for each in runs} | {each.sha for each in due}
+                ):
+                    bar.tell(line)
     if outcomes and set(outcomes) == {Exit.UNUSABLE}:
         raise ParityError("no commit could be ingested. Run: parity doctor")
     finish(incomplete=any(outcomes))

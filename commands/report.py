@@ -12,7 +12,8 @@ from parity.queries import commits
 from parity.queries.connection import reading
 from parity.reports import terminal
 from parity.reports.formats import Format
-from parity.reports.losses import warn_of
+from parity.reports.losses import warn_against_cuda, warn_of
+from parity.reports.stored import heading
 
 app = typer.Typer()
 
@@ -64,3 +65,31 @@ def report(
     if written:
         terminal.note(f"wrote to {out}: {', '.join(path.name for path in written)}")
     finish(not result.complete)
+
+
+@app.command(rich_help_panel=Panel.COMPARE)
+def reconcile(
+    old: Annotated[Path, typer.Argument(metavar="OLD.csv", help="An all-tests CSV from the ROCm scripts.")],
+    commit: Annotated[str, typer.Argument(metavar="COMMIT", help="The stored commit that it was made from.")],
+    lane: Annotated[
+        str | None, typer.Option("--lane", metavar="LANE", help="Default: from the file's name, or the only one.")
+    ] = None,
+    format: FormatOption = Format.TABLE,
+    db: Db = DEFAULT_DB,
+) -> None:
+    """Account for the difference between the ROCm scripts' AGREE % and this one, test by test."""
+    from parity.queries import reconcile as reconciling
+    from parity.reports.reconcile import print_reconciliation
+
+    with reading(db) as connection:
+        sha = commits.resolve(connection, commit, [lane] if lane else [])
+        lane = reconciling.lane_for(connection, sha, old, lane)
+        result = reconciling.reconcile(connection, old, sha, lane)
+        title = heading(commits.commit(connection, sha))
+        if format == Format.CSV:
+            terminal.note(f"{lane} on {title}")
+        print_reconciliation(result, title, format)
+        incomplete = warn_against_cuda(connection, sha, [lane])
+    for warning in result.warnings:
+        terminal.warn(warning)
+    finish(incomplete)

@@ -99,8 +99,10 @@ class Report:
     def labels(self) -> tuple[str, str]:
         """What all lanes, and all their bases, are called."""
         ours, theirs = ({lane.pairing.labels[place] for lane in self.lanes} for place in (0, 1))
-        base = (self.base_commit or self.commit)["sha"]
-        return ours.pop() if len(ours) == 1 else sha8(self.sha), theirs.pop() if len(theirs) == 1 else sha8(base)
+        if len(ours) == len(theirs) == 1:
+            return ours.pop(), theirs.pop()
+        base = self.lanes[0].pairing.base or Side(self.sha)
+        return sha8(self.sha), f"{base.lane}@{sha8(base.sha)}"
 
     @property
     def hud_url(self) -> str | None:
@@ -121,7 +123,7 @@ def gather(
     commit, stored = commits.commit(db, sha), commits.lanes_of(db, sha)
     asked = list(dict.fromkeys(lane if lane in stored else commits.lane_name(db, lane) for lane in lanes))
     present = [lane for lane in asked if lane in stored]
-    absent = _absent_lanes(db, commit, stored, asked)
+    absent = absent_lanes(db, commit, asked)
     if not stored or (asked and not present):
         if asked and (absent[0].ran or absent[0].newest_sound):
             raise ParityError(absent[0].describe(sha))
@@ -183,7 +185,7 @@ def _week_ago(db: sqlite3.Connection, commit: Row, lane: str, configs: list[str]
     return None
 
 
-def _absent_lanes(db: sqlite3.Connection, commit: Row, stored: list[str], asked: list[str]) -> list[AbsentLane]:
+def absent_lanes(db: sqlite3.Connection, commit: Row, asked: Sequence[str] = ()) -> list[AbsentLane]:
     """The lanes asked for, else the ROCm lanes of recent commits, that this one lacks."""
     if not asked and commit["kind"] == "import":
         return []
@@ -196,6 +198,7 @@ def _absent_lanes(db: sqlite3.Connection, commit: Row, stored: list[str], asked:
         order by c.position
     """
     recent = rows(db, sql, branch=branch, limit=_RECENT_COMMITS)
+    stored = commits.lanes_of(db, commit["sha"])
     newest = {row["lane"]: row["sha"] for row in recent if row["sound"]}
     sql = "select distinct lane from jobs where sha = ? and variant = 'normal' and reason like 'not downloaded%'"
     ran = {lane for (lane,) in db.execute(sql, (commit["sha"],))}

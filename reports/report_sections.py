@@ -48,6 +48,8 @@ class Section:
     kind: str = "table"  # `metrics` has a column for each lane, and `tests` a row for each test
 
     def is_numeric(self, place: int) -> bool:
+        if self.kind == "metrics":
+            return place > 0
         cells = (row[place] for row in self.rows[:50])
         return any(isinstance(cell, int | float) or (isinstance(cell, str) and cell.endswith("%")) for cell in cells)
 
