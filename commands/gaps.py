@@ -86,8 +86,8 @@ def gaps(
     with reading(db) as connection:
         scope = lookup.scope_of(connection, commit, lane, config)
         only = queries.Filter(file, status, message, reason, assignee, untriaged)
-        found, losses, doubted = chosen_gaps(connection, scope, only, new_since)
-        counts = [f"{plural(sum(gap['lane'] == each for gap in found), 'gap')} on {each}" for each in scope.lanes]
+        found, lanes, losses = chosen_gaps(connection, scope, only, new_since)
+        counts = [f"{plural(sum(gap['lane'] == each for gap in found), 'gap')} on {each}" for each in lanes]
         print_title(f"{heading(commits.commit(connection, scope.sha))}: {', '.join(counts)}", format)
         columns = columns_of(connection, "gaps")
         brief = [
@@ -106,13 +106,13 @@ def gaps(
             columns, brief = [*keys, *queries.COUNTS], [*queries.COUNTS, *keys[2:]]
         print_by_lane(found, Layout(" ".join(columns), " ".join(brief), "no gap matches"), format)
         warn_of_unloaded_triage(connection, db, triage_file)
-    finish(warn_of(losses) or doubted)
+    finish(warn_of(losses) or lanes != scope.lanes)
 
 
 def chosen_gaps(
     db: sqlite3.Connection, scope: lookup.Scope, only: queries.Filter, new_since: str | None
-) -> tuple[list[Row], list[Row], bool]:
-    """The gaps, the losses that may hide more, and whether a lane could not be compared with `new_since`."""
+) -> tuple[list[Row], list[str], list[Row]]:
+    """The gaps, the lanes less those that `new_since` lacks, and the losses that may hide more gaps."""
     found = queries.select(db, scope, only)
     before = queries.baselines(db, scope, new_since) if new_since else []
     left_out = [lane for lane in scope.lanes if new_since and all(side.lane != lane for side in before)]
@@ -121,9 +121,10 @@ def chosen_gaps(
         terminal.note(f"new since {', '.join(map(str, before))}")
     if left_out:
         terminal.warn(f"{new_since} has no {' or '.join(left_out)}, so what is new there is unknown.")
-    sides = [*(commits.Side(scope.sha, lane) for lane in scope.lanes), *before]
+    lanes = [lane for lane in scope.lanes if lane not in left_out]
+    sides = [*(commits.Side(scope.sha, lane) for lane in lanes), *before]
     losses = [loss for side in sides for loss in losses_of(db, side, scope.configs, with_cuda=True)]
-    return found, losses, bool(left_out)
+    return found, lanes, losses
 
 
 def warn_of_unloaded_triage(connection: sqlite3.Connection, db: Path, triage_file: Path | None) -> None:

@@ -128,7 +128,7 @@ def export(
     with reading(db) as connection:
         scope = lookup.scope_of(connection, commit, lane, config)
         only = Filter(file, status, message, reason, assignee, untriaged)
-        found, losses, doubted = shared.chosen_gaps(connection, scope, only, new_since)
+        found, lanes, losses = shared.chosen_gaps(connection, scope, only, new_since)
         text, count = sheet_of(found, exported_at)
         if out:
             out.write_bytes(text.encode("utf-8-sig"))  # without the mark, Excel reads it as Windows-1252
@@ -136,7 +136,7 @@ def export(
             sys.stdout.write(text)
         terminal.note(f"{heading(commits.commit(connection, scope.sha))}: {plural(count, 'row')}")
         shared.warn_of_unloaded_triage(connection, db, triage_file)
-    finish(warn_of(losses) or doubted)
+    finish(warn_of(losses) or lanes != scope.lanes)
 
 
 @app.command("import")

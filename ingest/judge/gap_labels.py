@@ -16,7 +16,7 @@ _ISSUE = re.compile(r"https://github\.com/[\w.-]+/[\w.-]+/(?:issues|pull)/\d+")
 _VARYING = re.compile(r"https?://\S+|0x[0-9a-fA-F]+|(?<![\w.])\d+(?:\.\d+)*")
 # test_out_warning_abs_cuda_float32, test_mm_cuda, test_to_cuda_float16_int8
 _GENERATED = re.compile(
-    r"(?:test_)?(.*?)(?:_(?:cuda|cpu|xpu|mps))?((?:_(?:b?float|u?int|q?u?int|complex)\d+(?:_e\dm\d[a-z]*)?|_bool)*)",
+    r"(?:test_)?(.*?)(_(?:cuda|cpu|xpu|mps))?((?:_(?:b?float|u?int|q?u?int|complex)\d+(?:_e\dm\d[a-z]*)?|_bool)*)",
     re.DOTALL,
 )
 
@@ -59,8 +59,9 @@ class Labeller:
     def _split(self, test_name: str) -> tuple[str, str | None, str | None]:
         match = _GENERATED.fullmatch(test_name.partition("[")[0][:_LONGEST])
         assert match
-        stem, dtype = match[1], match[2].lstrip("_") or None
-        template = next((template for template in self._templates if stem.startswith(f"{template}_")), None)
+        stem, device, dtype = match[1], match[2], match[3].lstrip("_") or None
+        # A generated name has a device: test_grad_scaling is no `grad` test of an operator `scaling`.
+        template = next((each for each in self._templates if device and stem.startswith(f"{each}_")), None)
         return (template, stem[len(template) + 1 :], dtype) if template else (stem, None, dtype)
 
 

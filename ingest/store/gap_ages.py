@@ -45,7 +45,7 @@ def _blind_files(db: sqlite3.Connection, side: sqlite3.Row) -> set[str] | None:
         where l.side_id in (?, ?)
     """
     rows = db.execute(sql, (side["id"], side["cuda_id"])).fetchall()
-    return None if side["subset"] or any(row[0] for row in rows) else {row[1] for row in rows}
+    return None if any(row[0] for row in rows) else {row[1] for row in rows}
 
 
 def _open(db: sqlite3.Connection, side: sqlite3.Row, files: set[str] | None) -> None:
@@ -93,11 +93,12 @@ def _openings(db: sqlite3.Connection, track: str, position: int) -> set[_Test]:
 
 
 def _certainly_no_gaps(db: sqlite3.Connection, side: sqlite3.Row, tests: set[_Test]) -> set[_Test]:
+    """A test that a subset lane leaves out has no status, and is no gap."""
     standing = f"select status from _standings where block_id = j.value / {SLOTS} and slot = j.value % {SLOTS}"
     sql = f"""
-        select j.value from json_each(?) j cross join _status_pairs p
+        select j.value from json_each(?) j left join _status_pairs p
         on p.status_a = ({standing} and side_id = ?) and p.status_b = ({standing} and side_id = ?)
-        where not p.may_be_gap
+        where not coalesce(p.may_be_gap, 0)
     """
     return {test for (test,) in db.execute(sql, (json.dumps(list(tests)), side["id"], side["cuda_id"]))}
 

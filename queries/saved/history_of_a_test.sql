@@ -17,9 +17,9 @@ recent as materialized (
     )
     union all
     select * from (
-        select sha, coalesce(committed_at, ingested_at) as place from commits
-        where (select branch from line) is null
-        order by 2 desc limit (select iif(branch is null, cast(coalesce(nullif(:last, ''), 500) as integer), 0) from line)
+        select sha, coalesce(committed_at, ingested_at) as place from line cross join commits
+        where line.branch is null
+        order by 2 desc limit cast(coalesce(nullif(:last, ''), 500) as integer)
     )
 ),
 
@@ -28,9 +28,11 @@ seen as (
         h.*,
         r.place,
         max(h.status not in ('MISSED', 'UNKNOWN')) over (partition by h.config) as ever_ran
-    from recent r
-    cross join test_history h on h.sha = r.sha
-    where h.test_file = :test_file and h.test_class = :test_class and h.test_name = :test_name
+    from test_history h
+    cross join recent r on r.sha = h.sha
+    -- Joined from `recent`, SQLite expects many rows, and reads whole tables to build Bloom filters.
+    where h.sha in (select sha from recent)
+        and h.test_file = :test_file and h.test_class = :test_class and h.test_name = :test_name
         and (:config = '' or h.config = :config)
 )
 

@@ -25,16 +25,15 @@ own as materialized (
 ),
 
 sides as materialized (
-    select r.sha, r.position, c.lane, c.config, c.complete
-    from recent r
-    cross join lanes l on l.sha = r.sha
-    cross join configs c on c.sha = l.sha and c.lane = l.lane
-    where l.vendor in ('amd', 'import') and l.lane != 'cuda' and c.tests
+    select c.sha, (select position from commits where sha = c.sha) as position, c.lane, c.config, c.complete
+    from configs c
+    where c.sha in (select sha from recent) and c.lane != 'cuda' and c.tests
+        and (select vendor from lanes l where l.sha = c.sha and l.lane = c.lane) in ('amd', 'import')
 ),
 
 -- Each lane's newest commit, and its newest whole one for the tests that were lost there.
 sources as materialized (
-    select lane, config, sha, max(position), (
+    select lane, config, sha, max(coalesce(position, 0)), (
         select whole.sha from sides whole
         where whole.lane = s.lane and whole.config = s.config and whole.complete
         order by whole.position desc
@@ -75,7 +74,7 @@ rerun_results as materialized (
     select x.sha, x.lane, x.config as job_config, x.test_file, x.test_class, x.test_name, x.status
     from (select sha, lane, job_config, max(position) from rerun_files group by lane, job_config) newest
     cross join results x on (x.sha, x.lane, x.config) = (newest.sha, newest.lane, newest.job_config)
-    where x.variant = 'rerun_disabled_tests' and x.status != 'SKIPPED'
+    where x.variant = 'rerun_disabled_tests'
 ),
 
 evidence as materialized (
@@ -87,6 +86,7 @@ evidence as materialized (
     from rerun_results
     join rerun_files using (sha, lane, job_config, test_file)
     join own using (lane, config)
+    where status != 'SKIPPED'
     group by lane, config, test_file, test_class, test_name
 ),
 

@@ -7,11 +7,10 @@ with standing as materialized (
 ),
 
 own_gaps as materialized (
-    select g.*
-    from standing s
-    cross join gaps g on g.sha = :sha and g.lane = s.lane and g.config = s.config
-    where s.status in ('SKIPPED', 'MISSED')
-        and g.test_file = :test_file and g.test_class = :test_class and g.test_name = :test_name
+    select *
+    from gaps
+    where sha = :sha and lane || ' ' || config in (select lane || ' ' || config from standing where status in ('SKIPPED', 'MISSED'))
+        and test_file = :test_file and test_class = :test_class and test_name = :test_name
 )
 
 select

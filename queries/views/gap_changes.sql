@@ -13,8 +13,7 @@ select
     test_name,
     cast(iif(opened, 1, -1) as integer) as count,
     case
-        when p.may_be_gap and (other_status is not null or other_cuda_status = 'UNKNOWN')
-            then iif(opened, 'evidence_regained', 'evidence_lost')
+        when p.may_be_gap and other_status is not null then iif(opened, 'evidence_regained', 'evidence_lost')
         when four_gpus_on_one_side then 'four_gpu_run'
         when p.may_be_gap then iif(opened, 'joined_subset', 'left_subset')
         when opened then case
@@ -68,7 +67,7 @@ from (
     cross join _commits commit_a on commit_a.sha = a.sha and not commit_a.pruned
     cross join _lanes b
     cross join _commits commit_b on commit_b.sha = b.sha and not commit_b.pruned
-    cross join _arms
+    cross join _arms on _arms.arm in (0, 1)  -- tells the planner that it is small
     cross join _sides own on own.sha = iif(_arms.arm, b.sha, a.sha) and own.lane = iif(_arms.arm, b.lane, a.lane)
     left join _sides other
         on other.sha = iif(_arms.arm, a.sha, b.sha) and other.lane = iif(_arms.arm, a.lane, b.lane) and other.config = own.config

@@ -1,0 +1,100 @@
+import csv
+import io
+
+import pytest
+from driver import PASS, SKIP, Id, suite
+
+from parity.demo.artifacts import Case
+from parity.demo.world import MI300, MI350
+
+FP8 = Case("SKIPPED", "FP8 is only supported on H100+")
+
+
+@pytest.fixture
+def shas(parity, world):
+    world.trunk(suite(), suite(a1=SKIP, i1=FP8))
+    run = world.trunk(suite(), suite(a1=SKIP, a2=FP8, b1=None, i1=FP8))
+    world.add_build(run, MI300, suite(a1=SKIP))
+    shas = [commit.sha for commit in world.commits]
+    parity.run("ingest", *shas)
+    return shas
+
+
+def names(parity, *options, status=0):
+    return " ".join(row["test_name"].removeprefix("test_") for row in parity.json("gaps", *options, status=status))
+
+
+def test_filters(parity, shas):
+    parity.run("triage", "set", "test_a2", "--assignee", "Team-A")
+    assert names(parity) == "a1 a1 a2 b1 i1"
+    assert names(parity, f"{shas[1]}@gfx942") == "a1"
+    for options, expected in {
+        ("--config", "inductor"): "i1",
+        ("--config", "inductor", "--config", "default"): "a1 a2 b1 i1",
+        ("--file", "test_?"): "a1 a2 b1",
+        ("--file", "test/inductor/test_i.py"): "i1",
+        ("--reason", "fp8"): "a2 i1",
+        ("--reason", ""): "b1",
+        ("--assignee", "team-a"): "a2",
+        ("--untriaged",): "a1 b1 i1",
+        ("--status", "MISSED"): "b1",
+        ("--message", "h100", "--untriaged"): "i1",
+        ("--new-since", shas[0]): "a2 b1",
+    }.items():
+        assert names(parity, "--lane", "mi350", *options) == expected, options
+
+
+def test_groups_never_add_lanes_together(parity, shas):
+    columns = ("lane", "skip_reason", "gaps", "skipped", "missed")
+    assert [tuple(map(row.get, columns)) for row in parity.json("gaps", "--by", "reason")] == [
+        ("mi300", "Misc", 1, 1, 0),
+        ("mi350", "FP8", 2, 2, 0),
+        ("mi350", None, 1, 0, 1),
+        ("mi350", "Misc", 1, 1, 0),
+    ]
+    every = [
+        "lane",
+        "config",
+        "file",
+        "class",
+        "status",
+        "reason",
+        "rule",
+        "assignee",
+        "message",
+        "cause",
+        "template",
+        "operator",
+        "dtype",
+        "since",
+    ]
+    assert len(parity.json("gaps", *(f"--by={name}" for name in every))) == 5
+    assert f"{shas[1][:9]} (main" in parity.run("gaps", "--by", "lane").stdout
+
+
+def test_a_lane_that_the_earlier_commit_lacks_is_named(parity, shas):
+    done = parity.run("gaps", "--new-since", shas[0], status=3)
+    assert "has no mi300" in done.stderr
+    assert "0 gaps on mi300" not in done.stdout
+    assert "has no mi300" in parity.run("gaps", "--new-since", shas[0], "--lane", "mi300", status=1).stderr
+    assert "measured against" in parity.run("gaps", "--lane", "cuda", status=1).stderr
+
+
+def test_lost_evidence_is_no_gap_and_makes_none_new(parity, world):
+    lossy, whole = (world.trunk(suite(), suite(a1=SKIP, i1=own)) for own in (PASS, SKIP))
+    lossy.job(MI350, "default", 1).cancel()
+    parity.run("ingest", lossy.commit.sha, whole.commit.sha, status=3)
+    assert names(parity, lossy.commit.sha, status=3) == ""
+    assert names(parity, "--new-since", lossy.commit.sha, status=3) == "i1"
+    assert names(parity, "--new-since", lossy.commit.sha, "--config", "inductor") == "i1"
+
+
+def test_upstream_text_stays_text(parity, world):
+    test = Id("default", "test_a", "TestIt", "test_x[<b>|\u202e]")
+    world.trunk(suite() | {test: PASS}, suite() | {test: Case("SKIPPED", "=1+1 [a](b)")})
+    parity.run("ingest")
+    assert next(csv.DictReader(io.StringIO(parity.run("gaps", "--format", "csv").stdout)))["message"] == "'=1+1 [a](b)"
+    for command in (("gaps",), ("why", "test_x"), ("history", "test_x"), ("fixes",)):
+        markdown = parity.run(*command, "--format", "markdown").stdout
+        assert "<b>" not in markdown and "[a](b)" not in markdown
+        assert "\u202e" not in parity.run(*command).stdout

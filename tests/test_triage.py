@@ -1,0 +1,246 @@
+import csv
+import io
+import json
+import os
+import shutil
+import subprocess
+
+import pytest
+from driver import FAIL, PASS, SKIP, Id, Parity, suite
+
+HEADINGS = "test_file,test_class,test_name,skip_reason,assignee,comments\n"
+FILE = "parity-triage.jsonl"
+ALSO_INDUCTOR = Id("inductor", "test_a", "TestIt", "test_a1")
+
+
+@pytest.fixture(autouse=True)
+def sha(parity, world):
+    """Gaps: a1 under two configs, a2, d1 and i1. b1 fails."""
+    own = suite(a1=SKIP, a2=SKIP, b1=FAIL, d1=SKIP, i1=SKIP) | {ALSO_INDUCTOR: SKIP}
+    run = world.trunk(suite() | {ALSO_INDUCTOR: PASS}, own)
+    parity.run("ingest", run.commit.sha)
+    return run.commit.sha
+
+
+def said(parity, field="assignee", config="default"):
+    return {name: value for name, value in parity.by_name("gaps", field, config=config).items() if value}
+
+
+def imported(parity, text, *options):
+    return parity.json("triage", "import", parity.write("sheet.csv", text), *options)
+
+
+def problems(outcome):
+    return [(problem["line"], problem["kind"]) for problem in outcome["problems"]]
+
+
+def edited(sheet, **changes):
+    """The sheet, with the default config's rows changed as in test_a1={"assignee": "x"}."""
+    rows = list(csv.DictReader(io.StringIO(sheet)))
+    text = io.StringIO()
+    writer = csv.DictWriter(text, rows[0], delimiter=";")
+    writer.writeheader()
+    writer.writerows(
+        row | (changes.get(row["test_name"], {}) if row["test_config"] == "default" else {}) for row in rows
+    )
+    return text.getvalue()
+
+
+def colleague(parity, name):
+    other = Parity(parity.folder / name)
+    other.folder.mkdir(exist_ok=True)
+    shutil.copy(parity.db, other.db)
+    return other
+
+
+def test_set_matches_gaps_and_holds_for_later_commits(parity, world):
+    parity.run("triage", "set", "test_a?", "--assignee", "x", "--dry-run")
+    assert said(parity) == {} and not (parity.folder / FILE).exists()
+    parity.run("triage", "set", "test/test_a.py::*", "--reason", "Linalg", "--assignee", "x", "--comment", "one\ntwo")
+    parity.run("triage", "set", "test_a1", "--assignee", "y", "--config", "inductor")
+    assert (said(parity), said(parity, config="inductor")) == ({"test_a1": "x", "test_a2": "x"}, {"test_a1": "y"})
+
+    parity.run("triage", "set", "test_a2", "--clear", "reason")
+    parity.run("triage", "set", "test_b::TestIt::test_b1", "--assignee", "z")  # not a gap yet
+    later = world.trunk(suite(), suite(a1=None, a2=SKIP, b1=SKIP)).commit.sha
+    parity.run("ingest", later)
+    assert parity.by_name("gaps", "skip_reason, rule, assignee, comments", sha=later) == {
+        "test_a1": ("Linalg", None, "x", "one\ntwo"),
+        "test_a2": ("Misc", "skip-if-rocm", "x", "one\ntwo"),
+        "test_b1": ("Misc", "skip-if-rocm", "z", None),
+    }
+    assert parity.json("triage", "list")[0]["value"] == "z"
+
+
+def test_set_refuses_what_would_do_nothing(parity):
+    assert "nothing was changed" in parity.run("triage", "set", "test_a1", "a2", "--assignee", "x", status=1).stderr
+    assert said(parity) == {}
+    parity.run("triage", "set", "test_a1", status=2)
+    parity.run("triage", "set", "test_a1", "--assignee", " ", status=2)
+    parity.run("triage", "set", "test_a1", "--assignee", "x")
+    parity.run("triage", "set", "*", "--untriaged", "--assignee", "y")
+    assert said(parity) == {"test_a1": "x", "test_a2": "y"}
+
+
+def test_an_exported_sheet_brings_back_only_what_was_changed(parity):
+    parity.run("triage", "set", "test_a2", "--comment", "=SUM(A1)")
+    parity.run("triage", "export", "--out", "out.csv")
+    assert "exists" in parity.run("triage", "export", "--out", "out.csv", status=1).stderr
+    sheet = (parity.folder / "out.csv").read_text(encoding="utf-8-sig")
+    assert len(sheet.splitlines()) == 6 and ",'=SUM(A1)," in sheet
+    # The rules change while the sheet is out. Its old reasons are still no person's word.
+    parity.run("rules", "load", parity.write("rules.toml", '[[skip_rules]]\nreason = "New"\nmessage = "skipIfRocm"'))
+
+    outcome = imported(parity, edited(sheet, test_a1={"assignee": "'@x"}, test_a2={"comments": ""}))
+    assert (outcome["changed"], outcome["problems"]) == (1, [])
+    assert parity.by_name("gaps", "skip_reason, assignee, comments", config="default") == {
+        "test_a1": ("New", "@x", None),
+        "test_a2": ("New", None, "=SUM(A1)"),
+    }
+    assert said(parity, config="inductor") == {}
+
+
+def test_a_stale_sheet_does_not_undo_newer_edits(parity):
+    parity.run("triage", "set", "test_a", "--assignee", "first")
+    sheet = parity.run("triage", "export").stdout
+    parity.run("triage", "set", "test_a", "--assignee", "newer")
+    stale = edited(sheet, test_a2={"assignee": "from the sheet", "comments": "still news"})
+
+    outcome = imported(parity, stale)
+    assert [(p["kind"], p["test"], p["field"]) for p in outcome["problems"]] == [
+        ("conflict", "test_a::TestIt::test_a2", "assignee")
+    ]
+    assert said(parity) == {"test_a1": "newer", "test_a2": "newer"}
+    assert said(parity, "comments") == {"test_a2": "still news"}
+    imported(parity, stale, "--force")
+    assert said(parity) == {"test_a1": "newer", "test_a2": "from the sheet"}
+
+
+def test_a_sheet_without_marks_is_stale_by_its_values_or_its_date(parity):
+    old = f"{HEADINGS}test_a,TestIt,test_a1,,first,\n"
+    imported(parity, old)
+    parity.run("triage", "set", "test_a1", "--assignee", "for inductor", "--config", "inductor")
+    assert imported(parity, old)["changed"] == 0
+    assert said(parity, config="inductor") == {"test_a1": "for inductor"}
+
+    assert imported(parity, old.replace("first", "second"))["changed"] == 1
+    assert problems(imported(parity, old)) == [(2, "conflict")]
+    os.utime(parity.write("dated.csv", old.replace("first", "never seen")), (1e9, 1e9))
+    assert "conflict" in parity.run("triage", "import", "dated.csv").stdout
+    assert said(parity) == {"test_a1": "second"}
+    parity.run("triage", "set", "test_a1", "--clear", "assignee")
+    assert problems(imported(parity, old.replace("first", "second"))) == [(2, "conflict")]
+
+
+def test_the_reports_csv_is_a_triage_sheet(parity, sha):
+    parity.run("report", sha, "--out", "out")
+    sheet = (parity.folder / "out/all_tests_status_mi350.csv").read_text(encoding="utf-8-sig")
+    assert imported(parity, edited(sheet, test_a1={"skip_reason": "Linalg"}))["changed"] == 1
+    assert parity.rows("select test_name, config, value from triage") == [("test_a1", "default", "Linalg")]
+    assert imported(parity, sheet)["changed"] == 0
+
+
+def test_unmatched_rows_and_conflicts_are_listed(parity):
+    outcome = imported(
+        parity,
+        "Failed test,Test Config,Owner\n"
+        "test/test_a.py::TestIt::test_a1,,one\n"
+        "test_a1 (__main__.TestIt),,two\n"
+        "test_a2,DEFAULT,three\n"
+        "distributed.test_d::TestIt::test_d1,default,moved\n"
+        "test_z::TestIt::test_later,,four\n"
+        "test_nowhere,,five\n"
+        "test_i1,,six, and more\n",
+    )
+    assert problems(outcome) == [(2, "conflict"), (6, "unmatched"), (7, "unmatched"), (8, "unmatched")]
+    assert parity.rows("select test_name, config, value from triage order by 1") == [
+        ("test_a2", "default", "three"),
+        ("test_d1", "distributed", "moved"),
+        ("test_later", "", "four"),
+    ]
+
+
+def test_a_sheet_that_cannot_be_used_says_why(parity):
+    for content, cause in (
+        ("test,status\ntest_a1,open\n", "no column skip_reason, assignee or comments"),
+        ("test_a.py|test_a1|why\n", "no column test_name"),
+        (f'{HEADINGS}test_a,TestIt,test_a1,,x,\ntest_a,TestIt,test_a2,,"y,\n', "line 3: a quote is never closed"),
+        (b"PK\x03\x04", "Save the sheet as CSV"),
+    ):
+        assert cause in parity.run("triage", "import", parity.write("bad.csv", content), status=1).stderr
+    assert said(parity) == {}
+
+
+def test_two_people_merge_the_file_in_git_conflicts_and_all(parity):
+    one, two = colleague(parity, "one"), colleague(parity, "two")
+    one.run("triage", "set", "test_a1", "--assignee", "base")
+    base = parity.write("base", (one.folder / FILE).read_bytes())
+    shutil.copy(base, two.folder / FILE)
+    assert "1 edit not loaded yet" in two.run("gaps").stderr
+    one.run("triage", "set", "test_a", "--assignee", "one")
+    two.run("triage", "set", "test_a1", "--assignee", "two", "--comment", "é\u2028")
+    subprocess.run(["git", "merge-file", "--diff3", one.folder / FILE, base, two.folder / FILE], check=False)
+    assert "<<<<<<<" in (one.folder / FILE).read_text()
+
+    one.run("triage", "sync")
+    shutil.copy(one.folder / FILE, two.folder / FILE)
+    two.run("triage", "sync")
+    assert said(one) == said(two) == {"test_a1": "two", "test_a2": "one"}
+    assert (one.folder / FILE).read_bytes() == (two.folder / FILE).read_bytes()
+    assert "not loaded" not in one.run("gaps").stderr
+    header, *entries = map(json.loads, (one.folder / FILE).read_text().splitlines())
+    assert header == {"format": "parity-triage", "version": 1}
+    assert [(entry["test_name"], entry["field"], entry.get("replaced")) for entry in entries] == [
+        ("test_a1", "assignee", ["base", "one"]),
+        ("test_a1", "comments", None),
+        ("test_a2", "assignee", None),
+    ]
+
+
+def test_version_1_loads_into_a_new_database_and_can_be_edited_by_hand(parity, sha):
+    parity.db.unlink()
+    path = parity.write(
+        "team/notes.jsonl",
+        '\ufeff{"format": "parity-triage", "version": 1}\r\n'
+        '{"test_file": "test_a", "test_class": "TestIt", "test_name": "test_a1", "field": "assignee", "config": "", '
+        '"value": "from a fast clock", "updated_at": "2999-01-01T00:00:00.000000Z", "replaced": ["old"]}\r\n'
+        '{"test_file": "test_a", "test_class": "TestIt", "test_name": "test_a2", "field": "assignee", "value": "typed"}',
+    )
+    parity.env["PARITY_TRIAGE_FILE"] = str(path)
+    assert "Loaded 2 edits" in parity.run("triage", "sync").stdout
+    parity.run("ingest", sha)
+    assert said(parity) == {"test_a1": "from a fast clock", "test_a2": "typed"}
+
+    path.write_text(path.read_text().replace("typed", "retyped"))
+    parity.run("triage", "set", "test_a1", "--assignee", "later")
+    assert said(parity) == {"test_a1": "later", "test_a2": "retyped"}
+    whole = path.read_bytes()
+    path.unlink()
+    parity.run("triage", "sync")
+    assert path.read_bytes() == whole
+
+
+def test_a_file_that_cannot_be_read_is_never_overwritten(parity):
+    entry = {"test_file": "a", "test_class": "", "test_name": "b", "field": "assignee", "value": "x"}
+    for line, cause in (
+        ('{"format": "parity-triage", "version": 2}', "Upgrade parity"),
+        ('{"test_file": "a", "te', "line 1"),
+        (json.dumps(entry | {"field": "owner"}), "field must be"),
+        (json.dumps(entry | {"updated_at": "yesterday"}), "yesterday"),
+        (json.dumps(entry | {"value": 7}), "must be strings"),
+    ):
+        path = parity.write(FILE, line)
+        assert cause in parity.run("triage", "set", "test_a1", "--assignee", "x", status=1).stderr
+        assert (path.read_text(), said(parity)) == (line, {})
+    assert "must be strings" in parity.run("gaps").stderr
+
+
+def test_commands_at_the_same_time_lose_nothing(parity):
+    other = colleague(parity, "other")
+    other.env["PARITY_TRIAGE_FILE"] = str(parity.folder / FILE)
+    edits = [(name, option) for name in ("test_a1", "test_a2", "test_i1") for option in ("--assignee", "--comment")]
+    running = [(parity, other)[n % 2].start("triage", "set", *edit, "x") for n, edit in enumerate(edits)]
+    for process in running:
+        process.communicate()
+    assert [process.returncode for process in running] == [0] * 6
+    assert len((parity.folder / FILE).read_text().splitlines()) == 7
