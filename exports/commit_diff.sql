@@ -1,4 +1,4 @@
--- SQLite's `commit_diff`, for ClickHouse. tests/test_push.py holds the two to the same rows.
+-- SQLite's `commit_diff`, for ClickHouse. tests/test_copies.py holds the two to the same rows.
 -- It groups where SQLite joins, since ClickHouse then applies a filter on sha_a and sha_b before reading anything.
 select
     sha_a,
