@@ -49,9 +49,7 @@ def export(
     ],
     names: Annotated[
         list[str] | None,
-        typer.Argument(
-            metavar="[COMMIT]...", help="For junit and csv one, by default latest. For parquet, by default all."
-        ),
+        typer.Argument(metavar="COMMIT", help="For junit and csv one, by default latest. For parquet, by default all."),
     ] = None,
     lane: Annotated[
         str | None, typer.Option("--lane", metavar="LANE", help="Needed when the commit has several besides cuda.")
@@ -93,7 +91,7 @@ def push(
     url: Annotated[
         str, typer.Argument(metavar="URL", help="https://HOST:8443/DATABASE. The database defaults to parity.")
     ],
-    names: Annotated[list[str] | None, typer.Argument(metavar="[COMMIT]...", help="Default: every commit.")] = None,
+    names: Annotated[list[str] | None, typer.Argument(metavar="COMMIT", help="Default: every commit.")] = None,
     force: Force = False,
     db: Db = DEFAULT_DB,
 ) -> None:

@@ -36,7 +36,7 @@ def test_times(
     out: Annotated[Path, typer.Option("--out", metavar="DIR", help="The folder to write the two files in.")],
     names: Annotated[
         list[str] | None,
-        typer.Argument(metavar="[COMMIT]...", help="The commits to average. Default: the last three sound ones."),
+        typer.Argument(metavar="COMMIT", help="The commits to average. Default: the last three sound ones."),
     ] = None,
     lane: Lanes = None,
     db: Db = DEFAULT_DB,
@@ -81,7 +81,7 @@ def _counts(text: str) -> range:
 @app.command(rich_help_panel=Panel.PLAN)
 def shards(
     commit: Annotated[
-        str | None, typer.Argument(metavar="[COMMIT]", help="COMMIT or COMMIT@lane. Default: latest.")
+        str | None, typer.Argument(metavar="COMMIT", help="COMMIT or COMMIT@lane. Default: latest.")
     ] = None,
     lane: Annotated[
         str | None, typer.Option("--lane", metavar="LANE", help="Needed when the commit has several besides cuda.")
@@ -209,7 +209,9 @@ def shards(
             baseline = balance.baseline_of(connection, source, against)
             not_run = balance.files_not_run(connection, source, baseline)
             losses = losses_of(connection, Side(source.sha, source.lane), with_cuda=bool(close))
-            losses = [loss for loss in losses if loss["job_config"] == config]
+            losses = [loss for loss in losses if config == loss["job_config"] or (close and config == loss["config"])]
+            if commits.commit(connection, source.sha)["kind"] == "pr":
+                terminal.warn("a PR's run may pick part of the suite, so its times may be short of a full run's.")
             title = f"{source.lane} {config} ({source.build}) at {heading(commits.commit(connection, source.sha))}"
     origin = {"sha": source and source.sha, "lane": source and source.lane, "complete": not losses}
     print_answer(origin | answer | {"files_not_run": not_run}, title, format, plan_asked)

@@ -15,7 +15,7 @@ from parity.planning import MAX_SHARDS
 from parity.planning.planner import Shard, Work, plan
 from parity.words import DISTRIBUTED
 
-FileTimes = Mapping[str, float]
+FileTimes = Mapping[str, float | None]
 ClassTimes = Mapping[str, Mapping[str, float]]
 
 # test_nn, test_nn::TestA,TestB, test_nn::!TestA,!TestB
@@ -47,7 +47,7 @@ class Suite:
         counts = range(max(math.floor(total / seconds), 1), MAX_SHARDS + 1)
         return next((count for count in counts if self.slowest(count) <= seconds), None)
 
-    def with_more(self, added: FileTimes) -> Suite:
+    def with_more(self, added: Mapping[str, float]) -> Suite:
         """The same, if these files took so much longer."""
         times = {each.test_file: each.seconds or 0 for each in self.work}
         return replace(

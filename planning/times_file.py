@@ -35,9 +35,10 @@ def suite_in(
     return Suite(build, config, work, procs_of(build))
 
 
-def _file_times(path: Path, build: str, config: str) -> dict[str, float]:
+def _file_times(path: Path, build: str, config: str) -> dict[str, float | None]:
+    """As in PyTorch, null is a time that is not known."""
     files = _section(path, build, config, FILE_TIMES)
-    return {file: _seconds(path, file, value, FILE_TIMES) for file, value in files.items()}
+    return {file: None if value is None else _seconds(path, file, value, FILE_TIMES) for file, value in files.items()}
 
 
 def _class_times(path: Path, build: str, config: str) -> dict[str, dict[str, float]]:

@@ -189,9 +189,11 @@ def test_the_target_and_the_cost_of_each_count(times):
 
 @pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16", "utf-16-le"])
 def test_a_times_file_saved_by_windows(times, encoding):
-    text = json.dumps({"rocm": {"default": {"test_é": 5}}}, indent=2, ensure_ascii=False).replace("\n", "\r\n")
+    text = json.dumps({"rocm": {"default": {"test_é": 5, "test_new": None}}}, indent=2, ensure_ascii=False).replace(
+        "\n", "\r\n"
+    )
     times.write("test-times.json", text.encode(encoding))
-    assert units(times.json(*FROM_FILE, "--count", 1)) == [("test_é", 5)]
+    assert units(times.json(*FROM_FILE, "--count", 1)) == [("test_é", 5), ("test_new", None)]
 
 
 @pytest.mark.parametrize(
