@@ -68,9 +68,7 @@ def baseline(db: sqlite3.Connection, name: str, sha: str, lanes: Sequence[str]) 
 
 def need_tests(db: sqlite3.Connection, sha: str) -> None:
     if commits.commit(db, sha)["pruned"]:
-        raise ParityError(
-            f"{short(sha)} was pruned, so only its summary is left. Choose another commit, or run: parity report {short(sha)}"
-        )
+        raise ParityError(f"{short(sha)} was pruned, so only its summary against CUDA is left. Choose another commit.")
 
 
 def pairings_of(
@@ -79,11 +77,12 @@ def pairings_of(
     """`lanes` are stored ones; none means all. A lane that the baseline lacks is left out."""
     stored = commits.lanes_of(db, sha)
     others = [lane for lane in lanes or stored if lane != CUDA]
+    if against or not others or CUDA not in stored:  # only the comparison with CUDA has a stored summary
+        need_tests(db, sha)
     if against is None:
         base = Side(sha, CUDA) if others and CUDA in stored else None
         bases = dict.fromkeys(others or [CUDA], base)
     else:
-        need_tests(db, sha)
         bases = {**_bases(db, sha, list(lanes) or others or stored, against)}
     pairings = [_pairing(db, sha, lane, base, configs) for lane, base in bases.items()]
     if configs and not any(pairing.configs or pairing.only_here for pairing in pairings):

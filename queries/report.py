@@ -66,10 +66,13 @@ class LaneReport:
     def complete(self) -> bool:
         return not any(loss["expected"] for loss in self.losses)
 
-    def seconds(self, configs: Sequence[str]) -> tuple[float, float]:
+    def seconds(self, configs: Sequence[str]) -> tuple[float | None, float | None]:
         """The running time of the lane and of its base. Of a subset lane's base, only the files that both ran."""
         files = [file for file in self.files if file.config in configs and (file.shards or not self.pairing.subset)]
-        return sum((file.seconds for file in files), 0.0), sum((file.base_seconds for file in files), 0.0)
+        if not files:  # pruned, or all lost
+            return None, None
+        base = round(sum(file.base_seconds for file in files), 3) if self.pairing.base else None
+        return round(sum(file.seconds for file in files), 3), base
 
 
 @dataclass
@@ -160,7 +163,7 @@ def _lane_report(db: sqlite3.Connection, commit: Row, pairing: Pairing) -> LaneR
         sources=sources,
         failures=[alert for alert in alerts if not alert["flaky"]],
         flaky_tests=[alert for alert in alerts if alert["flaky"]],
-        log_failures=report_lists.log_failures(db, pairing, alerts),
+        log_failures=[] if commit["pruned"] else report_lists.log_failures(db, pairing, alerts),
         files=report_lists.file_times(db, pairing),
         week_ago=_week_ago(db, commit, pairing.lane, pool) if pairing.with_cuda and pool else None,
     )

@@ -87,7 +87,7 @@ def losses(db: sqlite3.Connection, pairing: Pairing) -> list[Row]:
         loss
         for side, configs in _sides(pairing)
         for loss in rows(db, sql, **side._asdict())
-        if loss["config"] in configs
+        if loss["config"] in configs and loss["cause"] != "pruned"  # which takes nothing from the figures
     ]
     # The stored counts are of the comparison with CUDA.
     return found if pairing.with_cuda else [loss | {"tests": None} for loss in found]

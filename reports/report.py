@@ -74,7 +74,7 @@ def _lane_json(lane: LaneReport) -> Row:
     }
 
 
-def _figures_json(figures: Figures, seconds: tuple[float, float]) -> Row:
+def _figures_json(figures: Figures, seconds: tuple[float | None, float | None]) -> Row:
     low, high = figures.agree_range or (None, None)
     names = """
         disagree_pct gaps skipped_gaps missed_gaps unknown unchecked excluded total base_total passed base_passed
@@ -85,8 +85,8 @@ def _figures_json(figures: Figures, seconds: tuple[float, float]) -> Row:
         "agree_min_pct": low,
         "agree_max_pct": high,
         **{name: getattr(figures, name) for name in names.split()},
-        "seconds": round(seconds[0], 3),
-        "base_seconds": round(seconds[1], 3),
+        "seconds": seconds[0],
+        "base_seconds": seconds[1],
     }
 
 

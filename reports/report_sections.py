@@ -173,7 +173,7 @@ def _overall(report: Report) -> Section:
         metrics.append((f"TOTAL {big2}", lambda f: f.base_total))
     section = _metrics("OVERALL", report, [*metrics, (f"TOTAL {big1}", lambda f: f.total)], figures)
     for place, label in enumerate((big1, big2)[: len(sides)]):
-        times = (lane.seconds(lane.pooled_configs)[place] if lane.pooled_configs else None for lane in report.lanes)
+        times = (lane.seconds(lane.pooled_configs)[place] for lane in report.lanes)
         section.rows.append([f"TOTAL {label} RUNNING TIME", *times])
     return section
 
