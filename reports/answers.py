@@ -33,7 +33,7 @@ HISTORY = Layout(
     "config lane sha committed_at status flaky seconds why",
 )
 STANDINGS = Layout(
-    f"sha lane config {_TEST} status flaky seconds message cause cause_detail job_url is_gap skip_reason rule "
+    f"sha lane config {_TEST} status flaky seconds message cause cause_detail job_url excluded is_gap skip_reason rule "
     "assignee comments issue_url since_sha last_passed_sha compare_url",
     "config lane status gap why",
 )
@@ -110,7 +110,7 @@ def _in_words(row: Row) -> Row:
     return {
         "why": (row["cause_detail"] or "").removeprefix(f"{row['lane']}: ") or row["message"],
         "since": (row.get("first_committed_at") or "")[:10],
-        "gap": "yes" if row.get("is_gap") else "",
+        "gap": "yes" if row.get("is_gap") else "excluded" if row.get("excluded") else "",
     }
 
 

@@ -255,3 +255,35 @@ def test_work_does_not_grow_with_history(demo, name):
 
     with closing(sqlite3.connect(demo.db)) as db:
         assert steps_after_adding(db, 1, 600) + 20 >= steps_after_adding(db, 600, 3600)
+
+
+def test_unskip_knows_backends_and_discounts_four_gpu_jobs(parity, world):
+    spawned = Id("distributed", "distributed.test_spawn_dist-nccl-init-env", "TestIt", "test_y")
+    run = world.trunk(suite() | {spawned: PASS}, suite(d1=SKIP) | {spawned: SKIP})
+    four_gpu = Id("distributed_4gpu", "distributed.test_d", "TestIt", "test_d1")
+    world.add_build(
+        run, MI300.only(**MI300.shards, distributed_4gpu=1), suite(d1=SKIP) | {spawned: PASS, four_gpu: PASS}
+    )
+    ingest_all(parity, world)
+    assert [row["command"] for row in parity.json("unskip")] == [
+        "PYTORCH_TEST_WITH_ROCM=1 python test/run_test.py --include='distributed/test_spawn' -k 'test_y'"
+    ]
+
+
+def test_why_names_a_blocklist_and_a_skip_that_more_gpus_might_overrule(parity, world):
+    only_cuda = {Id("inductor", "test_z", "TestIt", "test_z1"): PASS}
+    on_one_gpu = {Id("default", "distributed.test_e", "TestIt", "test_e1"): SKIP}
+    run = world.trunk(suite() | only_cuda | dict.fromkeys(on_one_gpu, PASS), suite() | on_one_gpu)
+    run.job(MI350, "inductor").log_on_s3 += "2026-01-01T00:00:00.0000000Z Excluding test_z on ROCm\n"
+    run.job(MI350, "distributed").cancel()
+    ingest_all(parity, world, status=3)
+    assert picked(parity.json("why", "test_z1", "--lane", "mi350"), "status", "cause") == [("MISSED", "blocklisted")]
+    doubted = parity.json("why", "test_e1", "--lane", "mi350", status=3)
+    assert picked(doubted, "status", "cause", "is_gap") == [("UNKNOWN", "needs_more_gpus", 0)]
+
+
+def test_why_says_that_an_excluded_test_is_no_gap(parity, world):
+    test = Id("default", "test_jit_cuda_fuser", "TestIt", "test_fused")
+    world.trunk(suite() | {test: PASS}, suite() | {test: SKIP})
+    ingest_all(parity, world)
+    assert picked(parity.json("why", "fused", "--lane", "mi350"), "status", "excluded", "is_gap") == [("SKIPPED", 1, 0)]

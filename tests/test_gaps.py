@@ -4,6 +4,7 @@ import io
 import pytest
 from driver import PASS, SKIP, Id, suite
 
+from parity.commands.gaps import Grouping
 from parity.demo.artifacts import Case
 from parity.demo.world import MI300, MI350
 
@@ -52,23 +53,7 @@ def test_groups_never_add_lanes_together(parity, shas):
         ("mi350", None, 1, 0, 1),
         ("mi350", "Misc", 1, 1, 0),
     ]
-    every = [
-        "lane",
-        "config",
-        "file",
-        "class",
-        "status",
-        "reason",
-        "rule",
-        "assignee",
-        "message",
-        "cause",
-        "template",
-        "operator",
-        "dtype",
-        "since",
-    ]
-    assert len(parity.json("gaps", *(f"--by={name}" for name in every))) == 5
+    assert len(parity.json("gaps", *(f"--by={name}" for name in Grouping))) == 5
     assert f"{shas[1][:9]} (main" in parity.run("gaps", "--by", "lane").stdout
 
 

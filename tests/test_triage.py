@@ -146,7 +146,7 @@ def test_unmatched_rows_and_conflicts_are_listed(parity):
         "Failed test,Test Config,Owner\n"
         "test/test_a.py::TestIt::test_a1,,one\n"
         "test_a1 (__main__.TestIt),,two\n"
-        "test_a2,DEFAULT,three\n"
+        "TEST_A::TESTIT::Test_a2.,DEFAULT,three\n"
         "distributed.test_d::TestIt::test_d1,default,moved\n"
         "test_z::TestIt::test_later,,four\n"
         "test_nowhere,,five\n"

@@ -59,7 +59,7 @@ def _is_header(record: object, path: Path) -> bool:
         return False
     if record.get("version") != _HEADER["version"]:
         raise ParityError(
-            f"{path} has version {record.get('version')}, which this parity does not know. Upgrade parity."
+            f"{path} has version {record.get('version')!r}, which this parity does not know. Upgrade parity."
         )
     return True
 

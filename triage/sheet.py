@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import sqlite3
+import unicodedata
 from collections.abc import Iterator
 from pathlib import Path
 from typing import NamedTuple
@@ -51,8 +52,9 @@ def remarks(db: sqlite3.Connection, path: Path) -> Iterator[Remark]:
             raise sheet.lacks("skip_reason, assignee or comments")
         fields = {field: columns[field] for field in FIELDS if field in columns}
         for row in sheet.rows:
-            if values := {field: row.cells[heading] for field, heading in fields.items() if row.cells[heading]}:
+            if any(row.cells[heading] for heading in fields.values()):
                 cells = {column: row.cells[heading] for column, heading in columns.items()}
+                values = {field: cells[field].replace("\xa0", " ") for field in fields if cells[field]}
                 yield _remark(db, row, cells, values, configs)
 
 
@@ -92,5 +94,19 @@ def _match(db: sqlite3.Connection, spelling: Spelling) -> tuple[list[Test], str 
             if len({(module_of(test.test_file), test.test_class) for test in found}) > 1:
                 return [], f"{len(found):,} tests have that name, so it needs its file and class"
             return found, None
+    if found := _mistyped(db, Spelling(file, test_class, name)):
+        return found, None
     in_full = [Test(file, class_of(test_class, file), name)] if file and test_class is not None else []
     return in_full, "no stored commit has that test"
+
+
+def _mistyped(db: sqlite3.Connection, spelling: Spelling) -> list[Test]:
+    """The one test that differs only as autocorrection leaves it: in capitals, wide letters or a full stop."""
+    file, test_class, name = (unicodedata.normalize("NFKC", part or "").rstrip(".") for part in spelling)
+    found = {
+        test
+        for each in (name, name.lower(), name[:1].lower() + name[1:])
+        for test in tests_spelled(db, Spelling(None, None, each))
+        if file.lower() in ("", test.test_file.lower()) and test_class.lower() in ("", test.test_class.lower())
+    }
+    return list(found) if len(found) == 1 else []

@@ -126,10 +126,12 @@ def _rows(path: Path, lines: Iterable[str], separator: str, headings: list[str],
                 return
             if raw and raw[-1].endswith(_END):
                 raise ParityError(f"{path}, line {line}: a quote is never closed. Close it, or save the sheet again.")
-            cells = [cell.strip() for cell in raw] + [""] * (width - len(raw))
+            cells = list(map(str.strip, raw)) + [""] * (width - len(raw))
             may_repeat = len(probed) <= len(cells[probe]) <= len(probed) + 4 and cells[probe][:3].lower() == probed[:3]
             if any(cells) and not (may_repeat and _repeats(cells, places)):
-                own = {key: from_csv_cell(cells[place]) for key, place in places.items()}
+                if "\0'" in "\0" + "\0".join(cells):  # rare, and a call for each cell would double the time
+                    cells = list(map(from_csv_cell, cells))
+                own = dict(zip(places, map(cells.__getitem__, places.values()), strict=True))
                 yield SheetRow(line, own, overflows=any(cells[width:]))
             line = first_line + reader.line_num
     except csv.Error as error:

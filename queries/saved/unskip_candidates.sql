@@ -61,6 +61,7 @@ elsewhere as materialized (
     cross join sources s on s.config = own.config and s.lane != own.lane
     cross join lane_diff d on (d.sha_a, d.lane_a, d.sha_b, d.lane_b, d.config) = (:sha, own.lane, s.sha, s.lane, s.config)
     where d.status_a = 'SKIPPED' and d.status_b != 'MISSED'
+        and (d.change != 'unknown' or d.status_b = 'UNKNOWN')  -- a pass in a 4-GPU job that this lane lacks says nothing
 ),
 
 rerun_files as materialized (

@@ -27,6 +27,8 @@ select
     s.cause,
     s.cause_detail,
     (select url from jobs where id = s.job_id) as job_url,
+    (select excluded from tests where test_file = :test_file and test_class = :test_class and test_name = :test_name)
+        as excluded,
     cast(g.sha is not null as integer) as is_gap,
     g.skip_reason,
     g.rule,
