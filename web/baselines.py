@@ -10,28 +10,38 @@ from contextlib import suppress
 from parity.errors import ParityError
 from parity.queries import commits
 
-_LOOK_BACK = 200  # commits; a lane that ran only once must not cost a walk through all of history
+# A lane that ran only once must not cost a walk through all of history.
+_NEAREST = """
+    select c.sha
+    from (select sha, position, ingested_at, pruned from commits where {} limit 200) c
+    cross join lanes l on l.sha = c.sha
+    where not c.pruned and l.tests and l.lane in (select value from json_each(:lanes))
+    order by l.sound desc, c.position desc, c.ingested_at desc
+    limit 1
+"""
+_IN_HISTORY = "branch = :branch and position <= :at_most order by position desc"
+_IMPORTED = (
+    "branch is null and kind = 'import' and sha != :sha and ingested_at <= :ingested_at order by ingested_at desc"
+)
 
 
-def baseline(db: sqlite3.Connection, sha: str, lanes: Sequence[str] = ()) -> str | None:
-    """A PR's base; else the nearest earlier commit on which a lane is sound, or at least ran; else an earlier import."""
-    commit = commits.commit(db, sha)
-    if commit["pr"] and not commit["position"]:
-        with suppress(ParityError):
-            return commits.pull_request(db, commit["pr"], lanes)[0]
-    earlier = (
-        "branch = :branch and position < :position order by position desc"
-        if commit["position"]
-        else "kind = :kind and kind = 'import' and sha != :sha and ingested_at <= :ingested_at order by ingested_at desc"
-    )
-    sql = f"""
-        select c.sha
-        from (select sha, position, ingested_at, pruned from commits where {earlier} limit {_LOOK_BACK}) c
-        cross join lanes l on l.sha = c.sha
-        where not c.pruned and l.tests and l.lane in (select value from json_each(:lanes))
-        order by l.sound desc, c.position desc, c.ingested_at desc
-        limit 1
+def baseline(db: sqlite3.Connection, sha: str, lanes: Sequence[str] = (), seconds: int = 0) -> str | None:
+    """A PR's base, or the nearest earlier commit or import on which one of the lanes is sound, or at least ran.
+
+    In a branch's history it is at least `seconds` older.
     """
-    own = lanes or commits.compared_lanes(db, sha) or commits.lanes_of(db, sha)
-    found = db.execute(sql, commit | {"lanes": json.dumps(own)}).fetchone()
+    commit = commits.commit(db, sha)
+    given = commit | {"lanes": json.dumps(lanes or commits.compared_lanes(db, sha) or commits.lanes_of(db, sha))}
+    if position := commit["position"]:
+        where = _IN_HISTORY
+        given["at_most"] = commits.position_before(position, seconds) if seconds else position - 1
+    elif commit["kind"] == "import":
+        where = _IMPORTED
+    else:
+        with suppress(ParityError):
+            base, newest_head = commits.pull_request(db, commit["pr"], lanes)
+            if newest_head == sha:
+                return base
+        where = "sha = coalesce(:base_sha, :parent_sha)"
+    found = db.execute(_NEAREST.format(where), given).fetchone()
     return found[0] if found else None

@@ -3,8 +3,8 @@
 from __future__ import annotations
 
 import re
-from functools import cache
-from typing import Any
+import sqlite3
+from functools import cache, lru_cache
 
 from markupsafe import Markup, escape
 
@@ -34,10 +34,10 @@ _FLAGS = frozenset({"counted", "complete", "sound", "four_gpu", "has_log", "has_
 _NAMES = frozenset(
     {"name", "family", "test_file", "skip_reason", "label", "example", "command", "lines", "value", "evidence", "lanes"}
 )
-_PLACE = frozenset({"test_file", "test_class"})
 _EXCERPT = 160
 
 
+@cache
 def status(value: str) -> Markup:
     return Markup('<span class="status {}"><i aria-hidden="true">{}</i>{}</span>').format(
         value.lower(), SIGNS[value], value
@@ -65,9 +65,10 @@ def prose(text: str) -> Markup:
 
 
 def link(url: str, content: object) -> Markup:
-    return Markup('<a href="{}">{}</a>').format(url, content)
+    return Markup(f'<a href="{escape(url)}">{escape(content)}</a>')
 
 
+@lru_cache(1024)
 def commit_link(site: Site, sha: str) -> Markup:
     return Markup('<a class="sha" href="{}">{}</a>').format(site.commit(sha), short(sha))
 
@@ -79,25 +80,24 @@ def is_linked(column: str) -> bool:
     return "sha" in parts or "status" in parts or column in ("test_name", "job_id", "original_job_id", "change")
 
 
-def linked_cell(site: Site, column: str, row: Any) -> Markup | None:
-    """SHAs, tests, jobs and statuses: the same on our pages and on Datasette's."""
-    value, parts = row[column], column.split("_")
+def linked_cell(site: Site, column: str, value: object, row: Row | sqlite3.Row) -> Markup | None:
+    """SHAs, tests, jobs and statuses: the same on our pages and on Datasette's, where a column may hold anything."""
     if column.endswith("job_id") and isinstance(value, int):
         return link(site.page("job", id=value), value)
     if not isinstance(value, str) or not value:
         return None
+    parts = column.split("_")
     if "sha" in parts:
         return commit_link(site, value)
     if "status" in parts and value in SIGNS:
         return status(value)
     if column == "change" and value in CHANGES:
         return Markup('<span class="change {0}">{0}</span>').format(value)
-    if (
-        column == "test_name"
-        and (keys := set(row.keys())) >= _PLACE
-        and None not in (row["test_file"], row["test_class"])
-    ):
-        return link(site.test(row, row["sha"] if "sha" in keys else row["sha_b"] if "sha_b" in keys else None), value)
+    if column == "test_name":
+        values = row.values() if isinstance(row, dict) else row
+        texts = {key: text for key, text in zip(row.keys(), values, strict=True) if isinstance(text, str)}
+        if texts.get(column) == value and "test_file" in texts and "test_class" in texts:
+            return link(site.test(texts, texts.get("sha") or texts.get("sha_b")), value)
     return None
 
 
@@ -108,7 +108,7 @@ def cell(site: Site, column: str, row: Row, sha: str | None = None) -> Markup:
         return Markup('<a href="{}">{}</a><small>{}</small>').format(site.test(row, sha), row["test_name"], place)
     if (value := row[column]) is None or isinstance(value, Markup):
         return value or Markup()
-    if is_linked(column) and (linked := linked_cell(site, column, row)):
+    if is_linked(column) and (linked := linked_cell(site, column, value, row)):
         return linked
     if column in _FLAGS:
         return Markup("yes" if value else "<b>no</b>")

@@ -42,9 +42,9 @@ _ALERTS = (
 )
 _INCIDENTS = "select * from incidents where sha = :sha and lane = :lane and counted"
 _JOBS = """
-    select id as job_id, name, lane, config, attempt, conclusion, seconds, counted, reason
+    select id as job_id, name, lane, config, attempt, conclusion, seconds, counted, iif(counted, null, reason) as reason
     from jobs
-    where sha = :sha and :lane in ('', lane) and :config in ('', config) and :reason in ('', reason)
+    where sha = :sha and :lane in ('', lane) and :config in ('', config) and :reason in ('', jobs.reason)
         and :counted in ('', cast(counted as text))
     order by counted desc, lane is null, lane, config, shard, name, attempt
 """
@@ -102,6 +102,8 @@ def jobs(page: Page) -> Context:
 
 
 def job(page: Page) -> Context:
+    if not page.get("id"):
+        raise ParityError("the address names no job. Add ?id= and the job's number, or follow a link from a commit.")
     number = page.number("id", 0, most=2**63 - 1)
     if not (found := rows(page.db, "select * from jobs where id = :id", id=number)):
         raise ParityError(f"no job {number} in the database. Ingest its commit, or see a stored commit's jobs.")

@@ -5,12 +5,12 @@ from __future__ import annotations
 from parity.errors import ParityError
 from parity.queries import commits, diff, ledger
 from parity.queries.commits import Side
-from parity.queries.connection import main_branch, rows
+from parity.queries.connection import Row, main_branch, rows
 from parity.web import charts, sections
 from parity.web.baselines import baseline
 from parity.web.page import Context, Page, query, saved
 from parity.web.sites import linked
-from parity.words import CHANGES, CUDA, short
+from parity.words import CHANGES, CUDA, PASSED
 
 _PAIR = "(sha_a, lane_a, sha_b, lane_b) = (:sha_a, :lane_a, :sha_b, :lane_b) and :config in ('', config)"
 _CHANGES = f"""
@@ -25,53 +25,47 @@ _RECENT = "select sha, title from commits where branch = :branch order by positi
 
 
 def compare(page: Page) -> Context:
-    asked = [lane] if (lane := page.get("lane")) else []
-    b = commits.resolve_side(page.db, page.get("b", "latest"), asked)
-    a = commits.resolve_side(page.db, page.get("a"), asked) if page.get("a") else _default_before(page, b, asked)
+    a, b = _sides(page)
     context: Context = {
         "a": page.get("a", str(a or "")),
-        "b": page.get("b", str(b)),
+        "b": str(b) if b.lane else page.get("b", str(b)),
         "recent": rows(page.db, _RECENT, branch=main_branch(page.db)),
         "pair": None,
     }
     if not a:
         return context
     for side in (a, b):
-        if commits.commit(page.db, side.sha)["pruned"]:
-            raise ParityError(
-                f"{short(side.sha)} was pruned, so its tests are gone. Choose another, or ingest it again."
-            )
-    pairs = [pair for pair in diff.pairs_of(page.db, a, b, [], []) if pair.configs] if not (a.lane or b.lane) else []
-    lanes = [pair.b.lane or "" for pair in pairs]
-    lane = page.lane(b.sha, [lane for lane in lanes if lane != CUDA] or lanes) or ""
-    configs = [config] if (config := page.get("config")) else []
-    pair = diff.pairs_of(page.db, a, b, [lane] if lane else [], configs)[0]
+        sections.need_details(page, side.sha)
     # Links from here keep to these two commits, whatever `latest` comes to mean.
     page.arguments |= {"a": _pinned(a), "b": _pinned(b)}
     page.sha = b.sha
+    shared = [] if a.lane or b.lane else diff.pairs_of(page.db, a, b, [], [])
+    lanes = [pair.b.lane or "" for pair in shared if pair.configs]
+    lane = page.lane(b.sha, [lane for lane in lanes if lane != CUDA] or lanes)
+    configs = [config] if (config := page.get("config")) else []
+    pair = diff.pairs_of(page.db, a, b, [lane] if lane else [], configs)[0]
     every_config = diff.pairs_of(page.db, pair.a, pair.b, [], [])[0].configs
-    explained = _ledger(page, pair, configs)
-    return (
-        context
-        | explained
-        | _changes(page, pair)
-        | {
-            "pair": pair,
-            "commits": [commits.commit(page.db, side.sha) for side in (a, b)],
-            "lanes": page.choices("lane", lanes, lane, config=None, cause=None),
-            "configs": page.choices("config", every_config, config, every="all", cause=None),
-            "losses": sections.losses(page, [pair.a, pair.b], configs, with_cuda=bool(explained["ledger"])),
-        }
-    )
+    context |= _ledger(page, pair, configs) | _changes(page, pair)
+    return context | {
+        "pair": pair,
+        "commits": [commits.commit(page.db, side.sha) for side in (a, b)],
+        "lanes": page.choices("lane", lanes, lane, config=None, cause=None),
+        "configs": page.choices("config", every_config, config, every="all", cause=None),
+        "losses": sections.losses(page, [pair.a, pair.b], configs, with_cuda=bool(context["ledger"])),
+    }
 
 
-def _default_before(page: Page, b: Side, asked: list[str]) -> Side | None:
-    """An earlier commit, else this one's CUDA."""
-    own = commits.compared_lanes(page.db, b.sha)
-    lane = b.lane or page.lane(b.sha, own or commits.lanes_of(page.db, b.sha))
-    if lane and (sha := baseline(page.db, b.sha, [lane])):
-        return Side(sha)
-    return Side(b.sha, CUDA) if lane in own and CUDA in commits.lanes_of(page.db, b.sha) else None
+def _sides(page: Page) -> tuple[Side | None, Side]:
+    """Before is by default an earlier commit, else the same commit's CUDA."""
+    asked = [lane] if (lane := page.get("lane")) else []
+    b = commits.resolve_side(page.db, page.get("b", "latest"), asked)
+    if page.get("a"):
+        return commits.resolve_side(page.db, page.get("a"), asked), b
+    stored, own = commits.lanes_of(page.db, b.sha), commits.compared_lanes(page.db, b.sha)
+    chosen = b.lane or page.lane(b.sha, own or stored)
+    if chosen and (sha := baseline(page.db, b.sha, [chosen])):
+        return Side(sha), b
+    return (Side(b.sha, CUDA), Side(b.sha, chosen)) if chosen in own and CUDA in stored else (None, b)
 
 
 def _pinned(side: Side) -> str:
@@ -119,10 +113,8 @@ def _ledger(page: Page, pair: diff.Pair, configs: list[str]) -> Context:
     }
     if entries := [entry for entry in book.entries if entry.cause == cause]:
         source = page.source(saved("ledger_tests", **given, cause=cause))
-        tests = [test for entry in entries for test in entry.tests]
-        columns = (
-            "test, config, status: As a gap, other_status: On the other commit, other_cuda_status: CUDA there, message"
-        )
+        tests = [_before_and_after(test) for entry in entries for test in entry.tests]
+        columns = "test, config, status_a: Before, status_b: After, cuda_status_a: CUDA before, cuda_status_b: CUDA after, message"
         context["cause_tests"] = page.table_of("cause_tests", tests, columns, source, size=15)
         for by in ledger.GROUPINGS:
             groups = [
@@ -134,3 +126,10 @@ def _ledger(page: Page, pair: diff.Pair, configs: list[str]) -> Context:
                 f"by_{by}", groups, f"label: {by.capitalize()}, gaps", source, size=8
             ).drawing("gaps")
     return context
+
+
+def _before_and_after(test: Row) -> Row:
+    """On the commit that has the gap, CUDA passed."""
+    gap, other = (test["status"], PASSED), (test["other_status"], test["other_cuda_status"])
+    statuses = (*other, *gap) if test["count"] > 0 else (*gap, *other)
+    return test | dict(zip(("status_a", "cuda_status_a", "status_b", "cuda_status_b"), statuses, strict=True))

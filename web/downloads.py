@@ -17,10 +17,10 @@ from datasette.filters import Filters
 from datasette.utils import InvalidSql, escape_sqlite, validate_sql_select
 from datasette.utils.asgi import BadRequest, Request
 
-from parity.queries import catalog
 from parity.queries.connection import reading
 from parity.reports import terminal
 from parity.reports.formats import csv_cell
+from parity.web.permissions import need, need_sql
 from parity.web.sites import Site
 
 if TYPE_CHECKING:
@@ -49,36 +49,32 @@ async def asked_for(
     datasette: Datasette, site: Site, name: str, format: str | None, request: Request
 ) -> Download | None:
     """None leaves the request to Datasette, whose other JSON says when there is more."""
-    is_view = any(view.name == name for view in catalog.views())
-    bare_array = request.args.get("_shape") == "array" and not is_view  # a query has no next page to ask for
-    if not (format == "csv" or (format == "json" and (request.args.get("_stream") or bare_array))):
+    if not format or not datasette.setting("allow_csv_stream"):
         return None
-    if not datasette.setting("allow_csv_stream"):
+    canned = await datasette.get_canned_query(site.name, name, request.actor)
+    is_bare_array = request.args.get("_shape") == "array" and (canned or not name)  # a query has no next page
+    if format == "json" and not (request.args.get("_stream") or is_bare_array):
         return None
-
-    async def need(action: str, resource: object) -> None:
-        await datasette.ensure_permissions(
-            request.actor, [(action, resource), ("view-database", site.name), "view-instance"]
-        )
 
     given = _Blanks({key: request.args[key] for key in request.args})
-    if is_view:
-        await need("view-table", (site.name, name))
+    if canned:
+        await need(datasette, request, "view-query", site, name)
+        # Only Datasette may fill in its magic parameters, such as :_actor_id.
+        return None if canned.get("write") or ":_" in canned["sql"] else Download(name, format, canned["sql"], given)
+    if name:
+        await need(datasette, request, "view-table", site, name)
         if "_where" in request.args:
-            await need("execute-sql", site.name)
+            await need_sql(datasette, request, site)
         columns = await datasette.get_database(site.name).table_columns(name)
-        return Download(name, format, *_select(name, columns, request))
-    if any(query.name == name for query in catalog.saved_queries()):
-        await need("view-query", (site.name, name))
-        return Download(name, format, catalog.saved(name).sql, given)
-    if not name and (sql := request.args.get("sql")):
-        await need("execute-sql", site.name)
-        try:
-            validate_sql_select(sql)
-        except InvalidSql as error:
-            raise BadRequest(str(error)) from None
-        return Download(request.args.get("_name") or "query", format, sql, given)
-    return None
+        return Download(name, format, *_select(name, columns, request)) if columns else None
+    if not (sql := request.args.get("sql")):
+        return None
+    await need_sql(datasette, request, site)
+    try:
+        validate_sql_select(sql)
+    except InvalidSql as error:
+        raise BadRequest(str(error)) from None
+    return Download(request.args.get("_name") or "query", format, sql, given)
 
 
 async def stream(site: Site, download: Download, request: Request, send: Send) -> None:
@@ -122,7 +118,7 @@ def _select(view: str, columns: list[str], request: Request) -> tuple[str, dict[
     clauses, parameters = Filters(sorted(filters)).build_where_clauses(view)
     clauses += [f"({clause})" for clause in args.getlist("_where")]
     shown = [column for column in args.getlist("_col") or columns if column not in args.getlist("_nocol")]
-    sql = f"select {', '.join(map(escape_sqlite, shown))} from {view} where {' and '.join(clauses) or 1}"
+    sql = f"select {', '.join(map(escape_sqlite, shown))} from {escape_sqlite(view)} where {' and '.join(clauses) or 1}"
     if order:
         sql += f" order by {escape_sqlite(order)} {'asc' if args.get('_sort') else 'desc'}"
     if args.get("_size", "").isdecimal() and not args.get("_stream"):

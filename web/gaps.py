@@ -10,7 +10,7 @@ from parity.web import sections
 from parity.web.page import Context, Page, query, saved
 from parity.web.sections import NONE
 from parity.web.sites import linked
-from parity.words import MISSED, SKIPPED
+from parity.words import CUDA, MISSED, SKIPPED
 
 # The gaps page's arguments, and their columns.
 FILTERS = {
@@ -27,6 +27,7 @@ FILTERS = {
     "since": "since_sha",
 }
 _GROUPINGS = ("message", "reason", "file", "template", "operator", "dtype")
+_SHOWN = "config, test_file, test_class, test_name, status, skip_reason, message, cause, assignee, since_sha, last_passed_sha"
 _MISSED = """
     select cause, test_file, count(*) as tests
     from gaps
@@ -58,13 +59,12 @@ def gaps(page: Page) -> Context:
     ]
     where = " and ".join(["sha = :sha and lane = :lane", *clauses])
     parameters = {key: value for key, value in given.items() if value != NONE} | {"sha": scope.sha, "lane": scope.lane}
-    listed = query(
-        "gaps", f"select *\nfrom gaps\nwhere {where}\norder by config, test_file, test_class, test_name", **parameters
-    )
+    sql = f"select {{}}\nfrom gaps\nwhere {where}\norder by config, test_file, test_class, test_name"
     columns = (
         "test, config, status, skip_reason: Reason, message, assignee, since_sha: Since, last_passed_sha: Last passed"
     )
-    table = page.table(listed, columns, size=50, count=False)
+    table = page.table(query("gaps", sql.format(_SHOWN), **parameters), columns, size=50, count=False)
+    table.source = page.source(query("gaps", sql.format("*"), **parameters))
     table.total = page.db.execute(f"select count(*) from gaps where {where}", parameters).fetchone()[0]
     for row in table.rows:
         row["message"] = row["message"] or (row["cause"] and f"({row['cause'].replace('_', ' ')})")
@@ -100,6 +100,7 @@ def fix_first(page: Page) -> Context:
 def unskip(page: Page) -> Context:
     scope = sections.scope(page, against_cuda=False)
     columns = "test, is_gap: Gap, message: Skipped because, evidence: Passes on, fails_on, command: Try it"
+    scope = scope._replace(lanes=[lane for lane in scope.lanes if lane.label != CUDA])
     return {"scope": scope, "candidates": page.table(saved("unskip_candidates", **scope.parameters), columns)}
 
 

@@ -17,7 +17,7 @@ _SPANS = ("30", "60", "200", "1000")
 _TEST = "(test_file, test_class, test_name) = (:test_file, :test_class, :test_name)"
 _TRIAGE = f"select field, value, config, updated_at from triage where {_TEST} order by updated_at desc, field"
 _IN_ORDER = """
-    select sha from commits where sha in (select value from json_each(?))
+    select sha, committed_at from commits where sha in (select value from json_each(?))
     order by position, coalesce(committed_at, ingested_at), sha
 """
 
@@ -41,7 +41,8 @@ def test(page: Page) -> Context:
     branch = commit["branch"] if commit["position"] else _main_if_stored(page)
     over_time = saved("history_of_a_test", **given, branch=branch, last=span)
     history = [given | row for row in page.rows(over_time)]
-    order = [sha for (sha,) in page.db.execute(_IN_ORDER, [json.dumps(list({row["sha"] for row in history}))])]
+    times = dict(page.db.execute(_IN_ORDER, [json.dumps(list({row["sha"] for row in history}))]).fetchall())
+    order = list(times)
     columns = "lane, config, status, seconds: Took, message, job_id: Job"
     standing = page.table(saved("why_a_test", sha=commit["sha"], **given), columns, size=100)
     for row in standing.rows:
@@ -61,6 +62,7 @@ def test(page: Page) -> Context:
             page.db, f"select * from alerts where sha = :sha and {_TEST} and detail != ''", sha=commit["sha"], **given
         ),
         "order": order,
+        "dates": charts.dates(list(times.values())),
         "strips": {
             config: charts.strips(list(own), order) for config, own in groupby(history, lambda row: row["config"])
         },

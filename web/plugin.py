@@ -63,6 +63,7 @@ def canned_queries(datasette: Datasette, database: str) -> dict[str, dict[str, o
             "sql": query.sql,
             "title": query.name.replace("_", " ").capitalize(),
             "description": query.description,
+            "description_html": cells.prose(query.description),
             "params": query.parameters,
             "hide_sql": True,
         }
@@ -82,7 +83,7 @@ def permission_allowed(datasette: Datasette, action: str, resource: Any) -> bool
 def render_cell(row: sqlite3.Row, value: object, column: str, database: str, datasette: Datasette) -> Markup | None:
     if value is None or not cells.is_linked(column) or not (site := site_of(datasette, database)):
         return None
-    return cells.linked_cell(site, column, row)
+    return cells.linked_cell(site, column, value, row)
 
 
 @hookimpl
@@ -99,7 +100,7 @@ def extra_template_vars(
     from parity.web import views
 
     site = site_of(datasette, database)
-    return views.template_variables(site, table, request) if site and request else {}
+    return views.template_variables(site, table, request) if site and request and "pks" not in request.url_vars else {}
 
 
 @hookimpl(hookwrapper=True)

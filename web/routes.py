@@ -16,6 +16,7 @@ from parity.errors import ParityError
 from parity.queries.connection import reading
 from parity.web import commit, compare, gaps, history, home, rendering, timing
 from parity.web.page import Context, Page
+from parity.web.permissions import need_sql
 from parity.web.sections import UnanswerableError
 from parity.web.sites import Site
 
@@ -51,8 +52,7 @@ _HEADERS = {
 def handler(site: Site) -> Callable[..., Awaitable[Response]]:
     async def answer(datasette: Datasette, request: Request) -> Response:
         # A page reads many views, so it is for those who may run any query.
-        await datasette.ensure_permissions(request.actor, [("view-database", site.name), "view-instance"])
-        await datasette.ensure_permissions(request.actor, [("execute-sql", site.name)])
+        await need_sql(datasette, request, site)
         if (name := request.url_vars.get("page", "home")) not in PAGES:
             raise NotFound(name)
         arguments = {key: request.args[key] for key in request.args}

@@ -40,16 +40,23 @@ _FAILURES = """
 """
 
 
+class UnanswerableError(ParityError):
+    """The address is right, but what is stored cannot answer it. An empty table would look like good news."""
+
+
 def cards(page: Page, sha: str, lane: str | None = None) -> list[Row]:
-    """Each lane's headline. Its move is given only between two sound commits, where lost evidence cannot be the cause."""
+    """Each lane's headline, and how far it moved: given only between sound commits that ran the whole suite."""
     sql = "select * from lanes where sha = :sha and coalesce(lane = :lane, 1) order by lane"
     found = rows(page.db, sql, sha=sha, lane=lane)
     shown = [card for card in found if card["lane"] != CUDA] or found
+    in_history = commits.commit(page.db, sha)["position"]
     for card in shown:
-        before = baseline(page.db, sha, [card["lane"]]) if card["sound"] and card["agree_pct"] is not None else None
-        earlier = rows(page.db, sql, sha=before, lane=card["lane"])
-        known = earlier and earlier[0]["sound"] and earlier[0]["agree_pct"] is not None
-        card |= {"before": before, "move": card["agree_pct"] - earlier[0]["agree_pct"] if known else None}
+        before = baseline(page.db, sha, [card["lane"]]) if in_history and card["sound"] else None
+        card["move"] = None
+        for earlier in rows(page.db, sql, sha=before, lane=card["lane"]):
+            if earlier["sound"] and None not in (earlier["agree_pct"], card["agree_pct"]):
+                move, is_exact = card["agree_pct"] - earlier["agree_pct"], not (card["unknown"] or earlier["unknown"])
+                card |= {"before": before, "move": move, "move_is_exact": is_exact}
     return shown
 
 
@@ -99,7 +106,9 @@ def losses(page: Page, sides: Iterable[Side], configs: Sequence[str] = (), with_
 
 def need_details(page: Page, sha: str) -> None:
     if commits.commit(page.db, sha)["pruned"]:
-        raise ParityError(f"{short(sha)} was pruned, so only its summary is left. Choose another, or ingest it again.")
+        raise UnanswerableError(
+            f"{short(sha)} was pruned, so only its summary is left. Choose another, or ingest it again."
+        )
 
 
 class Scope(NamedTuple):
@@ -119,10 +128,6 @@ class Scope(NamedTuple):
     @property
     def parameters(self) -> dict[str, str]:
         return {"sha": self.sha, "lane": self.lane, "config": self.config}
-
-
-class UnanswerableError(ParityError):
-    """The address is right, but what is stored cannot answer it. An empty table would look like good news."""
 
 
 def scope(page: Page, against_cuda: bool = True) -> Scope:

@@ -11,7 +11,7 @@ from contextlib import suppress
 from pathlib import Path
 
 import uvicorn
-from datasette.app import Datasette
+from datasette.app import Datasette, DatasetteClient
 from datasette.database import Database
 from datasette.plugins import pm
 
@@ -49,6 +49,7 @@ def application(db: Path) -> Datasette:
     datasette = Datasette(settings=_SETTINGS)
     datasette.remove_database("_memory")
     datasette.add_database(_ReadOnly(datasette, str(db.resolve())), name="parity")
+    datasette.client = DatasetteClient(datasette)  # its routes were found before the database was there
     return datasette
 
 

@@ -12,6 +12,7 @@ from parity.web.page import Context, Page, Table, query, saved
 from parity.web.sites import linked
 from parity.words import CUDA, DEFAULT
 
+_WEEK = 7 * 24 * 3600
 _JOBS = """
     select shard, total, id as job_id, conclusion, seconds, url
     from jobs
@@ -30,7 +31,7 @@ def slow(page: Page) -> Context:
     before = (
         commits.resolve_side(page.db, f"{page.get('before').partition('@')[0]}@{scope.lane}").sha
         if page.get("before")
-        else baseline(page.db, scope.sha, [scope.lane])
+        else baseline(page.db, scope.sha, [scope.lane], _WEEK) or baseline(page.db, scope.sha, [scope.lane])
     )
     if before:
         sections.need_details(page, before)

@@ -20,6 +20,7 @@ from parity.queries import catalog, commits
 from parity.queries.connection import reading
 from parity.web import cells, downloads, rendering
 from parity.web.baselines import baseline
+from parity.web.permissions import may_view
 from parity.web.sites import Site
 
 if TYPE_CHECKING:
@@ -28,9 +29,13 @@ if TYPE_CHECKING:
 Arguments = list[tuple[str, str]]
 
 # These have thousands of rows for each commit, or for each pair of commits.
-_PER_COMMIT = frozenset({"verdicts", "results", "parity", "gaps", "reports", "side_by_side"})
-_PER_PAIR = frozenset({"commit_diff", "lane_diff", "gap_changes"})
-_LARGE = _PER_COMMIT | _PER_PAIR | {"test_history", "tests"}
+_OPENS_AT: dict[str, tuple[str, ...]] = {
+    **dict.fromkeys(("verdicts", "diff_verdicts", "results", "parity", "gaps", "reports"), ("sha",)),
+    **dict.fromkeys(("commit_diff", "lane_diff", "gap_changes"), ("sha_a", "sha_b")),
+    "side_by_side": ("sha", "base_sha"),
+}
+_LARGE = frozenset({*_OPENS_AT, "test_history", "tests"})
+_NEWEST, _BEFORE = ("sha", "sha_b"), ("sha_a", "base_sha")
 _PAGING = ("_next", "_size", "_nocount", "_nosuggest")
 # sha, sha_a__exact, since_sha, sha__in
 _SHA_ARGUMENT = re.compile(r"(?:[a-z_]+_)?sha(?:_[ab])?(?:__(?:exact|not|in|notin))?")
@@ -39,12 +44,13 @@ _SHA_ARGUMENT = re.compile(r"(?:[a-z_]+_)?sha(?:_[ab])?(?:__(?:exact|not|in|noti
 def handler(site: Site) -> Callable[..., Awaitable[Response | None]]:
     async def answer(datasette: Datasette, request: Request, send: downloads.Send) -> Response | None:
         name, format = tilde_decode(request.url_vars["table"] or ""), request.url_vars["format"]
-        await datasette.ensure_permissions(request.actor, [("view-database", site.name), "view-instance"])
         arguments = parse_qsl(request.query_string, keep_blank_values=True)
-        is_too_large = name in _PER_COMMIT | _PER_PAIR and not format and not _is_filtered(arguments)
-        if is_too_large and (newest := await asyncio.to_thread(_newest, site, name)):
+        unset = () if format or _is_filtered(arguments) else _opening_columns(name)
+        # Commits are looked up only for those who may see them.
+        may_look = await may_view(datasette, request, site)
+        if may_look and unset and (newest := await asyncio.to_thread(_newest, site, unset)):
             return Response.redirect(f"{site.view(name)}?{urlencode(newest + arguments)}")
-        if not name or name in descriptions():
+        if may_look and (not name or name in descriptions()):
             arguments = await _with_whole_shas(site, arguments, strict=bool(name))
         if source := await downloads.asked_for(datasette, site, name, format, _with(request, arguments)):
             await downloads.stream(site, source, request, send)
@@ -71,7 +77,7 @@ def template_variables(site: Site, table: str | None, request: Request) -> dict[
         "parity_header": rendering.header(site, "sql"),
         "parity_stylesheet": rendering.stylesheet(site, "shared"),
         "parity_descriptions": {name: cells.prose(text) for name, text in descriptions().items()},
-        "parity_opens_at_newest": table in _PER_COMMIT | _PER_PAIR,
+        "parity_opens_at_newest": table in _OPENS_AT,
         "parity_count_url": f"{path}?{urlencode([*arguments, ('_nocount', '')])}",
         "renderers": {"json": f"{path}.json?{urlencode([*arguments, ('_stream', 'on')])}"},
         "url_csv": f"{path}.csv?{urlencode(arguments)}",
@@ -98,15 +104,20 @@ def _is_filtered(arguments: Arguments) -> bool:
     return any(not key.startswith("_") or key.startswith(("_where", "_filter")) for key, _ in arguments)
 
 
-def _newest(site: Site, view: str) -> Arguments:
+def _opening_columns(name: str) -> tuple[str, ...]:
+    """What to fill in when a page is opened with nothing. A query with no commit would show no rows, like good news."""
+    if name in _views() or name not in descriptions():
+        return _OPENS_AT.get(name, ())
+    return tuple(key for key in catalog.saved(name).parameters if key in (*_NEWEST, *_BEFORE))
+
+
+def _newest(site: Site, columns: tuple[str, ...]) -> Arguments:
     with reading(site.path) as db:
         try:
             sha = commits.resolve(db, "latest")
         except ParityError:  # nothing is stored, so every view is small
             return []
-        if view in _PER_COMMIT:
-            return [("sha", sha)]
-        return [("sha_a", baseline(db, sha) or sha), ("sha_b", sha)]
+        return [(column, sha if column in _NEWEST else baseline(db, sha) or sha) for column in columns]
 
 
 async def _with_whole_shas(site: Site, arguments: Arguments, strict: bool) -> Arguments:

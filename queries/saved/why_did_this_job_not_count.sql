@@ -9,7 +9,7 @@ select
     j.id as job_id,
     j.name,
     j.counted,
-    j.reason,
+    iif(j.counted, null, j.reason) as reason,
     case when not j.counted then (
         select family from configs c where (c.sha, c.lane, c.config) = (j.sha, j.lane, j.config)
     ) end as counted_instead,
