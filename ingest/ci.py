@@ -6,10 +6,11 @@ ingest that is killed keeps what it had. Verdicts appear only in the last one.
 
 from __future__ import annotations
 
+import json
 import sqlite3
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
+from concurrent.futures import FIRST_COMPLETED, Future, wait
 from contextlib import ExitStack, contextmanager
 from itertools import islice
 from pathlib import Path
@@ -28,7 +29,7 @@ from parity.ingest.store.publish import publish
 from parity.ingest.upstream.http import CONNECTIONS, ServiceError
 from parity.ingest.upstream.records import S3, Artifact, Job, Page, WorkflowRun
 from parity.ingest.upstream.services import Services, understood
-from parity.ingest.workers import Workers, workers
+from parity.ingest.workers import Threads, Workers, workers
 from parity.queries.connection import reading, setting
 from parity.words import DEFAULT_REPO, short
 
@@ -57,8 +58,7 @@ class Ingester:
         self.services, self.rules = connect(path, repo, progress.tell)
         self.scope = scope._replace(lanes=[lane_named(lane, self.rules) for lane in scope.lanes])
         self._workers = pool
-        self._threads = stack.enter_context(ThreadPoolExecutor(max(CONNECTIONS, self._workers.size)))
-        stack.callback(self._threads.shutdown, wait=False, cancel_futures=True)
+        self._threads = Threads(max(CONNECTIONS, pool.size))
         stack.callback(self.services.stop)
 
     @property
@@ -112,6 +112,16 @@ class Ingester:
         self._progress.step(f"{short(sha)} comparing", 0, 0)
         with transaction(self.db):
             self._publish(sha)
+        self._need_results(sha)
+
+    def _need_results(self, sha: str) -> None:
+        if self.db.execute("select max(tests) from _lanes where sha = ?", (sha,)).fetchone()[0] != 0:
+            return
+        if problem := self.db.execute(
+            "select problem from _executions where sha = ? and problem not null", (sha,)
+        ).fetchone():
+            raise ServiceError(f"no report of {short(sha)} could be had ({problem[0]}). Run: parity doctor")
+        raise NoRuns(f"no test job of {short(sha)} that counts has finished. See: parity jobs {short(sha)}")
 
     def _publish(self, sha: str) -> None:
         publish(self.db, sha)
@@ -174,9 +184,8 @@ class Ingester:
             logs = [copy for copy in copies[job["id"]] if copy.name.startswith("logs-")]
             wants_reports, wants_log = _is_outdated(job, reports), self.scope.logs and not job["has_log"]
             if wants_reports or wants_log:
-                yield Order(
-                    job["execution_id"], job["id"], reports if wants_reports else None, logs if wants_log else None
-                )
+                wanted = (reports if wants_reports else None, logs if wants_log else None)
+                yield Order(job["execution_id"], job["id"], *wanted, frozenset(json.loads(job["unreported"] or "[]")))
 
     def _likely_copies(self, job: sqlite3.Row) -> list[Artifact]:
         """ROCm's zips are copied to S3 under whichever attempt the run then had."""

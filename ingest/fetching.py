@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Set
 from functools import partial
 from pathlib import Path
 from typing import NamedTuple
@@ -28,6 +28,7 @@ class Order(NamedTuple):
     job_id: int
     copies: list[Artifact] | None  # of its reports, best first. None: they are not wanted.
     log_copies: list[Artifact] | None  # its logs-* artifacts. None: its log is not wanted.
+    unreported: frozenset[str]  # files that ran by its stored log, and that the stored copy lacks
 
 
 class Delivery(NamedTuple):
@@ -68,7 +69,7 @@ class Fetcher:
                 problems[copy.source] = items[0].problem
                 continue
             found.append((evidence_of(items, lambda route: "/".join(route[1:])), copy))
-            if _is_whole(found[-1][0], log):
+            if _is_whole(found[-1][0], log.files_with_reports if log else order.unreported):
                 break
         if found:
             return Delivery(order, log, *max(found, key=lambda pair: len(pair[0].reports)), tuple(read))
@@ -106,8 +107,8 @@ class Fetcher:
         return self._workers.pool.submit(read_file, path, (name,)).result()
 
 
-def _is_whole(evidence: Evidence, log: Log | None) -> bool:
+def _is_whole(evidence: Evidence, files_that_ran: Set[str]) -> bool:
     """False for a copy that another source might better: an empty, damaged or partial one."""
     modules = {module_of(batch.test_file) for report in evidence.reports for batch in report.batches}
     damaged = any(incident.kind in (Kind.DAMAGED_REPORT, Kind.DAMAGED_ARCHIVE) for incident in evidence.incidents)
-    return bool(evidence.reports) and not damaged and (log is None or log.files_with_reports <= modules)
+    return bool(evidence.reports) and not damaged and files_that_ran <= modules

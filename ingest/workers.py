@@ -1,4 +1,4 @@
-"""A pool of parser processes, one for each core, that cannot outlive its parent."""
+"""Parser processes, one for each core, and download threads. Neither can outlive the command."""
 
 from __future__ import annotations
 
@@ -11,15 +11,17 @@ import sys
 import tempfile
 import threading
 import time
-from collections.abc import Iterator
-from concurrent.futures import ProcessPoolExecutor
+from collections.abc import Callable, Iterator
+from concurrent.futures import Future, ProcessPoolExecutor
 from concurrent.futures.process import BrokenProcessPool
 from contextlib import contextmanager
 from pathlib import Path
-from typing import NamedTuple
+from typing import NamedTuple, TypeVar
 
 from parity.errors import ParityError
 
+A = TypeVar("A")
+T = TypeVar("T")
 _MOST = 16
 
 
@@ -27,6 +29,27 @@ class Workers(NamedTuple):
     pool: ProcessPoolExecutor
     size: int
     scratch: Path  # for downloads on their way to a parser
+
+
+class Threads:
+    """Unlike a ThreadPoolExecutor's, these are not waited for at exit, so Ctrl-C is not held up by a stalled download."""
+
+    def __init__(self, most: int) -> None:
+        self._room = threading.Semaphore(most)
+
+    def submit(self, work: Callable[[A], T], argument: A) -> Future[T]:
+        future: Future[T] = Future()
+
+        def run() -> None:
+            with self._room:
+                if future.set_running_or_notify_cancel():
+                    try:
+                        future.set_result(work(argument))
+                    except BaseException as error:
+                        future.set_exception(error)
+
+        threading.Thread(target=run, daemon=True).start()
+        return future
 
 
 @contextmanager

@@ -58,6 +58,7 @@ class Parity:
         outer = {
             name: value for name, value in os.environ.items() if not name.startswith(("GITHUB_", "GH_", "PARITY_"))
         }
+        outer.pop("PYTHONDONTWRITEBYTECODE", None)  # the command is started some thousand times
         self.env = outer | NOWHERE | {"NO_PROXY": "127.0.0.1", "no_proxy": "127.0.0.1"}
 
     def start(self, *args, **options):

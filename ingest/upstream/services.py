@@ -9,7 +9,7 @@ from functools import cached_property
 
 from parity.errors import ParityError
 from parity.ingest.upstream.github import GitHub
-from parity.ingest.upstream.http import Client
+from parity.ingest.upstream.http import Client, ServiceError
 from parity.ingest.upstream.s3 import Buckets
 
 
@@ -38,4 +38,4 @@ def understood() -> Iterator[None]:
     try:
         yield
     except (KeyError, TypeError, IndexError, ValueError) as error:
-        raise ParityError(f"GitHub's answer is not in the form expected ({error!r}). Run: parity doctor") from None
+        raise ServiceError(f"GitHub's answer is not in the form expected ({error!r}). Run: parity doctor") from None

@@ -1,0 +1,355 @@
+"""Which jobs count, and what lost evidence looks like, through the real command."""
+
+import io
+import zipfile
+
+import pytest
+from driver import FAIL, PASS, SKIP, Id, suite
+
+from parity.demo import artifacts
+from parity.demo.artifacts import Case
+from parity.demo.world import CUDA, MI300, MI350, NAVI31, PREVIEW, Build
+
+EVERY_TEST_FAILS = dict.fromkeys(suite(), FAIL)
+NEEDS_GPUS = Case("SKIPPED", "Need at least 2 CUDA devices")
+FOUR_GPU = MI350.only(distributed_4gpu=1)
+
+
+def statuses(parity, lane="mi350"):
+    """Of the tests that did not simply pass."""
+    return {name: status for name, status in parity.by_name("parity", lane=lane).items() if status != "PASSED"}
+
+
+def under(config, cases):
+    return {test._replace(config=config): case for test, case in cases.items() if test.config == "distributed"}
+
+
+def edit_zip(job, change):
+    with zipfile.ZipFile(io.BytesIO(job.on_s3)) as archive:
+        return artifacts.zipped(change({name: archive.read(name) for name in archive.namelist()}))
+
+
+@pytest.mark.parametrize(
+    ("workflow", "event", "build", "flags", "reason"),
+    [
+        ("trunk", "schedule", MI350, "rerun_disabled_tests", "variant"),
+        ("trunk", "push", MI350, "module:rocm, oncall:distributed, some:other-owner, mem_leak_check", "variant"),
+        ("periodic", "push", MI350._replace(family=f"{MI350.family}-debug"), "", "special build"),
+        ("trunk", "workflow_run", MI350, "", "does not test this commit"),
+        ("trunk", "workflow_dispatch", MI350, "", "manual run"),
+        ("trunk", "schedule", MI350, "", "push goes before"),
+        ("trunk-rocm-sandbox", "push", MI350, "", "trunk goes before"),
+        ("trunk", "push", MI350.only(default=2), "", "fewer configs"),
+    ],
+)
+def test_a_newer_run_that_should_not_count_is_stored_and_left_out(parity, world, workflow, event, build, flags, reason):
+    run = world.trunk(suite(), suite(a1=SKIP))
+    decoy = world.run(run.commit, workflow, event)
+    world.add_build(decoy, build, EVERY_TEST_FAILS, flags)
+    if "mem_leak" in flags:  # cut before the flag, beside one whole name
+        world.add_shard(decoy, CUDA, "default", 1, [], "mem_leak_check")
+    parity.run("ingest", run.commit.sha)
+
+    assert statuses(parity) == {"test_a1": "SKIPPED"}
+    left_out = [job for job in parity.json("jobs", "--lane", "mi350") if job["run_id"] == decoy.id]
+    assert left_out
+    assert all(not job["counted"] and reason in job["reason"] and str(job["id"]) in job["url"] for job in left_out)
+    assert parity.rows("select distinct counted from results where status = 'FAILED'") == [(0,)]
+
+
+def test_a_whole_family_beats_one_that_lost_a_shard(parity, world):
+    run = world.trunk(suite(), suite())
+    run.job(MI350, "default").cancel()
+    world.add_build(world.run(run.commit, "rocm-mi350", "schedule"), MI350.only(default=1), suite(a1=SKIP))
+    parity.run("ingest", run.commit.sha)
+    assert statuses(parity) == {"test_a1": "SKIPPED"}
+
+
+def test_two_families_in_one_run_are_not_mixed_and_the_tie_is_disclosed(parity, world):
+    run = world.trunk(suite(), suite())
+    world.add_build(run, CUDA._replace(family="linux-jammy-cuda13.4-py3.11-gcc11"), EVERY_TEST_FAILS)
+    parity.run("ingest", run.commit.sha)
+    assert set(parity.by_name("verdicts", lane="cuda").values()) == {"PASSED"}
+    assert all("cuda13.4" in tie for (tie,) in parity.rows("select tie from configs where lane = 'cuda'"))
+
+
+def test_every_lane_is_found_whatever_its_workflows_are_called(parity, world):
+    commit = world.trunk(suite(), suite()).commit
+    for config in MI300.shards:
+        world.add_build(world.run(commit, f"{config}-elsewhere", "schedule"), MI300.only(**{config: 1}), suite(i1=SKIP))
+    builds = (
+        PREVIEW,
+        Build("linux-jammy-rocm-py3.10", "linux.rocm.gpu.mi210.1", MI350.shards),
+        Build("new", "linux.rocm.gpu.gfx1250.1", MI350.shards),
+    )
+    for build in builds:
+        world.add_build(world.run(commit, "unheard-of", "schedule"), build, suite())
+    world.add_build(world.run(commit, "rocm-rx7900", "schedule"), NAVI31, suite(a1=SKIP, b1=None, b2=None))
+    parity.run("ingest", commit.sha)
+
+    headlines = {
+        lane: rest for lane, *rest in parity.rows("select lane, gaps, cuda_total from lanes where lane != 'cuda'")
+    }
+    assert headlines == {
+        "gfx1250": [0, 8],
+        "mi200": [0, 8],
+        "mi300": [1, 8],
+        "mi350": [0, 8],
+        "navi31": [1, 2],
+        "preview": [0, 8],
+    }
+    assert parity.by_name("parity", lane="navi31") == {"test_a1": "SKIPPED", "test_a2": "PASSED"}
+
+
+def test_the_last_readable_execution_of_a_shard_counts_over_eleven_attempts(parity, world):
+    run = world.trunk(suite(), suite(a1=FAIL, b1=SKIP))
+    untouched = run.job(MI350, "default", 2)
+    for attempt in range(2, 12):
+        world.rerun(run, run.job(MI350, "default"))
+        cases = {
+            test: case for test, case in suite(a1=PASS if attempt == 10 else FAIL).items() if test.file == "test_a"
+        }
+        last = world.add_shard(run, MI350, "default", 1, artifacts.slices(cases, 100))
+    last.cancel()
+    parity.run("ingest", run.commit.sha)
+
+    assert statuses(parity) == {"test_b1": "SKIPPED"}
+    assert parity.by_name("verdicts", "flaky", lane="mi350", flaky=1) == {"test_a1": 1}
+    assert parity.rows("select count(*), sum(counted) from jobs where original_job_id = ?", untouched.id) == [(10, 0)]
+    assert parity.rows("select count(*) from results where test_name = 'test_b1' and lane = 'mi350'") == [(1,)]
+
+
+def remove(job):
+    job.run.jobs.remove(job)
+
+
+def keep_running(job):
+    job.conclusion = None
+
+
+def fail_without_log(job):
+    job.conclusion = "failure"
+    job.log_on_s3, job.log_on_github = '{"message": "Not Found"}', None
+
+
+def expire(job):
+    job.on_s3, job.expired = None, True
+
+
+def empty(job):
+    job.on_s3 = job.on_github = artifacts.zipped({})
+
+
+def ending_with(line):
+    def end(job):
+        job.conclusion = "failure"
+        job.log_on_s3 += f"2026-01-01T00:00:00.0000000Z {line}\n"
+
+    return end
+
+
+@pytest.mark.parametrize(
+    ("lose", "why"),
+    [
+        (remove, "is absent"),
+        (keep_running, "has not finished"),
+        (lambda job: job.cancel(), "was cancelled"),
+        (lambda job: job.lose_reports(), "no readable artifact"),
+        (expire, "expired"),
+        (empty, "no readable report"),
+        (fail_without_log, "failed and has no log"),
+        (ending_with("Stopping at first consistent failure"), "stopped"),
+        (ending_with("RuntimeError: test_b 1/1 failed!"), "gave up"),
+        (ending_with("##[error]The action 'Test' has timed out after 270 minutes."), "timed out after 270 minutes"),
+    ],
+)
+def test_a_lost_shard_makes_absent_tests_unknown_and_is_named(parity, world, lose, why):
+    run = world.trunk(suite(), suite(a1=SKIP, a2=None, b1=None, d1=None, i1=None))
+    lose(run.job(MI350, "default", 2))
+    done = parity.run("ingest", run.commit.sha, status=3)
+
+    found = statuses(parity)
+    found.pop("test_b2", None)
+    assert found == {"test_a1": "SKIPPED", "test_i1": "MISSED"} | dict.fromkeys(
+        ("test_a2", "test_b1", "test_d1"), "UNKNOWN"
+    )
+    (warning,) = [line for line in done.stderr.splitlines() if "incomplete" in line]
+    assert all(words in warning for words in ("mi350 default", "shard 2/2", why, "tests are UNKNOWN"))
+    assert dict(parity.rows("select config, complete from parity_summary")) == {
+        "default": 0,
+        "distributed": 0,
+        "inductor": 1,
+    }
+    assert parity.rows("select complete, sound, gaps from lanes where lane = 'mi350'") == [(0, 0, 2)]
+
+
+def test_the_range_allows_for_unknown_tests_on_either_side(parity, world):
+    run = world.trunk(suite(), suite(a1=SKIP, b1=SKIP))
+    run.job(CUDA, "default", 2).cancel()
+    run.job(MI350, "inductor").cancel()
+    parity.run("ingest", run.commit.sha, status=3)
+    ((shown, low, high),) = parity.rows(
+        "select agree_pct, agree_min_pct, agree_max_pct from lanes where lane = 'mi350'"
+    )
+    assert (shown, low, high) == pytest.approx((100 - 100 / 6, 100 - 400 / 7, 100 - 100 / 8))
+
+
+def test_a_crash_or_damaged_report_costs_only_its_file(parity, world):
+    run = world.trunk(suite(), suite(a2=Case(crashes=True), b1=None, i1=None))
+    job = run.job(MI350, "inductor")
+    job.on_s3, job.on_github = (
+        edit_zip(job, lambda members: {name: xml[:90] for name, xml in members.items()} | {"x.xml": "<testsuite/>"}),
+        None,
+    )
+    parity.run("ingest", run.commit.sha, status=3)
+
+    assert statuses(parity) == {
+        "test_a1": "UNKNOWN",
+        "test_a2": "FAILED",
+        "test_b1": "MISSED",
+        "test_i1": "UNKNOWN",
+        "test_i2": "UNKNOWN",
+    }
+    assert "SIGABRT" in parity.by_name("verdicts", "message", lane="mi350")["test_a2"]
+    assert parity.by_name("parity", "cause", status="UNKNOWN")["test_a1"] == "crash"
+    assert parity.rows("select complete, sound from lanes where lane = 'mi350'") == [(0, 1)]
+
+
+def test_a_partial_zip_is_caught_by_the_log_and_healed_from_github(parity, world):
+    run = world.run(world.commit())
+    world.add_build(run, CUDA, suite())
+    world.add_build(run, MI350.only(default=1, distributed=1, inductor=1), suite())
+    job = run.job(MI350, "default")
+    whole, job.on_github = job.on_github, None
+    job.on_s3 = edit_zip(job, lambda members: {name: xml for name, xml in members.items() if "/test_a/" in name})
+    parity.run("ingest", run.commit.sha, status=3)
+    assert statuses(parity) == {"test_b1": "UNKNOWN", "test_b2": "UNKNOWN"}
+
+    job.on_github = whole
+    parity.run("ingest", run.commit.sha)
+    assert statuses(parity) == {}
+
+
+def test_a_changed_zip_is_read_again_but_a_broken_one_erases_nothing(parity, world):
+    run = world.trunk(suite(), suite())
+    job = run.job(MI350, "default")
+    parity.run("ingest", run.commit.sha)
+    job.on_s3 = edit_zip(
+        job, lambda members: {name: xml.replace(b" />", b"><skipped/></testcase>", 1) for name, xml in members.items()}
+    )
+    parity.run("ingest", run.commit.sha)
+    assert statuses(parity) == {"test_a1": "SKIPPED"}
+    job.on_s3, job.on_github = b"<Error><Code>ServerBusy</Code></Error>", None
+    parity.run("ingest", run.commit.sha)
+    assert statuses(parity) == {"test_a1": "SKIPPED"}
+
+
+def test_a_log_comes_from_s3_then_github_then_its_artifact(parity, world):
+    run = world.trunk(suite(), suite(a1=FAIL, b1=FAIL))
+    first, second = run.job(MI350, "default", 1), run.job(MI350, "default", 2)
+    first.log_on_s3 = "2026-01-01T00:00:00.0000000Z a stub\n"
+    second.logs_artifact = artifacts.zipped({"test-reports/test_b_1.1_0a_.log": "test_b.py::TestIt::test_b1 FAILED\n"})
+    second.lose_log()
+    parity.run("ingest", run.commit.sha)
+    assert parity.rows("select min(has_log) from jobs where counted") == [(1,)]
+
+
+def test_distributed_files_move_and_a_one_gpu_skip_needs_the_distributed_jobs(parity, world):
+    rocm = suite(d2=None) | under("default", suite(d1=NEEDS_GPUS))
+    run = world.trunk(suite(), rocm)
+    job = run.job(MI350, "distributed")
+    saved, job.on_s3, job.on_github = job.on_s3, None, None
+    parity.run("ingest", run.commit.sha, status=3)
+    assert statuses(parity) == {"test_d1": "UNKNOWN"}
+    assert parity.by_name("verdicts", lane="mi350", config="distributed") == {"test_d1": "SKIPPED", "test_d2": "PASSED"}
+    assert parity.by_name("results", "config", lane="mi350")["test_d2"] == "default"
+
+    job.on_s3 = saved
+    parity.run("ingest", run.commit.sha)
+    assert statuses(parity) == {}
+
+
+def test_a_difference_that_only_a_4_gpu_run_shows_is_unknown(parity, world):
+    before, after, lost = (world.trunk(suite(d3=PASS), suite(d1=NEEDS_GPUS, d3=d3)) for d3 in (PASS, SKIP, PASS))
+    for run in (before, lost):
+        periodic = world.run(run.commit, "periodic-rocm-mi350", "schedule")
+        world.add_build(periodic, FOUR_GPU, under("distributed_4gpu", suite(d2=None, d4=PASS)))
+    periodic.job(FOUR_GPU, "distributed_4gpu").cancel()
+    parity.run("ingest", before.commit.sha, after.commit.sha, lost.commit.sha, status=3)
+
+    assert parity.by_name("gaps", sha=before.commit.sha) == parity.by_name("gaps", sha=lost.commit.sha) == {}
+    changes = parity.by_name("commit_diff", "change", sha_a=before.commit.sha, sha_b=after.commit.sha)
+    assert changes == {"test_d1": "unknown", "test_d4": "unknown", "test_d3": "newly_skipped"}
+
+
+def test_a_config_with_only_variant_jobs_did_not_run(parity, world):
+    run = world.run(world.commit())
+    world.add_build(run, CUDA, suite())
+    world.add_build(run, MI350.only(default=2, distributed=1), suite())
+    world.add_build(run, MI350.only(inductor=1), suite(i2=None), "rerun_disabled_tests")
+    assert "no inductor job" in parity.run("ingest", run.commit.sha, status=3).stderr
+    assert statuses(parity) == {"test_i1": "UNKNOWN", "test_i2": "UNKNOWN"}
+
+
+@pytest.mark.parametrize(
+    ("is_pr", "picked", "status"),
+    [
+        (True, suite(a1=None, b1=None, b2=None), 0),
+        (False, suite(a1=None, b1=None, b2=None), 3),
+        (False, suite(a1=None), 0),
+    ],
+)
+def test_a_run_that_picks_tests_misses_only_those_of_classes_that_it_ran(parity, world, is_pr, picked, status):
+    world.commit()
+    commit = world.commit(pr=5 if is_pr else None)
+    world.add_build(world.run(commit), CUDA, suite())
+    run = world.run(commit) if is_pr else world.run(commit, event="workflow_dispatch", branch=f"trunk/{commit.sha}")
+    world.add_build(run, MI350.only(default=1, distributed=1, inductor=1), picked)
+    parity.run("ingest", commit.sha, status=status)
+    assert statuses(parity) == {"test_a1": "MISSED"} | {
+        test.name: "UNKNOWN" for test in suite() if test.file == "test_b" and test not in picked
+    }
+    assert parity.rows("select kind, pr from commits") == [("pr", 5) if is_pr else ("branch", None)]
+
+
+def test_other_configs_stand_apart_and_benchmarks_lose_nothing(parity, world):
+    run = world.trunk(suite(), suite())
+    slow = {Id("slow", "test_a", "TestIt", f"test_s{number}"): case for number, case in enumerate((PASS, PASS, SKIP))}
+    world.add_build(run, CUDA.only(slow=1, pr_time_benchmarks=1), slow)
+    world.add_build(run, MI350.only(slow=1), dict.fromkeys(slow, SKIP))
+    run.job(CUDA, "pr_time_benchmarks").lose_reports()
+    parity.run("ingest", run.commit.sha)
+    assert parity.rows("select cuda_total, gaps from parity_summary where config = 'slow'") == [(2, 2)]
+    assert parity.rows("select cuda_total, gaps from lanes where lane = 'mi350'") == [(8, 0)]
+
+
+def test_changed_rules_restate_history_offline(parity, fake, world):
+    excluded = {Id("default", "test_jit_cuda_fuser", "TestIt", "test_x"): PASS}
+    runs = [world.trunk(suite() | excluded, suite(a1=SKIP, b1=SKIP)) for _ in range(2)]
+    parity.run("ingest", *(run.commit.sha for run in runs))
+    original = sorted(parity.rows("select * from gaps"))
+    assert parity.rows("select sum(excluded), sum(gaps) from parity_summary") == [(2, 4)]
+    fake.requests.clear()
+
+    rules = (
+        'excluded_files = ["test_b"]\n[aliases]\nmi350 = "cdna4"\n[[skip_rules]]\nreason = "Ours"\nfile = "test_a"\n'
+    )
+    parity.run("rules", "load", parity.write("rules.toml", rules.replace("\n", "\r\n").encode("utf-16")))
+    assert sorted(
+        parity.rows("select lane, test_name, skip_reason, since_sha from gaps where sha = ?", runs[1].commit.sha)
+    ) == [
+        ("cdna4", "test_a1", "Ours", runs[0].commit.sha),
+        ("cdna4", "test_x", None, runs[0].commit.sha),
+    ]
+    assert "cdna4" in parity.run("rules", "show").stdout
+    parity.run("rules", "reset")
+    assert sorted(parity.rows("select * from gaps")) == original
+    assert fake.requests == []
+
+
+@pytest.mark.parametrize(
+    "text", ["aliases = 3", "colour = 'red'", "[[skip_rules]]\nreason = 'x'", "[aliases]\nmi1 = 'a@b'", "not toml"]
+)
+def test_bad_rules_are_refused(parity, text):
+    assert "rules.toml" in parity.run("rules", "load", parity.write("rules.toml", text), status=1).stderr
+    assert not parity.db.exists()

@@ -1,0 +1,66 @@
+"""`parity sync`."""
+
+from datetime import timedelta
+
+from driver import SKIP, suite
+
+from parity.demo.server import Reply
+from parity.demo.world import MI300, MI350
+
+
+def due(parity, *arguments):
+    return [tuple(line.split("  ")) for line in parity.run("sync", "--dry-run", *arguments).stdout.splitlines()]
+
+
+def test_pushes_and_scheduled_runs_are_found_newest_first(parity, world):
+    world.clock -= timedelta(days=5)
+    world.trunk(suite(), suite())
+    world.clock += timedelta(days=5)
+    pushed, scheduled = world.trunk(suite(), suite()).commit, world.commit()
+    world.add_build(world.run(scheduled, "rocm-mi300", "schedule"), MI300, suite())
+    world.trunk(suite(), suite(), world.commit(pr=3))
+
+    assert due(parity) == [(scheduled.sha, "new"), (pushed.sha, "new")]
+    assert not parity.db.exists()
+    parity.run("sync", status=3)  # CUDA never ran on the scheduled one
+    assert parity.rows("select sha, complete from commits order by position") == [(pushed.sha, 1), (scheduled.sha, 0)]
+
+
+def test_unfinished_commits_and_late_lanes_are_revisited(parity, world):
+    settled, late, running = (world.trunk(suite(), suite(a1=SKIP)) for _ in range(3))
+    running.job(MI350, "default").conclusion = None
+    parity.run("sync")
+    running.job(MI350, "default").conclusion = "success"
+    world.add_build(world.run(late.commit, "rocm-mi300", "schedule"), MI300, suite())
+
+    assert due(parity) == [(running.commit.sha, "unfinished"), (late.commit.sha, "a new run")]
+    parity.run("sync")
+    assert due(parity) == []
+    assert parity.rows("select count(*), min(complete) from lanes") == [(7, 1)]
+    assert parity.rows("select distinct since_sha from gaps") == [(settled.commit.sha,)]
+
+
+def test_one_bad_commit_does_not_stop_the_rest(parity, fake, world):
+    good, refused, garbled = (world.trunk(suite(), suite()) for _ in range(3))
+    bad = {f"/runs/{refused.id}/jobs": Reply(403), f"/runs/{garbled.id}/jobs": Reply(200, b'{"jobs": [{}]}')}
+    fake.meddle = lambda request, reply: bad.get(request.path.partition("/actions")[2], reply)
+    err = parity.run("sync", status=3).stderr
+    assert all(f"{run.commit.sha[:9]} was not ingested" in err for run in (refused, garbled))
+    assert parity.rows("select sha from commits where complete") == [(good.commit.sha,)]
+    fake.meddle = lambda request, reply: reply
+    parity.run("sync")
+    assert parity.rows("select count(*) from commits where complete") == [(3,)]
+
+
+def test_more_runs_than_one_search_gives(parity, world):
+    oldest = world.commit()
+    world.add_build(world.run(oldest, "rocm-mi300", "schedule"), MI300, suite())
+    for _ in range(11):
+        commit = world.commit()
+        for _ in range(100):
+            world.run(commit, "housekeeping", "schedule")
+    assert (oldest.sha, "new") in due(parity)
+
+
+def test_a_bad_length_of_time_is_a_usage_error(parity):
+    assert "3d" in parity.run("sync", "--since", "yesterday", status=2).stderr
