@@ -6,6 +6,7 @@ import shutil
 import threading
 import uuid
 from collections import Counter
+from concurrent.futures import ThreadPoolExecutor
 from datetime import timedelta
 from itertools import product
 
@@ -343,6 +344,17 @@ def test_when_two_machines_race_the_fuller_copy_wins_whole(parity, other, world,
     clickhouse.send(other)
     assert clickhouse.query("select count() from _pushes where done") == [(2,)]
     clickhouse.assert_equals(parity)
+
+
+def test_two_machines_push_their_own_commits_to_a_new_database_at_once(parity, other, world, clickhouse):
+    runs = [world.trunk(suite(), suite()), world.trunk(suite(), suite(a1=FAIL))]
+    ingest(parity, runs[0])
+    ingest(other, runs[1])
+    with ThreadPoolExecutor() as pool:
+        assert list(pool.map(clickhouse.written, (parity, other))) == [1, 1]
+    ingest(parity, runs[1])
+    clickhouse.assert_equals(parity, ["verdicts", "parity", "parity_summary"])
+    assert assert_same_diffs(parity, clickhouse, [tuple(run.commit.sha for run in runs)])
 
 
 def test_a_push_adds_what_an_older_layout_lacks_and_leaves_other_tables_alone(parity, world, clickhouse):

@@ -2,10 +2,14 @@
 
 import csv
 import io
+import os
+import re
+import subprocess
+from pathlib import Path
 from xml.etree import ElementTree
 
 import pytest
-from driver import FAIL, SKIP, Case, Id, case, junit, suite
+from driver import COMMAND, FAIL, SKIP, Case, Id, case, junit, suite
 
 from parity.demo.world import MI350
 
@@ -85,6 +89,15 @@ def test_csv_has_every_result_with_its_source_and_rank(torchrun):
     ]
     torchrun.run("export", "run", "--format", "csv", "--out", "folder", status=3)
     assert (torchrun.folder / "folder/results.csv").read_text() == text
+
+
+def test_the_recipe_in_the_docs_replaces_the_merge_step(torchrun):
+    docs = (Path(__file__).parents[1] / "docs/exporting.md").read_text()
+    [recipe] = re.findall(r"```sh\n(status=0.*?)```", docs, re.DOTALL)
+    env = torchrun.env | {"PATH": f"{Path(COMMAND).parent}{os.pathsep}{os.environ['PATH']}"}
+    assert subprocess.run(["sh", "-ec", recipe], cwd=torchrun.folder, env=env, capture_output=True).returncode == 4
+    assert ElementTree.parse(torchrun.folder / "merged/junit.xml").getroot().get("errors") == "2"
+    assert len((torchrun.folder / "merged/unified_test_report.csv").read_text().splitlines()) == 4
 
 
 def test_a_test_under_two_configs_cannot_hide_its_failure(parity, world):
