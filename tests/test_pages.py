@@ -11,7 +11,8 @@ from browsing import browsing
 from driver import FAIL, PASS, SKIP, case, junit, suite
 
 from parity.demo.artifacts import Case
-from parity.demo.world import MI350
+from parity.demo.artifacts import Test as Id
+from parity.demo.world import CUDA, MI350
 from parity.ingest.store.database import writing
 from parity.web import charts
 from parity.web.routes import PAGES
@@ -136,13 +137,25 @@ def test_a_tests_page_tells_its_history(story):
 
 def test_the_answers(story):
     assert story.page("fix-first?by=file").column("fix_first", "File", "Gaps", "AGREE points") == [
-        ("test_b", "2", "22.22"),
-        ("test_a", "1", "11.11"),
+        ("test_b", "2", "22.222"),
+        ("test_a", "1", "11.111"),
     ]
     assert story.page("absent").column("missed", "File", "Why", "Tests") == [("test_b", "test not generated", "1")]
     assert story.page("flaky").column("flaky_tests", "Test", "Flakes", "Runs") == [("test_i1", "1", "3")]
     slow = story.page("slow")
     assert slow.column("slowed", "File") == slow.column("against_cuda", "File") == ["inductor.test_i"]
+
+
+def test_gaps_outside_the_headline_are_said_to_be(parity, world):
+    slow = {Id("slow", "test_s", "TestIt", "test_s1"): PASS}
+    run = world.trunk(suite(), suite(a1=SKIP))
+    world.add_build(run, CUDA.only(slow=1), slow)
+    world.add_build(run, MI350.only(slow=1), dict.fromkeys(slow, SKIP))
+    parity.run("ingest", run.commit.sha)
+    with browsing(parity.db) as site:
+        page = site.page(site.page("/").link("1 gap"))
+        assert page.column("gaps", "Test") == ["test_a1", "test_s1"]
+        assert "This includes slow, which the headline leaves out." in page.text
 
 
 def test_unskip_gives_evidence_and_a_command(site):

@@ -118,6 +118,8 @@ def cell(site: Site, column: str, row: Row, sha: str | None = None) -> Markup:
         return escape(when(value))
     if column in ("cause", "kind", "kinds", "field"):
         return escape(words(value))
+    if column == "agree_points":
+        return escape(f"{value:.3f}")
     if column == "ratio":
         return escape(f"{value:,.1f}×")
     if column == "command":

@@ -32,6 +32,15 @@ _COMMITS = """
     from commits c
     where {}
 """
+# One step for each branch, where `distinct` would visit every commit.
+_BRANCHES = """
+    with recursive branches (name) as (
+        select min(branch) from commits
+        union all
+        select (select min(branch) from commits where branch > name) from branches where name is not null
+    )
+    select name from branches where name is not null
+"""
 
 
 def home(page: Page) -> Context:
@@ -74,9 +83,8 @@ def stored_commits(page: Page) -> Context:
     branch = page.get("branch", main_branch(page.db))
     columns = "sha: Commit, committed_at: Time (UTC), title, lanes: AGREE, complete"
     history = query("history", _COMMITS.format("branch = :branch order by position desc"), branch=branch)
-    # In two steps, so that only the rows shown have their lanes looked up.
-    outside = "sha in (select sha from commits where branch is null) order by coalesce(committed_at, ingested_at) desc"
-    branches = [name for (name,) in page.db.execute("select distinct branch from commits where branch is not null")]
+    outside = "branch is null order by coalesce(committed_at, ingested_at) desc"
+    branches = [name for (name,) in page.db.execute(_BRANCHES)]
     return {
         "branch": branch,
         "branches": page.choices("branch", branches, branch),

@@ -19,7 +19,7 @@ TEMPLATES = Path(__file__).parent / "templates"
 STATIC = Path(__file__).parent / "static"
 
 _environment = Environment(
-    loader=FileSystemLoader(TEMPLATES / "pages"),
+    loader=FileSystemLoader(TEMPLATES / "parity"),  # not "pages", which any Datasette would serve as its own
     autoescape=True,
     undefined=StrictUndefined,
     trim_blocks=True,

@@ -13,7 +13,7 @@ from parity.reports.losses import losses_of, sentences
 from parity.web.baselines import baseline
 from parity.web.page import Choice, Page, Table, query
 from parity.web.sites import linked
-from parity.words import CUDA, short
+from parity.words import CUDA, HEADLINE_CONFIGS, short
 
 NONE = "(none)"  # a group with no label, and the filter that selects it
 _CONFIGS = """
@@ -120,6 +120,7 @@ class Scope(NamedTuple):
     lanes: list[Choice]
     configs: list[Choice]
     losses: list[str]
+    outside_headline: list[str]  # configs whose gaps are shown, and that AGREE % leaves out
 
     @property
     def sha(self) -> str:
@@ -157,6 +158,7 @@ def scope(page: Page, against_cuda: bool = True) -> Scope:
         page.choices("lane", lanes, lane, sha=linked(sha), config=None),
         page.choices("config", configs, config, every="all"),
         losses(page, [Side(sha, lane)], [config] if config else [], with_cuda=against_cuda),
+        [each for each in configs if each not in HEADLINE_CONFIGS] if against_cuda and not config else [],
     )
 
 
