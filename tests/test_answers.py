@@ -264,6 +264,8 @@ def test_unskip_knows_backends_and_discounts_four_gpu_jobs(parity, world):
     world.add_build(
         run, MI300.only(**MI300.shards, distributed_4gpu=1), suite(d1=SKIP) | {spawned: PASS, four_gpu: PASS}
     )
+    for job in run.jobs:  # a real log calls the file by its module
+        job.log_on_s3 = job.log_on_github = job.log_on_s3 and job.log_on_s3.replace("_dist-nccl-init-env", "")
     ingest_all(parity, world)
     assert [row["command"] for row in parity.json("unskip")] == [
         "PYTORCH_TEST_WITH_ROCM=1 python test/run_test.py --include='distributed/test_spawn' -k 'test_y'"
