@@ -108,7 +108,7 @@ def _unpicked(lane: LaneReport) -> Iterator[str]:
     for loss in lane.losses:
         if not loss["expected"] and loss["config"] in lane.configs and lane.configs[loss["config"]].unknown:
             side = loss["lane"] if lane.pairing.with_cuda else Side(loss["sha"], loss["lane"])
-            yield f"some tests are UNKNOWN, as on {side} {loss['detail']}."
+            yield f"some tests are UNKNOWN on {side}, as {loss['detail']}."
 
 
 def _unchecked(lane: LaneReport) -> Iterator[str]:

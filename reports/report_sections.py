@@ -98,7 +98,7 @@ def _headline(report: Report) -> Section:
         columns |= {"Tests": lambda lane: lane.overall.total, "Passed": lambda lane: lane.overall.passed}
     columns |= {"Failed": lambda lane: lane.failed, "Flaky": lambda lane: lane.flaky}
     text = (
-        f"A gap passed on {base} and was skipped or missing here. "
+        f"A gap is a test that passed on {base} and was skipped or missing here. "
         f"AGREE is the share of {base} tests that are not gaps. A failure is not a gap."
     )
     table = [[cell(lane) for cell in columns.values()] for lane in report.lanes]

@@ -87,7 +87,8 @@ def test_failures_errors_crashes_and_flaky_tests_are_named(parity, world):
     for format in ("table", "markdown", "csv"):
         text = parity.run("report", sha, "--format", format, status=3).stdout
         assert all(
-            word in text for word in ("test_a2", "no fixture", "test_b1", "SIGSEGV", "test_i1", "AssertionError")
+            word in text
+            for word in ("test_a2", "no fixture", "test_b1", "crashed with SIG", "test_i1", "AssertionError")
         )
         assert f"hud.pytorch.org/hud/pytorch/pytorch/{sha}" in text
 

@@ -5,6 +5,7 @@ from __future__ import annotations
 import ast
 import re
 import sys
+import unicodedata
 import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -113,17 +114,22 @@ def _rows(sheet: Sheet, labels: list[str]) -> Iterator[OldRow]:
             raise _bad(sheet, row, "it has more cells than there are headings", "Quote the cell that holds a separator")
         if not (get("test_file") and get("test_name")):
             raise _bad(sheet, row, "its test_file or test_name is blank", "Fill it in, or remove the row")
-        config = get(config_column, "").lower()
+        config = _word(get(config_column, "")).lower()
         if config_column and not config:
             raise _bad(sheet, row, f"its {config_column} is blank", "Fill it in, or remove the row")
         sides = []
         for status_column, message, seconds, shard, job_url in columns:
-            if (status := _STATUSES.get(row.cells[status_column].upper())) is None:
+            if (status := _STATUSES.get(_word(row.cells[status_column]).upper())) is None:
                 what = f"{status_column} is {row.cells[status_column][:40]!r}"
                 raise _bad(sheet, row, what, f"Make it one of {', '.join((*STATUSES, MISSED))}")
             sides.append(Result(status, get(message, ""), get(seconds, ""), get(shard, ""), get(job_url, "")))
         test = (sys.intern(row.cells["test_file"]), sys.intern(row.cells["test_class"]), row.cells["test_name"])
         yield OldRow(row.line, *test, sys.intern(config), tuple(sides))
+
+
+def _word(cell: str) -> str:
+    """A config or status that someone retyped."""
+    return (cell if cell.isascii() else unicodedata.normalize("NFKC", cell)).rstrip(".")
 
 
 def _bad(sheet: Sheet, row: SheetRow, what: str, step: str) -> ParityError:
