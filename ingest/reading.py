@@ -79,7 +79,10 @@ def evidence_of(items: Iterable[Item], path_of: Callable[[Route], str]) -> Evide
     for item in items:
         path = path_of(item.route)
         if isinstance(item, Report):
-            evidence.incidents.extend(item.incidents)
+            named = (
+                each if item.readable else each._replace(message=f"{path} {each.message}") for each in item.incidents
+            )
+            evidence.incidents.extend(named)
             if item.readable:
                 evidence.reports.append(ReportFile(path, item.batches))
         elif isinstance(item, Broken):
@@ -123,7 +126,7 @@ def _report(member: Member, digests: bool) -> Report | OtherXml:
         return OtherXml(member.route, str(root))
     except Damaged as error:
         test_file = identity.layout_file(member.route)
-        incident = Incident(Kind.DAMAGED_REPORT, f"{member.route[-1]} is damaged: {error}", test_file)
+        incident = Incident(Kind.DAMAGED_REPORT, f"is damaged: {error}", test_file)
         return Report(member.route, digest, [], [incident], readable=False)
     return Report(member.route, digest, [pack(batch) for batch in batches], incidents)
 

@@ -22,6 +22,7 @@ _CAUSES = {
     Kind.COLLECTION_ERROR: "collection_error",
     Kind.DAMAGED_REPORT: "lost_report",
     Kind.DAMAGED_ARCHIVE: "lost_report",
+    Kind.DAMAGED_LOG: "lost_report",
     Kind.MISSING_REPORT: "lost_report",
     Kind.LOST_RANK: "lost_report",
 }

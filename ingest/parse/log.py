@@ -90,7 +90,8 @@ class _Scanner:
         if len(self.found) >= _MAX_INCIDENTS:
             kind, message, test = Kind.DAMAGED_LOG, f"it has over {_MAX_INCIDENTS:,} incidents", (None, None, None)
         fatal = self.process.fatal if kind in (Kind.CRASH, Kind.CRASH_AT_EXIT) else None
-        lines = "\n".join(filter(None, (fatal, self.line[:_HEAD])))
+        lines = "\n".join(filter(None, (fatal, self.line[:_HEAD]))).replace("\0", "")
+        test = (test[0] or None, *test[1:])
         self.found.setdefault((kind, *test), Incident(kind, clip(message, _HEAD), test[0], test[1], test[2], lines))
 
     def died(self, kind: Kind, message: str) -> None:
@@ -294,7 +295,7 @@ def read_log(stream: IO[bytes], name: str = "") -> Log:
     own = _FILE_LOG.fullmatch(name)
     scanner = _Scanner(own[1] if own else None)
     for line in _lines(stream):
-        head = line[:_HEAD].rstrip()
+        head = line[:_HEAD].replace("\0", "").rstrip()
         if prefix := _PREFIX.match(head):
             head, scanner.log.timestamped = head[prefix.end() :], True
         if "\x1b" in head:

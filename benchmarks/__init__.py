@@ -1,0 +1,1 @@
+"""Measurements on synthetic data. docs/performance.md has the figures."""

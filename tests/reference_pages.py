@@ -1,0 +1,59 @@
+"""Write docs/commands.md and docs/views.md from the commands' help and the SQL files' headers: `make docs`."""
+
+import tempfile
+from pathlib import Path
+
+import typer
+
+from parity.cli import app
+from parity.ingest.store.database import writing
+from parity.queries import catalog
+from parity.queries.connection import columns_of
+
+DOCS = Path(__file__).parent.parent / "docs"
+MARK = "<!-- The rest of this page is written by `make docs`. -->\n"
+
+
+def commands(group=None, path="parity"):
+    for name, command in (group or typer.main.get_command(app)).commands.items():
+        if hasattr(command, "commands"):
+            yield from commands(command, f"{path} {name}")
+        else:
+            yield f"{path} {name}", command
+
+
+def _parameter(parameter):
+    choices = "\\|".join(map(str, getattr(parameter.type, "choices", ())))
+    if parameter.param_type_name == "argument":
+        name = parameter.metavar or parameter.name.upper()
+    else:
+        value = "" if parameter.is_flag else f" {choices or parameter.metavar or parameter.type.name.upper()}"
+        name = parameter.opts[0] + value
+    default = f" Default: `{parameter.default}`." if parameter.default not in (None, False, "") else ""
+    return f"| `{name}` | {parameter.help}{default} |\n"
+
+
+def command_reference():
+    for name, command in commands():
+        own = [each for each in command.params if not (each.name == "db" and each.envvar) and not each.hidden]
+        table = "\n| Argument | Meaning |\n|---|---|\n" + "".join(map(_parameter, own)) if own else ""
+        yield f"\n## {name}\n\n{command.help.strip()}\n{table}"
+
+
+def view_reference():
+    with tempfile.TemporaryDirectory() as folder, writing(Path(folder) / "empty.db") as db:
+        for view in catalog.views():
+            yield f"\n## {view.name}\n\n{view.description}\n\nColumns: `{'`, `'.join(columns_of(db, view.name))}`\n"
+    yield "\n## Saved queries\n\nEach is in `queries/saved/`, and is a canned query in Datasette.\n\n| Name | Parameters | Answers |\n|---|---|---|\n"
+    for query in catalog.saved_queries():
+        yield f"| `{query.name}` | {', '.join(query.parameters)} | {query.description} |\n"
+
+
+def pages():
+    for path, reference in ((DOCS / "commands.md", command_reference), (DOCS / "views.md", view_reference)):
+        yield path, path.read_text(encoding="utf-8").partition(MARK)[0] + MARK + "".join(reference())
+
+
+if __name__ == "__main__":
+    for path, text in pages():
+        path.write_text(text, encoding="utf-8")

@@ -1,0 +1,141 @@
+"""The log scanner, on synthetic logs in run_test.py's wording."""
+
+import io
+
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from parity.ingest.parse.log import read_log
+
+X, NODE = "a/test_a.py::TestIt::test_x", "test/a/test_a.py::TestIt::test_x"
+FLAKY = "The following tests failed and then succeeded when run in a new process"
+
+
+def scan(*lines, encoding="utf-8-sig", end="\n"):
+    return read_log(io.BytesIO("".join(f"2026-01-01T00:00:00.1234567Z {line}{end}" for line in lines).encode(encoding)))
+
+
+def in_block(*lines):
+    """While two other files run."""
+    started = [f"Running {unit} ... [x]" for unit in ("test_b 1/1", "a/test_a, not (TestA or TestB) 2/3", "test_c 1/1")]
+    block = "LOG FILE of a/test_a, not (TestA or TestB) 2/3 (a.log)"
+    return [
+        *started,
+        f"PRINTING {block}",
+        *lines,
+        f"FINISHED PRINTING {block}",
+        "test_b 1/1 was successful",
+        "Finished test_c 1/1 ... [x]",
+    ]
+
+
+def found(log):
+    return [(incident.kind, incident.test_file, incident.test_name) for incident in log.incidents]
+
+
+@pytest.mark.parametrize(
+    ("lines", "incidents"),
+    [
+        ([f"{X} SKIPPED [0.1s] (Fatal Python error, SIGABRT is produced)", "Got exit code 0"], []),
+        ([f"{X} FAILED [0.1s]", "Got exit code 1", f"{X} PASSED [0.1s]", "Test succeeded in new process"], []),
+        ([f"{X} Fatal Python error: Aborted", "Got exit code -6 (SIGIOT)"], [("crash", "test_x")]),
+        ([f"{X} ", "Memory access fault by GPU node-2", "Got exit code 1"], [("crash", "test_x")]),
+        ([f"{X} a warning", "PASSED [0.1s]", "Got exit code 137"], [("crash", None)]),
+        (
+            [f"{X} PASSED [0.1s]", "=== 3 passed, 1 xfailed in 2s ===", "Got exit code -11 (SIGSEGV)"],
+            [("crash_at_exit", None)],
+        ),
+        ([f"{X} ", "Command took >30min, returning 124", "Got exit code 124"], [("timeout", "test_x")]),
+        (
+            ["Command took >30min, returning 124", "Got exit code 124", "No stepcurrent file found."],
+            [("timeout", None)],
+        ),
+        (["Command took >30min, returning 124", f"TIMED OUT: {NODE}"], [("timeout", "test_x")]),
+        (["Got exit code 1", "No stepcurrent file found."], [("crash", None)]),
+        ([f"FAILED [0.1s] {X} - torch.OutOfMemoryError: HIP out of memory."], [("oom", "test_x")]),
+        ([f"{X} FAILED [0.1s]", "E   torch.cuda.OutOfMemoryError: CUDA out of memory."], [("oom", "test_x")]),
+        (["torch.OutOfMemoryError: CUDA out of memory, in a benchmark"], []),
+        (
+            [f"\x1b[31mFAILED CONSISTENTLY: {NODE}\x1b[0m", f"The following tests failed consistently: ['{NODE}']"],
+            [("consistent_failure", "test_x")],
+        ),
+        (
+            [f"{FLAKY}{[NODE + '[a]b::c, d]', NODE + '[it' + chr(39) + 's at 0x1f]']}"],
+            [("flaky", "test_x[a]b::c, d]"), ("flaky", "test_x[it's at 0x]")],
+        ),
+        (["Stopping at first consistent failure"], [("stopped", None)]),
+    ],
+)
+@pytest.mark.parametrize("form", [{}, {"encoding": "utf-16", "end": "\r\n"}, {"end": "\r"}])
+def test_each_incident_is_tied_to_the_file_of_its_block(lines, incidents, form):
+    assert found(scan(*in_block(*lines), **form)) == [(kind, "a.test_a", name) for kind, name in incidents]
+
+
+def test_a_job_that_times_out_names_the_files_that_were_running():
+    log = scan(
+        "Running test_a 1/1 ... [x]",
+        "Running test_b 1/1 ... [x]",
+        "test_a 1/1 was successful",
+        "##[error]The action 'Test' has timed out after 270 minutes.",
+    )
+    assert found(log) == [("job_timeout", None, None), ("unfinished", "test_b", None)]
+
+
+def test_a_crash_outside_any_block_is_laid_to_every_file_that_was_running():
+    log = scan(
+        "Running test_a 1/1 ... [x]",
+        "Running test_b 1/1 ... [x]",
+        "Got exit code -9",
+        "test_a 1/1 failed!",
+        "test_b 1/1 failed!",
+    )
+    assert found(log) == [("crash", "test_a", None), ("crash", "test_b", None)]
+
+
+def test_a_list_longer_than_any_buffer_is_read_whole():
+    assert len(scan(f"{FLAKY}{[f'{NODE}_{n}' for n in range(5000)]}").incidents) == 5000
+
+
+@pytest.mark.parametrize(
+    ("line", "toolkit"),
+    [
+        ("  - Build settings: BLAS_INFO=mkl, CUDA_VERSION=12.1, X=1", "CUDA 12.1"),
+        ("+ export ROCM_VERSION=7.1.0", "ROCm 7.1.0"),
+        ("| Driver Version: 525.1  CUDA Version: 12.0 |", None),
+    ],
+)
+def test_image_and_toolkit(line, toolkit):
+    log = scan('docker pull "${DOCKER_IMAGE}"', "  DOCKER_IMAGE: registry.example/ci:abc", line)
+    assert (log.docker_image, log.toolkit) == ("registry.example/ci:abc", toolkit)
+
+
+PIECES = [
+    *in_block(),
+    X,
+    NODE,
+    FLAKY,
+    "FAILED CONSISTENTLY: ",
+    "Got exit code ",
+    "-",
+    "124",
+    "9" * 30,
+    "['",
+    "']",
+    "\\",
+    "\\x00",
+    "\\ud800",
+    "\0",
+    "::",
+    "[",
+    "\n",
+    "\n",
+]
+
+
+@settings(max_examples=500)
+@given(st.lists(st.sampled_from(PIECES), max_size=25))
+def test_any_text_gives_incidents_that_can_be_stored(pieces):
+    for incident in scan("".join(pieces)).incidents:
+        assert b"\0" not in "".join(filter(None, incident)).encode()
+        assert incident.test_file != ""
