@@ -5,42 +5,46 @@ from __future__ import annotations
 import os
 import sqlite3
 import sys
+from importlib import import_module
 from typing import Annotated
 
 import typer
 
 from parity import __version__
-from parity.commands import (
-    answers,
-    demo,
-    diff,
-    exporting,
-    gaps,
-    importing,
-    ingest,
-    report,
-    rules,
-    serve,
-    stored,
-    timing,
-    triage,
-    upkeep,
-)
-from parity.commands.options import Panel
 from parity.errors import Exit, ParityError
 from parity.reports import terminal
 
-app = typer.Typer(
-    help="Which PyTorch tests pass on CUDA but are skipped or missing on ROCm, and what changed. Try: parity demo",
-    no_args_is_help=True,
-    pretty_exceptions_enable=False,
-    context_settings={"help_option_names": ["-h", "--help"]},
-)
+# Each module in commands/, and its commands. Only the one asked for is loaded: building all of them takes longer
+# than a diff does.
+_MODULES = {
+    "ingest": "ingest sync",
+    "importing": "import",
+    "diff": "diff",
+    "report": "report reconcile",
+    "gaps": "gaps",
+    "answers": "explain history why tests fixes unskip flaky slow",
+    "stored": "commits jobs losses incidents",
+    "serve": "serve",
+    "timing": "test-times shards",
+    "exporting": "export push",
+    "upkeep": "doctor prune backup",
+    "demo": "demo",
+    "triage": "triage",
+    "rules": "rules",
+}
 
-for module in (ingest, importing, diff, report, gaps, answers, stored, serve, timing, exporting, upkeep, demo):
-    app.add_typer(module.app)
-app.add_typer(triage.app, name="triage", rich_help_panel=Panel.COMPARE)
-app.add_typer(rules.app, name="rules", rich_help_panel=Panel.MAINTAIN)
+
+def build_app(command: str = "") -> typer.Typer:
+    app = typer.Typer(
+        help="Which PyTorch tests pass on CUDA but are skipped or missing on ROCm, and what changed. Try: parity demo",
+        no_args_is_help=True,
+        pretty_exceptions_enable=False,
+        context_settings={"help_option_names": ["-h", "--help"]},
+    )
+    app.callback()(_options)
+    for module in [module for module, commands in _MODULES.items() if command in commands.split()] or _MODULES:
+        app.add_typer(import_module(f"parity.commands.{module}").app)
+    return app
 
 
 def _print_version(asked: bool) -> None:
@@ -49,7 +53,6 @@ def _print_version(asked: bool) -> None:
         raise typer.Exit
 
 
-@app.callback()
 def _options(
     version: Annotated[
         bool, typer.Option("--version", callback=_print_version, is_eager=True, help="Print the version.")
@@ -63,7 +66,7 @@ def main() -> None:
         if reconfigure := getattr(stream, "reconfigure", None):
             reconfigure(encoding=None if stream.isatty() else "utf-8", errors="backslashreplace")
     try:
-        app(prog_name="parity")
+        build_app("".join(sys.argv[1:2]))(prog_name="parity")
     except BrokenPipeError:
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
     except (ParityError, sqlite3.Error, OSError, UnicodeError) as error:

@@ -12,7 +12,7 @@ from statistics import median
 from parity.demo import artifacts
 from parity.demo.artifacts import Case, Test
 
-from .measuring import Product
+from .measuring import Cost, Product
 from .synthetic import Suite
 
 USUAL = 370_000
@@ -31,9 +31,8 @@ def day(folder: Path) -> None:
         again = product.cost("ingest", shas[-1])
     results = 2 * len(suite.tests)
     print(f"first ingest: {costs[0]}, {sizes[0] / 1e6:.0f} MB")
-    print(
-        f"later ingest: {median(c.seconds for c in costs[1:4]):.1f} s, {max(c.mib for c in costs[1:4]):.0f} MiB, {(sizes[3] - sizes[0]) / 3 / results:.1f} bytes a result"
-    )
+    later = Cost(median(cost.seconds for cost in costs[1:4]), max(cost.mib for cost in costs[1:4]))
+    print(f"later ingest: {later}, {(sizes[3] - sizes[0]) / 3 / results:.1f} bytes a result")
     print(f"after the files are sliced anew: {costs[4]}, {(sizes[4] - sizes[3]) / results:.1f} bytes a result")
     print(f"the same commit again: {again}")
     for name, seconds in _questions(product, shas[-2], shas[-1], suite.tests[0]).items():
@@ -88,9 +87,9 @@ def _questions(product: Product, a: str, b: str, test: Test) -> dict[str, float]
     }
     pages = {
         "home page": "/",
-        "commit page": f"/commit/{b}",
-        "compare page": f"/compare?a={a}&b={b}",
-        "test page": f"/test?test_file={test.file}&test_class={test.cls}&test_name={test.name}",
+        "commit page": f"/parity/-/commit?sha={b}",
+        "compare page": f"/parity/-/compare?a={a}&b={b}",
+        "test page": f"/parity/-/test?test_file={test.file}&test_class={test.cls}&test_name={test.name}",
     }
     times = {name: product.seconds(*arguments) for name, arguments in commands.items()}
     with product.pages() as seconds:

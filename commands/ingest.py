@@ -33,7 +33,7 @@ app = typer.Typer()
 @app.command(rich_help_panel=Panel.COLLECT)
 def ingest(
     refs: Annotated[
-        list[str] | None, typer.Argument(metavar="[REF]...", help="SHAs, branches, or latest (the default).")
+        list[str] | None, typer.Argument(metavar="REF", help="SHAs, branches, or latest (the default).")
     ] = None,
     pr: Annotated[
         int | None, typer.Option("--pr", min=1, metavar="N", help="A pull request's head, and its base.")

@@ -35,7 +35,7 @@ FormatOption = Annotated[
 Lanes = Annotated[list[str] | None, typer.Option("--lane", metavar="LANE", help="Only this lane. Repeatable.")]
 Configs = Annotated[list[str] | None, typer.Option("--config", metavar="CONFIG", help="Only this config. Repeatable.")]
 CommitArgument = Annotated[
-    str, typer.Argument(metavar="[COMMIT]", help="A SHA or its start, a label, a branch, latest or latest~7d.")
+    str, typer.Argument(metavar="COMMIT", help="A SHA or its start, a label, a branch, latest or latest~7d.")
 ]
 Repo = Annotated[
     str | None,

@@ -7,7 +7,7 @@ from typing import Annotated
 
 import typer
 
-from parity.commands.options import DEFAULT_DB, Db
+from parity.commands.options import DEFAULT_DB, Db, Panel
 from parity.errors import ParityError
 from parity.queries.connection import reading, setting
 from parity.reports import terminal
@@ -15,7 +15,10 @@ from parity.reports.progress import Bar
 from parity.words import plural
 
 app = typer.Typer(
-    help="See or change the rule tables: aliases, special builds, exclusions and skip rules.", no_args_is_help=True
+    name="rules",
+    rich_help_panel=Panel.MAINTAIN,
+    help="See or change the rule tables: aliases, special builds, exclusions and skip rules.",
+    no_args_is_help=True,
 )
 
 

@@ -12,7 +12,7 @@ import typer
 
 from parity.commands import gaps as shared
 from parity.commands.gaps import TriageFile
-from parity.commands.options import DEFAULT_DB, CommitArgument, Configs, Db, FormatOption, Lanes, finish
+from parity.commands.options import DEFAULT_DB, CommitArgument, Configs, Db, FormatOption, Lanes, Panel, finish
 from parity.errors import ParityError
 from parity.queries import commits, lookup
 from parity.queries.connection import columns_of, reading, rows
@@ -32,7 +32,12 @@ class Field(StrEnum):
 
 DryRun = Annotated[bool, typer.Option("--dry-run", help="Say what would change, and change nothing.")]
 
-app = typer.Typer(help="Give gaps a reason, an assignee and comments, and share them.", no_args_is_help=True)
+app = typer.Typer(
+    name="triage",
+    rich_help_panel=Panel.COMPARE,
+    help="Give gaps a reason, an assignee and comments, and share them.",
+    no_args_is_help=True,
+)
 
 
 @app.command("set")

@@ -11,6 +11,7 @@ from itertools import groupby, product
 from xml.sax.saxutils import escape
 
 from parity.ingest.parse import identity
+from parity.ingest.parse.records import LOST_EVIDENCE
 from parity.queries.commits import Side
 from parity.queries.connection import Row, rows
 from parity.words import ERROR, FAILED, SKIPPED, XFAILED
@@ -51,7 +52,7 @@ def report(db: sqlite3.Connection, side: Side, configs: Sequence[str], lost: Seq
             yield "</testsuite>\n"
     if lost:
         text = _text("\n".join(lost))
-        yield f"<testsuite{_attributes(name='lost evidence', **_totals([], _COUNTS))}>"
+        yield f"<testsuite{_attributes(name=LOST_EVIDENCE, **_totals([], _COUNTS))}>"
         yield f"<system-err>{text}</system-err></testsuite>\n"
     yield "</testsuites>\n"
 

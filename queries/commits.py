@@ -75,11 +75,10 @@ def resolve_side(db: sqlite3.Connection, name: str, lanes: Sequence[str] = ()) -
 
 def lane_name(db: sqlite3.Connection, name: str) -> str:
     """A stored lane's own name, else what an alias stands for."""
-    if db.execute("select 1 from lanes where lane = ? limit 1", (name,)).fetchone():
-        return name
     sql = "select value from json_each(?, '$.aliases') where key = ?"
     alias = db.execute(sql, (setting(db, "rules"), name.lower())).fetchone()
-    return str(alias[0]) if alias else name.lower()
+    meant = str(alias[0]) if alias else name.lower()
+    return name if meant == name or db.execute("select 1 from lanes where lane = ?", (name,)).fetchone() else meant
 
 
 def lanes_of(db: sqlite3.Connection, sha: str) -> list[str]:

@@ -28,17 +28,21 @@ def losses_of(db: sqlite3.Connection, side: Side, configs: Sequence[str] = (), w
 
 
 def sentences(losses: Iterable[Row]) -> list[str]:
-    """One for each loss. A lost `default` shard touches two configs, and is named once."""
-    merged: dict[tuple[str, ...], dict[str, Row]] = {}
+    """One for each lost shard or file. A lost `default` shard touches two configs, and is named once."""
+    merged: dict[tuple[str, ...], list[Row]] = {}
     for loss in losses:
-        merged.setdefault((loss["sha"], loss["lane"], loss["job_config"], loss["detail"]), {})[loss["config"]] = loss
-    lines = []
-    for (sha, lane, config, detail), own in merged.items():
-        tests = sum(loss["tests"] or 0 for loss in own.values())
+        subject = f"file {loss['test_file']}" if loss["test_file"] else loss["detail"]
+        merged.setdefault((loss["sha"], loss["lane"], loss["job_config"], subject), []).append(loss)
+    lines, counted = [], set()
+    for (sha, lane, config, _), own in merged.items():
+        details = list(dict.fromkeys(loss["detail"] for loss in own))
+        more = f", and {len(details) - 1} more in that file" if len(details) > 1 else ""
+        # Losses throughout one config hide the same tests, so their number is given once.
+        hiding = {(sha, lane, loss["config"], loss["test_file"]): loss["tests"] or 0 for loss in own}
+        tests = 0 if hiding.keys() <= counted else sum(hiding.values())
+        counted |= hiding.keys()
         hidden = f" {plural(tests, 'test')} {'is' if tests == 1 else 'are'} UNKNOWN." if tests else ""
-        lines.append(
-            f"{short(sha)} {lane} {config} is incomplete: {detail}.{hidden} {next(iter(own.values()))['remedy']}"
-        )
+        lines.append(f"{short(sha)} {lane} {config} is incomplete: {details[0]}{more}.{hidden} {own[0]['remedy']}")
     return lines
 
 

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import typer
 
-from parity.cli import app
+from parity.cli import build_app
 from parity.ingest.store.database import writing
 from parity.queries import catalog
 from parity.queries.connection import columns_of
@@ -15,7 +15,7 @@ MARK = "<!-- The rest of this page is written by `make docs`. -->\n"
 
 
 def commands(group=None, path="parity"):
-    for name, command in (group or typer.main.get_command(app)).commands.items():
+    for name, command in (group or typer.main.get_command(build_app())).commands.items():
         if hasattr(command, "commands"):
             yield from commands(command, f"{path} {name}")
         else:
@@ -23,11 +23,11 @@ def commands(group=None, path="parity"):
 
 
 def _parameter(parameter):
-    choices = "\\|".join(map(str, getattr(parameter.type, "choices", ())))
+    choices = "\\|".join(map(str, parameter.type_descriptor.choices or ()))
     if parameter.param_type_name == "argument":
         name = parameter.metavar or parameter.name.upper()
     else:
-        value = "" if parameter.is_flag else f" {choices or parameter.metavar or parameter.type.name.upper()}"
+        value = "" if parameter.is_flag else f" {choices or parameter.metavar or parameter.name.upper()}"
         name = parameter.opts[0] + value
     default = f" Default: `{parameter.default}`." if parameter.default not in (None, False, "") else ""
     return f"| `{name}` | {parameter.help}{default} |\n"
@@ -44,7 +44,8 @@ def view_reference():
     with tempfile.TemporaryDirectory() as folder, writing(Path(folder) / "empty.db") as db:
         for view in catalog.views():
             yield f"\n## {view.name}\n\n{view.description}\n\nColumns: `{'`, `'.join(columns_of(db, view.name))}`\n"
-    yield "\n## Saved queries\n\nEach is in `queries/saved/`, and is a canned query in Datasette.\n\n| Name | Parameters | Answers |\n|---|---|---|\n"
+    yield "\n## Saved queries\n\nEach is in `queries/saved/`, and is a canned query in Datasette.\n\n"
+    yield "| Name | Parameters | Answers |\n|---|---|---|\n"
     for query in catalog.saved_queries():
         yield f"| `{query.name}` | {', '.join(query.parameters)} | {query.description} |\n"
 

@@ -194,6 +194,13 @@ def test_the_range_allows_for_unknown_tests_on_either_side(parity, world):
     assert (shown, low, high) == pytest.approx((100 - 100 / 6, 100 - 400 / 7, 100 - 100 / 8))
 
 
+def test_passes_are_a_share_of_cudas_only_where_cudas_are_known(parity, world):
+    run = world.trunk(suite(), suite())
+    run.job(CUDA, "default", 2).cancel()
+    parity.run("ingest", run.commit.sha, status=3)
+    assert parity.rows("select passed_pct_of_cuda from lanes where lane = 'mi350'") == [(100,)]
+
+
 def test_a_crash_or_damaged_report_costs_only_its_file(parity, world):
     run = world.trunk(suite(), suite(a2=Case(crashes=True), b1=None, i1=None))
     job = run.job(MI350, "inductor")

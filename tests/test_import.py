@@ -207,7 +207,8 @@ def test_a_log_marks_flaky_tests_under_any_backend_and_config(parity):
 
 
 def test_a_log_alone_gives_verdicts_and_is_incomplete(parity):
-    log = "test_a.py::TestIt::test_x Fatal Python error: Aborted\nGot exit code -6 (SIGABRT)\nFAILED CONSISTENTLY: test/test_a.py::TestIt::test_x\n"
+    log = "test_a.py::TestIt::test_x Fatal Python error: Aborted\nGot exit code -6 (SIGABRT)\n"
+    log += "FAILED CONSISTENTLY: test/test_a.py::TestIt::test_x\n"
     load(parity, {"job.txt": log}, "--fail-on-red", status=4)
     assert parity.by_name("verdicts", "status, message, seconds") == {
         "test_x": ("FAILED", "failed consistently: crashed with SIGABRT (exit code -6)", None)

@@ -9,9 +9,11 @@ from pathlib import Path
 
 import pytest
 import reference_pages
+import typer
 from driver import case, junit
 
 from parity import __version__
+from parity.cli import build_app
 
 ROOT = Path(__file__).parent.parent
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
@@ -64,8 +66,13 @@ def test_every_package_and_data_file_is_listed_for_the_wheel():
 
 def test_a_query_imports_nothing_heavy():
     heavy = "{'datasette', 'requests', 'sqlite_utils', 'rich', 'pyarrow', 'multiprocessing'}"
-    code = f"import sys, parity.cli; print(sorted({heavy} & set(sys.modules)))"
+    code = f"import sys, parity.cli; parity.cli.build_app(); print(sorted({heavy} & set(sys.modules)))"
     assert subprocess.check_output([sys.executable, "-I", "-c", code], text=True) == "[]\n"
+
+
+def test_each_command_is_loaded_on_its_own():
+    alone = [dict(reference_pages.commands(typer.main.get_command(build_app(name.split()[1])))) for name in COMMANDS]
+    assert all(name in loaded and len(loaded) < len(COMMANDS) for name, loaded in zip(COMMANDS, alone, strict=True))
 
 
 def test_version_help_and_completion(parity):

@@ -10,6 +10,7 @@ from typing import NamedTuple
 
 from parity.ingest.rules import Rules, SkipRule
 
+_GLOB_CHARACTERS = frozenset("*?[")
 _LONGEST = 2000  # of a message, for matching
 # https://github.com/pytorch/pytorch/issues/170001
 _ISSUE = re.compile(r"https://github\.com/[\w.-]+/[\w.-]+/(?:issues|pull)/\d+")
@@ -36,7 +37,8 @@ class Labeller:
         self._templates = sorted(rules.templates, key=len, reverse=True)
         self._rules = rules.skip_rules
         # Gaps share few files, classes and messages, so each is tried against the rules once.
-        self._allowed_by = cache(self._allowed)
+        self._allowed_by, self._asking = cache(self._allowed), cache(self._rules_with)
+        self._every_rule = frozenset(range(len(self._rules)))
 
     def label(self, test_file: str, test_class: str, test_name: str, message: str | None) -> GapLabel:
         """`message` is None for a test that did not run."""
@@ -54,7 +56,11 @@ class Labeller:
         )
 
     def _allowed(self, condition: str, text: str | None) -> frozenset[int]:
-        return frozenset(place for place, rule in enumerate(self._rules) if _holds(rule, condition, text))
+        asking = self._asking(condition)
+        return self._every_rule - {place for place in asking if not _holds(self._rules[place], condition, text)}
+
+    def _rules_with(self, condition: str) -> list[int]:
+        return [place for place, rule in enumerate(self._rules) if condition in rule.conditions]
 
     def _split(self, test_name: str) -> tuple[str, str | None, str | None]:
         match = _GENERATED.fullmatch(test_name.partition("[")[0][:_LONGEST])
@@ -85,10 +91,15 @@ def _has_phrase(phrase: str, text: str) -> bool:
     return True
 
 
+def _matches(glob: str, text: str) -> bool:
+    # Most are plain names, and compiling each would cost more than all the matching.
+    return glob == text if _GLOB_CHARACTERS.isdisjoint(glob) else fnmatch.fnmatchcase(text, glob)
+
+
 _MATCHERS: dict[str, Callable[[str, str], bool]] = {
     "message": _has_phrase,
     "words": _has_phrase,
     "exactly": lambda whole, text: whole.lower() == text.strip().lower(),
-    "file": lambda glob, text: fnmatch.fnmatchcase(text, glob),
-    "class": lambda glob, text: fnmatch.fnmatchcase(text, glob),
+    "file": _matches,
+    "class": _matches,
 }

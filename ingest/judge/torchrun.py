@@ -6,10 +6,9 @@ import re
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
-from parity.ingest.parse.records import Incident, Kind
+from parity.ingest.parse.records import INTEGRITY_TEST, Incident, Kind
 from parity.words import plural
 
-INTEGRITY_TEST = "distributed_run_integrity"
 # junit_report_test_moe.rank3.xml, junit_report_test_moe.xml, status_test_moe.rc
 _FILE = re.compile(
     r"junit_report_(?P<report>.+?)(?:\.rank(?P<rank>[0-9]{1,6}))?\.xml(?:\.gz)?|status_(?P<status>.+)\.rc"

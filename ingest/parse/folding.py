@@ -16,6 +16,7 @@ from parity.ingest.parse.junit import Suite, read_suites
 _HEAD = re.compile(r'<testcase classname="([^"]*)" name="([^"]*)" time="([^"]*)"')
 _BLANK_HEAD = '<testcase classname="" name="" time=""'
 _CAPTURED_OUTPUT = re.compile(r"<system-(out|err)>[^<]*</system-\1>")
+_SPECIAL = b"&<" + bytes(range(32))
 _SMALL = 2000
 _LONGEST_CASE = 1 << 20
 
@@ -60,6 +61,8 @@ def _unescaped(values: list[str]) -> list[str]:
 
 
 def _is_plain(value: str) -> bool:
+    if value.isascii():
+        return len(value.encode().translate(None, _SPECIAL)) == len(value)
     return "&" not in value and "<" not in value and value.isprintable()
 
 

@@ -8,6 +8,8 @@ from typing import NamedTuple
 GIB = 1 << 30
 MAX_FILE_BYTES = GIB
 MAX_MESSAGE_BYTES = 64 * 1024
+INTEGRITY_TEST = "distributed_run_integrity"  # the error that a crashed torchrun file gains
+LOST_EVIDENCE = "lost evidence"  # the suite that marks an incomplete export
 
 
 class Damaged(Exception):

@@ -11,7 +11,7 @@ from xml.parsers.expat import ExpatError
 from parity.ingest.parse import identity, xml_text
 from parity.ingest.parse.folding import read_folded
 from parity.ingest.parse.junit import Suite, read_suites
-from parity.ingest.parse.records import Batch, Damaged, Incident, Kind, Outcome
+from parity.ingest.parse.records import INTEGRITY_TEST, LOST_EVIDENCE, Batch, Damaged, Incident, Kind, Outcome
 from parity.ingest.parse.text import microseconds_of, seconds_of
 from parity.words import ERROR
 
@@ -37,6 +37,8 @@ def read_report(stream: IO[bytes], size: int, path: Sequence[str]) -> tuple[list
     incidents = [incident for batch in batches for incident in _collection_errors(batch, folder)]
     if any(suite.nameless for suite in suites):
         incidents.append(Incident(Kind.INTERRUPTED, f"{path[-1]} holds a test case with no name", folder))
+    if any(suite.path[-1:] == (LOST_EVIDENCE,) for suite in suites):
+        incidents.append(Incident(Kind.MISSING_REPORT, f"{path[-1]} was exported from incomplete evidence"))
     return batches, incidents
 
 
@@ -56,7 +58,7 @@ def _batches(suite: Suite, folder: str | None, twins: dict[tuple[str, str], dict
     shapes = list(suite.shapes)
     outcomes = [shape.outcome for shape in shapes]
     names, picks = suite.names, suite.picks
-    if " at 0x" in "".join(names):
+    if " " in (joined := "".join(names)) and " at 0x" in joined:  # one character is far quicker to look for
         names, picks = _without_addresses(suite, outcomes, twins)
     timestamp, seconds = microseconds_of(suite.timestamp) if suite.timestamp else None, seconds_of(suite.time)
     if folder:
@@ -111,6 +113,9 @@ def _collection_errors(batch: Batch, folder: str | None) -> Iterator[Incident]:
     for test_class, name, pick in zip(batch.classes, batch.names, batch.picks, strict=True):
         outcome = batch.outcomes[pick]
         if outcome.status != ERROR:
+            continue
+        if name == INTEGRITY_TEST:  # in a merged report
+            yield Incident(Kind.LOST_RANK, outcome.message or "a rank was lost", batch.test_file)
             continue
         if fixture := _FIXTURE_ERROR.fullmatch(name):
             module = identity.class_module(fixture[1].removeprefix("__main__"))

@@ -17,7 +17,11 @@ _Test = int
 
 def update(db: sqlite3.Connection, track: str, position: int) -> None:
     """The side at this place in a track was added, changed or removed."""
-    db.execute("delete from _openings where track = ? and position = ?", (track, position))
+    here = "track = ?1 and position = ?2"
+    db.execute(
+        f"delete from _openings where {here} and not exists (select 1 from _sides where {here} and cuda_id)",
+        (track, position),
+    )
     unseen: set[str] | None = None  # the files that no later commit has had evidence for; None is all
     for side in _sides(db, track, position, later=True):
         if side["pruned"]:
@@ -62,8 +66,11 @@ def _open(db: sqlite3.Connection, side: sqlite3.Row, files: set[str] | None) -> 
     was = _openings(db, *key)
     judged, opened = set(pending), set()
     for earlier in _sides(db, *key, later=False) if pending else ():
-        pending -= _openings(db, side["track"], earlier["position"]) if earlier["pruned"] else _gaps(db, earlier)
-        if not earlier["pruned"]:
+        if earlier["pruned"]:  # its gaps are gone, so what was found while they were there stands
+            opened |= pending & was
+            pending -= was | _openings(db, side["track"], earlier["position"])
+        else:
+            pending -= _gaps(db, earlier)
             certain = _certainly_no_gaps(db, earlier, pending)
             opened |= certain
             pending -= certain

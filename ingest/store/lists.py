@@ -35,7 +35,7 @@ class Lists:
 
     def list_id(self, items: Sequence[int], codes: bytes | None = None) -> int:
         key = digest(b"%d %b %b" % (len(items), codes or b"", array("q", items).tobytes()))
-        return self._find("_lists", key) or self._insert("_lists", (key, codes, compact_json(items)))
+        return self._find("_lists", key) or self._insert("_lists", (key, codes, _json_of(items)))
 
     def recall(self, key: bytes) -> list[list[int]] | None:
         row = self._db.execute("select lists from _memos where digest = ?", (key,)).fetchone()
@@ -54,3 +54,8 @@ class Lists:
 
 
 compact_json = json.JSONEncoder(separators=(",", ":"), check_circular=False).encode
+
+
+def _json_of(items: Sequence[int]) -> str:
+    """Several times quicker than the json module."""
+    return f"[{('%d,' * len(items) % tuple(items))[:-1]}]"

@@ -11,7 +11,7 @@ from parity.ingest.parse.identity import flat_name, module_of
 from parity.ingest.rules import Rules
 
 SLOTS = 256  # in a block. A test's id is block_id * SLOTS + slot.
-_REMEMBERED = 120_000  # tests
+_REMEMBERED = 200_000  # tests
 
 
 @dataclass
@@ -62,16 +62,18 @@ class Names:
     def _load(self, known: _Class) -> None:
         rows = self._db.execute(
             """
-            select k.id, json_group_array(t.slot), json_group_array(t.name)
+            select k.id, min(t.slot), json_group_array(t.name)
             from _blocks k cross join _tests t on t.block_id = k.id
             where k.class_id = ? and k.id >= ? group by k.id order by k.id
             """,
             (known.id, known.last // SLOTS),
         )
-        for block_id, slots, names in rows:
-            ids = [block_id * SLOTS + slot for slot in json.loads(slots)]
-            known.tests.update(zip(json.loads(names), ids, strict=True))
-            known.last = max(ids)
+        for block_id, slot, listed in rows:  # a block's slots have no holes
+            self._note(known, block_id * SLOTS + slot, json.loads(listed))
+
+    def _note(self, known: _Class, first: int, names: list[str]) -> None:
+        known.tests.update(zip(names, range(first, first + len(names)), strict=True))
+        known.last = first + len(names) - 1
 
     def _add(self, known: _Class, names: list[str]) -> None:
         start = 0
@@ -83,9 +85,7 @@ class Names:
             self._db.execute(
                 "insert into _tests select ?, ? + key, value from json_each(?)", (block_id, slot, json.dumps(fitting))
             )
-            first = block_id * SLOTS + slot
-            known.tests.update(zip(fitting, range(first, first + len(fitting)), strict=True))
-            known.last = first + len(fitting) - 1
+            self._note(known, block_id * SLOTS + slot, fitting)
             start += len(fitting)
 
 

@@ -21,14 +21,14 @@ class Plan(NamedTuple):
 
 
 def plan(db: sqlite3.Connection, older_than: timedelta) -> Plan:
-    """Labels have no date and cannot be downloaded again, so they are never pruned."""
+    """Imports cannot be downloaded again, so they are never pruned."""
     sql = """
         select c.sha, c.branch, c.position, c.committed_at, c.title,
             (select total(sound) from lanes where sha = c.sha and lane != 'cuda') as sound_lanes,
             (select total(sound) from lanes where sha = c.sha) as any_sound,
             (select coalesce(sum(results), 0) from reports where sha = c.sha) as results
         from commits c
-        where not c.pruned and c.committed_at < :cutoff order by c.committed_at, c.position
+        where not c.pruned and c.kind != 'import' and c.committed_at < :cutoff order by c.committed_at, c.position
     """
     old = rows(db, sql, cutoff=f"{datetime.now(UTC) - older_than:%Y-%m-%dT%H:%M:%SZ}")
     weekly = {}

@@ -138,7 +138,7 @@ def _new_roster(names: Names, lists: Lists, batch: Packed) -> list[list[int]]:
     for test_class, count in batch.classes:
         tests += names.test_ids(batch.test_file, test_class, all_names[len(tests) : len(tests) + count])
     roster, start = [], 0
-    for end in [*(place for place, test in enumerate(tests) if not test % SLOTS), len(tests)]:
+    for end in [place for place, test in enumerate(tests) if not test % SLOTS] + [len(tests)]:
         while end - start >= _SHORTEST_CHUNK or start < end == len(tests):
             chunk = tests[start : min(end, start + CHUNK)]
             roster.append([lists.list_id(chunk), len(chunk)])

@@ -207,6 +207,8 @@ create table _lanes (
     primary key (sha, lane)
 ) without rowid;
 
+create index _lanes_lane on _lanes (lane);
+
 create table _sides (
     id integer primary key,
     sha text not null,

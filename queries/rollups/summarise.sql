@@ -61,7 +61,10 @@ set (tests, failed, flaky) = (
     ),
     (passed, cuda_total, cuda_passed, gaps, unknown, disagree_pct, disagree_min_pct, disagree_max_pct) = (
         select
-            sum(m.passed),
+            -- Where CUDA's status is unknown its passes are not counted, so neither are ours.
+            sum(m.passed - coalesce((
+                select sum(tests) from _tallies where side_id = s.id and status = 'PASSED' and cuda_status = 'UNKNOWN'
+            ), 0)),
             sum(m.cuda_total),
             sum(m.cuda_passed),
             sum(m.skipped_gaps + m.missed_gaps),

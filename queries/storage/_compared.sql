@@ -26,7 +26,7 @@ select
 from _sides a
 cross join _sides b on b.config = a.config
 -- First A's blocks, then those that only B has. SQLite 3.35 has no full join.
-cross join _arms
+cross join _arms on _arms.arm in (0, 1)
 cross join _verdicts v on v.side_id = case _arms.arm when 0 then a.id else b.id end
 left join _verdicts va on va.side_id = a.id and va.block_id = v.block_id
 left join _verdicts vb on vb.side_id = b.id and vb.block_id = v.block_id

@@ -1,6 +1,6 @@
 -- What is each lane's headline?
 -- One row per commit and lane. The percentages pool `default`, `distributed` and `inductor`. With UNKNOWN tests, the
--- true AGREE % lies between `agree_min_pct` and `agree_max_pct`.
+-- true AGREE % lies between `agree_min_pct` and `agree_max_pct`. `passed` leaves out the tests that are UNKNOWN on CUDA.
 select
     l.sha,
     l.lane,
