@@ -89,7 +89,7 @@ def _questions(product: Product, a: str, b: str, test: Test) -> dict[str, float]
         "home page": "/",
         "commit page": f"/parity/-/commit?sha={b}",
         "compare page": f"/parity/-/compare?a={a}&b={b}",
-        "test page": f"/parity/-/test?test_file={test.file}&test_class={test.cls}&test_name={test.name}",
+        "test page": f"/parity/-/test?file={test.file}&class={test.cls}&name={test.name}",
     }
     times = {name: product.seconds(*arguments) for name, arguments in commands.items()}
     with product.pages() as seconds:

@@ -23,7 +23,7 @@ def commands(group=None, path="parity"):
 
 
 def _parameter(parameter):
-    choices = "\\|".join(map(str, parameter.type_descriptor.choices or ()))
+    choices = "\\|".join(map(str, getattr(parameter.type, "choices", ())))
     if parameter.param_type_name == "argument":
         name = parameter.metavar or parameter.name.upper()
     else:

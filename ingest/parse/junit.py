@@ -136,7 +136,10 @@ class _Reader:
 def read_suites(pieces: Iterable[str]) -> list[Suite]:
     """Every suite of a report, outermost first. Raises ExpatError, Damaged or NotJUnit."""
     reader = _Reader()
-    for piece in pieces:
-        reader.parser.Parse(piece, False)
-    reader.parser.Parse("", True)
+    try:
+        for piece in pieces:
+            reader.parser.Parse(piece, False)
+        reader.parser.Parse("", True)
+    finally:
+        del reader.parser  # the two hold each other, which would keep the suites until the next collection
     return reader.suites
