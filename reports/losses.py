@@ -33,7 +33,8 @@ def sentences(losses: Iterable[Row]) -> list[str]:
     for loss in losses:
         subject = f"file {loss['test_file']}" if loss["test_file"] else loss["detail"]
         merged.setdefault((loss["sha"], loss["lane"], loss["job_config"], subject), []).append(loss)
-    lines, counted = [], set()
+    lines = []
+    counted: set[tuple[str, ...]] = set()
     for (sha, lane, config, _), own in merged.items():
         details = list(dict.fromkeys(loss["detail"] for loss in own))
         more = f", and {len(details) - 1} more in that file" if len(details) > 1 else ""

@@ -86,12 +86,12 @@ class _Scanner:
         return self.block or self.only_file or self.process.last_file or (running.pop() if len(running) == 1 else None)
 
     def add(self, kind: Kind, message: str, file: str | None = None, node: str | None = None) -> None:
-        test = split_node_id(node) if node else (file, None, None)
+        test: tuple[str | None, str | None, str | None] = split_node_id(node) if node else (file, None, None)
         if len(self.found) >= _MAX_INCIDENTS:
             kind, message, test = Kind.DAMAGED_LOG, f"it has over {_MAX_INCIDENTS:,} incidents", (None, None, None)
         fatal = self.process.fatal if kind in (Kind.CRASH, Kind.CRASH_AT_EXIT) else None
         lines = "\n".join(filter(None, (fatal, self.line[:_HEAD]))).replace("\0", "")
-        test = (test[0] or None, *test[1:])
+        test = (test[0] or None, test[1], test[2])
         self.found.setdefault((kind, *test), Incident(kind, clip(message, _HEAD), test[0], test[1], test[2], lines))
 
     def died(self, kind: Kind, message: str) -> None:
