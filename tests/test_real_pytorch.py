@@ -34,6 +34,18 @@ instantiate_device_type_tests(TestSmall, globals(), only_for="cpu")
 if __name__ == "__main__":
     run_tests()
 """
+# PyTorch's own conftest.py is not in its wheel. This stand-in takes its two options, and has pytest write the report.
+CONFTEST = """
+import pytest
+
+def pytest_addoption(parser):
+    parser.addoption("--use-main-module", action="store_true")
+    parser.addoption("--junit-xml-reruns")
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_configure(config):
+    config.option.xmlpath = config.option.junit_xml_reruns
+"""
 TWO_RANKS = """
 import os, time, torch, torch.distributed as dist
 
@@ -55,6 +67,7 @@ def test_rank_1_dies():
 @pytest.mark.parametrize("runner", [[], ["--use-pytest"]], ids=["unittest", "pytest"])
 def test_run_tests(parity, runner):
     parity.write("test/test_small.py", ONE_PROCESS)
+    parity.write("test/conftest.py", CONFTEST)
     subprocess.run(
         [PYTHON, "test_small.py", "--save-xml", *runner], cwd=parity.folder / "test", env=parity.env, timeout=600
     )
