@@ -43,7 +43,8 @@ def build_app(command: str = "") -> typer.Typer:
     )
     app.callback()(_options)
     for module in [module for module, commands in _MODULES.items() if command in commands.split()] or _MODULES:
-        app.add_typer(import_module(f"parity.commands.{module}").app)
+        own: typer.Typer = import_module(f"parity.commands.{module}").app
+        app.add_typer(own, rich_help_panel=own.rich_help_panel)
     return app
 
 

@@ -8,7 +8,7 @@ select
     f.name as test_file,
     c.name as test_class,
     t.name as test_name,
-    o.status,
+    cast(iif(code.status = 'UNKNOWN', 'SKIPPED', code.status) as text) as status,  -- U is a skip, compared as UNKNOWN
     cast(o.status = 'PASSED' and o.failed_first as integer) as flaky,
     cast(nullif(
         unicode(substr(x.low, json_extract(sources.items, '$[' || t.slot || ']') % 512 + 1, 1)) - 50002
@@ -26,7 +26,8 @@ join _classes c on c.id = k.class_id
 join _files f on f.id = c.file_id
 join _lists l on l.id = v.list_id
 join _tests t on t.block_id = k.id
-cross join _outcomes o on o.id = json_extract(l.items, '$[' || t.slot || ']')
+cross join _codes code on code.code = substr(l.codes, t.slot + 1, 1)
+left join _outcomes o on o.id = json_extract(l.items, '$[' || t.slot || ']')
 left join _lists sources on sources.id = v.sources_id
 left join _side_files own on own.side_id = s.id and own.file_id = c.file_id
 left join _chunks x on x.id = json_extract(own.chunks, '$[' || (nullif(json_extract(sources.items, '$[' || t.slot || ']'), -1) / 512) || ']')
