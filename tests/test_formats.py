@@ -43,6 +43,8 @@ def test_every_view_keeps_its_columns_and_rows(parity, frozen):
 def test_new_commits_join_the_old_history(parity, world, frozen):
     parity.write("parity.db", gzip.decompress((frozen / "database.sqlite.gz").read_bytes()))
     ((first, position),) = parity.rows("select (select sha from commits where pruned), max(position) from commits")
+    for _ in range(100):  # use up the ids that the frozen runs and jobs have
+        world.run(world.commit(hours=0))
     sha = world.trunk(suite(), suite(a1=SKIP), world.commit("After the upgrade", hours=24 * 365)).commit.sha
     parity.run("ingest", sha)
     assert parity.rows("select position > ? from commits where sha = ?", position, sha) == [(1,)]
