@@ -60,6 +60,8 @@ def diff(
             a, b = (commits.resolve_side(connection, name or "", lanes) for name in (before, after))
         pairs = diffs.pairs_of(connection, a, b, lanes, config or [])
         result = _load(connection, pairs, with_gaps=Gate.NEW_GAP in gates or bool(pr))
+        if not (lanes or a.lane or b.lane) and (apart := diffs.one_sided_lanes(connection, a, b)):
+            result.notes.append(f"not compared, as only one side has the lane: {', '.join(apart)}")
         with_cuda = Gate.NEW_GAP in gates
         sides = [(side, pair.configs) for pair in pairs if pair.configs for side in (pair.a, pair.b)]
         losses = [loss for side, configs in sides for loss in losses_of(connection, side, configs, with_cuda)]

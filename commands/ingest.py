@@ -47,7 +47,7 @@ def ingest(
     """Download and store the test results of commits from CI."""
     if refs and pr:
         raise typer.BadParameter("give REF or --pr, not both")
-    from parity.ingest.ci import NoRuns, Scope, ingester
+    from parity.ingest.ci import NoReports, NoRuns, Scope, ingester
     from parity.ingest.refs import targets_of
 
     incomplete, stored = False, []
@@ -56,10 +56,11 @@ def ingest(
         for target in targets:
             try:
                 run.ingest(target)
+                run.remember_name(target)
                 bar.clear()
                 incomplete |= _summarise(run, target.sha)
                 stored.append(target.sha)
-            except NoRuns as error:
+            except (NoRuns, NoReports) as error:
                 if len(targets) == 1 or (pr and not target.optional):
                     raise
                 bar.clear()
@@ -103,7 +104,7 @@ def sync(
     with Bar() as bar, ingester(db, repo, Scope(lane or (), config or (), not no_logs), bar) as run:
         branch = branch or run.services.main_branch
         runs = find_runs(run.services, branch, window)
-        due = commits_due(run.db if run.has_database else None, branch, runs)
+        due = commits_due(run.db if run.has_database else None, branch, runs, run.scope)
         terminal.note(f"{plural(len(due), 'commit')} of {branch} to ingest")
         if dry_run:
             print("".join(f"{commit.sha}  {commit.why}\n" for commit in due), end="")
@@ -126,7 +127,7 @@ def sync(
 
 
 def _sync_commit(run: Ingester, sha: str, branch: str, bar: Bar) -> Exit:
-    from parity.ingest.ci import NoRuns
+    from parity.ingest.ci import NoReports, NoRuns
     from parity.ingest.refs import Target
     from parity.ingest.sync import is_running
     from parity.ingest.upstream.http import ServiceError
@@ -141,7 +142,7 @@ def _sync_commit(run: Ingester, sha: str, branch: str, bar: Bar) -> Exit:
     except ServiceError as error:
         bar.clear()
         terminal.warn(f"{short(sha)} was not ingested: {error}")
-        return Exit.UNUSABLE
+        return Exit.DONE if isinstance(error, NoReports) and is_running(run.db, sha) else Exit.UNUSABLE
     return Exit.INCOMPLETE if incomplete and not is_running(run.db, sha) else Exit.DONE
 
 

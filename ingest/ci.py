@@ -49,6 +49,10 @@ class NoRuns(ParityError):
     pass
 
 
+class NoReports(ServiceError):
+    """The commit's jobs are stored, and none of their reports could be had."""
+
+
 class Ingester:
     def __init__(
         self, path: Path, repo: str | None, scope: Scope, progress: Progress, pool: Workers, stack: ExitStack
@@ -75,7 +79,7 @@ class Ingester:
     def ingest(self, target: Target) -> None:
         sha = target.sha
         with understood():
-            runs = list({run.id: run for run in self.services.github.runs(head_sha=sha)}.values())
+            runs = self.services.github.runs_of(sha)
         known = (
             self.db.execute("select * from _commits where sha = ?", (sha,)).fetchone() if self.has_database else None
         )
@@ -114,25 +118,39 @@ class Ingester:
             self._publish(sha)
         self._need_results(sha)
 
+    def remember_name(self, target: Target) -> None:
+        """Queries may name a commit as it was ingested, though `viable/strict` or a tag is in main's history."""
+        if target.branch and target.branch != self.services.main_branch:
+            with transaction(self.db):
+                database.set_setting(self.db, f"ref {target.branch}", target.sha)
+
     def _need_results(self, sha: str) -> None:
         if self.db.execute("select max(tests) from _lanes where sha = ?", (sha,)).fetchone()[0] != 0:
             return
         if problem := self.db.execute(
             "select problem from _executions where sha = ? and problem not null", (sha,)
         ).fetchone():
-            raise ServiceError(f"no report of {short(sha)} could be had ({problem[0]}). Run: parity doctor")
+            raise NoReports(f"no report of {short(sha)} could be had ({problem[0]}). Run: parity doctor")
         raise NoRuns(f"no test job of {short(sha)} that counts has finished. See: parity jobs {short(sha)}")
 
     def _publish(self, sha: str) -> None:
         publish(self.db, sha)
         self.db.execute("update _commits set ingested_at = ? where sha = ?", (database.now(), sha))
 
+    def _mark_unfinished(self, sha: str) -> None:
+        """Until it is published, so that sync comes back to it if this ingest is cut short."""
+        with transaction(self.db):
+            self.db.execute("update _commits set ingested_at = null where sha = ?", (sha,))
+
     def _list(self, sha: str, runs: list[WorkflowRun]) -> set[int]:
         """Store each run's jobs and artifacts. Returns the runs for which S3 could not be listed."""
         github, pages = self.services.github, listings.known_pages(self.db, sha)
         listed = dict(self.db.execute("select id, listed from _runs where sha = ?", (sha,)).fetchall())
+        may_count = [run for run in runs if run.event not in FOREIGN_EVENTS and run.conclusion != "skipped"]
+        if any(listed[run.id] != run.state for run in may_count):
+            self._mark_unfinished(sha)
         if not github.has_token:  # 60 requests an hour, and conditional ones are not free
-            runs = [run for run in runs if run.event not in FOREIGN_EVENTS and run.conclusion != "skipped"]
+            runs = may_count
         on_s3 = {run.id: self._threads.submit(self.services.buckets.artifacts, run.id) for run in runs}
         for done, run in enumerate(runs):
             self._progress.step(f"{short(sha)} listing runs", done, len(runs))
@@ -179,28 +197,26 @@ class Ingester:
             if not executions.is_covered(job, self.scope.lanes, self.scope.configs):
                 continue
             reports = [copy for copy in copies[job["id"]] if copy.name.startswith("test-reports-")]
-            if job["run_id"] in unlisted and not any(copy.source == S3 for copy in reports):
-                reports[:0] = self._likely_copies(job)
             logs = [copy for copy in copies[job["id"]] if copy.name.startswith("logs-")]
+            for prefix, known in (("test-reports", reports), ("logs", logs)):
+                if job["run_id"] in unlisted and not any(copy.source == S3 for copy in known):
+                    known[:0] = self._likely_copies(job, prefix)
             wants_reports, wants_log = _is_outdated(job, reports), self.scope.logs and not job["has_log"]
             if wants_reports or wants_log:
                 wanted = (reports if wants_reports else None, logs if wants_log else None)
                 yield Order(job["execution_id"], job["id"], *wanted, frozenset(json.loads(job["unreported"] or "[]")))
 
-    def _likely_copies(self, job: sqlite3.Row) -> list[Artifact]:
+    def _likely_copies(self, job: sqlite3.Row, prefix: str) -> list[Artifact]:
         """ROCm's zips are copied to S3 under whichever attempt the run then had."""
-        suffix = "-".join(str(job[column]) for column in ("kind", "config", "shard", "total", "runner"))
+        stem = "-".join([prefix, *(str(job[column]) for column in ("kind", "config", "shard", "total", "runner"))])
         attempts = range(job["attempt"], max(job["attempt"], job["attempts"]) + 1)
-        return [
-            self.services.buckets.likely_artifact(job["run_id"], attempt, job["id"], suffix) for attempt in attempts
-        ]
+        return [self.services.buckets.likely_artifact(job["run_id"], attempt, job["id"], stem) for attempt in attempts]
 
     def _fetch(self, sha: str, orders: list[Order]) -> None:
         if not orders:
             return
         if any(order.copies is not None for order in orders):
-            with transaction(self.db):
-                self.db.execute("update _commits set ingested_at = null where sha = ?", (sha,))
+            self._mark_unfinished(sha)
         names = Names(self.db, database.rules_in_force(self.db))
         fetcher = Fetcher(self.services, self._workers)
         for done, delivery in enumerate(self._side_by_side(fetcher.fetch, orders), 1):
@@ -253,11 +269,13 @@ def _is_outdated(job: sqlite3.Row, copies: list[Artifact]) -> bool:
     if job["reports"] is None:
         return True
     read, *seen = job["copy"].split("\n")
-    location = read.rpartition(" ")[0]
-    if any(copy.location == location and copy.version and _identity(copy) != read for copy in copies):
-        return not read.endswith(" None")
-    flawed = job["damaged"] or not job["reports"] or job["unreported"] not in (None, "[]")
-    return bool(flawed) and any(_identity(copy) not in seen for copy in copies)
+    location, _, version = read.rpartition(" ")
+    if version != "None" and any(c.location == location and c.version not in (None, version) for c in copies):
+        return True
+    flawed = job["damaged"] or job["unreported"] not in (None, "[]")
+    if flawed and any(copy.source == S3 and not copy.version for copy in copies):
+        return True  # without a listing, only a download shows whether it has changed
+    return bool(flawed or not job["reports"]) and any(_identity(copy) not in seen for copy in copies)
 
 
 def _identity(copy: Artifact) -> str:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator, Set
+from collections.abc import Callable, Iterator, Sequence, Set
 from functools import partial
 from pathlib import Path
 from typing import NamedTuple
@@ -69,7 +69,8 @@ class Fetcher:
                 problems[copy.source] = items[0].problem
                 continue
             found.append((evidence_of(items, lambda route: "/".join(route[1:])), copy))
-            if _is_whole(found[-1][0], log.files_with_reports if log else order.unreported):
+            whole = _is_whole(found[-1][0], log.files_with_reports if log else order.unreported)
+            if whole and not _may_be_interim(*found[-1], order.copies or ()):
                 break
         if found:
             return Delivery(order, log, *max(found, key=lambda pair: len(pair[0].reports)), tuple(read))
@@ -105,6 +106,15 @@ class Fetcher:
 
     def _read(self, path: Path, name: str) -> list[Item]:
         return self._workers.pool.submit(read_file, path, (name,)).result()
+
+
+def _may_be_interim(evidence: Evidence, copy: Artifact, copies: Sequence[Artifact]) -> bool:
+    """A job that uploads to S3 does so while it runs too, and turns to GitHub only when its last upload fails.
+
+    Its own zips are rooted at `test/`. Those that were copied from GitHub are not.
+    """
+    own_upload = copy.source == S3 and evidence.reports[0].path.startswith("test/")
+    return own_upload and any(other.source == GITHUB and other.size != copy.size for other in copies)
 
 
 def _is_whole(evidence: Evidence, files_that_ran: Set[str]) -> bool:

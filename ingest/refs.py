@@ -7,12 +7,12 @@ from itertools import islice
 from typing import NamedTuple
 
 from parity.errors import ParityError
-from parity.ingest.judge.evidence import FOREIGN_EVENTS
-from parity.ingest.judge.lanes import lane_of
+from parity.ingest.judge.evidence import FOREIGN_EVENTS, is_pr_run
+from parity.ingest.judge.lanes import lane_of, special_build
 from parity.ingest.parse.job_names import NORMAL, read_run
 from parity.ingest.rules import Rules
 from parity.ingest.store.listings import CommitRow
-from parity.ingest.upstream.records import PullRequest, WorkflowRun
+from parity.ingest.upstream.records import Job, PullRequest, WorkflowRun
 from parity.ingest.upstream.services import Services, understood
 
 TRUNK = "trunk.yml"
@@ -57,7 +57,7 @@ def describe(services: Services, target: Target, runs: Sequence[WorkflowRun]) ->
         branch: str | None = main
     elif target.pull:
         return row._replace(kind="pr", pr=target.pull.number, base_sha=target.pull.base_sha)
-    elif not branches and any(run.pr or run.event == "pull_request" for run in runs):
+    elif not branches and any(is_pr_run(run.event, run.branch) for run in runs):
         return row._replace(kind="pr", pr=next((run.pr for run in runs if run.pr), None))
     else:
         branch = target.branch or next(iter(branches), None)
@@ -80,23 +80,30 @@ def _latest(services: Services, lanes: Sequence[str], rules: Rules) -> str:
 
 
 def _have_finished(services: Services, sha: str, lanes: Sequence[str], rules: Rules, irrelevant: set[str]) -> bool:
-    """`irrelevant` collects the workflows that have no job on these lanes, to spare listing them again."""
+    """`irrelevant` collects the workflows that have nothing to do with these lanes, to spare listing them again."""
     seen = set()
-    for run in services.github.runs(head_sha=sha):
+    for run in services.github.runs_of(sha):
         if run.event in FOREIGN_EVENTS or run.workflow in irrelevant:
             continue
-        own = [job for job in _test_jobs(services, run, rules) if job[0] in lanes]
-        if not own and run.conclusion == "success" and run.event != "workflow_dispatch" and run.workflow != "trunk":
-            irrelevant.add(run.workflow)
-        if not all(finished for _, normal, finished in own if normal):
+        jobs, _ = services.github.jobs(run.id, {})
+        own = [(lane, job, is_test) for lane, job, is_test in _lane_jobs(jobs, rules) if lane in lanes]
+        if any(job.status != "completed" for _, job, _ in own):
             return False
-        seen |= {lane for lane, normal, _ in own if normal}
+        seen |= {lane for lane, job, is_test in own if is_test and job.conclusion not in ("skipped", "cancelled")}
+        if not own and _shows_what_its_workflow_does(run, jobs):
+            irrelevant.add(run.workflow)
     return seen >= set(lanes)
 
 
-def _test_jobs(services: Services, run: WorkflowRun, rules: Rules) -> Iterable[tuple[str, bool, bool]]:
-    jobs, _ = services.github.jobs(run.id, {})
+def _shows_what_its_workflow_does(run: WorkflowRun, jobs: Sequence[Job]) -> bool:
+    """One that has GPU builds, or makes variants, may run other jobs at another hour."""
+    names = " ".join([run.workflow, *(job.name for job in jobs)]).lower()
+    usual = run.conclusion == "success" and run.event != "workflow_dispatch"
+    return usual and run.workflow != "trunk" and not any(word in names for word in ("rocm", "cuda", "rerun_"))
+
+
+def _lane_jobs(jobs: Sequence[Job], rules: Rules) -> Iterable[tuple[str, Job, bool]]:
+    """Each test job that could count, and each build, which such jobs follow: its lane, itself, and whether it tests."""
     for job, name in zip(jobs, read_run([job.name for job in jobs]), strict=True):
-        if name.kind and job.conclusion != "skipped":
-            lane = lane_of(name.family or "", name.runner or "", name.config or "", rules)
-            yield lane.name, name.variant == NORMAL, job.status == "completed"
+        if (name.variant == NORMAL or job.name.endswith(" / build")) and not special_build(name.family or "", rules):
+            yield lane_of(name.family or "", name.runner or "", name.config or "", rules).name, job, bool(name.kind)

@@ -9,7 +9,10 @@ from datetime import UTC, datetime, timedelta
 from itertools import chain
 from typing import NamedTuple
 
+from parity.ingest.ci import Scope
+from parity.ingest.judge.evidence import FOREIGN_EVENTS
 from parity.ingest.refs import TRUNK
+from parity.ingest.store.executions import was_requested
 from parity.ingest.upstream.records import WorkflowRun
 from parity.ingest.upstream.services import Services, understood
 
@@ -31,7 +34,7 @@ def find_runs(services: Services, branch: str, since: timedelta) -> list[Workflo
         return list(chain(pushes, services.github.runs_between(*window, None, branch=branch, event="schedule")))
 
 
-def commits_due(db: sqlite3.Connection | None, branch: str, runs: Sequence[WorkflowRun]) -> list[Due]:
+def commits_due(db: sqlite3.Connection | None, branch: str, runs: Sequence[WorkflowRun], scope: Scope) -> list[Due]:
     """Newest first."""
     by_sha: dict[str, list[WorkflowRun]] = defaultdict(list)
     for run in runs:
@@ -44,19 +47,22 @@ def commits_due(db: sqlite3.Connection | None, branch: str, runs: Sequence[Workf
             sha: when for sha, when in db.execute(sql, (branch, oldest)) if sha in by_sha or is_running(db, sha)
         }
     newest_first = sorted(first_seen, key=first_seen.__getitem__, reverse=True)
-    return [Due(sha, why) for sha in newest_first if (why := _why_due(db, sha, by_sha[sha]) if db else "new")]
+    return [Due(sha, why) for sha in newest_first if (why := _why_due(db, sha, by_sha[sha], scope) if db else "new")]
 
 
 def is_running(db: sqlite3.Connection, sha: str) -> bool:
     sql = """
         select exists (select 1 from _commits where sha = ?1 and ingested_at is null)
-            or exists (select 1 from _runs where sha = ?1 and status != 'completed')
-            or exists (select 1 from jobs where sha = ?1 and kind is not null and status != 'completed')
+            or exists (select 1 from _runs where sha = ?1 and status != 'completed' and event not in (?2, ?3))
+            or exists (
+                select 1 from jobs
+                where sha = ?1 and kind is not null and status != 'completed' and event not in (?2, ?3)
+            )
     """
-    return bool(db.execute(sql, (sha,)).fetchone()[0])
+    return bool(db.execute(sql, (sha, *FOREIGN_EVENTS)).fetchone()[0])
 
 
-def _why_due(db: sqlite3.Connection, sha: str, runs: Sequence[WorkflowRun]) -> str | None:
+def _why_due(db: sqlite3.Connection, sha: str, runs: Sequence[WorkflowRun], scope: Scope) -> str | None:
     commit = db.execute("select kind, pruned from _commits where sha = ?", (sha,)).fetchone()
     if not commit or commit["kind"] == "import":
         return "new"
@@ -69,6 +75,8 @@ def _why_due(db: sqlite3.Connection, sha: str, runs: Sequence[WorkflowRun]) -> s
         return "unfinished"
     if any(listed[run.id] != run.state and run.conclusion != "skipped" for run in runs):
         return "a run changed"
+    if not was_requested(db, sha, scope.lanes, scope.configs):
+        return "stored in part"
     lost = db.execute(
         "select 1 from losses where sha = ? and expected and cause in ('lost_shard', 'config_not_run')", (sha,)
     )

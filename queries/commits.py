@@ -53,7 +53,8 @@ def resolve(db: sqlite3.Connection, name: str, lanes: Sequence[str] = ()) -> str
     if base.lower() == "latest":
         newest = _latest(db, [lane_name(db, lane) for lane in lanes])
         return _older(db, newest, age, [lane_name(db, lane) for lane in lanes]) if tilde else newest
-    if tip := db.execute("select sha from commits where branch = ? order by position desc", (name,)).fetchone():
+    sql = "select sha from commits where branch = ? or sha = ? order by position desc"
+    if tip := db.execute(sql, (name, setting(db, f"ref {name}"))).fetchone():
         return str(tip[0])
     is_hex = re.fullmatch(r"[0-9a-fA-F]+", name)
     sql = "select sha from commits where sha >= ?1 and sha < ?1 || 'g' and length(sha) = 40 limit 3"

@@ -53,6 +53,10 @@ def pairs_of(db: sqlite3.Connection, a: Side, b: Side, lanes: Sequence[str], con
     return pairs
 
 
+def one_sided_lanes(db: sqlite3.Connection, a: Side, b: Side) -> list[str]:
+    return sorted(set(commits.lanes_of(db, a.sha)) ^ set(commits.lanes_of(db, b.sha)))
+
+
 def load_changes(db: sqlite3.Connection, pair: Pair) -> None:
     sql = f"select {', '.join(COLUMNS)} from lane_diff where (sha_a, lane_a, sha_b, lane_b, config) = (:a, :x, :b, :y, :config)"
     for config in pair.configs:

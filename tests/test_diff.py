@@ -8,7 +8,7 @@ import pytest
 from driver import FAIL, PASS, SKIP, Id, case, junit, suite
 
 from parity.demo.artifacts import Case
-from parity.demo.world import CUDA, MI350
+from parity.demo.world import CUDA, MI300, MI350
 
 CASES = {"P": PASS, "S": SKIP, "X": Case("XFAILED"), "F": FAIL, "E": Case("ERROR", "boom"), "M": None}
 CHANGES = {
@@ -150,3 +150,10 @@ def test_commits_lists_lanes_completeness_and_agreement(parity, pair):
     assert newest["sha"] == pair[1]
     assert "mi350 87.50%" in parity.run("commits").stdout
     assert len(parity.run("commits", "--format", "csv").stdout.splitlines()) == 5
+
+
+def test_a_lane_that_one_side_lacks_is_named(parity, world):
+    a, b = (world.trunk(suite(), suite()).commit for _ in range(2))
+    world.add_build(world.run(b, "rocm-mi300", "schedule"), MI300, suite(a1=FAIL))
+    parity.run("ingest", a.sha, b.sha)
+    assert "only one side has the lane: mi300" in parity.run("diff", a.sha, b.sha).stdout

@@ -360,3 +360,32 @@ def test_changed_rules_restate_history_offline(parity, fake, world):
 def test_bad_rules_are_refused(parity, text):
     assert "rules.toml" in parity.run("rules", "load", parity.write("rules.toml", text), status=1).stderr
     assert not parity.db.exists()
+
+
+def test_config_does_not_change_which_family_counts(parity, world):
+    run = world.trunk(suite(), suite())
+    world.add_build(run, CUDA.only(default=2)._replace(family="linux-jammy-cuda12.8-py3.11-gcc11"), EVERY_TEST_FAILS)
+    parity.run("ingest", run.commit.sha, "--config", "default")
+    assert parity.rows("select cuda_family from parity_summary where config = 'default'") == [(CUDA.family,)]
+
+
+@pytest.mark.parametrize(("is_rerun", "verdict"), [(True, ("PASSED", 1)), (False, ("FAILED", 0))])
+def test_a_rerun_may_change_a_shards_kind(parity, world, is_rerun, verdict):
+    run = world.trunk(suite(i1=FAIL), suite())
+    if is_rerun:
+        world.rerun(run, run.job(CUDA, "inductor"))
+    cases = {test: case for test, case in suite().items() if test.config == "inductor"}
+    job = world.add_shard(run, CUDA, "inductor", 1, artifacts.slices(cases, 100))
+    job.name = job.name.replace("/ test (", "/ test-osdc (")
+    parity.run("ingest", run.commit.sha)
+    assert parity.by_name("verdicts", "status, flaky", lane="cuda")["test_i1"] == verdict
+
+
+def test_an_upload_from_a_running_job_gives_way_to_its_last_on_github(parity, world):
+    run = world.run(world.commit())
+    world.add_build(run, CUDA.only(default=1, distributed=1, inductor=1), suite())
+    job = run.job(CUDA, "default")
+    job.on_github = job.on_s3
+    job.on_s3 = edit_zip(job, lambda members: {f"test/{name}": members[name] for name in members if "/test_a/" in name})
+    parity.run("ingest", run.commit.sha, "--no-logs")
+    assert parity.by_name("verdicts")["test_b1"] == "PASSED"

@@ -6,7 +6,7 @@ import pytest
 from driver import FAIL, PASS, SKIP, suite
 
 from parity.demo.artifacts import Case
-from parity.demo.server import API, TOKEN
+from parity.demo.server import API, TOKEN, Reply
 from parity.demo.world import CUDA, MI300, MI350, Build
 
 
@@ -217,3 +217,53 @@ def test_the_token_goes_to_the_api_alone(parity, fake, world):
     assert {request.service for request in fake.requests if TOKEN in str(request)} == {"api"}
     assert TOKEN not in done.stdout + done.stderr
     assert not any(TOKEN.encode() in file.read_bytes() for file in parity.folder.iterdir())
+
+
+@pytest.mark.parametrize("state", ["skipped", "cancelled", "special", "building"])
+def test_latest_passes_over_a_commit_on_which_the_lane_has_not_finished(parity, world, state):
+    older, newer = (world.trunk(suite(), suite()).commit for _ in range(2))
+    world.add_build(world.run(older, "rocm-mi300", "schedule"), MI300, suite())
+    run = world.run(newer, "rocm-mi300", "schedule")
+    if state == "skipped":
+        world.add_job(run, MI300.family, "skipped")
+    else:
+        world.add_build(run, MI300._replace(family=MI300.family + "-debug" * (state == "special")), suite())
+    if state == "cancelled":
+        for job in run.jobs[1:]:
+            job.cancel()
+    if state == "building":
+        world.add_job(world.run(newer, "slow-rocm-mi300", "schedule"), f"{MI300.family} / build", None)
+    parity.run("ingest", "latest", "--lane", "mi300")
+    assert parity.rows("select sha from commits") == [(older.sha,)]
+
+
+def test_a_thousand_newer_runs_do_not_hide_the_push(parity, world):
+    run = world.trunk(suite(), suite(a1=SKIP))
+    for _ in range(1000):
+        world.run(run.commit, "upload-stats", "workflow_run")
+    del parity.env["GITHUB_TOKEN"]  # so that their jobs are not listed
+    parity.run("ingest", run.commit.sha)
+    assert parity.rows("select count(*) from runs") == [(1001,)]
+    assert parity.by_name("gaps") == {"test_a1": "SKIPPED"}
+
+
+def test_a_branch_that_follows_main_names_its_commit(parity, fake, world):
+    viable, tip = (world.trunk(suite(), suite()).commit.sha for _ in range(2))
+    fake.meddle = lambda request, reply: Reply(200, viable.encode()) if "viable/strict" in request.path else reply
+    parity.run("ingest", "viable/strict", "main")
+    diff = parity.json("diff", "viable/strict", "main")
+    assert (diff["sha_a"], diff["sha_b"]) == (viable, tip)
+    assert parity.rows("select distinct branch from commits") == [("main",)]
+
+
+def test_a_base_whose_reports_are_gone_does_not_fail_the_pr(parity, world):
+    for job in world.trunk(suite(), suite()).jobs:
+        job.lose_reports()
+    head = world.trunk(suite(), suite(), world.commit(pr=9)).commit.sha
+    assert "no report of" in parity.run("ingest", "--pr", 9, status=3).stderr
+    assert parity.rows("select sha from commits where complete") == [(head,)]
+
+
+def test_the_default_repository_may_be_written_in_any_case(parity, world):
+    parity.run("ingest", world.trunk(suite(), suite(a1=SKIP)).commit.sha, "--repo", "PyTorch/PyTorch")
+    assert parity.by_name("gaps") == {"test_a1": "SKIPPED"}

@@ -42,13 +42,14 @@ def test_job_names(name, read):
         ([", mem_leak_check", ", rerun_disabled_tests"], "rerun_disabled_tests"),
         (["", ", mem_leak_check"], "normal"),
         ([], "normal"),
+        ([", oncall:distributed, r..."], "rerun_disabled_tests"),
     ],
 )
 def test_a_name_cut_before_its_flag_follows_its_run(flags, variant):
     names = [
         "f / test (default, 1, 1, r, oncall:distri...",
         "f / build",
-        *(f"f / test (default, 1, 1, r{flag})" for flag in flags),
+        *(f"f / test (default, 1, 1, r{flag}{')' * ('...' not in flag)}" for flag in flags),
     ]
     assert read_run(names)[0].variant == variant
 

@@ -9,6 +9,7 @@ from collections import Counter
 import pytest
 from driver import SKIP, suite
 
+from parity.demo.artifacts import zipped
 from parity.demo.server import API, ARTIFACTS, BLOBS, Reply, as_json, s3_error
 from parity.demo.world import CUDA, MI350
 
@@ -198,3 +199,48 @@ def test_several_ingests_share_a_new_database(parity, world, run):
     assert [(process.communicate()[1].count("error"), process.returncode) for process in processes] == [(0, 0)] * 4
     assert parity.rows("select count(*), sum(since_sha = ?) from gaps", run.commit.sha) == [(2, 2)]
     assert parity.rows("select count(*) from results") == [(32,)]
+
+
+@pytest.mark.parametrize("ending", ["/zip", "/logs"])
+def test_a_file_that_the_api_keeps_failing_on_costs_only_itself(parity, fake, run, ending):
+    job = run.job(MI350, "inductor")
+    job.on_s3 = job.log_on_s3 = None
+    fake.meddle = lambda request, reply: Reply(500) if request.path.endswith(ending) else reply
+    parity.run("ingest", run.commit.sha, status=3 if ending == "/zip" else 0)
+    assert parity.by_name("gaps") == GAP
+    assert parity.by_name("parity")["test_i1"] == ("UNKNOWN" if ending == "/zip" else "PASSED")
+
+
+def test_short_limits_use_up_no_attempts(parity, fake, run):
+    limited = as_json({"message": "You have exceeded a secondary rate limit"}, 403, Retry_After="0")
+    answers = [limited] * 3
+    fake.meddle = lambda request, reply: answers.pop() if answers and request.path.endswith("/jobs") else reply
+    parity.run("ingest", run.commit.sha)
+    assert parity.by_name("gaps") == GAP
+
+
+def test_a_busy_page_in_place_of_a_zip_is_asked_for_again(parity, fake, run):
+    run.job(MI350, "default").on_s3 = None
+    answers = [s3_error(200, "ServerBusy")]
+    fake.meddle = lambda request, reply: answers.pop() if answers and request.service == BLOBS else reply
+    parity.run("ingest", run.commit.sha)
+    assert parity.by_name("gaps") == GAP
+
+
+def test_without_a_listing_the_logs_artifact_is_found_and_a_damaged_zip_heals(parity, fake, run):
+    job = run.job(CUDA, "inductor")
+    logs, whole = zipped({"test/test-reports/test_i_1.1_0a_.log": job.log_on_s3}), job.on_s3
+    job.on_s3 = zipped({"test-reports/python-pytest/inductor.test_i/a.xml": "<testsuites><test"})
+    job.lose_log()
+
+    def meddle(request, reply):
+        if request[:2] == (ARTIFACTS, "/"):
+            return s3_error(403, "AccessDenied")
+        return Reply(200, logs) if request.path.endswith(f"/logs-{job.suffix}") else reply
+
+    fake.meddle = meddle
+    parity.run("ingest", run.commit.sha, status=3)
+    assert parity.rows("select has_log from jobs where id = ?", job.id) == [(1,)]
+    job.on_s3 = whole
+    parity.run("ingest", run.commit.sha)
+    assert parity.by_name("verdicts", lane="cuda")["test_i1"] == "PASSED"

@@ -64,3 +64,45 @@ def test_more_runs_than_one_search_gives(parity, world):
 
 def test_a_bad_length_of_time_is_a_usage_error(parity):
     assert "3d" in parity.run("sync", "--since", "yesterday", status=2).stderr
+
+
+def test_a_commit_stored_for_fewer_lanes_or_configs_is_filled_in(parity, world):
+    sha = world.trunk(suite(), suite(a1=SKIP)).commit.sha
+    parity.run("ingest", sha, "--config", "inductor")
+    assert due(parity, "--config", "inductor", "--lane", "mi350") == []
+    assert due(parity) == [(sha, "stored in part")]
+    parity.run("sync")
+    assert parity.by_name("gaps") == {"test_a1": "SKIPPED"}
+    assert (due(parity), due(parity, "--lane", "all")) == ([], [(sha, "stored in part")])
+
+
+def test_a_late_lane_is_not_forgotten_when_its_ingest_is_cut_short(parity, fake, world):
+    trunk = world.trunk(suite(), suite())
+    parity.run("sync")
+    world.add_build(world.run(trunk.commit, "rocm-mi300", "schedule"), MI300, suite(a1=SKIP))
+    fake.meddle = lambda request, reply: Reply(403) if request.path.endswith(f"/{trunk.id}/jobs") else reply
+    parity.run("sync", status=1)
+    fake.meddle = lambda request, reply: reply
+    parity.run("sync")
+    assert parity.by_name("gaps", "lane") == {"test_a1": "mi300"}
+
+
+def test_a_running_commit_with_no_report_yet_does_not_affect_the_status(parity, world):
+    for job in world.trunk(suite(), suite()).jobs:
+        job.conclusion = None if "cuda" in job.name else "success"
+        job.lose_reports()
+    parity.run("sync")
+
+
+def test_a_bot_that_still_runs_does_not_excuse_a_loss(parity, world):
+    run = world.trunk(suite(), suite())
+    run.job(MI350, "default").cancel()
+    world.add_job(world.run(run.commit, "upload-stats", "workflow_run"), "upload", None)
+    parity.run("sync", status=3)
+
+
+def test_a_commit_that_github_cannot_find_does_not_stop_the_rest(parity, fake, world):
+    good, gone = (world.trunk(suite(), suite()).commit.sha for _ in range(2))
+    fake.meddle = lambda request, reply: Reply(404) if request.query.get("sha") == gone else reply
+    parity.run("sync", status=3)
+    assert parity.rows("select sha from commits") == [(good,)]

@@ -14,6 +14,10 @@ FOREIGN_EVENTS = ("workflow_run", "repository_dispatch")
 LOOSE_LOG = "log"
 
 
+def is_pr_run(event: str, branch: str | None) -> bool:
+    return event == "pull_request" or (branch or "").startswith("ciflow/")
+
+
 class Run(NamedTuple):
     id: int
     workflow: str
@@ -23,7 +27,7 @@ class Run(NamedTuple):
 
     @property
     def is_pr(self) -> bool:
-        return self.event == "pull_request" or (self.branch or "").startswith("ciflow/")
+        return is_pr_run(self.event, self.branch)
 
     @property
     def may_pick_tests(self) -> bool:
@@ -41,6 +45,7 @@ class Execution:
     run: Run | None = None
     job_id: int | None = None
     family: str | None = None
+    family_configs: int = 0  # how many its family covers in its run and lane, downloaded or not
     kind: str | None = None
     shard: int | None = None
     total: int | None = None

@@ -79,11 +79,10 @@ def select(executions: Iterable[Execution]) -> Selection:
         if reason := never_counts(e):
             reasons[e.id] = reason
         else:
-            groups[_Key(e.config, e.run, *((e.family, e.kind, e.total) if e.run else (None, None, None)))].append(e)
+            groups[_Key(e.config, e.run, *((e.family, None, e.total) if e.run else (None, None, None)))].append(e)
     rivals: dict[str, list[Family]] = defaultdict(list)
     for key, group in groups.items():
-        configs = {other.config for other in groups if (other.run, other.family) == (key.run, key.family)}
-        rivals[key.config].append(_family(key, len(configs), group))
+        rivals[key.config] += [_family(key._replace(kind=kind), own) for kind, own in _by_kind(group).items()]
     chosen = {}
     for config, families in sorted(rivals.items()):
         families.sort(key=lambda family: (family.key.family or "", family.key.kind or "", -(family.key.total or 0)))
@@ -99,8 +98,16 @@ def select(executions: Iterable[Execution]) -> Selection:
     return Selection(chosen, reasons)
 
 
-def _family(key: _Key, configs: int, executions: list[Execution]) -> Family:
-    family = Family(key, configs)
+def _by_kind(executions: list[Execution]) -> dict[str | None, list[Execution]]:
+    """A re-run may move a shard from `test` to `test-osdc`. Only kinds that ran side by side are rivals."""
+    turns = {(e.shard, e.sequence[0], e.kind) for e in executions if e.run}
+    if len(turns) == len({turn[:2] for turn in turns}):
+        return {None: executions}
+    return {kind: [e for e in executions if e.kind == kind] for *_, kind in turns}
+
+
+def _family(key: _Key, executions: list[Execution]) -> Family:
+    family = Family(key, executions[0].family_configs)
     shards: dict[tuple[int, int], list[Execution]] = defaultdict(list)
     for execution in sorted(executions, key=lambda execution: execution.sequence):
         shards[(execution.shard, 0) if execution.shard else (0, execution.id)].append(execution)

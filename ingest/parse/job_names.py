@@ -56,9 +56,10 @@ def read_job_name(name: str) -> JobName:
 
 
 def read_run(names: Sequence[str]) -> list[JobName]:
-    """The job names of one run. A cut name is a variant when all the uncut ones are."""
+    """The job names of one run. A cut name is a variant when all the uncut ones are, or, with none, when another is."""
     jobs = [read_job_name(name) for name in names]
     variants = {job.variant for job in jobs if job.kind and not job.cut}
+    variants = variants or {job.variant for job in jobs if job.kind} - {NORMAL}
     if not variants or NORMAL in variants:
         return jobs
     implied = variants.pop() if len(variants) == 1 else RERUN_DISABLED

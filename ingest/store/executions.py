@@ -10,12 +10,14 @@ from collections.abc import Collection, Sequence
 from parity.ingest.judge.evidence import Execution, Run
 from parity.ingest.judge.lanes import OTHER, special_build
 from parity.ingest.parse.identity import module_of, verdict_config
+from parity.ingest.parse.job_names import NORMAL
 from parity.ingest.parse.records import Incident, Kind
 from parity.ingest.rules import Rules
 from parity.ingest.store.results import reported_modules
 from parity.words import CUDA, HEADLINE_CONFIGS
 
 ANY, EVERY_PLATFORM = "*", "all"
+_BEYOND_DEFAULT = (EVERY_PLATFORM, "cpu", "xpu", "macos", "windows")
 
 
 def request(db: sqlite3.Connection, sha: str, lanes: Sequence[str], configs: Sequence[str]) -> None:
@@ -30,6 +32,16 @@ def request(db: sqlite3.Connection, sha: str, lanes: Sequence[str], configs: Seq
         where not exists (select 1 from _executions where job_id = :id)
         """,
         [{**job, "sha": sha} for job in db.execute(sql, (sha,)).fetchall() if is_covered(job, lanes, configs)],
+    )
+
+
+def was_requested(db: sqlite3.Connection, sha: str, lanes: Sequence[str], configs: Sequence[str]) -> bool:
+    """Whether earlier ingests asked for all that these lanes and configs cover."""
+    sql = "select 1 from _requests where sha = ? and lane in (?, ?, ?) and config in (?, ?)"
+    return all(
+        db.execute(sql, (sha, lane, EVERY_PLATFORM, lane if lane in _BEYOND_DEFAULT else ANY, config, ANY)).fetchone()
+        for lane in lanes or [ANY]
+        for config in configs or [ANY]
     )
 
 
@@ -58,6 +70,12 @@ def load_executions(db: sqlite3.Connection, sha: str, rules: Rules) -> list[Exec
     for execution_id, kind, *rest in db.execute(sql, (sha,)):
         incidents[execution_id].append(Incident(Kind(kind), *rest))
     sql = """
+        select j.run_id, j.family, j.lane, count(distinct j.config)
+        from _runs r cross join _jobs j on j.run_id = r.id
+        where r.sha = ? and j.reason is null and j.variant = ? group by 1, 2, 3
+    """
+    configs = {(run_id, family, lane): count for run_id, family, lane, count in db.execute(sql, (sha, NORMAL))}
+    sql = """
         select e.*, j.run_id, j.attempt, j.family, j.status, j.conclusion
         from _executions e left join _jobs j on j.id = e.job_id
         where e.sha = ? and j.original_job_id is null order by e.id
@@ -71,6 +89,7 @@ def load_executions(db: sqlite3.Connection, sha: str, rules: Rules) -> list[Exec
             run=runs.get(row["run_id"]),
             job_id=row["job_id"],
             family=row["family"],
+            family_configs=configs.get((row["run_id"], row["family"], row["lane"]), 0),
             kind=row["kind"],
             shard=row["shard"],
             total=row["total"],

@@ -24,6 +24,7 @@ Json = dict[str, Any]
 _REDIRECTS = (301, 302, 303, 307, 308)
 _JOB_PAGES = (50, 25, 10)  # pages of 100 jobs time out with a 502
 _SEARCH_CAP = 1000  # runs that a filtered list can give
+_BEFORE_ANY_RUN = "2018-01-01T00:00:00Z"
 # ciflow/trunk/170123
 _CIFLOW = re.compile(r"ciflow/.+/(\d{1,9})")
 
@@ -91,6 +92,17 @@ class GitHub:
         for answer in self._pages(self._runs_url(workflow, **filters)):
             yield from map(_run, answer.body["workflow_runs"])
 
+    def runs_of(self, sha: str) -> list[WorkflowRun]:
+        """Newest first. Bots can start so many that the cap would hide the oldest, which is the push."""
+        found: dict[int, WorkflowRun] = {}
+        older: dict[str, str] = {}
+        while True:
+            runs, had = list(self.runs(head_sha=sha, **older)), len(found)
+            found |= {run.id: run for run in runs}
+            if len(runs) < _SEARCH_CAP or len(found) == had:
+                return list(found.values())
+            older = {"created": f"{_BEFORE_ANY_RUN}..{min(run.created_at for run in runs)}"}
+
     def runs_between(
         self, start: datetime, end: datetime, workflow: str | None, **filters: str
     ) -> Iterator[WorkflowRun]:
@@ -130,11 +142,16 @@ class GitHub:
         def save(reply: requests.Response) -> int:
             if reply.ok:
                 self._storage.save(reply, path)
+                if path.stat().st_size < 1024 and b"<Code>ServerBusy</Code>" in path.read_bytes():
+                    raise Garbled("it is busy")
             return reply.status_code
 
         status = 0
         for _ in range(3):  # a signed address lasts a minute, so each round asks for a new one
-            answer = self._get(url, as_json=False)
+            try:
+                answer = self._get(url, as_json=False)
+            except ServiceError as error:
+                return f"HTTP {error.status}" if error.status else "it could not be reached"
             if answer.status not in _REDIRECTS:
                 return {404: "not there", 410: "expired"}.get(answer.status, f"HTTP {answer.status}")
             try:
@@ -176,7 +193,7 @@ class GitHub:
 
     def _need(self, url: str, what: str) -> Answer:
         if (answer := self._get(url)).status == 404:
-            raise ParityError(f"GitHub cannot find {what}")
+            raise ServiceError(f"GitHub cannot find {what}", answer.status)
         return self._checked(answer)
 
     def _checked(self, answer: Answer) -> Answer:

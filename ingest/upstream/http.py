@@ -73,17 +73,16 @@ class Client:
         if self._failures.get(host, 0) >= CONNECTIONS:
             attempts = 1  # the host is down: do not make every file wait for it
         status, cause = None, "interrupted"
-        for attempt in range(attempts):
-            if self._stopped.is_set():
-                break
-            wait = _FIRST_WAIT * 2**attempt
+        errors = limits = 0  # counted apart: waiting out a limit uses up no attempt
+        while not self._stopped.is_set():
+            wait, limit = _FIRST_WAIT * 2 ** min(errors + limits, _ATTEMPTS - 1), None
             try:
                 self.requests += 1
                 with self._session.get(
                     url, headers=headers, timeout=_TIMEOUT, stream=True, allow_redirects=follow
                 ) as reply:
                     status, cause = reply.status_code, f"HTTP {reply.status_code}"
-                    if (limit := self._limit(reply, attempt, headers)) is not None:
+                    if (limit := self._limit(reply, limits, headers)) is not None:
                         wait, cause = max(wait, limit), "rate limit"
                     elif status < 500:
                         result = read(reply)
@@ -99,12 +98,14 @@ class Client:
                 status, cause = None, str(error)
             except _TRANSIENT as error:
                 status, cause = None, _cause_of(error)  # not its text, which can hold a signed URL
-            if attempt + 1 < attempts:
-                if wait > 5:
-                    self._tell(f"waiting {wait:.0f} s for a rate limit of {self._service}")
-                self._stopped.wait(wait)
+            errors, limits = errors + (limit is None), limits + (limit is not None)
+            if errors == attempts or limits == _ATTEMPTS:
+                break
+            if wait > 5:
+                self._tell(f"waiting {wait:.0f} s for a rate limit of {self._service}")
+            self._stopped.wait(wait)
         self._failures[host] = self._failures.get(host, 0) + 1
-        if cause == "rate limit" and status == 403:
+        if cause == "rate limit" and (status == 403 or not follow):  # storage's 429 costs one file, the API's all
             raise RateLimited(f"{self._service} keeps answering with a rate limit. Try again in some minutes.")
         raise ServiceError(f"{self._service} at {host} failed: {cause}. {self._advice}", status)
 

@@ -44,9 +44,9 @@ class Buckets:
                 return None
             query["continuation-token"] = token
 
-    def likely_artifact(self, run_id: int, attempt: int, job_id: int, suffix: str) -> Artifact:
-        """Where a job would have put its reports. `suffix` is kind-config-shard-total-runner."""
-        name = f"test-reports-{suffix}_{job_id}.zip"
+    def likely_artifact(self, run_id: int, attempt: int, job_id: int, stem: str) -> Artifact:
+        """Where a job would have put a zip. `stem` is its name up to the job's id."""
+        name = f"{stem}_{job_id}.zip"
         return Artifact(run_id, S3, f"{self._repo}/{run_id}/{attempt}/artifact/{name}", name, job_id)
 
     def download_artifact(self, key: str, path: Path) -> str | None:

@@ -11,12 +11,14 @@ from parity.errors import ParityError
 from parity.ingest.upstream.github import GitHub
 from parity.ingest.upstream.http import Client, ServiceError
 from parity.ingest.upstream.s3 import Buckets
+from parity.words import DEFAULT_REPO
 
 
 class Services:
     def __init__(self, repo: str, tell: Callable[[str], None], main_branch: str | None = None) -> None:
         if not re.fullmatch(r"[\w-][\w.-]*/[\w.-]*\w[\w.-]*", repo):
             raise ParityError(f"--repo {repo} is not a repository. Give it as owner/name.")
+        repo = DEFAULT_REPO if repo.lower() == DEFAULT_REPO else repo  # GitHub ignores case, and S3 does not
         self.repo, self._main_branch = repo, main_branch
         self.storage = Client("storage", "Check PARITY_ARTIFACTS_URL and PARITY_LOGS_URL.", tell)
         self.github = GitHub(repo, self.storage, tell)
