@@ -9,6 +9,7 @@ from dataclasses import dataclass, field, replace
 from parity.errors import ParityError
 from parity.ingest.judge import torchrun
 from parity.ingest.judge.evidence import LOOSE_LOG
+from parity.ingest.judge.verdicts import Result, decide
 from parity.ingest.parse.archives import Route
 from parity.ingest.parse.identity import flat_name, layout_file, module_of
 from parity.ingest.parse.job_names import ShardName, read_shard_name
@@ -35,7 +36,10 @@ class LocalJob:
         return {module_of(batch.test_file) for report in self.evidence.reports for batch in report.batches}
 
 
-def jobs_of(items: Iterable[Item], config: str | None, ranks: int | None, path_of: PathOf) -> list[LocalJob]:
+def jobs_of(
+    items: Iterable[Item], places: Iterable[Route], config: str | None, ranks: int | None, path_of: PathOf
+) -> list[LocalJob]:
+    """`places` are the folders and archives that were read: one that is named as a shard is a job, even if empty."""
     items = list(items)
     ids: dict[int | None, ShardName] = {
         name.job_id: name for item in items if (name := _shard_of(item.route)) and name.job_id
@@ -50,6 +54,10 @@ def jobs_of(items: Iterable[Item], config: str | None, ranks: int | None, path_o
         if isinstance(item, LogFile) and not (item.log.ran_tests or item.log.incidents or item.log.timestamped):
             continue
         (sharded[ids.get(shard.job_id, shard)] if shard else loose).append(item)
+    configs = {shard.config for shard in sharded}
+    for place in places:
+        if (shard := read_shard_name(place[-1])) and shard.config not in configs:
+            sharded[shard] = []
     _check_totals(sharded)
     jobs = []
     for shard, own in sharded.items():
@@ -164,11 +172,22 @@ def _torchrun_evidence(flat: str, items: list[Item], ranks: int, path_of: PathOf
         for incident in evidence.incidents
         for file in ([incident.test_file] if incident.test_file else files)
     ]
-    red = any(outcome.status in RED for report in readable for batch in report.batches for outcome in batch.outcomes)
+    red = any(map(_ends_red, readable))
     whole = len(readable) if per_rank else ranks * bool(readable)  # a merged report stands for every rank
     if readable or reports or codes != [5]:
         evidence.incidents.extend(torchrun.incidents_of(files, codes, whole, ranks, red))
     return evidence
+
+
+def _ends_red(report: Report) -> bool:
+    """A failure that a retry put right does not explain a bad exit code."""
+    tries: dict[tuple[str, str, str], list[Result]] = defaultdict(list)
+    if any(outcome.status in RED for batch in report.batches for outcome in batch.outcomes):
+        for batch in report.batches:
+            classes = (name for name, count in batch.classes for _ in range(count))
+            for test_class, name, pick in zip(classes, batch.names.split("\0"), batch.picks, strict=False):
+                tries[batch.test_file, test_class, name].append(Result(batch.outcomes[pick], 0, 0, 0, batch.timestamp))
+    return any(decide(results).outcome.status in RED for results in tries.values())
 
 
 def _loose_logs(log: Log | None, jobs: list[LocalJob], fallback: str) -> Iterator[LocalJob]:

@@ -44,8 +44,10 @@ def read_paths(
         if not path.exists():
             raise ParityError(f"{path} does not exist. Check the path.")
     items: list[Item] = []
-    files = {file: _route(file) for path in paths for file in _files(Path(os.path.abspath(path)), items)}  # noqa: PTH100
-    for file in files.keys() & {Path(os.path.abspath(path)) for path in paths}:  # noqa: PTH100
+    given = [Path(os.path.abspath(path)) for path in paths]  # noqa: PTH100
+    folders: list[Route] = []
+    files = {file: _route(file) for path in given for file in _files(path, folders, items)}
+    for file in files.keys() & given:
         if not is_readable_name(file.name):  # it was asked for by name, so whatever it is called
             files[file] = (*files[file][:-1], f"{file.name}.xml")
     with workers() as pool:
@@ -60,7 +62,7 @@ def read_paths(
     notes = [
         f"{path_of(item.route)} is not JUnit: its root is <{item.root}>" for item in items if isinstance(item, OtherXml)
     ]
-    jobs = jobs_of(items, config, ranks, path_of)
+    jobs = jobs_of(items, [*folders, *files.values()], config, ranks, path_of)
     if not any(map(_gives_verdicts, jobs)):
         causes = [incident.message for job in jobs for incident in _incidents(job)] + notes
         cause = f" ({causes[0]})" if causes else ""
@@ -101,7 +103,7 @@ def _route(path: Path) -> Route:
     return tuple(os.fsencode(part).decode(errors="replace") for part in path.parts)
 
 
-def _files(path: Path, problems: list[Item]) -> Iterator[Path]:
+def _files(path: Path, walked: list[Route], problems: list[Item]) -> Iterator[Path]:
     if not path.is_dir():
         yield path
         return
@@ -110,6 +112,7 @@ def _files(path: Path, problems: list[Item]) -> Iterator[Path]:
         problems.append(Broken(_route(Path(error.filename)), error.strerror or "it cannot be listed"))
 
     for folder, folders, names in os.walk(path, onerror=unreadable):
+        walked.append(_route(Path(folder)))
         folders[:] = sorted(name for name in folders if not is_passed_over(name))
         files = (Path(folder, name) for name in sorted(names) if not is_passed_over(name) and is_readable_name(name))
         yield from (file for file in files if file.is_file() or not file.exists())  # a dead link is a lost report

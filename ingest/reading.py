@@ -19,7 +19,7 @@ from parity.ingest.store.packing import Packed, pack
 from parity.ingest.store.results import Evidence, ReportFile
 
 _REPORT = re.compile(r".*\.xml(?:\.gz)?", re.IGNORECASE | re.DOTALL)
-_LOG = re.compile(r"(?:.*\.(?:log|txt)|\d{6,})(?:\.gz)?", re.IGNORECASE | re.DOTALL)
+_LOG = re.compile(r"(?:.*\.(?:log|txt)|\d+)(?:\.gz)?", re.IGNORECASE | re.DOTALL)
 _EXIT_CODE = re.compile(r"status_.+\.rc")
 
 

@@ -252,6 +252,26 @@ def test_torchrun(parity, files, status, verdict, integrity):
     ] * bool(integrity)
 
 
+def test_a_failure_that_a_retry_put_right_does_not_hide_a_crash(parity):
+    retried = junit(case("test_x", FAILURE), case("test_x"))
+    load(parity, {"junit_report_test_a.rank0.xml": retried, "status_test_a.rc": "139"}, status=3)
+    assert parity.by_name("verdicts") == {"test_x": "PASSED", "distributed_run_integrity": "ERROR"}
+
+
+@pytest.mark.parametrize("empty", [{"test-inductor-1-1_8.zip": zipped({})}, {"test-inductor-1-1_8/core": ""}])
+def test_a_shard_that_holds_nothing_is_lost(parity, empty):
+    done = load(parity, {f"test-default-1-1_7/{LAYOUT}/test_a/a.xml": junit(case("test_x")), **empty}, status=3)
+    assert "inductor" in done.stderr
+    assert "shard 1/1" in done.stderr
+
+
+def test_only_the_logs_flaky_list_makes_a_reported_pass_flaky(parity):
+    node = "test/test_a.py::TestIt::test"
+    log = f"FAILED CONSISTENTLY: {node}_x\nThe following tests failed and then succeeded['{node}_y']"
+    load(parity, {f"{LAYOUT}/test_a/a.xml": junit(case("test_x"), case("test_y")), "42": log})
+    assert parity.by_name("verdicts", "flaky") == {"test_x": 0, "test_y": 1}
+
+
 def test_each_rank_is_kept_and_the_console_log_gives_incidents(parity):
     lines = [
         "TIMEOUT: tests/unit_tests/test_a.py exceeded 1800s (kill-after=300s) on attempt 1.",

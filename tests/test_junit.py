@@ -126,6 +126,8 @@ def test_times(text, seconds):
         (junit(case("test_a"))[:-3], "cut short"),
         (junit(case("test_a"), "\0" * 512, case("test_b")), "zeros"),
         ('<!DOCTYPE t [<!ENTITY a "b">]><testsuite/>', "entities"),
+        ("<testsui", "cut short"),
+        ('<testsuite name="a', "cut short"),
         ("<testsuite>" * 101, "100 deep"),
     ],
 )
@@ -134,9 +136,18 @@ def test_damage(either_way, xml, why):
         read(xml)
 
 
-def test_other_xml_is_not_damage_even_when_cut_short(either_way):
-    with pytest.raises(NotJUnit):
-        read("<report><test name='a'/>&nbsp;")
+@pytest.mark.parametrize(
+    "xml",
+    [
+        "<report><test name='a'/>&nbsp;",
+        '<?xml version="1.0"?><!-- <testsuite> --><report xmlns="ht',
+        '<!DOCTYPE report [<!ENTITY a "b">]><report>&a;</report>',
+        "<report lang=en>",
+    ],
+)
+def test_other_xml_is_not_damage_even_when_cut_short(either_way, xml):
+    with pytest.raises(NotJUnit, match="report"):
+        read(xml)
 
 
 @pytest.mark.parametrize("body", ["<failure message='{}'/>", '<failure message="{}"/>', "<failure>{}</failure>"])

@@ -65,11 +65,25 @@ def found(log):
             [("flaky", "test_x[a]b::c, d]"), ("flaky", "test_x[it's at 0x]")],
         ),
         (["Stopping at first consistent failure"], [("stopped", None)]),
+        ([f"{X} Got exit code -9 (SIGKILL)"], [("crash", "test_x")]),
+        ([f"{X} PASSED [0.1s] [ 50%]Got exit code -9 (SIGKILL)"], [("crash", None)]),
+        ([f"{X} ", "Got exit code 1"], [("crash", "test_x")]),
+        ([f"{X} a warning", "FAILED [0.1s] [ 50%]", "Got exit code 1"], []),
+        (['    print(f"Got exit code {code}")'], []),
+        (["Got exit code 1", "FAILED CONSISTENTLY: a/test_a"], [("consistent_failure", None), ("crash", None)]),
     ],
 )
 @pytest.mark.parametrize("form", [{}, {"encoding": "utf-16", "end": "\r\n"}, {"end": "\r"}])
 def test_each_incident_is_tied_to_the_file_of_its_block(lines, incidents, form):
     assert found(scan(*in_block(*lines), **form)) == [(kind, "a.test_a", name) for kind, name in incidents]
+
+
+@pytest.mark.parametrize(
+    "prefix", ["", "[2026-01-01T00:00:00.123Z] ", "2026-01-01T00:00:00+02:00\xa0", "\x1b[1m2026-01-01T00:00:00Z "]
+)
+def test_other_ways_to_stamp_a_line(prefix):
+    log = read_log(io.BytesIO(f"{prefix}{FLAKY}{[NODE]}".encode()))
+    assert found(log) == [("flaky", "a.test_a", "test_x")]
 
 
 def test_a_job_that_times_out_names_the_files_that_were_running():

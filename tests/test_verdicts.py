@@ -32,6 +32,7 @@ def results(letters, **varying):
         ("PF", {"report": (1, 2)}, "PASSED", True, 0),
         ("PF", {"report": (1, 2), "timestamp": (5, 5)}, "PASSED", True, 0),
         ("PF", {"report": (1, 2), "timestamp": (5, 6)}, "FAILED", False, 1),
+        ("PFS", {"report": (1, 2, 3), "timestamp": (5, 6, None)}, "FAILED", False, 1),
         ("PF", {"timestamp": (6, 5)}, "PASSED", True, 0),
         ("FP", {"execution": (1, 2)}, "FAILED", False, 0),
         ("SPX", {"execution": (1, 2, 3)}, "PASSED", False, 1),

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections import defaultdict
 from collections.abc import Callable, Hashable, Iterable, Sequence
 from typing import NamedTuple
@@ -43,7 +44,14 @@ def _of_reports(results: list[Result]) -> Result:
         for report in _grouped(results, lambda result: result.report)
     ]
     reports.sort(key=lambda result: _WHEN_ORDER_IS_UNKNOWN.index(result.outcome.status))
-    return _of_retries(_in_time(reports))
+    # A report without a timestamp goes last if it passed, else first, and leaves the others in their order.
+    return _of_retries(sorted(reports, key=_time_or_guess))
+
+
+def _time_or_guess(result: Result) -> float:
+    if result.timestamp is not None:
+        return result.timestamp
+    return math.inf if result.outcome.status == PASSED else -math.inf
 
 
 def _in_time(results: list[Result]) -> list[Result]:

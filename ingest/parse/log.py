@@ -21,8 +21,11 @@ from parity.ingest.parse.text import ANSI, LENIENT, encoding_of
 _LONGEST_LINE = 4 << 20
 _HEAD = 2000  # of a line; only the summary lists are read beyond it
 _MAX_INCIDENTS = 20_000
-# 2026-07-30T11:29:42.0798632Z, after the job and step that `gh run view --log` puts first
-_PREFIX = re.compile(r"\ufeff?(?:[^\t]*\t[^\t]*\t\ufeff?)??\d{4}-\d\d-\d\dT[\d:.,]+Z ?")
+_DEATHS = (Kind.CRASH, Kind.CRASH_AT_EXIT, Kind.TIMEOUT)
+# 2026-07-30T11:29:42.0798632Z, after the job and step that `gh run view --log` puts first. Jenkins adds brackets.
+_PREFIX = re.compile(r"\ufeff?(?:[^\t]*\t[^\t]*\t\ufeff?)??\[?\d{4}-\d\d-\d\dT[\d:.,]+(?:Z|[+-]\d\d:?\d\d)\]? ?")
+# A process that is killed leaves its last line open: test_a.py::TestA::test_x Got exit code -9 (SIGKILL)
+_GLUED_EXIT = re.compile(r"Got exit code -?\d+(?: \(SIG\w+\))?(?:, retrying \(retries left=\d+\))?\s*$")
 # inductor/test_foo 2/3    test_ops, not (TestA or TestB) 3/8
 _UNIT = r"(?P<unit>(?P<file>[\w./-]+)(?:, [^/]{1,1000}?)? \d+/\d+)"
 # test/dir/file.py::Class::test[a b]
@@ -31,6 +34,7 @@ _NODE = r"(?P<node>[\w./\\-]+\.py::[^\s\[]+(?:\[.*?\](?=\s|$))?)"
 _FILE_LOG = re.compile(r"(.+?)_\d+\.\d+_[0-9a-f]+_\.log")
 # ... PASSED [0.1s]    ... SKIPPED [0.0003s] (SIGABRT is produced)
 _SETTLED = re.compile(r"\b(?:PASSED|SKIPPED|XFAIL|XPASS)\b")
+_RED = re.compile(r"\b(?:FAILED|ERROR|RERUN)\b")
 _OOM = r"torch\.(?:cuda\.)?OutOfMemoryError|(?:CUDA|HIP) (?:error: )?out of memory|std::bad_alloc"
 
 
@@ -53,6 +57,7 @@ class _Process:
     summary: str | None = None  # pytest's closing line
     fatal: str | None = None
     timed_out: bool = False
+    mid_test: bool = False  # pytest named a test, and has given it no status
 
 
 Handler = Callable[["_Scanner", re.Match[str]], None]
@@ -152,6 +157,7 @@ class _Scanner:
 
     @_on(rf"(?:FAILED|ERROR) (?:\[[\d.]+s\] )?{_NODE}(?P<rest>.*)")
     def _test_failed(self, match: re.Match[str]) -> None:
+        self.process.mid_test = False
         if re.search(_OOM, match["rest"]):
             self.add(Kind.OOM, "ran out of memory", node=match["node"])
 
@@ -160,6 +166,7 @@ class _Scanner:
         self.log.ran_tests = True
         settled = _SETTLED.search(match["rest"])
         self.process = _Process(None if settled else match["node"], dotted(match["node"].partition("::")[0]))
+        self.process.mid_test = not (settled or _RED.search(match["rest"]))
         if not settled and "Fatal Python error" in match["rest"]:
             self.process.fatal = self.line[:_HEAD]
         if settled and match["rest"].endswith("[100%]"):
@@ -167,7 +174,11 @@ class _Scanner:
 
     @_on(r"(?:PASSED|SKIPPED|XFAIL) \[")
     def _late_status(self, _: re.Match[str]) -> None:
-        self.process.test = None
+        self.process.test, self.process.mid_test = None, False
+
+    @_on(r"(?:FAILED|ERROR) +\[|\('RERUN'|=+ (?:FAILURES|ERRORS) =")
+    def _late_failure(self, _: re.Match[str]) -> None:
+        self.process.mid_test = False
 
     @_on(rf"stepcurrent: skipping \d+ already run items\. Running only {_NODE}")
     def _retrying(self, match: re.Match[str]) -> None:
@@ -211,7 +222,7 @@ class _Scanner:
             ending = f"timed out ({ending})"
             if match["node"] or not process.timed_out:
                 self.died(Kind.TIMEOUT, ending)
-        elif code < 0 or code > 128 or (code and process.fatal and not process.summary):
+        elif code < 0 or code > 128 or (code and (process.fatal or process.mid_test) and not process.summary):
             ending = f"crashed with {match['signal'] or _signal_name(code)} ({ending})"
             if process.summary and not re.search(r"\d (?:failed|error)", process.summary):
                 self.add(Kind.CRASH_AT_EXIT, f"{ending} after its tests passed", self.file())
@@ -246,6 +257,8 @@ class _Scanner:
         test = split_node_id(node)
         ending = self.endings.get(test) or just_ended or self.endings.get(test[:1]) or "no exit code in the log"
         self.add(Kind.CONSISTENT_FAILURE, f"failed consistently: {ending}", node=node)
+        if test[2] is None and not any(key[1] == test[0] and key[0] in _DEATHS for key in self.found):
+            self.add(Kind.CRASH, f"failed outside any test ({ending})", test[0])
 
     @_on(r"Test failed consistently, continuing")
     def _kept_going(self, _: re.Match[str]) -> None:
@@ -295,15 +308,15 @@ def read_log(stream: IO[bytes], name: str = "") -> Log:
     own = _FILE_LOG.fullmatch(name)
     scanner = _Scanner(own[1] if own else None)
     for line in _lines(stream):
-        head = line[:_HEAD].replace("\0", "").rstrip()
-        if prefix := _PREFIX.match(head):
-            head, scanner.log.timestamped = head[prefix.end() :], True
+        head = line[:_HEAD].replace("\0", "").replace("\xa0", " ").rstrip()
         if "\x1b" in head:
             head = ANSI.sub("", head)
+        if prefix := _PREFIX.match(head):
+            head, scanner.log.timestamped = head[prefix.end() :], True
         if found := _ANY.match(head):
             rule, handler = _RULES[(found.lastindex or 1) - 1]
             is_list = head.startswith("The following")
-            scanner.line = ANSI.sub("", line[prefix.end() if prefix else 0 :]).rstrip() if is_list else head
+            scanner.line = ANSI.sub("", line)[prefix.end() if prefix else 0 :].rstrip() if is_list else head
             if match := rule.match(head):
                 handler(scanner, match)
     for file, started in scanner.running.values():
@@ -323,7 +336,11 @@ def _lines(stream: IO[bytes]) -> Iterator[str]:
     stream.seek(0)
     text = io.TextIOWrapper(stream, encoding, LENIENT)
     while line := text.readline(_LONGEST_LINE):
-        yield line
+        if "Got exit code" in line and (glued := _GLUED_EXIT.search(line)):
+            yield line[: glued.start()]
+            yield glued[0]
+        else:
+            yield line
     text.detach()
 
 

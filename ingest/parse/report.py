@@ -10,12 +10,13 @@ from xml.parsers.expat import ExpatError
 
 from parity.ingest.parse import identity, xml_text
 from parity.ingest.parse.folding import read_folded
-from parity.ingest.parse.junit import Suite, read_suites
+from parity.ingest.parse.junit import NotJUnit, Suite, read_suites
 from parity.ingest.parse.records import INTEGRITY_TEST, LOST_EVIDENCE, Batch, Damaged, Incident, Kind, Outcome
 from parity.ingest.parse.text import microseconds_of, seconds_of
 from parity.words import ERROR
 
 _READ_WHOLE = 32 << 20
+_HEAD = 64 << 10
 # setUpClass (test_nn.TestNN), setUpModule (test_nn)
 _FIXTURE_ERROR = re.compile(r"setUp(?:Class|Module) \((.*)\)")
 
@@ -23,11 +24,12 @@ _FIXTURE_ERROR = re.compile(r"setUp(?:Class|Module) \((.*)\)")
 def read_report(stream: IO[bytes], size: int, path: Sequence[str]) -> tuple[list[Batch], list[Incident]]:
     """Raises Damaged or NotJUnit."""
     try:
-        suites = _whole(stream.read()) if size <= _READ_WHOLE else read_suites(xml_text.pieces(stream))
-    except ExpatError as error:
-        raise Damaged("it is empty" if size == 0 else f"it is cut short or garbled ({error})") from None
-    except UnicodeError:
-        raise Damaged("it is not in the encoding that it declares") from None
+        suites = _suites(stream, size)
+    except Damaged:
+        stream.seek(0)
+        if root := xml_text.other_root(stream.read(_HEAD)):
+            raise NotJUnit(root) from None
+        raise
     folder = identity.layout_file(path)
     twins: dict[tuple[str, str], dict[str, int]] = defaultdict(dict)
     batches = [batch for suite in suites for batch in _batches(suite, folder, twins)]
@@ -40,6 +42,15 @@ def read_report(stream: IO[bytes], size: int, path: Sequence[str]) -> tuple[list
     if any(suite.path[-1:] == (LOST_EVIDENCE,) for suite in suites):
         incidents.append(Incident(Kind.MISSING_REPORT, f"{path[-1]} was exported from incomplete evidence"))
     return batches, incidents
+
+
+def _suites(stream: IO[bytes], size: int) -> list[Suite]:
+    try:
+        return _whole(stream.read()) if size <= _READ_WHOLE else read_suites(xml_text.pieces(stream))
+    except ExpatError as error:
+        raise Damaged("it is empty" if size == 0 else f"it is cut short or garbled ({error})") from None
+    except UnicodeError:
+        raise Damaged("it is not in the encoding that it declares") from None
 
 
 def _whole(data: bytes) -> list[Suite]:

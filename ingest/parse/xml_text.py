@@ -12,14 +12,19 @@ from parity.ingest.parse.text import LENIENT, encoding_of
 
 _CHUNK = 1 << 20
 _DECLARATION = re.compile(r"[\s\ufeff]*(?:<\?xml\s[^>]*>)?")
-# A colour code or a control character, raw or as a reference: ESC[31m, &#27;[0m, &#x0;
-_ILLEGAL = re.compile(
-    r"(?:\x1b|&#0*27;|&#x0*1[bB];)\[[0-9;]*[A-Za-z]"
-    r"|[\x00-\x08\x0b\x0c\x0e-\x1f\ud800-\udfff\ufffe\uffff]"
-    r"|&#(?:x[0-9a-fA-F]{1,8}|[0-9]{1,8});"
+# Each pattern starts with fixed text, which makes the search many times quicker.
+_COLOUR = re.compile(r"\x1b\[[0-9;]*[A-Za-z]")
+# A colour code, or any character but white space: &#27;[0m, &#x0;
+_REFERENCE = re.compile(r"&#(?:(?:0*27|x0*1[bB]);\[[0-9;]*[A-Za-z]|(?!10;|13;|9;)(?:x[0-9a-fA-F]{1,8}|[0-9]{1,8});)")
+_FORBIDDEN = [*(chr(code) for code in range(32) if chr(code) not in "\t\n\r"), "\ufffe", "\uffff"]
+_SURROGATE = re.compile(r"[\ud800-\udfff]")
+# All that may stand before the root, then the root's name.
+_ROOT = re.compile(
+    r"(?:[\s\ufeff]++|<\?.*?\?>|<!--.*?-->|<!DOCTYPE[^\[>]*+(?:\[.*?\]\s*)?>)*+<(?:[\w.-]+:)?([^\W\d][\w.-]*+)[\s/>]",
+    re.DOTALL,
 )
 _HOLE = "\0" * 64
-_LONG_VALUE = re.compile(rf'="([^"<]{{{_CHUNK},}}+)"')
+_LONG_VALUE = re.compile(rf"""=(?:"[^"<]{{{_CHUNK},}}+"|'[^'<]{{{_CHUNK},}}+')""")
 
 
 def decode(data: bytes) -> str:
@@ -40,13 +45,27 @@ def pieces(stream: IO[bytes]) -> Iterator[str]:
     yield repair("".join([*held, decoder.decode(b"", final=True)]).rstrip("\0\x1a"))
 
 
+def other_root(head: bytes) -> str | None:
+    """The root of XML that cannot be parsed, if it is plainly no report."""
+    try:
+        text = head.decode(encoding_of(head[:200]), LENIENT)
+    except UnicodeError:
+        return None
+    root = _ROOT.match(text)
+    return root[1] if root and not root[1].startswith("test") and "<testcase" not in text else None
+
+
 def repair(text: str) -> str:
     """Drop what XML forbids but test runners write."""
     if _HOLE in text:
         raise Damaged("part of it is overwritten with zeros")
     if len(text) > 2 * _CHUNK:
         text = _LONG_VALUE.sub(_shortened, text)
-    return _ILLEGAL.sub(_legal, text)
+    text = _COLOUR.sub("", _REFERENCE.sub(_legal, text))
+    for character in _FORBIDDEN:
+        if character in text:
+            text = text.replace(character, "")
+    return text if text.isascii() else _SURROGATE.sub("", text)
 
 
 def _without_declaration(text: str) -> str:
@@ -56,7 +75,7 @@ def _without_declaration(text: str) -> str:
 
 def _legal(match: re.Match[str]) -> str:
     found = match[0]
-    if found.startswith("&#") and found.endswith(";"):
+    if found.endswith(";"):
         code = int(found[3:-1], 16) if found[2] == "x" else int(found[2:-1])
         if code in (9, 10, 13) or 0x20 <= code < 0xD800 or 0xE000 <= code < 0xFFFE or 0x10000 <= code < 0x110000:
             return found
@@ -66,5 +85,4 @@ def _legal(match: re.Match[str]) -> str:
 def _shortened(match: re.Match[str]) -> str:
     # Expat rescans an unfinished tag for each megabyte it is fed, and only the ends of a message are kept anyway.
     keep = 6 * MAX_MESSAGE_BYTES
-    head, tail = re.sub(r"&[#\w]{0,12}$", "", match[1][:keep]), match[1][-keep:]
-    return f'="{head}{tail}"'
+    return re.sub(r"&[#\w]{0,12}$", "", match[0][:keep]) + match[0][-keep:]

@@ -144,7 +144,8 @@ class VerdictWriter:
         for execution, incident in sorted(logged, key=lambda pair: pair[1].kind == Kind.FLAKY):
             named = (incident.test_class or "", [incident.test_name or ""])
             tests = {name: self._names.test_ids(name, *named)[0] for name in files}
-            failed.update(tests.values())
+            if incident.kind == Kind.FLAKY or execution.id not in self._executions:
+                failed.update(tests.values())
             own = None if execution.kind == LOOSE_LOG else execution.id
             if execution.id not in self._executions or any(
                 file.load(self._db).holds(tests[name], own) for name, file in files.items()
