@@ -40,6 +40,7 @@ def answer(suite: Suite, asked: Questions, actual: Sequence[ActualShard] = (), c
         "procs": suite.procs,
         "limit_seconds": asked.limit_seconds,
         "overhead_seconds": asked.overhead_seconds,
+        "observed_overhead_seconds": _observed_overhead(before, actual),
         "test_seconds": round(total, 3),
         "shards": [_actual(shard, asked.limit_seconds) for shard in actual],
         "wall_imbalance_pct": imbalance_pct([None if shard.lost else shard.wall_seconds for shard in actual]),
@@ -63,6 +64,12 @@ def warnings(answer: Row) -> Iterator[str]:
             )
     if close := [shard for shard in answer["plan"] if shard["headroom_seconds"] <= (1 - CLOSE_TO_LIMIT) * limit]:
         yield f"the plan has {plural(len(close), 'shard')} close to or past the limit of {limit / 60:g} minutes."
+    observed = answer["observed_overhead_seconds"] or 0
+    if (answer["target_seconds"] or answer["counts"]) and not answer["overhead_seconds"] and observed >= 60:
+        yield (
+            f"the shards that ran took {observed / 60:.0f} minutes more than their plan on average, so these times are "
+            f"too short. To count that, add --overhead {observed / 60:.0f}."
+        )
     units = (unit for shard in answer["plan"] for unit in shard["units"])
     if unknown := [unit["test_file"] for unit in units if unit["seconds"] is None]:
         yield f"no time is known for {some_of(unknown)}, so the plan's times are too short."
@@ -80,6 +87,14 @@ def _fewest(suite: Suite, asked: Questions, target: float) -> int:
         f"no count up to {MAX_SHARDS:,} finishes within {target / 60:g} minutes: a unit of {longest.test_file} takes "
         f"{(longest.seconds or 0) / 60:.1f}, and the overhead is {asked.overhead_seconds / 60:g}. Raise --target."
     )
+
+
+def _observed_overhead(suite: Suite, actual: Sequence[ActualShard]) -> float | None:
+    """How much longer the average shard really took than the plan for as many says."""
+    walls = [shard.wall_seconds for shard in actual if shard.wall_seconds is not None and not shard.lost]
+    if not walls or len(walls) < len(actual):
+        return None
+    return round((sum(walls) - sum(shard.seconds for shard in suite.plan(len(walls)))) / len(walls), 3)
 
 
 def _actual(shard: ActualShard, limit: float) -> Row:

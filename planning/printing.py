@@ -53,6 +53,8 @@ def _sections(answer: Row) -> Iterator[Section]:
     limit = f"against a limit of {answer['limit_seconds'] / 60:g}"
     overhead = answer["overhead_seconds"]
     counting = f"with {overhead / 60:g} of overhead a shard" if overhead else "tests only: add set-up with --overhead"
+    if not overhead and (observed := answer["observed_overhead_seconds"] or 0) >= 60:
+        counting = f"tests only: to match the shards that ran, add --overhead {observed / 60:.0f}"
     if answer["shards"]:
         yield Section(f"As they ran, in minutes {limit}.{_imbalance(answer)}", list(map(_actual, answer["shards"])))
     if answer["heaviest_files"]:

@@ -108,7 +108,7 @@ def _headline(report: Report) -> Section:
 def _change(lane: LaneReport) -> str | None:
     if not (then := lane.week_ago) or lane.overall.agree_pct is None:
         return None
-    points = round(lane.overall.agree_pct - then.agree_pct, 2)
+    points = round(round(lane.overall.agree_pct, 2) - round(then.agree_pct, 2), 2)  # of the two as they are printed
     change = f"{'up' if points > 0 else 'down'} {abs(points):.2f}" if points else "level"
     doubt = ", with UNKNOWN tests" if then.unknown else ""
     return f"{change} from {then.agree_pct:.2f}% ({short(then.sha)}, {then.committed_at[:10]}{doubt})"
