@@ -40,13 +40,14 @@ def day(folder: Path) -> None:
 
 
 def tenfold(folder: Path) -> None:
-    """One commit with ten times the tests and shards."""
-    suite = Suite(10 * USUAL, shard_factor=10)
-    suite.size = USUAL  # slices of the usual size
-    sha = suite.land(0).commit.sha
-    with suite.serve() as fake:
-        product = Product(folder / "tenfold.db", fake.environment)
-        print(f"first ingest: {product.cost('ingest', sha)}, {product.bytes / 1e6:.0f} MB")
+    """The first ingest of one commit with ten times the shards, then with ten times the tests too."""
+    for tests in (USUAL, 10 * USUAL):
+        suite = Suite(tests, shard_factor=10)
+        suite.size = tests // 10  # so that every shard has slices
+        sha = suite.land(0).commit.sha
+        with suite.serve() as fake:
+            product = Product(folder / f"{tests}.db", fake.environment)
+            print(f"{tests:,} tests a lane: {product.cost('ingest', sha)}, {product.bytes / 1e6:.0f} MB")
 
 
 def history(folder: Path) -> None:

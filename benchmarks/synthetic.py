@@ -30,7 +30,7 @@ class Suite:
         self.size = tests
         self.builds: Sequence[Build] = [
             build.only(default=default * shard_factor, distributed=distributed, inductor=2 * shard_factor)
-            if tests > 50_000
+            if tests > 5000
             else build
             for build, default, distributed in ((CUDA, 14, 10), (MI350, 8, 3), (MI300, 8, 3))[:lanes]
         ]

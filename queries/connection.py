@@ -27,8 +27,10 @@ def reading(path: Path) -> Iterator[sqlite3.Connection]:
     with closing(_connect(path)) as db:
         if not (version := format_of(db, path)):
             raise missing
-        if version < FORMAT_VERSION or setting(db, "views") != catalog.digest():
-            _upgrade(path)
+        outdated = version < FORMAT_VERSION or setting(db, "views") != catalog.digest()
+    if outdated:
+        _upgrade(path)
+    with closing(_connect(path)) as db:
         db.row_factory = sqlite3.Row
         db.execute("begin")
         yield db
