@@ -14,7 +14,7 @@ from parity.queries.connection import reading
 from parity.reports import terminal
 from parity.reports.progress import Bar
 from parity.reports.stored import print_stored, suggest_next
-from parity.words import CUDA, plural, short
+from parity.words import CUDA, HEADLINE_CONFIGS, plural, short
 
 if TYPE_CHECKING:
     from parity.ingest.ci import Ingester
@@ -160,6 +160,9 @@ def _summarise(run: Ingester, sha: str, lanes_must_run: bool = True) -> bool:
         )
     shown = [*asked, CUDA] if asked == list(run.scope.lanes) and asked else []
     incomplete = print_stored(run.db, sha, shown, run.scope.configs)
+    ran = {config for (config,) in run.db.execute("select config from jobs where sha = ? and kind not null", (sha,))}
+    for config in sorted({*run.scope.configs} - ran - {*HEADLINE_CONFIGS}) if lanes_must_run else ():
+        terminal.warn(f"{short(sha)} has no {config} job. Its configs are: {', '.join(sorted(ran))}.")
     for lane in (lane for lane in asked if lane not in stored and lanes_must_run):
         terminal.warn(f"{short(sha)} is incomplete: {lane} did not run on it. Try: parity ingest latest --lane {lane}")
         incomplete = True

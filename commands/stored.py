@@ -51,7 +51,7 @@ def commits(format: FormatOption = Format.TABLE, db: Db = DEFAULT_DB) -> None:
 def _brief(commit: Row, lanes: list[Row]) -> Row:
     sound = lanes and all(lane["sound"] for lane in lanes)
     evidence = "whole" if commit["complete"] else "sound" if sound and commit["ingested_at"] else "incomplete"
-    shown = [f"{lane['lane']} {agree_text(lane).partition(' ')[0]}".strip() for lane in lanes if lane["lane"] != CUDA]
+    shown = [f"{lane['lane']} {agree_text(lane)}".strip() for lane in lanes if lane["lane"] != CUDA]
     return commit | {
         "committed": (commit["committed_at"] or "")[:16].replace("T", " "),
         "on": commit["branch"] or (f"PR {commit['pr']}" if commit["pr"] else commit["kind"]),

@@ -204,7 +204,8 @@ class Ingester:
             wants_reports, wants_log = _is_outdated(job, reports), self.scope.logs and not job["has_log"]
             if wants_reports or wants_log:
                 wanted = (reports if wants_reports else None, logs if wants_log else None)
-                yield Order(job["execution_id"], job["id"], *wanted, frozenset(json.loads(job["unreported"] or "[]")))
+                unreported = frozenset(json.loads(job["unreported"] or "[]"))
+                yield Order(job["execution_id"], job["id"], *wanted, unreported, job["conclusion"] == "failure")
 
     def _likely_copies(self, job: sqlite3.Row, prefix: str) -> list[Artifact]:
         """ROCm's zips are copied to S3 under whichever attempt the run then had."""

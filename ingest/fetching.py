@@ -16,6 +16,7 @@ from parity.ingest.store.results import Evidence
 from parity.ingest.upstream.records import GITHUB, S3, Artifact
 from parity.ingest.upstream.services import Services
 from parity.ingest.workers import Workers
+from parity.words import RED
 
 _STUB_BYTES = 1024
 _SOURCE_NAMES = {S3: "S3", GITHUB: "GitHub"}
@@ -29,6 +30,7 @@ class Order(NamedTuple):
     copies: list[Artifact] | None  # of its reports, best first. None: they are not wanted.
     log_copies: list[Artifact] | None  # its logs-* artifacts. None: its log is not wanted.
     unreported: frozenset[str]  # files that ran by its stored log, and that the stored copy lacks
+    failed: bool
 
 
 class Delivery(NamedTuple):
@@ -48,7 +50,8 @@ class Fetcher:
         path = self._workers.scratch / str(order.execution_id)
         try:
             log = None if order.log_copies is None else self._log(order, path)
-            return Delivery(order, log) if order.copies is None else self._reports(order, log, path)
+            delivery = Delivery(order, log) if order.copies is None else self._reports(order, log, path)
+            return delivery._replace(log=None) if order.failed and _hides_the_ending(delivery) else delivery
         finally:
             path.unlink(missing_ok=True)
 
@@ -106,6 +109,19 @@ class Fetcher:
 
     def _read(self, path: Path, name: str) -> list[Item]:
         return self._workers.pool.submit(read_file, path, (name,)).result()
+
+
+def _hides_the_ending(delivery: Delivery) -> bool:
+    """A logs-* artifact holds each file's output and not the job's, so it cannot show that a step timed out.
+
+    For a failed job it serves only if some test accounts for the failure.
+    """
+    log, reports = delivery.log, delivery.evidence.reports if delivery.evidence else []
+    if not log or log.timestamped:
+        return False
+    if log.incidents:
+        return all(incident.kind == Kind.FLAKY for incident in log.incidents)
+    return not any(each.status in RED for report in reports for batch in report.batches for each in batch.outcomes)
 
 
 def _may_be_interim(evidence: Evidence, copy: Artifact, copies: Sequence[Artifact]) -> bool:

@@ -157,3 +157,10 @@ def test_a_lane_that_one_side_lacks_is_named(parity, world):
     world.add_build(world.run(b, "rocm-mi300", "schedule"), MI300, suite(a1=FAIL))
     parity.run("ingest", a.sha, b.sha)
     assert "only one side has the lane: mi300" in parity.run("diff", a.sha, b.sha).stdout
+
+
+def test_commits_gives_the_range_beside_a_figure_with_unknown_tests(parity, world):
+    run = world.trunk(suite(), suite())
+    run.job(MI350, "inductor").cancel()
+    parity.run("ingest", run.commit.sha, status=3)
+    assert "mi350 100.00% (75.00 to 100.00)" in parity.run("commits").stdout

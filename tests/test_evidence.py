@@ -389,3 +389,13 @@ def test_an_upload_from_a_running_job_gives_way_to_its_last_on_github(parity, wo
     job.on_s3 = edit_zip(job, lambda members: {f"test/{name}": members[name] for name in members if "/test_a/" in name})
     parity.run("ingest", run.commit.sha, "--no-logs")
     assert parity.by_name("verdicts")["test_b1"] == "PASSED"
+
+
+def test_a_logs_artifact_does_not_vouch_for_a_job_that_failed_outside_its_tests(parity, world):
+    run = world.trunk(suite(), suite(b2=None))
+    job = run.job(MI350, "default", 2)
+    job.conclusion = "failure"
+    job.logs_artifact = artifacts.zipped({"test-reports/test_b_1.1_0a_.log": "test_b.py::TestIt::test_b1 PASSED\n"})
+    job.lose_log()
+    assert "failed and has no log" in parity.run("ingest", run.commit.sha, status=3).stderr
+    assert statuses(parity) == {"test_b2": "UNKNOWN"}

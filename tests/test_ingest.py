@@ -267,3 +267,8 @@ def test_a_base_whose_reports_are_gone_does_not_fail_the_pr(parity, world):
 def test_the_default_repository_may_be_written_in_any_case(parity, world):
     parity.run("ingest", world.trunk(suite(), suite(a1=SKIP)).commit.sha, "--repo", "PyTorch/PyTorch")
     assert parity.by_name("gaps") == {"test_a1": "SKIPPED"}
+
+
+def test_a_config_that_no_job_has_is_named(parity, world):
+    sha = world.trunk(suite(), suite()).commit.sha
+    assert "no defualt job" in parity.run("ingest", sha, "--config", "inductor", "--config", "defualt").stderr
