@@ -16,10 +16,12 @@ from parity.ingest.parse.job_names import ShardName, read_shard_name
 from parity.ingest.parse.log import Log
 from parity.ingest.parse.records import Incident, Kind
 from parity.ingest.reading import Broken, ExitCode, Item, LogFile, Report, evidence_of, merged_log
+from parity.ingest.store.packing import Packed
 from parity.ingest.store.results import Evidence
 from parity.words import DEFAULT, RED
 
 PathOf = Callable[[Route], str]
+_NAMES_A_RESULT = (Kind.CONSISTENT_FAILURE, Kind.FLAKY)
 
 
 @dataclass
@@ -30,10 +32,6 @@ class LocalJob:
     shard: ShardName | None = None
     kind: str | None = None
     log: Log | None = None
-
-    @property
-    def modules(self) -> set[str]:
-        return {module_of(batch.test_file) for report in self.evidence.reports for batch in report.batches}
 
 
 def jobs_of(
@@ -62,7 +60,7 @@ def jobs_of(
     jobs = []
     for shard, own in sharded.items():
         label = f"test-{shard.config}-{shard.shard}-{shard.total}_{shard.job_id or ''}"
-        evidence = evidence_of(_once(own, set()), path_of)
+        evidence = _shard_evidence(list(_once(own, set())), ranks, path_of)
         jobs.append(LocalJob(label, config or shard.config, evidence, shard, log=_log_of(own)))
     if config and len({shard.config for shard in sharded}) > 1:
         jobs = _renumbered(jobs)
@@ -120,25 +118,44 @@ def _folder(route: Route) -> Route:
     return route[:-2] if route[-2:-1] == ("per_rank",) else route[:-1]
 
 
+def _shard_evidence(items: list[Item], ranks: int | None, path_of: PathOf) -> Evidence:
+    evidence = evidence_of((item for item in items if not _run_name(item)), path_of)
+    for _, run in _torchruns(items, ranks, path_of):
+        evidence.reports.extend(run.reports)
+        evidence.incidents.extend(run.incidents)
+    return evidence
+
+
 def _loose_jobs(items: list[Item], config: str, ranks: int | None, path_of: PathOf) -> Iterator[LocalJob]:
-    ranked: dict[tuple[Route, str], list[Item]] = defaultdict(list)
     in_layout = []
     for item in items:
         if isinstance(item, Report) and layout_file(item.route):
             in_layout.append(item)
-        elif isinstance(item, Report | ExitCode) and (named := torchrun.read_name(item.route[-1])):
-            ranked[_folder(item.route), named.name].append(item)
-        elif isinstance(item, Report | Broken):
+        elif isinstance(item, Report | Broken) and not _run_name(item):
             yield LocalJob(path_of(item.route), config, evidence_of([item], path_of))
     if in_layout:
         yield LocalJob("test-reports", config, evidence_of(in_layout, path_of))
+    yield from (LocalJob(name, config, evidence) for name, evidence in _torchruns(items, ranks, path_of))
+
+
+def _run_name(item: Item) -> str | None:
+    """The name of the test file, if torchrun left this item."""
+    is_ours = isinstance(item, ExitCode) or (isinstance(item, Report) and not layout_file(item.route))
+    return named.name if is_ours and (named := torchrun.read_name(item.route[-1])) else None
+
+
+def _torchruns(items: list[Item], ranks: int | None, path_of: PathOf) -> Iterator[tuple[str, Evidence]]:
+    ranked: dict[tuple[Route, str], list[Item]] = defaultdict(list)
+    for item in items:
+        if name := _run_name(item):
+            ranked[_folder(item.route), name].append(item)
     # A zip and its unpacked copy hold the same run.
     runs = {(name, frozenset((item.route[-1], item[1]) for item in own)): own for (_, name), own in ranked.items()}
     seen = (_rank(item) for own in runs.values() for item in own)
     ranks = ranks or max((rank + 1 for rank in seen if rank is not None), default=1)
     prefix = _flat_prefix((name, own) for (name, _), own in runs.items())
     for (name, _), own in runs.items():
-        yield LocalJob(name, config, _torchrun_evidence(prefix + name, own, ranks, path_of))
+        yield name, _torchrun_evidence(prefix + name, own, ranks, path_of)
 
 
 def _rank(item: Item) -> int | None:
@@ -184,31 +201,44 @@ def _ends_red(report: Report) -> bool:
     tries: dict[tuple[str, str, str], list[Result]] = defaultdict(list)
     if any(outcome.status in RED for batch in report.batches for outcome in batch.outcomes):
         for batch in report.batches:
-            classes = (name for name, count in batch.classes for _ in range(count))
-            for test_class, name, pick in zip(classes, batch.names.split("\0"), batch.picks, strict=False):
-                tries[batch.test_file, test_class, name].append(Result(batch.outcomes[pick], 0, 0, 0, batch.timestamp))
+            for test, pick in zip(_tests_in(batch), batch.picks, strict=True):
+                tries[batch.test_file, *test].append(Result(batch.outcomes[pick], 0, 0, 0, batch.timestamp))
     return any(decide(results).outcome.status in RED for results in tries.values())
 
 
+def _tests_in(batch: Packed) -> Iterator[tuple[str, str]]:
+    classes = (name for name, count in batch.classes for _ in range(count))
+    return zip(classes, batch.names.split("\0"), strict=False)
+
+
 def _loose_logs(log: Log | None, jobs: list[LocalJob], fallback: str) -> Iterator[LocalJob]:
-    """A log outside any job speaks for every config: each incident goes where its file has reports."""
+    """A log outside any job speaks for every config, and gives a test that no report holds one verdict."""
     if log is None or not (log.ran_tests or log.incidents):
         return
-    modules: dict[str, set[str]] = defaultdict(set)
+    named = {incident.test_file for incident in log.incidents if incident.kind in _NAMES_A_RESULT}
+    of_file: dict[str | None, set[str]] = defaultdict(set)
+    of_test: dict[tuple[str | None, ...], set[str]] = defaultdict(set)
     for job in jobs:
-        modules[job.config] |= job.modules
-    everywhere = {module for own in modules.values() for module in own}
-    home = fallback if fallback in modules or not modules else min(modules)
-    for config in modules or [home]:
-        incidents = [
-            incident
-            for incident in log.incidents
-            if incident.test_file in modules.get(config, ())
-            or (incident.test_file not in everywhere and (config == home or not incident.test_name))
-        ]
-        job = LocalJob(
-            "the log", config, kind=LOOSE_LOG, log=replace(log, incidents=incidents, files_with_reports=set())
-        )
+        for batch in (batch for report in job.evidence.reports for batch in report.batches):
+            if (module := module_of(batch.test_file)) in named:
+                of_file[module].add(job.config)
+                for test in _tests_in(batch):
+                    of_test[module, *test].add(job.config)
+    incidents: dict[str, list[Incident]] = {config: [] for config in [job.config for job in jobs] or [fallback]}
+    for incident in log.incidents:
+        homes = set(incidents)
+        if incident.kind in _NAMES_A_RESULT and incident.test_name:
+            homes = of_test[incident.test_file, incident.test_class, incident.test_name]
+        if not homes:
+            likely = of_file[incident.test_file] or set(incidents)
+            homes = {fallback if fallback in likely else min(likely)}
+            doubt = f"the log names {incident.test_name}, which is in no report"
+            for config in incidents.keys() - homes:
+                incidents[config].append(Incident(Kind.MISSING_REPORT, doubt, incident.test_file))
+        for config in homes:
+            incidents[config].append(incident)
+    for config, own in incidents.items():
+        job = LocalJob("the log", config, kind=LOOSE_LOG, log=replace(log, incidents=own, files_with_reports=set()))
         if not any(other.evidence.reports for other in jobs):
             job.evidence.incidents.append(Incident(Kind.MISSING_REPORT, "there is a log but no report"))
         yield job

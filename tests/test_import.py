@@ -272,6 +272,36 @@ def test_only_the_logs_flaky_list_makes_a_reported_pass_flaky(parity):
     assert parity.by_name("verdicts", "flaky") == {"test_x": 0, "test_y": 1}
 
 
+def test_ranks_in_a_shards_folder_are_not_retries(parity):
+    files = ranks("test_a", "", FAILURE, code="1") | ranks("test_hung", code="124")
+    load(parity, {f"test-default-1-1_7/{name}": content for name, content in files.items()}, status=3)
+    assert parity.by_name("verdicts") == {"test_x": "FAILED", "distributed_run_integrity": "ERROR"}
+
+
+def test_a_loose_log_invents_no_failure_in_another_config(parity):
+    files = {
+        f"test-default-1-1_7/{LAYOUT}/test_a/a.xml": junit(case("test_w")),
+        f"test-inductor-1-1_8/{LAYOUT}/test_a/a.xml": junit(case("test_x", FAILURE)),
+        "job.log": "FAILED CONSISTENTLY: test/test_a.py::TestIt::test_x",
+    }
+    load(parity, files)
+    assert parity.by_name("verdicts", "config") == {"test_w": "default", "test_x": "inductor"}
+    load(parity, {"job.log": "FAILED CONSISTENTLY: test/test_a.py::TestIt::test_y"}, status=3)
+    assert parity.by_name("verdicts", "config") == {"test_w": "default", "test_x": "inductor", "test_y": "default"}
+
+
+def test_a_crash_in_a_loose_log_may_be_of_any_config(parity):
+    files = {
+        f"test-{config}-1-1_/{LAYOUT}/{file}/a.xml": junit(case("test_x"))
+        for config in ("default", "inductor")
+        for file in ("test_a", "test_b")
+    }
+    load(parity, files, label="before")
+    del files[f"test-inductor-1-1_/{LAYOUT}/test_b/a.xml"]
+    load(parity, files | {"job.log": "test_b.py::TestIt::test_x \nGot exit code -11 (SIGSEGV)"}, status=3)
+    assert changes(parity) == {("test_b", "test_x"): "unknown"}
+
+
 def test_each_rank_is_kept_and_the_console_log_gives_incidents(parity):
     lines = [
         "TIMEOUT: tests/unit_tests/test_a.py exceeded 1800s (kill-after=300s) on attempt 1.",

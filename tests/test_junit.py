@@ -39,6 +39,7 @@ def either_way(request, monkeypatch):
     [
         ("<system-out>FAILED</system-out>", {}, "PASSED", None),
         ("<failure/>", {}, "FAILED", None),
+        ("<failure message=' '>text</failure>", {}, "FAILED", "text"),
         ("<skipped/><failure>text</failure><failure message='later'/>", {}, "FAILED", "text"),
         ("<failure message='f'/><error message='e'>text</error>", {}, "ERROR", "e"),
         ("<failure message=''><![CDATA[a < b]]></failure>", {}, "FAILED", "a < b"),

@@ -55,7 +55,8 @@ class _Case:
     def outcome(self) -> Outcome:
         status, child = self.status, self.deciding or {}
         text = clip(self.text.strip())
-        message = clip(child.get("message", "")) or text or None
+        given = clip(child.get("message", ""))
+        message = given if given.strip() else text or None
         if self.attributes.get("status", "").lower() in ("notrun", "disabled"):
             status = SKIPPED
         elif status == SKIPPED and child.get("type") in ("pytest.xfail", "XFAIL"):
