@@ -68,9 +68,7 @@ def prune(
     with reading(db) as connection:
         plan = pruning.plan(connection, age)
     if not plan.pruned:
-        print(
-            f"Nothing to prune: {plural(len(plan.kept), 'commit')} older than {older_than}, each its week's last sound one."
-        )
+        print(f"Nothing to prune that is older than {older_than}. Imports and one sound commit a week always stay.")
         return
     print_table(plan.pruned, ("sha", "committed_at", "results", "title"))
     results = plural(sum(commit["results"] for commit in plan.pruned), "result")

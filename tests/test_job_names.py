@@ -64,6 +64,7 @@ def test_a_name_cut_before_its_flag_follows_its_run(flags, variant):
         ("linux-rocm-rx7900", "linux.rocm.gpu", "default", "navi31"),
         ("linux-rocm-mi350-nightly", "linux.rocm.gpu.gfx950.1", "default", "preview"),
         ("linux-rocm-py3.13-mi450", "linux.rocm.gpu.gfx1250.1", "default", "mi450"),
+        ("linux-rocm-py3.13", "linux.rocm.gpu.w7900.1", "default", "w7900"),
         ("linux-rocm6.1", "linux.rocm.gpu.2", "default", "rocm"),
         ("unit-test / inductor-test", "linux.g5.4xlarge.nvidia.gpu", "inductor", "cuda"),
         ("unit-test / inductor-test", "lf-l-x86iavx512-45-172-t4-4", "inductor", "cuda"),

@@ -166,3 +166,13 @@ def test_a_backup_overwrites_only_when_told(demo):
     assert "itself" in demo.run("backup", demo.db, "--force", status=1).stderr
     demo.run("backup", notes, "--force")
     demo.run("commits", "--db", notes)
+
+
+def test_prune_spares_a_lane_imported_onto_a_ci_commit(parity, world):
+    world.clock = datetime(2025, 1, 6, tzinfo=UTC)
+    shas = [world.trunk(suite(), suite()).commit.sha for _ in range(3)]
+    parity.run("ingest", *shas)
+    parity.run("import", parity.write("r.xml", junit(case("test_a"))), "--sha", shas[0], "--lane", "mine")
+    parity.run("prune", "--older-than", "90d", "--yes")
+    assert parity.rows("select sha from commits where pruned") == [(shas[1],)]
+    assert parity.by_name("verdicts", lane="mine") == {"test_a": "PASSED"}

@@ -12,6 +12,8 @@ AMD, NVIDIA, OTHER = "amd", "nvidia", "other"
 
 # mi350, mi300x, gfx90a, navi31, rx7900
 _AMD_HARDWARE = re.compile(r"mi\d{2,}[a-z]?|gfx\d\w+|navi\d+|rx\d{3,}[a-z]*")
+# linux.rocm.gpu.w7900.1, where hardware of any name stands
+_AFTER_ROCM_GPU = re.compile(r"\brocm gpu ([a-z]\w*)")
 # linux.g5.4xlarge.nvidia.gpu, mt-l-x86aavx2-11-41-l4, lf-l-x86iavx512-45-172-t4-4, linux.aws.a100, linux.dgx.b200
 _NVIDIA_HARDWARE = re.compile(r"nvidia|dgx|gpu|t4|l4|l40s?|a10g?|[avhb][1-9]00|g[bh][1-9]00")
 # linux.2xlarge, linux.24xl.spr-metal, mt-l-x86iamx-8-64, ubuntu-latest
@@ -58,7 +60,8 @@ def special_build(family: str, rules: Rules) -> str | None:
 
 def _amd_lane(words: list[str], rules: Rules) -> str:
     named = [word for word in words if word in rules.aliases and not _AMD_HARDWARE.fullmatch(word)]
-    word = next(iter(named or filter(_AMD_HARDWARE.fullmatch, words)), "rocm")
+    unheard_of = _AFTER_ROCM_GPU.findall(" ".join(words))
+    word = [*named, *filter(_AMD_HARDWARE.fullmatch, words), *unheard_of, "rocm"][0]
     known = {*rules.aliases, *rules.aliases.values()}
     if word not in known and word.removesuffix("x") in known:  # MI300X is an MI300
         word = word.removesuffix("x")

@@ -21,12 +21,13 @@ class Plan(NamedTuple):
 
 
 def plan(db: sqlite3.Connection, older_than: timedelta) -> Plan:
-    """Imports cannot be downloaded again, so they are never pruned."""
+    """Imports cannot be downloaded again, so neither they nor a commit that holds one is pruned."""
     sql = """
         select c.sha, c.branch, c.position, c.committed_at, c.title,
-            (select total(sound) from lanes where sha = c.sha and lane != 'cuda') as sound_lanes,
+            (select total(sound) from lanes where sha = c.sha and vendor = 'amd') as sound_lanes,
             (select total(sound) from lanes where sha = c.sha) as any_sound,
-            (select coalesce(sum(results), 0) from reports where sha = c.sha) as results
+            (select coalesce(sum(results), 0) from reports where sha = c.sha) as results,
+            exists (select 1 from _executions where sha = c.sha and job_id is null) as has_import
         from commits c
         where not c.pruned and c.kind != 'import' and c.committed_at < :cutoff order by c.committed_at, c.position
     """
@@ -36,7 +37,8 @@ def plan(db: sqlite3.Connection, older_than: timedelta) -> Plan:
         if commit["position"] and commit["any_sound"]:
             weekly[commit["branch"], datetime.fromisoformat(commit["committed_at"]).isocalendar()[:2]] = commit
     kept = {commit["sha"] for commit in weekly.values()}
-    return Plan([c for c in old if c["sha"] not in kept and c["results"]], [c for c in old if c["sha"] in kept])
+    pruned = [c for c in old if c["sha"] not in kept and c["results"] and not c["has_import"]]
+    return Plan(pruned, [c for c in old if c["sha"] in kept])
 
 
 def prune(db: sqlite3.Connection, shas: Sequence[str]) -> None:
