@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import shlex
 import sqlite3
 from collections import Counter
 from collections.abc import Sequence
@@ -43,7 +44,11 @@ def pairs_of(db: sqlite3.Connection, a: Side, b: Side, lanes: Sequence[str], con
         mine, theirs = commits.lanes_of(db, a.sha), commits.lanes_of(db, b.sha)
         common = commits.need_lanes(db, b.sha, lanes) or [lane for lane in mine if lane in theirs]
         if not common:
-            example = f"{Side(a.sha, mine[0])} {Side(b.sha, theirs[0])}" if mine and theirs else "A@lane B@lane"
+            example = (
+                shlex.join(map(str, (Side(a.sha, mine[0]), Side(b.sha, theirs[0]))))
+                if mine and theirs
+                else "A@lane B@lane"
+            )
             raise ParityError(f"{short(a.sha)} and {short(b.sha)} share no lane. Name the lanes: parity diff {example}")
         sides = [(Side(a.sha, lane), Side(b.sha, lane)) for lane in common]
     pairs = [_pair(db, *pair, configs) for pair in sides]
