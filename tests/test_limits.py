@@ -10,6 +10,7 @@ import pytest
 from driver import case, junit
 
 from parity.demo.artifacts import zipped
+from parity.ingest.parse import archives
 
 GIB = 1 << 30
 
@@ -64,6 +65,31 @@ def test_past_a_limit(parity, name, make, limit):
     err = parity.run("import", "in", "--sha", "x", "--lane", "gpu", status=3, preexec_fn=little_memory).stderr
     assert any(name in line and limit in line for line in err.splitlines())
     assert parity.by_name("verdicts") == {"test_good": "PASSED"}
+
+
+def tarred(count):
+    buffer = io.BytesIO()
+    with tarfile.open(fileobj=buffer, mode="w:gz") as archive:
+        for number in range(count):
+            info = tarfile.TarInfo(f"{number}.xml")
+            info.size = 100
+            archive.addfile(info, io.BytesIO(bytes([number]) * 100))
+    return archives.Member(("a.tgz",), 0, lambda: io.BytesIO(buffer.getvalue()))
+
+
+def test_a_large_tar_is_listed_before_it_is_read(monkeypatch):
+    monkeypatch.setattr(archives, "_MANY_MEMBERS", 2)
+    monkeypatch.setattr(archives, "_IN_MEMORY", 10)
+    monkeypatch.setattr(archives, "MAX_MEMBERS", 5)
+    read = []
+    for member in archives.walk(tarred(5)):
+        with archives.inflated(member) as (stream, _):
+            read.append(stream.read())
+    assert read == [bytes([number]) * 100 for number in range(5)]
+    members = archives.walk(tarred(6))
+    assert [next(members).route[-1], next(members).route[-1]] == ["0.xml", "1.xml"]
+    with pytest.raises(archives.BrokenArchive, match="members"):
+        next(members)
 
 
 def test_archives_three_deep_are_read(parity):

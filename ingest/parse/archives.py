@@ -6,12 +6,13 @@ import gzip
 import io
 import lzma
 import re
+import shutil
 import tarfile
 import tempfile
 import zipfile
 import zlib
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 from functools import partial
 from typing import IO, NamedTuple, cast
@@ -22,6 +23,7 @@ MAX_ARCHIVE_BYTES = 16 * GIB
 MAX_MEMBERS = 200_000
 MAX_NESTING = 3
 _IN_MEMORY = 16 << 20
+_MANY_MEMBERS = 5_000
 _TARS = (".tar", ".tar.gz", ".tgz", ".tar.bz2", ".tbz2", ".tar.xz", ".txz")
 _UNREADABLE = (
     zipfile.BadZipFile,
@@ -162,12 +164,39 @@ def _declared_members(stream: IO[bytes]) -> int:
     return int.from_bytes(end[32:40], "little") if end.startswith(b"PK\x06\x06") else 0
 
 
+def _within_budget(archive: tarfile.TarFile, budget: _Budget) -> Iterator[tarfile.TarInfo]:
+    """A tar has no directory. Once it proves large, the rest is listed before any more of it is parsed."""
+    while info := archive.next():
+        budget.spend(info.size)
+        if budget.members > _MANY_MEMBERS or budget.size > GIB:
+            rest = [info]
+            while later := archive.next():
+                budget.spend(later.size)
+                rest.append(later)
+            yield from rest
+            return
+        yield info
+
+
+def _extracted(archive: tarfile.TarFile, info: tarfile.TarInfo, spool: bool) -> IO[bytes]:
+    """`spool`: going back in a compressed tar inflates it again from its start, so a large member is copied out."""
+    member = cast("IO[bytes]", archive.extractfile(info))
+    if not spool:
+        return member
+    with ExitStack() as unless_copied:
+        copy = unless_copied.enter_context(tempfile.TemporaryFile())
+        shutil.copyfileobj(member, copy)
+        copy.seek(0)
+        unless_copied.pop_all()
+    return copy
+
+
 def _tar(stream: IO[bytes], route: Route, budget: _Budget) -> Iterator[Member]:
     with tarfile.open(fileobj=stream) as archive:
-        for info in archive:
-            budget.spend(info.size)
+        for info in _within_budget(archive, budget):
             if info.isfile():
-                yield Member(_route(route, info.name), info.size, cast("Opener", partial(archive.extractfile, info)))
+                spool = info.size > _IN_MEMORY and archive.fileobj is not stream
+                yield Member(_route(route, info.name), info.size, partial(_extracted, archive, info, spool))
         # tarfile takes a cut between two members for the end. A whole tar closes with a block of zeros.
         archive.fileobj.seek(archive.offset)
         if archive.fileobj.read(tarfile.BLOCKSIZE) != bytes(tarfile.BLOCKSIZE):
