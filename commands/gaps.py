@@ -104,9 +104,21 @@ def gaps(
         if by:
             found, keys = queries.grouped(found, by)
             columns, brief = [*keys, *queries.COUNTS], [*queries.COUNTS, *keys[2:]]
-        print_by_lane(found, Layout(" ".join(columns), " ".join(brief), "no gap matches"), format)
+        nothing = "no gap matches" + ("" if found else _choices(connection, scope, only))
+        print_by_lane(found, Layout(" ".join(columns), " ".join(brief), nothing), format)
         warn_of_unloaded_triage(connection, db, triage_file)
     finish(warn_of(losses) or lanes != scope.lanes)
+
+
+def _choices(db: sqlite3.Connection, scope: lookup.Scope, only: queries.Filter) -> str:
+    """So that a mistyped reason or name does not pass for one with no gaps left."""
+    asked = {"skip_reason": only.reason, "assignee": only.assignee}
+    every = queries.select(db, scope, queries.Filter()) if any(asked.values()) else []
+    for column, value in asked.items():
+        known = sorted({gap[column] for gap in every if gap[column]})
+        if value and known and value.casefold() not in map(str.casefold, known):
+            return f". No gap has the {column} {value}, only: {', '.join(known)}"
+    return ""
 
 
 def chosen_gaps(

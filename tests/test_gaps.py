@@ -45,6 +45,10 @@ def test_filters(parity, shas):
         assert names(parity, "--lane", "mi350", *options) == expected, options
 
 
+def test_a_mistyped_reason_is_not_taken_for_no_gaps(parity, shas):
+    assert "FP8" in parity.run("gaps", "--reason", "fp9").stderr
+
+
 def test_groups_never_add_lanes_together(parity, shas):
     columns = ("lane", "skip_reason", "gaps", "skipped", "missed")
     assert [tuple(map(row.get, columns)) for row in parity.json("gaps", "--by", "reason")] == [
