@@ -36,9 +36,9 @@ def demo(
     with suppress(typer.Exit):
         diff(line[-2], line[-1], db=db)
     if serve:
-        from parity.web import server
+        from parity.web.server import serve as start_server
 
-        server.serve(db, "127.0.0.1", port)
+        start_server(db, "127.0.0.1", port)
         return
     command, flag = _own_command(), f"--db {shlex.quote(str(db))}"
     print(f"\nBrowse it:\n  {command} serve {flag}\n\nOr ask more:")

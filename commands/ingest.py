@@ -47,7 +47,8 @@ def ingest(
     """Download and store the test results of commits from CI."""
     if refs and pr:
         raise typer.BadParameter("give REF or --pr, not both")
-    from parity.ingest.ci import NoReports, NoRuns, Scope, ingester
+    from parity.ingest.ci import NoReports, NoRuns, ingester
+    from parity.ingest.orders import Scope
     from parity.ingest.refs import targets_of
 
     incomplete, stored = False, []
@@ -98,7 +99,8 @@ def sync(
         raise typer.BadParameter("--all-tests adds to the reports, so give --reports DIR too")
     if reports and reports.exists() and not reports.is_dir():
         raise ParityError(f"{reports} is a file, so the reports cannot go into it. Give --reports a folder.")
-    from parity.ingest.ci import Scope, ingester
+    from parity.ingest.ci import ingester
+    from parity.ingest.orders import Scope
     from parity.ingest.sync import commits_due, find_runs
 
     with Bar() as bar, ingester(db, repo, Scope(lane or (), config or (), not no_logs), bar) as run:

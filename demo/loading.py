@@ -9,7 +9,8 @@ from unittest.mock import patch
 from parity.demo.server import Fake
 from parity.demo.story import PR, synthetic_world
 from parity.errors import ParityError
-from parity.ingest.ci import Progress, Scope, ingester
+from parity.ingest.ci import Progress, ingester
+from parity.ingest.orders import Scope
 from parity.ingest.refs import targets_of
 from parity.ingest.store import database
 from parity.ingest.workers import workers

@@ -6,38 +6,31 @@ ingest that is killed keeps what it had. Verdicts appear only in the last one.
 
 from __future__ import annotations
 
-import json
 import sqlite3
-from collections import defaultdict
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator
 from concurrent.futures import FIRST_COMPLETED, Future, wait
 from contextlib import ExitStack, contextmanager
 from itertools import islice
 from pathlib import Path
-from typing import NamedTuple, Protocol
+from typing import Protocol
 
 from parity.errors import ParityError
 from parity.ingest import rules
 from parity.ingest.fetching import Delivery, Fetcher, Order
 from parity.ingest.judge.evidence import FOREIGN_EVENTS
 from parity.ingest.judge.lanes import lane_named
+from parity.ingest.orders import Scope, orders_for, store_delivery
 from parity.ingest.refs import Target, describe
-from parity.ingest.store import database, executions, listings, results
+from parity.ingest.store import database, executions, listings
 from parity.ingest.store.database import transaction
 from parity.ingest.store.names import Names
 from parity.ingest.store.publish import publish
 from parity.ingest.upstream.http import CONNECTIONS, ServiceError
-from parity.ingest.upstream.records import S3, Artifact, Job, Page, WorkflowRun
+from parity.ingest.upstream.records import Artifact, Job, Page, WorkflowRun
 from parity.ingest.upstream.services import Services, understood
 from parity.ingest.workers import Threads, Workers, workers
 from parity.queries.connection import reading, setting
 from parity.words import DEFAULT_REPO, short
-
-
-class Scope(NamedTuple):
-    lanes: Sequence[str] = ()
-    configs: Sequence[str] = ()
-    logs: bool = True
 
 
 class Progress(Protocol):
@@ -84,19 +77,8 @@ class Ingester:
             self.db.execute("select * from _commits where sha = ?", (sha,)).fetchone() if self.has_database else None
         )
         if not runs:
-            if known and self.db.execute("select 1 from _runs where sha = ?", (sha,)).fetchone():
-                self._progress.tell(f"GitHub no longer has runs for {short(sha)}. What was stored is kept.")
-                with transaction(self.db):
-                    self._publish(sha)
-                return
-            if target.optional and self.has_database:  # its place in the history still finds the PR's nearest ancestor
-                with understood():
-                    base = describe(self.services, target, runs)
-                with transaction(self.db):
-                    listings.store_commit(self.db, base)
-                    self._publish(sha)
-            reason = "GitHub deletes them after 90 days, and a push of several commits runs only the last"
-            raise NoRuns(f"{short(sha)} has no workflow runs: {reason}. Try a newer commit, or: parity ingest latest")
+            self._without_runs(target)
+            return
         settled = known and known["kind"] != "import" and known["position"] and not target.pull
         with understood():
             row = None if settled else describe(self.services, target, runs)
@@ -112,11 +94,27 @@ class Ingester:
         with transaction(self.db):
             listings.label_jobs(self.db, sha, database.rules_in_force(self.db))
             executions.request(self.db, sha, self.scope.lanes, self.scope.configs)
-        self._fetch(sha, list(self._orders(sha, unlisted)))
+        self._fetch(sha, list(orders_for(self.db, sha, self.scope, self.services.buckets, unlisted)))
         self._progress.step(f"{short(sha)} comparing", 0, 0)
         with transaction(self.db):
             self._publish(sha)
         self._need_results(sha)
+
+    def _without_runs(self, target: Target) -> None:
+        sha = target.sha
+        if self.has_database and self.db.execute("select 1 from _runs where sha = ?", (sha,)).fetchone():
+            self._progress.tell(f"GitHub no longer has runs for {short(sha)}. What was stored is kept.")
+            with transaction(self.db):
+                self._publish(sha)
+            return
+        if target.optional and self.has_database:  # its place in the history still finds the PR's nearest ancestor
+            with understood():
+                base = describe(self.services, target, [])
+            with transaction(self.db):
+                listings.store_commit(self.db, base)
+                self._publish(sha)
+        reason = "GitHub deletes them after 90 days, and a push of several commits runs only the last"
+        raise NoRuns(f"{short(sha)} has no workflow runs: {reason}. Try a newer commit, or: parity ingest latest")
 
     def remember_name(self, target: Target) -> None:
         """Queries may name a commit as it was ingested, though `viable/strict` or a tag is in main's history."""
@@ -178,41 +176,6 @@ class Ingester:
             self._progress.tell(f"cannot list the artifacts of run {run_id}: {error}")
             return [], {}
 
-    def _orders(self, sha: str, unlisted: set[int]) -> Iterator[Order]:
-        copies: dict[int, list[Artifact]] = defaultdict(list)
-        sql = f"""
-            select {", ".join(f"a.{field}" for field in Artifact._fields)}
-            from _runs r cross join _artifacts a on a.run_id = r.id
-            where r.sha = ? order by a.source != '{S3}', a.size desc
-        """
-        for row in self.db.execute(sql, (sha,)):
-            copies[row["job_id"]].append(Artifact(*row))
-        sql = """
-            select j.*, e.id as execution_id, e.reports, e.copy, e.has_log, e.unreported, r.attempt as attempts,
-                exists (select 1 from _incidents where execution_id = e.id and kind like 'damaged%') as damaged
-            from _executions e cross join _jobs j on j.id = e.job_id cross join _runs r on r.id = j.run_id
-            where e.sha = ? and j.status = 'completed' and j.reason is null
-        """
-        for job in self.db.execute(sql, (sha,)).fetchall():
-            if not executions.is_covered(job, self.scope.lanes, self.scope.configs):
-                continue
-            reports = [copy for copy in copies[job["id"]] if copy.name.startswith("test-reports-")]
-            logs = [copy for copy in copies[job["id"]] if copy.name.startswith("logs-")]
-            for prefix, known in (("test-reports", reports), ("logs", logs)):
-                if job["run_id"] in unlisted and not any(copy.source == S3 for copy in known):
-                    known[:0] = self._likely_copies(job, prefix)
-            wants_reports, wants_log = _is_outdated(job, reports), self.scope.logs and not job["has_log"]
-            if wants_reports or wants_log:
-                wanted = (reports if wants_reports else None, logs if wants_log else None)
-                unreported = frozenset(json.loads(job["unreported"] or "[]"))
-                yield Order(job["execution_id"], job["id"], *wanted, unreported, job["conclusion"] == "failure")
-
-    def _likely_copies(self, job: sqlite3.Row, prefix: str) -> list[Artifact]:
-        """ROCm's zips are copied to S3 under whichever attempt the run then had."""
-        stem = "-".join([prefix, *(str(job[column]) for column in ("kind", "config", "shard", "total", "runner"))])
-        attempts = range(job["attempt"], max(job["attempt"], job["attempts"]) + 1)
-        return [self.services.buckets.likely_artifact(job["run_id"], attempt, job["id"], stem) for attempt in attempts]
-
     def _fetch(self, sha: str, orders: list[Order]) -> None:
         if not orders:
             return
@@ -223,7 +186,7 @@ class Ingester:
         for done, delivery in enumerate(self._side_by_side(fetcher.fetch, orders), 1):
             self._progress.step(f"{short(sha)} reading jobs", done, len(orders))
             with transaction(self.db):
-                _store(self.db, names, delivery)
+                store_delivery(self.db, names, delivery)
 
     def _side_by_side(self, fetch: Callable[[Order], Delivery], orders: list[Order]) -> Iterator[Delivery]:
         """Few are under way at once, so memory does not grow with the number of shards."""
@@ -264,37 +227,3 @@ def connect(path: Path | None, repo: str | None, tell: Callable[[str], None]) ->
 def _check_repo(path: Path, stored: str | None, asked: str | None) -> None:
     if stored and asked and stored.lower() != asked.lower():
         raise ParityError(f"{path} holds {stored}, not {asked}. Give --db another path for {asked}.")
-
-
-def _is_outdated(job: sqlite3.Row, copies: list[Artifact]) -> bool:
-    if job["reports"] is None:
-        return True
-    read, *seen = job["copy"].split("\n")
-    location, _, version = read.rpartition(" ")
-    if version != "None" and any(c.location == location and c.version not in (None, version) for c in copies):
-        return True
-    flawed = job["damaged"] or job["unreported"] not in (None, "[]")
-    if flawed and any(copy.source == S3 and not copy.version for copy in copies):
-        return True  # without a listing, only a download shows whether it has changed
-    return bool(flawed or not job["reports"]) and any(_identity(copy) not in seen for copy in copies)
-
-
-def _identity(copy: Artifact) -> str:
-    return f"{copy.location} {copy.version}"
-
-
-def _store(db: sqlite3.Connection, names: Names, delivery: Delivery) -> None:
-    execution_id = delivery.order.execution_id
-    if delivery.evidence and delivery.copy:
-        (had,) = db.execute("select reports from _executions where id = ?", (execution_id,)).fetchone()
-        copies = "\n".join(map(_identity, [delivery.copy, *delivery.read]))
-        # A copy with fewer reports than we hold is a stale one. Ours may be the only good one left.
-        if len(delivery.evidence.reports) >= (had or 0):
-            results.store_reports(db, names, execution_id, delivery.evidence, copies)
-            listings.store_artifacts(db, [delivery.copy])
-        else:
-            db.execute("update _executions set copy = ? where id = ?", (copies, execution_id))
-    elif delivery.problem:
-        results.store_problem(db, execution_id, delivery.problem)
-    if delivery.log:
-        results.store_log(db, execution_id, delivery.log)

@@ -150,6 +150,9 @@ def _newest(
 def _latest(db: sqlite3.Connection, lanes: Sequence[str]) -> str:
     if sha := newest_sound(db, lanes) or _newest(db, _HAS_LANES, lanes):
         return sha
+    known = [lane for (lane,) in db.execute("select distinct lane from lanes order by lane")]
+    if known and (absent := [lane for lane in lanes if lane not in known]):
+        raise ParityError(f"no stored commit has the lane {absent[0]}. The lanes are: {', '.join(known)}.")
     sql = f"select sha from commits c order by {_HAS_LANES} desc, coalesce(committed_at, ingested_at) desc limit 1"
     if row := db.execute(sql, {"lanes": json.dumps(sorted(set(lanes)))}).fetchone():
         return str(row[0])

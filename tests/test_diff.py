@@ -112,6 +112,7 @@ def test_latest_is_the_newest_sound_commit(parity, world):
     diff = parity.json("diff", "latest~1d", "latest")
     assert (diff["sha_a"], diff["sha_b"]) == (old.commit.sha, sound.commit.sha)
     assert parity.json("diff", "latest@cuda", "main@cuda")["sha_a"] == lossy.commit.sha
+    assert "The lanes are: cuda, mi350" in parity.run("gaps", "--lane", "mi35", status=1).stderr
     assert "older" in parity.run("diff", "latest~7d", "latest", status=1).stderr
 
 

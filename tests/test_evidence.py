@@ -330,6 +330,14 @@ def test_other_configs_stand_apart_and_benchmarks_lose_nothing(parity, world):
     assert parity.rows("select cuda_total, gaps from lanes where lane = 'mi350'") == [(8, 0)]
 
 
+def test_a_rule_pasted_with_no_break_spaces_still_matches(parity, world):
+    parity.run(
+        "rules", "load", parity.write("rules.toml", '[[skip_rules]]\nreason = "Ours"\nmessage = "ROCm\xa0stack"')
+    )
+    parity.run("ingest", world.trunk(suite(), suite(a1=SKIP)).commit.sha)
+    assert parity.by_name("gaps", "skip_reason") == {"test_a1": "Ours"}
+
+
 def test_changed_rules_restate_history_offline(parity, fake, world):
     excluded = {Id("default", "test_jit_cuda_fuser", "TestIt", "test_x"): PASS}
     runs = [world.trunk(suite() | excluded, suite(a1=SKIP, b1=SKIP)) for _ in range(2)]
@@ -355,7 +363,15 @@ def test_changed_rules_restate_history_offline(parity, fake, world):
 
 
 @pytest.mark.parametrize(
-    "text", ["aliases = 3", "colour = 'red'", "[[skip_rules]]\nreason = 'x'", "[aliases]\nmi1 = 'a@b'", "not toml"]
+    "text",
+    [
+        "aliases = 3",
+        "colour = 'red'",
+        "[[skip_rules]]\nreason = 'x'",
+        "[aliases]\nmi1 = 'a@b'",
+        "not toml",
+        "[[skip_rules]]\nreason = ''\nfile = 'x'",
+    ],
 )
 def test_bad_rules_are_refused(parity, text):
     assert "rules.toml" in parity.run("rules", "load", parity.write("rules.toml", text), status=1).stderr

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 import tomllib
+import unicodedata
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -42,7 +43,7 @@ def read_tables(defaults: str, own: str = "", name: str = "the rules") -> dict[s
     """A user's aliases are added, their skip rules go first, and their lists replace ours."""
     tables = tomllib.loads(defaults)
     try:
-        mine = tomllib.loads(own)
+        mine = tomllib.loads(unicodedata.normalize("NFC", own).replace("\xa0", " "))  # as pasted from a web page
         _check(mine)
     except ValueError as error:
         raise ParityError(f"cannot use {name}: {error}. See the defaults with: parity rules show --defaults") from None
@@ -90,6 +91,8 @@ def _check(tables: dict[str, Any]) -> None:
 def _check_skip_rule(place: int, rule: object) -> None:
     if not isinstance(rule, dict) or not isinstance(rule.get("reason"), str) or not isinstance(rule.get("id", ""), str):
         raise ValueError(f"[[skip_rules]] number {place} needs a reason")
+    if not rule["reason"].strip():
+        raise ValueError(f"the reason of skip rule {place} is blank")
     conditions = rule.keys() - {"id", "reason"}
     if not conditions or not conditions <= set(_CONDITIONS):
         raise ValueError(f"skip rule {place} must have some of {', '.join(_CONDITIONS)}, and nothing else")

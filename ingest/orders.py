@@ -1,0 +1,93 @@
+"""What an ingest still needs of each job, and what it keeps of what arrives."""
+
+from __future__ import annotations
+
+import json
+import sqlite3
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
+
+from parity.ingest.fetching import Delivery, Order
+from parity.ingest.store import executions, listings, results
+from parity.ingest.store.names import Names
+from parity.ingest.upstream.records import S3, Artifact
+from parity.ingest.upstream.s3 import Buckets
+
+
+class Scope(NamedTuple):
+    lanes: Sequence[str] = ()
+    configs: Sequence[str] = ()
+    logs: bool = True
+
+
+def orders_for(db: sqlite3.Connection, sha: str, scope: Scope, buckets: Buckets, unlisted: set[int]) -> Iterator[Order]:
+    """`unlisted`: the runs for which S3 could not be listed."""
+    copies: dict[int, list[Artifact]] = defaultdict(list)
+    sql = f"""
+        select {", ".join(f"a.{field}" for field in Artifact._fields)}
+        from _runs r cross join _artifacts a on a.run_id = r.id
+        where r.sha = ? order by a.source != '{S3}', a.size desc
+    """
+    for row in db.execute(sql, (sha,)):
+        copies[row["job_id"]].append(Artifact(*row))
+    sql = """
+        select j.*, e.id as execution_id, e.reports, e.copy, e.has_log, e.unreported, r.attempt as attempts,
+            exists (select 1 from _incidents where execution_id = e.id and kind like 'damaged%') as damaged
+        from _executions e cross join _jobs j on j.id = e.job_id cross join _runs r on r.id = j.run_id
+        where e.sha = ? and j.status = 'completed' and j.reason is null
+    """
+    for job in db.execute(sql, (sha,)).fetchall():
+        if not executions.is_covered(job, scope.lanes, scope.configs):
+            continue
+        reports = [copy for copy in copies[job["id"]] if copy.name.startswith("test-reports-")]
+        logs = [copy for copy in copies[job["id"]] if copy.name.startswith("logs-")]
+        for prefix, known in (("test-reports", reports), ("logs", logs)):
+            if job["run_id"] in unlisted and not any(copy.source == S3 for copy in known):
+                known[:0] = _likely_copies(buckets, job, prefix)
+        wants_reports, wants_log = _is_outdated(job, reports), scope.logs and not job["has_log"]
+        if wants_reports or wants_log:
+            wanted = (reports if wants_reports else None, logs if wants_log else None)
+            unreported = frozenset(json.loads(job["unreported"] or "[]"))
+            yield Order(job["execution_id"], job["id"], *wanted, unreported, job["conclusion"] == "failure")
+
+
+def _likely_copies(buckets: Buckets, job: sqlite3.Row, prefix: str) -> list[Artifact]:
+    """ROCm's zips are copied to S3 under whichever attempt the run then had."""
+    stem = "-".join([prefix, *(str(job[column]) for column in ("kind", "config", "shard", "total", "runner"))])
+    attempts = range(job["attempt"], max(job["attempt"], job["attempts"]) + 1)
+    return [buckets.likely_artifact(job["run_id"], attempt, job["id"], stem) for attempt in attempts]
+
+
+def _is_outdated(job: sqlite3.Row, copies: list[Artifact]) -> bool:
+    if job["reports"] is None:
+        return True
+    read, *seen = job["copy"].split("\n")
+    location, _, version = read.rpartition(" ")
+    if version != "None" and any(c.location == location and c.version not in (None, version) for c in copies):
+        return True
+    flawed = job["damaged"] or job["unreported"] not in (None, "[]")
+    if flawed and any(copy.source == S3 and not copy.version for copy in copies):
+        return True  # without a listing, only a download shows whether it has changed
+    return bool(flawed or not job["reports"]) and any(_identity(copy) not in seen for copy in copies)
+
+
+def _identity(copy: Artifact) -> str:
+    return f"{copy.location} {copy.version}"
+
+
+def store_delivery(db: sqlite3.Connection, names: Names, delivery: Delivery) -> None:
+    execution_id = delivery.order.execution_id
+    if delivery.evidence and delivery.copy:
+        (had,) = db.execute("select reports from _executions where id = ?", (execution_id,)).fetchone()
+        copies = "\n".join(map(_identity, [delivery.copy, *delivery.read]))
+        # A copy with fewer reports than we hold is a stale one. Ours may be the only good one left.
+        if len(delivery.evidence.reports) >= (had or 0):
+            results.store_reports(db, names, execution_id, delivery.evidence, copies)
+            listings.store_artifacts(db, [delivery.copy])
+        else:
+            db.execute("update _executions set copy = ? where id = ?", (copies, execution_id))
+    elif delivery.problem:
+        results.store_problem(db, execution_id, delivery.problem)
+    if delivery.log:
+        results.store_log(db, execution_id, delivery.log)
