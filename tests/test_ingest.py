@@ -1,6 +1,9 @@
 """`parity ingest` against the fake: what is stored, refs, scopes and bad input."""
 
+import os
+import pty
 import sqlite3
+from contextlib import suppress
 
 import pytest
 from driver import FAIL, PASS, SKIP, suite
@@ -272,3 +275,19 @@ def test_the_default_repository_may_be_written_in_any_case(parity, world):
 def test_a_config_that_no_job_has_is_named(parity, world):
     sha = world.trunk(suite(), suite()).commit.sha
     assert "no defualt job" in parity.run("ingest", sha, "--config", "inductor", "--config", "defualt").stderr
+
+
+def test_a_terminal_gets_a_progress_bar_and_a_pipe_does_not(parity, world):
+    first, second = (world.trunk(suite(), suite()).commit.sha for _ in range(2))
+    assert "\x1b" not in parity.run("ingest", first).stderr
+    screen, terminal = pty.openpty()
+    parity.env |= {"TERM": "xterm", "COLUMNS": "100"}
+    with parity.start("ingest", second, stderr=terminal) as process:
+        os.close(terminal)
+        shown = b""
+        with suppress(OSError):  # the end of a terminal's output
+            while data := os.read(screen, 4096):
+                shown += data
+        assert "AGREE" in process.stdout.read()
+    os.close(screen)
+    assert f"{second[:9]} comparing".encode() in shown
