@@ -110,8 +110,6 @@ def flaky_tests(
     """Returns the commit too. Its own lanes are no limit: a lane that runs every few hours has flakes as well."""
     sha, own = commits.resolve_side(db, commit, lanes)
     wanted = [own] if own else [commits.lane_name(db, lane) for lane in lanes]
-    for lane in wanted:
-        if not db.execute("select 1 from lanes where lane = ?", (lane,)).fetchone():
-            raise ParityError(f"no stored commit has a lane {lane}. See the lanes with: parity commits")
+    commits.need_known_lanes(db, wanted)
     found = for_lanes(db, "flaky_tests", Scope(sha, list(dict.fromkeys(wanted)) or [""], list(configs)), last=last)
     return sha, sorted(found, key=lambda row: (row["lane"] == CUDA, row["lane"]))

@@ -97,6 +97,13 @@ def need_lanes(db: sqlite3.Connection, sha: str, asked: Sequence[str]) -> list[s
     return lanes
 
 
+def need_known_lanes(db: sqlite3.Connection, lanes: Sequence[str]) -> None:
+    for lane in lanes:
+        if not db.execute("select 1 from lanes where lane = ?", (lane,)).fetchone():
+            known = ", ".join(name for (name,) in db.execute("select distinct lane from lanes order by lane"))
+            raise ParityError(f"no stored commit has a lane {lane}. The lanes are: {known}.")
+
+
 def compared_lanes(db: sqlite3.Connection, sha: str, asked: Sequence[str] = ()) -> list[str]:
     """The lanes to compare with CUDA: those asked for, else all."""
     return [lane for lane in need_lanes(db, sha, asked) or lanes_of(db, sha) if lane != CUDA]
@@ -150,9 +157,8 @@ def _newest(
 def _latest(db: sqlite3.Connection, lanes: Sequence[str]) -> str:
     if sha := newest_sound(db, lanes) or _newest(db, _HAS_LANES, lanes):
         return sha
-    known = [lane for (lane,) in db.execute("select distinct lane from lanes order by lane")]
-    if known and (absent := [lane for lane in lanes if lane not in known]):
-        raise ParityError(f"no stored commit has the lane {absent[0]}. The lanes are: {', '.join(known)}.")
+    if db.execute("select 1 from lanes").fetchone():
+        need_known_lanes(db, lanes)
     sql = f"select sha from commits c order by {_HAS_LANES} desc, coalesce(committed_at, ingested_at) desc limit 1"
     if row := db.execute(sql, {"lanes": json.dumps(sorted(set(lanes)))}).fetchone():
         return str(row[0])
