@@ -135,7 +135,7 @@ def test_the_demos_crash_imports_back_the_same(demo):
 @pytest.mark.parametrize(
     ("args", "status", "said"),
     [
-        (("--format", "junit", "--lane", "other"), 1, "Its lanes are: box"),
+        (("--format", "junit", "--lane", "other"), 1, "The lanes are: box"),
         (("--format", "csv", "--config", "slow"), 1, "one of: default"),
         (("run", "run", "--format", "csv"), 2, "one COMMIT"),
         (("--format", "parquet"), 2, "needs --out"),

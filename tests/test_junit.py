@@ -200,7 +200,7 @@ def by_xmltodict(xml):
                 element["@classname"],
                 element["@name"],
                 status,
-                child.get("@message") or child.get("#text"),
+                child["@message"] if child.get("@message", "").strip() else child.get("#text"),
                 "rerun" in element,
             )
 

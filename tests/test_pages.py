@@ -243,7 +243,7 @@ def test_an_empty_database_says_how_to_fill_it(parity):
     ("url", "status", "message"),
     [
         ("commit?sha=fffffff", 404, "no commit fffffff in the database. Run: parity ingest fffffff"),
-        ("gaps?sha=latest&lane=tpu", 400, "no stored commit has a lane tpu. The lanes are: "),
+        ("gaps?sha=latest&lane=tpu", 404, "no stored commit has a lane tpu. The lanes are: "),
         ("gaps?config=slow", 400, "Choose one of: default, distributed, inductor."),
         ("gaps?gaps_page=-1", 400, "Give a whole number"),
         ("fix-first?by=colour", 400, "Choose one of: message,"),
