@@ -10,11 +10,12 @@ from parity.errors import ParityError
 from parity.planning import MAX_SHARDS
 from parity.planning.balance import CLOSE_TO_LIMIT, ActualShard, imbalance_pct
 from parity.planning.closing import Closing
-from parity.planning.planner import Shard
+from parity.planning.planner import Shard, Unit
 from parity.planning.suite import Suite
 from parity.queries.connection import Row
 from parity.words import plural
 
+UNIT_COLUMNS = ("shard", *Unit._fields)
 _HEAVIEST = 10
 
 
@@ -52,6 +53,10 @@ def answer(suite: Suite, asked: Questions, actual: Sequence[ActualShard] = (), c
         "counts": [_cost(suite.plan(each), asked) for each in asked.counts],
         "closing": closing and _closing(closing, before, plan, asked),
     }
+
+
+def planned_units(answer: Row) -> list[Row]:
+    return [{"shard": shard["shard"], **unit} for shard in answer["plan"] for unit in shard["units"]]
 
 
 def warnings(answer: Row) -> Iterator[str]:

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from parity.planning.planner import Unit
+from parity.planning.answers import UNIT_COLUMNS, planned_units
 from parity.queries.connection import Row
 from parity.reports import formats, terminal
 from parity.reports.formats import Format
@@ -31,8 +31,7 @@ def print_answer(answer: Row, heading: str, format: Format, plan_asked: bool) ->
         if answer["counts"]:
             formats.show(answer["counts"], list(answer["counts"][0]), format)
         elif plan_asked:
-            units = [{"shard": shard["shard"], **unit} for shard in answer["plan"] for unit in shard["units"]]
-            formats.show(units, ["shard", *Unit._fields], format)
+            formats.show(planned_units(answer), UNIT_COLUMNS, format)
         else:
             formats.show(answer["shards"], _ACTUAL_COLUMNS, format)
     elif format == Format.MARKDOWN:

@@ -176,6 +176,16 @@ def test_shards_are_drawn_as_the_command_gives_them(demo, site):
     )
 
 
+@pytest.mark.parametrize(("key", "options"), [("planned", ("--count", 2)), ("counts", ("--counts", "1-6"))])
+def test_a_shard_plan_downloads_as_the_command_prints_it(demo, site, key, options):
+    section = site.page("shards?count=2&limit=105").section(key)
+    printed = demo.run("shards", "--lane", "mi350", "--limit", 105, "--format", "csv", *options).stdout.splitlines()
+    assert len(printed) > 5
+    assert site.get(section.link("CSV")).text.splitlines() == printed
+    rows = site.get(section.link("JSON")).json()
+    assert [",".join(rows[0]), len(rows)] == [printed[0], len(printed) - 1]
+
+
 @pytest.mark.parametrize("by", ["message", "reason", "file", "template", "operator", "dtype"])
 def test_a_group_of_gaps_links_to_exactly_its_tests(site, by):
     page = site.page(f"fix-first?by={by}")
@@ -249,6 +259,7 @@ def test_an_empty_database_says_how_to_fill_it(parity):
         ("fix-first?by=colour", 400, "Choose one of: message,"),
         ("compare?change=worse", 400, "Choose one of: regressed,"),
         ("shards?count=0", 400, "from 1 to 1,000"),
+        ("shards.csv?table=units", 400, "Choose one of: plan, counts."),
         ("test?name=<b>", 404, "no test <b> in the database"),
         ("job?id=1", 404, "no job 1 in the database"),
         ("nothing", 404, "There is nothing at /parity/-/nothing."),

@@ -9,15 +9,15 @@ import json
 import re
 import sqlite3
 import threading
-from collections.abc import Awaitable, Callable, Generator, Mapping
+from collections.abc import Awaitable, Callable, Generator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from datasette.filters import Filters
 from datasette.utils import InvalidSql, escape_sqlite, validate_sql_select
-from datasette.utils.asgi import BadRequest, Request
+from datasette.utils.asgi import BadRequest, Request, Response
 
-from parity.queries.connection import reading
+from parity.queries.connection import Row, reading
 from parity.reports import terminal
 from parity.reports.formats import csv_cell
 from parity.web.permissions import need, need_sql
@@ -28,7 +28,7 @@ if TYPE_CHECKING:
 
 Send = Callable[[dict[str, Any]], Awaitable[None]]
 _BATCH = 2_000
-_TYPES = {"csv": b"text/csv; charset=utf-8", "json": b"application/json; charset=utf-8"}
+_TYPES = {"csv": "text/csv; charset=utf-8", "json": "application/json; charset=utf-8"}
 
 
 class Download(NamedTuple):
@@ -36,6 +36,20 @@ class Download(NamedTuple):
     format: str
     sql: str
     parameters: Mapping[str, object]
+
+
+class Rows(NamedTuple):
+    """A download that is worked out in Python, and so is small."""
+
+    name: str
+    columns: Sequence[str]
+    rows: list[Row]
+
+    def response(self, format: str) -> Response:
+        cells = ([row[column] for column in self.columns] for row in self.rows)
+        text = _csv([self.columns, *cells]) if format == "csv" else json.dumps(self.rows)
+        headers = _headers(self.name, format)
+        return Response(text, content_type=headers.pop("content-type"), headers=headers)
 
 
 class _Blanks(dict[str, object]):
@@ -83,11 +97,12 @@ async def stream(site: Site, download: Download, request: Request, send: Send) -
     chunks = _chunks(site, download, stop, lines=bool(request.args.get("_nl")))
     watcher = asyncio.create_task(_stop_on_disconnect(request, stop))
     thread = ThreadPoolExecutor(1)  # a connection belongs to one thread
+    headers = [(key.encode(), value.encode()) for key, value in _headers(download.name, download.format).items()]
     started = False
     try:
         while (chunk := await loop.run_in_executor(thread, next, chunks, None)) is not None:
             if not started:
-                await send({"type": "http.response.start", "status": 200, "headers": _headers(download)})
+                await send({"type": "http.response.start", "status": 200, "headers": headers})
                 started = True
             if request.method == "HEAD":
                 break
@@ -96,9 +111,8 @@ async def stream(site: Site, download: Download, request: Request, send: Send) -
     except sqlite3.Error as error:
         if not started:
             raise BadRequest(f"The query failed: {error}.") from None
-        if (
-            not stop.is_set()
-        ):  # The response is left unfinished, so that the client sees a failure and not a short file.
+        # The response is left unfinished, so that the client sees a failure and not a short file.
+        if not stop.is_set():
             terminal.error(f"the download of {download.name} failed: {error}. Check its SQL, then try again.")
     finally:
         stop.set()
@@ -155,10 +169,9 @@ def _csv(rows: list[Any]) -> str:
     return text.getvalue()
 
 
-def _headers(download: Download) -> list[tuple[bytes, bytes]]:
-    name = re.sub(r"[^\w-]", "_", download.name, flags=re.ASCII)
-    disposition = f'attachment; filename="{name}.{download.format}"'
-    return [(b"content-type", _TYPES[download.format]), (b"content-disposition", disposition.encode())]
+def _headers(name: str, format: str) -> dict[str, str]:
+    name = re.sub(r"[^\w-]", "_", name, flags=re.ASCII)
+    return {"content-type": _TYPES[format], "content-disposition": f'attachment; filename="{name}.{format}"'}
 
 
 async def _stop_on_disconnect(request: Request, stop: threading.Event) -> None:

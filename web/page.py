@@ -21,7 +21,7 @@ Context = dict[str, Any]  # a template's variables
 class Source(NamedTuple):
     """Where a table's SQL is, and all of its rows."""
 
-    sql: str
+    sql: str | None  # None for a shard plan, which no SQL gives
     csv: str
     json: str
 

@@ -48,6 +48,7 @@ def register_routes(datasette: Datasette) -> list[tuple[str, Callable[..., Any]]
         database = f"^/(?P<database>{re.escape(tilde_encode(datasette.databases[site.name].route))})"
         found += [
             (rf"{database}/-/(?P<page>[\w-]+)$", routes.handler(site)),
+            (rf"{database}/-/shards\.(?P<format>csv|json)$", routes.plan_handler(site)),
             (rf"{database}/-/static/(?P<file>\w+\.css)$", routes.stylesheet),
             (rf"{database}(/(?P<table>[^/.]+))?(\.(?P<format>csv|json))?$", views.handler(site)),
         ]

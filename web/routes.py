@@ -55,8 +55,19 @@ def handler(site: Site) -> Callable[..., Awaitable[Response]]:
         await need_sql(datasette, request, site)
         if (name := request.url_vars.get("page", "home")) not in PAGES:
             raise NotFound(name)
-        arguments = {key: request.args[key] for key in request.args}
-        return Response.html(await asyncio.to_thread(_build, site, name, arguments), headers=_HEADERS)
+        return Response.html(await asyncio.to_thread(_build, site, name, _arguments(request)), headers=_HEADERS)
+
+    return answer
+
+
+def plan_handler(site: Site) -> Callable[..., Awaitable[Response]]:
+    def build(request: Request) -> Response:
+        with reading(site.path) as db:
+            return timing.shard_plan(Page(site, "shards", db, _arguments(request))).response(request.url_vars["format"])
+
+    async def answer(datasette: Datasette, request: Request) -> Response:
+        await need_sql(datasette, request, site)
+        return await asyncio.to_thread(build, request)
 
     return answer
 
@@ -92,6 +103,10 @@ def failure(site: Site, request: Request, error: Exception) -> Response:
         return Response.json({"ok": False, "error": message, "status": status}, status=status)
     html = rendering.render("error", site, {"section": "", "message": message, "status": status})
     return Response.html(html, status=status, headers=_HEADERS)
+
+
+def _arguments(request: Request) -> dict[str, str]:
+    return {key: request.args[key] for key in request.args}
 
 
 def _build(site: Site, name: str, arguments: dict[str, str]) -> str:

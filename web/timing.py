@@ -2,13 +2,15 @@
 
 from __future__ import annotations
 
+from parity.errors import ParityError
 from parity.planning import LIMIT_MINUTES, MAX_SHARDS, answers, balance, stored_times
 from parity.queries import commits
 from parity.queries.commits import Side
 from parity.reports.losses import losses_of, sentences
 from parity.web import charts, sections
 from parity.web.baselines import baseline
-from parity.web.page import Context, Page, Table, query, saved
+from parity.web.downloads import Rows
+from parity.web.page import Context, Page, Source, Table, query, saved
 from parity.web.sites import linked
 from parity.words import CUDA, DEFAULT
 
@@ -75,6 +77,11 @@ def shards(page: Page) -> Context:
     ]
     given = {"sha": sha, "lane": lane, "config": config}
     file_times = page.source(query("file_times", _FILES, **given))
+
+    def download(table: str) -> Source:
+        state = given | {"count": count, "limit": limit, "table": table}
+        return Source(None, page.site.page("shards.csv", **state), page.site.page("shards.json", **state))
+
     columns = "count: Shards, wall_seconds: Slowest, headroom_seconds: Headroom, machine_hours"
     return {
         "commit": commit,
@@ -85,12 +92,24 @@ def shards(page: Page) -> Context:
         "answer": answer,
         "scale": charts.axis(0, max(limit, max(times) / 60), least_step=1),
         "jobs": page.source(query("shards", _JOBS, **given)),
+        "plan": download("plan"),
         "warnings": [warning.replace(" with --target", "") for warning in answers.warnings(answer)],
         "losses": sentences(loss for loss in losses_of(page.db, Side(sha, lane)) if loss["job_config"] == config),
         "heaviest": page.table_of(
             "heaviest", answer["heaviest_files"], "test_file: File, seconds: Test time, share_pct: Share", file_times
         ).drawing("seconds"),
-        "counts": page.table_of("counts", answer["counts"], columns, None).linking(
+        "counts": page.table_of("counts", answer["counts"], columns, download("counts")).linking(
             count=lambda row: page.url(count=row["count"])
         ),
     }
+
+
+def shard_plan(page: Page) -> Rows:
+    """What the shards page offers for download: every unit of its plan, or the cost of each count."""
+    answer = shards(page)["answer"]
+    match table := page.get("table", "plan"):
+        case "plan":
+            return Rows("shard_plan", answers.UNIT_COLUMNS, answers.planned_units(answer))
+        case "counts":
+            return Rows("shard_counts", list(answer["counts"][0]), answer["counts"])
+    raise ParityError(f"table is {table}. Choose one of: plan, counts.")
