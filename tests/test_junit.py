@@ -130,11 +130,21 @@ def test_times(text, seconds):
         ("<testsui", "cut short"),
         ('<testsuite name="a', "cut short"),
         ("<testsuite>" * 101, "100 deep"),
+        (f"{case('test_b')}</testsuite></testsuites>\n", "start is missing"),
+        ('<skipped message="x"/></testcase></testsuite>'.encode("utf-16"), "start is missing"),
+        (f"<testsu1te>{case('test_a')}</testsuite>", "start is missing or garbled"),
     ],
 )
 def test_damage(either_way, xml, why):
     with pytest.raises(Damaged, match=why):
         read(xml)
+
+
+def test_a_report_cut_anywhere_at_its_start_is_never_other_xml(either_way):
+    xml = junit(case("test_a", "<skipped/>"), case("test_b", "<failure>boom</failure><system-out>hi</system-out>"))
+    for cut in range(xml.index("<testcase"), len(xml)):
+        with pytest.raises(Damaged):
+            read(xml[cut:])
 
 
 @pytest.mark.parametrize(
@@ -144,6 +154,8 @@ def test_damage(either_way, xml, why):
         '<?xml version="1.0"?><!-- <testsuite> --><report xmlns="ht',
         '<!DOCTYPE report [<!ENTITY a "b">]><report>&a;</report>',
         "<report lang=en>",
+        "<report><testsuite></testsuite>",
+        "<testng-report><suite>",
     ],
 )
 def test_other_xml_is_not_damage_even_when_cut_short(either_way, xml):

@@ -24,11 +24,11 @@ _FIXTURE_ERROR = re.compile(r"setUp(?:Class|Module) \((.*)\)")
 def read_report(stream: IO[bytes], size: int, path: Sequence[str]) -> tuple[list[Batch], list[Incident]]:
     """Raises Damaged or NotJUnit."""
     try:
-        suites = _suites(stream, size)
-    except Damaged:
-        stream.seek(0)
-        if root := xml_text.other_root(stream.read(_HEAD)):
-            raise NotJUnit(root) from None
+        suites = _suites_of_a_report(stream, size)
+    except NotJUnit as root:
+        stream.seek(max(0, size - _HEAD))
+        if xml_text.lost_its_start(str(root), stream.read()):
+            raise Damaged("its start is missing or garbled") from None
         raise
     folder = identity.layout_file(path)
     twins: dict[tuple[str, str], dict[str, int]] = defaultdict(dict)
@@ -42,6 +42,17 @@ def read_report(stream: IO[bytes], size: int, path: Sequence[str]) -> tuple[list
     if any(suite.path[-1:] == (LOST_EVIDENCE,) for suite in suites):
         incidents.append(Incident(Kind.MISSING_REPORT, f"{path[-1]} was exported from incomplete evidence"))
     return batches, incidents
+
+
+def _suites_of_a_report(stream: IO[bytes], size: int) -> list[Suite]:
+    """XML of another kind is no damage, however broken it is."""
+    try:
+        return _suites(stream, size)
+    except Damaged:
+        stream.seek(0)
+        if root := xml_text.other_root(stream.read(_HEAD)):
+            raise NotJUnit(root) from None
+        raise
 
 
 def _suites(stream: IO[bytes], size: int) -> list[Suite]:

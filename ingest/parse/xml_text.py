@@ -23,6 +23,8 @@ _ROOT = re.compile(
     r"(?:[\s\ufeff]++|<\?.*?\?>|<!--.*?-->|<!DOCTYPE[^\[>]*+(?:\[.*?\]\s*)?>)*+<(?:[\w.-]+:)?([^\W\d][\w.-]*+)[\s/>]",
     re.DOTALL,
 )
+_INNER_ELEMENT = re.compile(r"test.*|failure|error|skipped|rerun|flaky\w+|propert(?:y|ies)|system-(?:out|err)")
+_LAST_TAG = re.compile(rb"</(?:[\w.-]+:)?testsuites?\s*>[\s\x1a]*\Z")
 _HOLE = "\0" * 64
 _LONG_VALUE = re.compile(rf"""=(?:"[^"<]{{{_CHUNK},}}+"|'[^'<]{{{_CHUNK},}}+')""")
 
@@ -53,6 +55,11 @@ def other_root(head: bytes) -> str | None:
         return None
     root = _ROOT.match(text)
     return root[1] if root and not root[1].startswith("test") and "<testcase" not in text else None
+
+
+def lost_its_start(root: str, tail: bytes) -> bool:
+    """Whether what seems XML of another kind opens inside a report, and closes as one."""
+    return bool(_INNER_ELEMENT.fullmatch(root) and _LAST_TAG.search(tail.replace(b"\0", b"")))  # UTF-16 too
 
 
 def repair(text: str) -> str:
