@@ -1,4 +1,4 @@
-"""Measure the installed `parity` on synthetic data: python -m benchmarks.run [day] [tenfold] [history] [report]"""
+"""Measure the installed `parity` on synthetic data: python -m benchmarks.run [day|tenfold|history|report|exports]..."""
 
 from __future__ import annotations
 
@@ -78,6 +78,26 @@ def report(folder: Path) -> None:
         print(f"{count:,} tests, {len(xml) / 1e6:.0f} MB: {cost}")
 
 
+def exports(folder: Path) -> None:
+    """Write out one commit of the usual size. Needs pyarrow and chdb."""
+    suite = Suite(USUAL)
+    sha = suite.land(0).commit.sha
+    parquet = ("export", "--format", "parquet", "--out", folder / "parquet")
+    commands: dict[str, tuple[object, ...]] = {
+        "report --out": ("report", sha, "--out", folder / "report"),
+        "junit, one lane": ("export", sha, "--lane", "mi350", "--format", "junit"),
+        "csv, one lane": ("export", sha, "--lane", "mi350", "--format", "csv"),
+        "parquet": parquet,
+        "parquet, with nothing new": parquet,
+        "push to chdb": ("push", f"chdb://{folder / 'chdb'}"),
+    }
+    with suite.serve(latency=0) as fake:
+        product = Product(folder / "exports.db", fake.environment)
+        product.cost("ingest", sha)
+        for name, arguments in commands.items():
+            print(f"{name}: {product.cost(*arguments)}")
+
+
 def _questions(product: Product, a: str, b: str, test: Test) -> dict[str, float]:
     commands = {
         "diff": ("diff", a, b),
@@ -98,7 +118,9 @@ def _questions(product: Product, a: str, b: str, test: Test) -> dict[str, float]
 
 
 if __name__ == "__main__":
-    BENCHMARKS: dict[str, Callable[[Path], None]] = {each.__name__: each for each in (day, tenfold, history, report)}
+    BENCHMARKS: dict[str, Callable[[Path], None]] = {
+        each.__name__: each for each in (day, tenfold, history, report, exports)
+    }
     for asked in sys.argv[1:] or BENCHMARKS:
         if asked not in BENCHMARKS:
             raise SystemExit(__doc__)
