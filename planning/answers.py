@@ -59,13 +59,15 @@ def planned_units(answer: Row) -> list[Row]:
     return [{"shard": shard["shard"], **unit} for shard in answer["plan"] for unit in shard["units"]]
 
 
-def warnings(answer: Row) -> Iterator[str]:
+def warnings(answer: Row, flags: bool = True) -> Iterator[str]:
+    """Without `flags`, the advice suits a page, which has none."""
+    with_target, add_overhead = (" with --target", "add --overhead") if flags else ("", "set the overhead to")
     limit = answer["limit_seconds"]
     for shard in answer["shards"]:
         if shard["close_to_limit"]:
             yield (
                 f"shard {shard['shard']}/{shard['total']} took {shard['wall_seconds'] / 60:.0f} of the {limit / 60:g} "
-                "minutes allowed. One that times out loses its results: plan more shards with --target."
+                f"minutes allowed. One that times out loses its results: plan more shards{with_target}."
             )
     if close := [shard for shard in answer["plan"] if shard["headroom_seconds"] <= (1 - CLOSE_TO_LIMIT) * limit]:
         yield f"the plan has {plural(len(close), 'shard')} close to or past the limit of {limit / 60:g} minutes."
@@ -73,7 +75,7 @@ def warnings(answer: Row) -> Iterator[str]:
     if (answer["target_seconds"] or answer["counts"]) and not answer["overhead_seconds"] and observed >= 60:
         yield (
             f"the shards that ran took {observed / 60:.0f} minutes more than their plan on average, so these times are "
-            f"too short. To count that, add --overhead {observed / 60:.0f}."
+            f"too short. To count that, {add_overhead} {observed / 60:.0f}."
         )
     units = (unit for shard in answer["plan"] for unit in shard["units"])
     if unknown := [unit["test_file"] for unit in units if unit["seconds"] is None]:

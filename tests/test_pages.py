@@ -176,10 +176,23 @@ def test_shards_are_drawn_as_the_command_gives_them(demo, site):
     )
 
 
+def test_the_shards_page_takes_the_overhead_that_it_advises(site):
+    def minutes(page):
+        return [float(text) for text in re.findall(r"([\d.]+) min\b", page.section("planned").text)]
+
+    bare = site.page("shards")
+    advised = int(re.search(r"set the overhead to (\d+)\.", bare.text)[1])
+    page = site.page(f"shards?overhead={advised}")
+    assert "too short" not in page.text
+    assert len(minutes(page)) == 3
+    assert minutes(page) == pytest.approx([each + advised for each in minutes(bare)])
+
+
 @pytest.mark.parametrize(("key", "options"), [("planned", ("--count", 2)), ("counts", ("--counts", "1-6"))])
 def test_a_shard_plan_downloads_as_the_command_prints_it(demo, site, key, options):
-    section = site.page("shards?count=2&limit=105").section(key)
-    printed = demo.run("shards", "--lane", "mi350", "--limit", 105, "--format", "csv", *options).stdout.splitlines()
+    section = site.page("shards?count=2&limit=105&overhead=7").section(key)
+    asked = ("--lane", "mi350", "--limit", 105, "--overhead", 7, *options)
+    printed = demo.run("shards", *asked, "--format", "csv").stdout.splitlines()
     assert len(printed) > 5
     assert site.get(section.link("CSV")).text.splitlines() == printed
     rows = site.get(section.link("JSON")).json()

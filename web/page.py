@@ -84,10 +84,10 @@ class Page:
     def get(self, key: str, default: str = "") -> str:
         return self.arguments.get(key, "").strip() or default
 
-    def number(self, key: str, default: int, most: int = 1_000_000) -> int:
+    def number(self, key: str, default: int, most: int = 1_000_000, least: int = 1) -> int:
         text = self.get(key, str(default))
-        if not (text.isdecimal() and len(text) < 20 and 1 <= int(text) <= most):
-            raise ParityError(f"{key} is {text}. Give a whole number from 1 to {most:,}.")
+        if not (text.isdecimal() and len(text) < 20 and least <= int(text) <= most):
+            raise ParityError(f"{key} is {text}. Give a whole number from {least} to {most:,}.")
         return int(text)
 
     def commit(self) -> Row:

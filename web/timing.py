@@ -69,17 +69,18 @@ def shards(page: Page) -> Context:
     source = stored_times.source_of(page.db, sha, lane, config)
     actual = balance.actual_shards(page.db, source)
     limit, count = page.number("limit", LIMIT_MINUTES), page.number("count", len(actual), most=MAX_SHARDS)
-    asked = answers.Questions(60 * limit, count=count, counts=range(max(1, min(count, 24) - 3), min(count, 24) + 5))
+    overhead, middle = page.number("overhead", 0, least=0), min(count, 24)
+    asked = answers.Questions(60 * limit, 60 * overhead, count, counts=range(max(1, middle - 3), middle + 5))
     answer = answers.answer(stored_times.suite_of(page.db, source), asked, actual)
     times = [
         *(shard.wall_seconds or shard.test_seconds or 0 for shard in actual),
-        *(shard["seconds"] for shard in answer["plan"]),
+        *(shard["seconds"] + asked.overhead_seconds for shard in answer["plan"]),
     ]
     given = {"sha": sha, "lane": lane, "config": config}
     file_times = page.source(query("file_times", _FILES, **given))
 
     def download(table: str) -> Source:
-        state = given | {"count": count, "limit": limit, "table": table}
+        state = given | {"count": count, "limit": limit, "overhead": overhead, "table": table}
         return Source(None, page.site.page("shards.csv", **state), page.site.page("shards.json", **state))
 
     columns = "count: Shards, wall_seconds: Slowest, headroom_seconds: Headroom, machine_hours"
@@ -89,11 +90,12 @@ def shards(page: Page) -> Context:
         "configs": page.choices("config", configs, config, count=None),
         "source": source,
         "limit": limit,
+        "overhead": overhead,
         "answer": answer,
         "scale": charts.axis(0, max(limit, max(times) / 60), least_step=1),
         "jobs": page.source(query("shards", _JOBS, **given)),
         "plan": download("plan"),
-        "warnings": [warning.replace(" with --target", "") for warning in answers.warnings(answer)],
+        "warnings": list(answers.warnings(answer, flags=False)),
         "losses": sentences(loss for loss in losses_of(page.db, Side(sha, lane)) if loss["job_config"] == config),
         "heaviest": page.table_of(
             "heaviest", answer["heaviest_files"], "test_file: File, seconds: Test time, share_pct: Share", file_times
