@@ -47,9 +47,6 @@ def read_paths(
     given = [Path(os.path.abspath(path)) for path in paths]  # noqa: PTH100
     folders: list[Route] = []
     files = {file: _route(file) for path in given for file in _files(path, folders, items)}
-    for file in files.keys() & given:
-        if not is_readable_name(file.name):  # it was asked for by name, so whatever it is called
-            files[file] = (*files[file][:-1], f"{file.name}.xml")
     with workers() as pool:
         size = max(1, min(16, len(files) // (4 * pool.size)))
         for read in pool.pool.map(partial(read_file, digests=True), files, files.values(), chunksize=size):

@@ -61,12 +61,14 @@ def is_readable_name(name: str) -> bool:
 
 
 def read_file(path: Path, route: Route, digests: bool = False) -> list[Item]:
-    """What a file holds. The last of `route` says what kind of file it is."""
+    """What a file holds. The last of `route` says what kind of file it is; a name that says nothing is a report's."""
     try:
         size = path.stat().st_size
     except OSError:
         size = 0  # opening it gives the reason
     file = Member(route, size, lambda: path.open("rb"))
+    if not is_readable_name(route[-1]):
+        return [_report(file, digests)]
     try:
         members = archives.walk(file) if archives.is_archive(route[-1]) else [file]
         return [item for member in members if (item := _read(member, digests))]

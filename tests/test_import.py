@@ -358,3 +358,11 @@ def test_every_duration_and_position_survives_storage(parity):
     }
     for view in ("results", "verdicts"):
         assert parity.by_name(view, "test_class, status, seconds") == right
+
+
+def test_a_file_given_by_name_is_a_report_and_keeps_that_name(parity):
+    parity.write("results.junit", junit(case("test_a")))
+    parity.write("notes.out", "not XML")
+    done = parity.run("import", "results.junit", "notes.out", "--sha", "x", "--lane", "gpu", status=3)
+    assert "notes.out is damaged" in done.stderr
+    assert parity.rows("select source_file from results") == [("results.junit",)]
