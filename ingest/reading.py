@@ -67,11 +67,9 @@ def read_file(path: Path, route: Route, digests: bool = False) -> list[Item]:
     except OSError:
         size = 0  # opening it gives the reason
     file = Member(route, size, lambda: path.open("rb"))
-    if not is_readable_name(route[-1]):
-        return [_report(file, digests)]
     try:
         members = archives.walk(file) if archives.is_archive(route[-1]) else [file]
-        return [item for member in members if (item := _read(member, digests))]
+        return [item for member in members if (item := _read(member, digests, is_given=member is file))]
     except (archives.BrokenArchive, Damaged) as error:
         return [Broken(route, str(error))]
 
@@ -103,13 +101,13 @@ def merged_log(logs: list[Log]) -> Log:
     )
 
 
-def _read(member: Member, digests: bool) -> Item | None:
+def _read(member: Member, digests: bool, is_given: bool) -> Item | None:
     name = member.route[-1]
     if "junit_xml_testdata" in member.route:
         return None
     if member.problem:
         return Broken(member.route, member.problem)
-    if _REPORT.fullmatch(name):
+    if _REPORT.fullmatch(name) or (is_given and not is_readable_name(name)):
         return _report(member, digests)
     if _LOG.fullmatch(name):
         return _log(member)

@@ -366,3 +366,10 @@ def test_a_file_given_by_name_is_a_report_and_keeps_that_name(parity):
     done = parity.run("import", "results.junit", "notes.out", "--sha", "x", "--lane", "gpu", status=3)
     assert "notes.out is damaged" in done.stderr
     assert parity.rows("select source_file from results") == [("results.junit",)]
+
+
+@pytest.mark.parametrize("name", ["r.xml", "r.junit"])
+def test_a_fixture_is_no_result_even_when_given_by_name(parity, name):
+    fixture = parity.write(f"junit_xml_testdata/{name}", junit(case("test_fixture")))
+    parity.run("import", fixture, parity.write("real.xml", junit(case("test_a"))), "--sha", "x", "--lane", "gpu")
+    assert parity.by_name("verdicts") == {"test_a": "PASSED"}
