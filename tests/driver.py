@@ -52,6 +52,11 @@ def junit(*cases, timestamp=None):
     return f'<testsuites><testsuite name="pytest"{stamp}>{"".join(cases)}</testsuite></testsuites>'
 
 
+def statuses(parity, lane="mi350"):
+    """Of the tests that did not simply pass."""
+    return {name: status for name, status in parity.by_name("parity", lane=lane).items() if status != "PASSED"}
+
+
 class Parity:
     def __init__(self, folder):
         self.folder, self.db = folder, folder / "parity.db"
