@@ -38,7 +38,7 @@ def downloads_due(
         copies[row["job_id"]].append(Artifact(*row))
     sql = """
         select j.*, e.id as execution_id, e.reports, e.copy, e.unreported, r.attempt as attempts,
-            e.has_log and e.slices is not null as has_current_log,
+            e.has_log and e.log_is_current as has_current_log,
             exists (select 1 from _incidents where execution_id = e.id and kind in (select value from json_each(:damage)))
                 as damaged,
             exists (select 1 from _incidents where execution_id = e.id and kind = :outdated) as read_by_old_rules

@@ -14,7 +14,7 @@ from parity.files import APPLICATION_ID
 from parity.queries import catalog
 from parity.words import DEFAULT_REPO
 
-FORMAT_VERSION = 2
+FORMAT_VERSION = 3
 _OLDEST_SQLITE = (3, 35)
 
 Row = dict[str, Any]

@@ -24,7 +24,7 @@ def migrate(db: sqlite3.Connection) -> None:
         import sqlite_utils
 
     steps = sqlite_utils.Migrations("parity")
-    for step in (format_1, format_2):
+    for step in (format_1, format_2, format_3):
         steps()(step)
     steps.apply(sqlite_utils.Database(db, execute_plugins=False, recursive_triggers=False))
 
@@ -49,6 +49,12 @@ def format_2(db: Database) -> None:
     catalog.uninstall(db.conn)
     db.execute("pragma legacy_alter_table = on")  # or a user's view of ours would stop a table from being renamed
     _apply(db, 2)
+
+
+def format_3(db: Database) -> None:
+    catalog.uninstall(db.conn)
+    db.execute("pragma legacy_alter_table = on")
+    _apply(db, 3)
 
 
 def _apply(db: Database, version: int) -> None:

@@ -18,7 +18,8 @@ def store_log(db: sqlite3.Connection, execution_id: int, log: Log, usable: bool 
     db.execute(
         """
         update _executions
-        set has_log = ?, ran_tests = ?, docker_image = ?, toolkit = ?, unreported = ?, ending = ?, ended_badly = ?
+        set has_log = ?, ran_tests = ?, docker_image = ?, toolkit = ?, unreported = ?, ending = ?, ended_badly = ?,
+            log_is_current = 1
         where id = ?
         """,
         (usable, log.ran_tests, log.docker_image, log.toolkit, unreported, log.ending, log.ended_badly, execution_id),
