@@ -1,30 +1,30 @@
-# Each target sets up .venv first.
+# Each target sets up its virtual environment first.
 PYTHON ?= $(shell command -v python3.11 || command -v python3)
-EXTRAS ?= test
+VENV ?= .venv
 
 .PHONY: demo test test-slow lint docs
 
-demo: .venv/with-$(EXTRAS)
-	@.venv/bin/parity demo
+demo: $(VENV)/with-test
+	@$(VENV)/bin/parity demo
 
-test: .venv/with-$(EXTRAS)
-	.venv/bin/pytest -q -n auto -m "not slow"
+test: $(VENV)/with-test
+	$(VENV)/bin/pytest -q -n auto -m "not slow"
 
 # The tests that run PyTorch itself, or take long.
-test-slow: .venv/with-ci .venv/with-torch
-	.venv/bin/pytest -q -n auto -m slow
+test-slow: $(VENV)/with-ci $(VENV)/with-torch
+	$(VENV)/bin/pytest -q -n auto -m slow
 
-lint: .venv/with-ci
-	.venv/bin/ruff check .
-	.venv/bin/ruff format --check .
-	.venv/bin/mypy
-	cd .typing && ../.venv/bin/lint-imports ../pyproject.toml --no-cache
+lint: $(VENV)/with-ci
+	$(VENV)/bin/ruff check .
+	$(VENV)/bin/ruff format --check .
+	$(VENV)/bin/mypy
+	cd .typing && "$(abspath $(VENV))/bin/lint-imports" ../pyproject.toml --no-cache
 
 # Rewrites the pages that are made from the commands' help and the views' headers.
-docs: .venv/with-$(EXTRAS)
-	.venv/bin/python tests/reference_pages.py
+docs: $(VENV)/with-test
+	$(VENV)/bin/python tests/reference_pages.py
 
-.venv/with-%: pyproject.toml
-	test -x .venv/bin/pip || $(PYTHON) -m venv .venv
-	.venv/bin/pip install --quiet --disable-pip-version-check --editable '.[$*]'
+$(VENV)/with-%: pyproject.toml
+	test -x $(VENV)/bin/pip || $(PYTHON) -m venv $(VENV)
+	$(VENV)/bin/pip install --quiet --disable-pip-version-check --editable '.[$*]'
 	@touch $@

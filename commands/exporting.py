@@ -67,11 +67,11 @@ def export(
     if out and db.exists() and out.exists() and out.samefile(db):
         raise typer.BadParameter("that is the database", param_hint="--out")
     if format == ExportFormat.PARQUET:
+        if not out or lane or config:
+            raise typer.BadParameter("parquet needs --out DIR, and takes no --lane or --config")
         with extra("parquet"):
             from parity.exports.parquet import ParquetFolder
 
-        if not out or lane or config:
-            raise typer.BadParameter("parquet needs --out DIR, and takes no --lane or --config")
         with reading(db) as connection:
             shas = [commits.resolve(connection, name) for name in names or ()]
             _copy(connection, ParquetFolder(connection, out), str(out), shas, force)
