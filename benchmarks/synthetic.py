@@ -164,7 +164,7 @@ class Suite:
             start = self._dice.randrange(len(self._times) - len(places))
             times = self._times[start : start + len(places)]
             pieces = zip(map(file.heads.__getitem__, places), times, map(tails.__getitem__, places), strict=True)
-            logged = dict.fromkeys(map(file.tests.__getitem__, places[:1] if self._lean else places), Case())
+            logged = dict.fromkeys(map(file.tests.__getitem__, places), Case())
             logged |= {file.tests[place]: Case(FAILED) for place in red if place in places}
             part = Slice(name, number, sum(map(bool, slices)), logged)
             yield _Process(part, "".join(chain.from_iterable(pieces)), 3 + 0.14 * len(places))
@@ -180,7 +180,8 @@ class Suite:
                 path = f"test-reports/python-pytest/{part.file}/{part.file}-{self._dice.getrandbits(64):016x}.xml"
                 archive.writestr(path, f"<testsuites>{suite}{cases}</testsuite></testsuites>")
         job.on_s3, job.on_github = buffer.getvalue(), None
-        job.log_on_s3 = job.log_on_github = artifacts.log(parts, job.started, build.image, build.toolkit)
+        log = artifacts.log(parts, job.started, build.image, build.toolkit, names=not self._lean)
+        job.log_on_s3 = job.log_on_github = log
         job.minutes = 8 + sum(process.seconds for process in processes) / 60
         if any(case.status == FAILED for part in parts for case in part.cases.values()):
             job.conclusion = "failure"

@@ -14,6 +14,8 @@ from xml.sax.saxutils import escape, quoteattr
 
 from parity.words import ERROR, FAILED, PASSED, RED, SKIPPED, XFAILED
 
+_KEPT_GOING = "Test failed consistently, continuing with the rest of the tests due to continue-through-error being set"
+
 
 class Test(NamedTuple):
     config: str  # the job's
@@ -44,6 +46,14 @@ class Slice(NamedTuple):
     number: int
     of: int
     cases: dict[Test, Case]
+
+    @property
+    def path(self) -> str:
+        return self.file.replace(".", "/")
+
+    @property
+    def label(self) -> str:
+        return f"{self.path} {self.number}/{self.of}"
 
 
 def slices(cases: Cases, size: int) -> list[Slice]:
@@ -81,8 +91,17 @@ def reports(parts: list[Slice], start: datetime, seed: int) -> dict[str, str]:
     return members
 
 
-def log(parts: list[Slice], start: datetime, image: str, toolkit: str) -> str:
-    lines = [f"  DOCKER_IMAGE: {image}", f"+ {toolkit}", *(line for part in parts for line in _log_lines(part))]
+def log(parts: list[Slice], start: datetime, image: str, toolkit: str, names: bool = True) -> str:
+    """Return what run_test.py prints: its plan, then each slice's `serial` pass, which is empty, then the other pass.
+
+    Without `names`, each launch gives the count of its tests and no list.
+    """
+    now = f"[{start:%Y-%m-%d %H:%M:%S.%f}]"
+    lines = [f"  DOCKER_IMAGE: {image}", f"+ {toolkit}", *_plan(parts)]
+    for part in parts:
+        lines += _launch(part._replace(cases={}), "serial", now, names)
+    for part in parts:
+        lines += _launch(part, "not serial", now, names)
     return "".join(f"{start:%Y-%m-%dT%H:%M:%S}.0000000Z {line}\n" for line in lines)
 
 
@@ -119,28 +138,40 @@ def _element(test: Test, case: Case) -> str:
     return f"{head}>{body}</testcase>" if body else f"{head} />"
 
 
-def _log_lines(part: Slice) -> Iterator[str]:
-    path = part.file.replace(".", "/")
-    unit = f"{path} {part.number}/{part.of}"
+def _plan(parts: list[Slice]) -> Iterator[str]:
+    yield from ("Name: tests to run (est. time: 1.0min)", "  Serial tests (0):", f"  Parallel tests ({len(parts)}):")
+    yield from (f"    {part.label}" for part in parts)
+    yield from ("Name: excluded (est. time: 0.0min)", "  Serial tests (0):", "  Parallel tests (0):")
+
+
+def _launch(part: Slice, marker: str, now: str, names: bool) -> Iterator[str]:
+    path = part.path
     ids = {test: f"test/{path}.py::{test.cls}::{test.name}" for test in part.cases}
+    listed = f"Running {len(ids)} items in this shard" + (f": {', '.join(ids.values())}" if names else "")
     flaky = [ids[test] for test, case in part.cases.items() if case.flaky]
     failing = [test for test, case in part.cases.items() if case.crashes or case.status in RED]
-    yield f"Running {unit} ... [synthetic]"
-    if not flaky and not failing:
-        yield f"{unit} was successful, full logs can be found in artifacts"
-        yield f"Running {len(ids)} items in this shard: {', '.join(ids.values())}"
-        return
-    yield f"PRINTING LOG FILE of {unit} (synthetic.log)"
-    for test in failing:
-        crashes = part.cases[test].crashes
-        yield ids[test].removeprefix("test/") + (" Fatal Python error: Aborted" if crashes else " FAILED [0.1s]")
-        yield "Got exit code -6 (SIGABRT)" if crashes else "Got exit code 1"
-        yield f"FAILED CONSISTENTLY: {ids[test]}"
-        yield "Test failed consistently, continuing with the rest of the tests"
-    if flaky:
-        yield f"The following tests failed and then succeeded when run in a new process{flaky}"
+    command = ["python", "-bb", f"{path}.py", "-m", f"({marker})", f"--shard-id={part.number}"]
+    command += [f"--num-shards={part.of}", "-v", "-vv", "-rfEX", "-p", "no:xdist", "--use-pytest", "-x", "--reruns=2"]
+    own_log = f"test/test-reports/{part.file}_{part.number}.{part.of}_synthetic_.log"
+    yield f"Running {part.label} ... {now}[0.0]"
+    yield f"Executing {command} ... {now}"
+    if flaky or failing:
+        yield f"PRINTING LOG FILE of {part.label} ({own_log})"
+        yield listed
+        for test in failing:
+            crashes = part.cases[test].crashes
+            yield ids[test].removeprefix("test/") + (" Fatal Python error: Aborted" if crashes else " FAILED [0.1s]")
+            yield "Got exit code -6 (SIGABRT)" if crashes else "Got exit code 1"
+            yield f"FAILED CONSISTENTLY: {ids[test]}"
+            yield _KEPT_GOING
+        if flaky:
+            yield f"The following tests failed and then succeeded when run in a new process{flaky}"
+        if failing:
+            yield f"The following tests failed consistently: {[ids[test] for test in failing]}"
+        yield f"FINISHED PRINTING LOG FILE of {part.label} ({own_log})"
+    else:
+        yield f"{part.label} was successful, full logs can be found in artifacts with path {own_log}"
+        yield listed
+    yield f"Finished {part.label} ... {now}[0.0], took 0.01min"
     if failing:
-        yield f"The following tests failed consistently: {[ids[test] for test in failing]}"
-    yield f"FINISHED PRINTING LOG FILE of {unit} (synthetic.log)"
-    if failing:
-        yield f"{unit} failed!"
+        yield f"{part.label} failed!"
