@@ -13,6 +13,7 @@ class ReasonKind(StrEnum):
     CLONE = "clone"
     NOT_A_TEST = "not_a_test"
     FAILED_BUILD = "failed_build"
+    UNFINISHED_BUILD = "unfinished_build"
     SKIPPED = "skipped"
 
     # From the rules that choose among the downloaded jobs.

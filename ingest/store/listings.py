@@ -101,7 +101,7 @@ def _labels(db: sqlite3.Connection, jobs: list[sqlite3.Row], rules: Rules) -> It
         runner = job["label"] if name.cut and job["label"] and job["label"].startswith(name.runner) else name.runner
         lane = lane_of(name.family or "", runner or "", name.config or "", rules) if name.kind else (None, None)
         original = originals.get(job["id"])
-        build_lane = _lane_of_failed_build(db, job, name, rules) if last_tries[job["name"]] == job["id"] else None
+        build_lane = _lane_of_missing_build(db, job, name, rules) if last_tries[job["name"]] == job["id"] else None
         reason = _why_no_results(job, name, original, build_lane) or (None, None)
         yield (*name[:5], runner, name.variant, *lane, original, build_lane, *reason, job["id"])
 
@@ -117,9 +117,9 @@ def _originals(jobs: list[sqlite3.Row]) -> dict[int, int]:
     return found
 
 
-def _lane_of_failed_build(db: sqlite3.Connection, job: sqlite3.Row, name: JobName, rules: Rules) -> str | None:
-    """None unless this is a failed build whose GPU tests could have counted."""
-    if not (name.family and is_build(job["name"]) and job["conclusion"] in _FAILED):
+def _lane_of_missing_build(db: sqlite3.Connection, job: sqlite3.Row, name: JobName, rules: Rules) -> str | None:
+    """None unless this is a failed or unfinished build whose GPU tests could have counted."""
+    if not (name.family and is_build(job["name"]) and job["conclusion"] in (*_FAILED, None)):
         return None
     lane = lane_of(name.family, "", "", rules)
     if lane.vendor == OTHER or special_build(name.family, rules) or job["event"] in FOREIGN_EVENTS:
@@ -134,6 +134,8 @@ def _lane_of_failed_build(db: sqlite3.Connection, job: sqlite3.Row, name: JobNam
 def _why_no_results(job: sqlite3.Row, name: JobName, original: int | None, build_lane: str | None) -> Reason | None:
     if original:
         return Reason(ReasonKind.CLONE, f"a re-run's clone of job {original}")
+    if build_lane and not job["conclusion"]:
+        return Reason(ReasonKind.UNFINISHED_BUILD, "a build that has not finished, so its tests are still to come")
     if build_lane:
         return Reason(ReasonKind.FAILED_BUILD, f"a build that {_FAILED[job['conclusion']]}, so its tests did not run")
     if not name.kind:

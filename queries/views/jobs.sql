@@ -18,9 +18,9 @@
 -- docker_image: From its log.
 -- toolkit: The ROCm or CUDA version, from its log.
 -- url: Its page on GitHub.
--- reason_kind: The reason as a code: `counts`, `clone`, `not_a_test`, `failed_build`, `skipped`, `foreign_run`, `variant`,
---   `special_build`, `outranked`, `rerun`, `no_lane`, `not_asked`, `ingest_unfinished` or `pruned`.
--- build_lane: On a failed build, the lane that it would have fed.
+-- reason_kind: The reason as a code: `counts`, `clone`, `not_a_test`, `failed_build`, `unfinished_build`, `skipped`,
+--   `foreign_run`, `variant`, `special_build`, `outranked`, `rerun`, `no_lane`, `not_asked`, `ingest_unfinished` or `pruned`.
+-- build_lane: On a failed or unfinished build, the lane that it would feed.
 select
     j.id,
     j.run_id,
