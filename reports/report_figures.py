@@ -18,6 +18,7 @@ _FAILED_AND_FLAKY: list[Column] = [("Failed", lambda lane: lane.failed), ("Flaky
 _GAPS: Column = ("Gaps", lambda lane: lane.overall.gaps if lane.has_figure else _NONE)
 _ACTIONABLE: Column = ("Actionable", lambda lane: lane.actionable_gaps(lane.pooled_configs))
 _UNKNOWN: Column = ("Unknown", lambda lane: lane.overall.unknown)
+_IN_LOGS: Column = ("Failed in logs", lambda lane: len(lane.failed_in_logs))
 _MOVE: Column = ("Move", lambda lane: str(lane.move) if lane.move else None)
 
 
@@ -36,6 +37,9 @@ def headline_table(report: Report, for_csv: bool) -> Section:
     else:
         columns += [("Tests", lambda lane: lane.overall.total), ("Passed", lambda lane: lane.overall.passed)]
         columns += _FAILED_AND_FLAKY
+    if any(lane.failed_in_logs for lane in report.lanes):
+        columns.append(_IN_LOGS)
+        text.append("Failed in logs: files and tests that failed with no result to show it, such as a C++ binary.")
     table = [[cell(lane) for _, cell in columns] for lane in report.lanes]
     return Section("HEADLINE", [name for name, _ in columns], table, text)
 
@@ -117,6 +121,23 @@ def _metrics(title: str, report: Report, metrics: Sequence[Metric], figures: Seq
     return Section(title, ["Metric", *(lane.lane for lane in report.lanes)], table, layout=Layout.METRICS)
 
 
+def _add_log_failures(section: Section, report: Report, labels: Sequence[str], config: str | None = None) -> None:
+    """Count what failed only in a log in the rows with these labels, as the ROCm scripts do, and in a row of its own."""
+    counts = [
+        sum(row["config"] in ([config] if config else lane.pooled_configs) for row in lane.failed_in_logs)
+        for lane in report.lanes
+    ]
+    if not any(counts):
+        return
+    own: list[Cell] = [f"FAILED only in logs ({report.labels[0]})", *counts]
+    for row in section.rows:
+        if row[0] in labels:
+            row[1:] = [
+                cell + count if isinstance(cell, int) else cell for cell, count in zip(row[1:], counts, strict=True)
+            ]
+    section.rows.append(own)
+
+
 def config_table(report: Report, config: str) -> Section:
     ours, base, upper, upper_base = _names(report)
     figures = [lane.configs.get(config) for lane in report.lanes]
@@ -145,7 +166,9 @@ def config_table(report: Report, config: str) -> Section:
             *((f"{status} ({ours})", _count(status)) for status in STATUSES),
             (f"TOTAL {upper}", lambda f: f.total),
         ]
-    return _metrics(f"TEST {config.upper()}", report, metrics, figures)
+    section = _metrics(f"TEST {config.upper()}", report, metrics, figures)
+    _add_log_failures(section, report, (upper, f"{FAILED} ({ours})", f"TOTAL {upper}"), config)
+    return section
 
 
 def overall_table(report: Report) -> Section:
@@ -167,4 +190,5 @@ def overall_table(report: Report) -> Section:
     for place, label in enumerate((upper, upper_base)[: len(sides)]):
         times = (lane.seconds(lane.pooled_configs)[place] for lane in report.lanes)
         section.rows.append([f"TOTAL {label} RUNNING TIME", *times])
+    _add_log_failures(section, report, (f"{FAILED}({ours})", f"TOTAL {upper}"))
     return section

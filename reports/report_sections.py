@@ -14,10 +14,11 @@ from parity.reports.formats import node_id
 from parity.reports.headline import heading
 from parity.reports.report_figures import config_table, headline_table, overall_table
 from parity.reports.report_layout import Cell, Layout, Link, ListedTest, Message, Name, Section
-from parity.words import RED, UNKNOWN, plural, short
+from parity.words import FAILED, RED, UNKNOWN, plural, short
 
 _SLOWEST_FILES = 10
 _TEST_COLUMNS = ("Arch", "Test Config", "Test File", "Test Class", "Test Name")
+_Column = tuple[str, Callable[[Row], Cell], bool]  # its heading, its cell, and whether it is shown
 
 
 def title_of(report: Report) -> str:
@@ -54,7 +55,7 @@ def sections_of(report: Report, for_csv: bool = False) -> list[Section]:
         *(config_table(report, config) for config in configs),
         *([overall_table(report)] if any(lane.pooled_configs for lane in report.lanes) else []),
         _failures(report, for_csv),
-        *_log_failures(report),
+        *_log_failures(report, for_csv),
         *_flaky(report),
         *_running_times(report),
         *_sources(report),
@@ -101,22 +102,26 @@ def _listed(row: Row, message: Message | None = None, *facts: str | None) -> Lis
 def _failures(report: Report, for_csv: bool) -> Section:
     ours, base = report.labels
     failures = _ordered_failures(report, for_csv)
-    section = Section("FAILED TESTS", layout=Layout.TESTS, count=sum(lane.failed for lane in report.lanes))
+    count = sum(lane.failed + len(lane.failed_in_logs) for lane in report.lanes)
+    section = Section("FAILED TESTS", layout=Layout.TESTS, count=count)
     if not failures:
-        hidden = "" if report.complete else " Lost evidence may hide some."
-        pruned = "This commit was pruned, so they are no longer named."
-        section.text = [pruned if section.count else f"No failed tests found.{hidden}"]
+        section.text = [_why_none_is_listed(report, count)]
         return section
-    columns: list[tuple[str, Callable[[Row], Cell], bool]] = [
+    jobs: list[_Column] = [
+        (f"Job ID ({ours})", _job, True),
+        (f"Job ID ({base})", lambda row: _job(row, "base_"), report.two_sided),
+    ]
+    message: _Column = ("Error Message", lambda row: _message(row["message"], row["detail"]), True)
+    columns: list[_Column] = [
         ("Run Time (s)", lambda row: row["seconds"], True),
         (f"Job-Level Shard ({ours})", lambda row: row["shard"], True),
+        (f"Test-Level Shard ({ours})", lambda row: row["test_shard"], True),
         (f"Job-Level Shard ({base})", lambda row: row["base_shard"], report.two_sided),
+        (f"Test-Level Shard ({base})", lambda row: row["base_test_shard"], report.two_sided),
         (f"Status ({ours})", lambda row: row["status"], True),
         (f"Status ({base})", lambda row: row["base_status"], report.two_sided),
         ("Also Failing In", lambda row: ", ".join(row["also_failing_in"]), True),
-        (f"Job ID ({ours})", _job, True),
-        (f"Job ID ({base})", lambda row: _job(row, "base_"), report.two_sided),
-        ("Error Message", lambda row: _message(row["message"], row["detail"]), True),
+        *([message, *jobs] if for_csv else [*jobs, message]),  # the ROCm scripts' CSV has no job ids
     ]
     cells = [(label, cell) for label, cell, shown in columns if shown]
     section.columns = [*_TEST_COLUMNS, *(label for label, _ in cells)]
@@ -136,6 +141,30 @@ def _failures(report: Report, for_csv: bool) -> Section:
     return section
 
 
+def _why_none_is_listed(report: Report, count: int) -> str:
+    if report.commit["pruned"]:
+        gone = "they are no longer named" if count else "a failure that only a log showed is no longer known"
+        return f"This commit was pruned, so {gone}."
+    hidden = "" if report.complete else " Lost evidence may hide some."
+    if any(lane.log_failures for lane in report.lanes):
+        return f"No test is known to have failed, but see the log-based failures.{hidden}"
+    return f"No failed tests found.{hidden}"
+
+
+def _category(row: Row) -> str:
+    return "+".join(row["kinds"]).upper()
+
+
+def _as_failure(row: Row) -> Row:
+    """Return a log's failure with the keys of a failed test."""
+    return row | {
+        "status": FAILED,
+        "seconds": None,
+        "message": f"{_category(row)}: {row['message']}",
+        "detail": row["lines"],
+    }
+
+
 def _ordered_failures(report: Report, for_csv: bool) -> list[Row]:
     """Those that the base does not share come first. People see the base's status, so it is not named a second time."""
     found = []
@@ -144,27 +173,42 @@ def _ordered_failures(report: Report, for_csv: bool) -> list[Row]:
         named = base.lane if base and base.sha == report.sha and not for_csv else None
         found += [
             row | {"also_failing_in": [other for other in row["also_failing_in"] if other != named]}
-            for row in lane.failures
+            for row in [*lane.failures, *map(_as_failure, lane.failed_in_logs)]
         ]
     return sorted(found, key=lambda row: (row["base_status"] in RED, row["base_status"] == UNKNOWN))
 
 
-def _log_failures(report: Report) -> Iterator[Section]:
-    found = [
-        (row, "+".join(row["kinds"]).upper(), _message(row["message"], row["lines"]))
-        for lane in report.lanes
-        for row in lane.log_failures
+def _log_failures(report: Report, for_csv: bool) -> Iterator[Section]:
+    found = [row for lane in report.lanes for row in lane.log_failures]
+    if not found:
+        return
+    columns: list[_Column] = [
+        ("Arch", lambda row: row["lane"], True),
+        ("Platform", lambda row: report.labels[0], for_csv),
+        ("Test Config", lambda row: row["config"], True),
+        ("Test File", lambda row: Name(row["test_file"] or ""), True),
+        ("Test Class", lambda row: Name(row["test_class"] or ""), True),
+        ("Test Name", lambda row: Name(row["test_name"] or ""), True),
+        ("Run Time (s)", lambda row: row["job_seconds"], for_csv),
+        ("Job-Level Shard", lambda row: row["shard"], True),
+        ("Test-Level Shard", lambda row: row["test_shard"], True),
+        ("Category", _category, True),
+        ("Also Failing In", lambda row: ", ".join(row["also_failing_in"]), True),
+        ("Log File", _job, for_csv),  # no log is kept as a file, and the job's page shows it
+        ("Job ID", _job, True),
+        ("Error Message", lambda row: _message(row["message"], row["lines"]), True),
     ]
-    if found:
-        yield Section(
-            "LOG-BASED FAILURES (not in XML)",
-            [*_TEST_COLUMNS, "Job-Level Shard", "Category", "Job ID", "Error Message"],
-            [[*_test(row), row["shard"], category, _job(row), message] for row, category, message in found],
-            ["Crashes, hangs and failures that only a job's log shows. A CONSISTENT_FAILURE is a failed test too."],
-            Layout.TESTS,
-            count=len(found),
-            tests=[_listed(row, message, category) for row, category, message in found],
-        )
+    yield Section(
+        "LOG-BASED FAILURES (not in XML)",
+        [label for label, _, shown in columns if shown],
+        [[cell(row) for _, cell, shown in columns if shown] for row in found],
+        [
+            "Crashes, hangs and failures that only a job's log shows. Those that failed a file are among the failed tests too."
+        ],
+        Layout.TESTS,
+        count=len(found),
+        tests=[_listed(row, _message(row["message"], row["lines"]), _category(row)) for row in found],
+    )
 
 
 def _flaky(report: Report) -> Iterator[Section]:

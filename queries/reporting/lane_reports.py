@@ -15,7 +15,7 @@ from parity.queries.connection import Row, repository
 from parity.queries.figures import Figures, figures_of, pooled
 from parity.queries.gaps import untested
 from parity.queries.notices import Notice, NoticeKind
-from parity.queries.reporting import report_lists
+from parity.queries.reporting import report_lists, report_logs
 from parity.words import CUDA, HEADLINE_CONFIGS, short
 
 _HUD_FILTER = "%28trunk.*cuda%7Cinductor%7Crocm%29.*test.*%28default%7Cdistributed%7Cinductor%7Cslow%29%2C"
@@ -46,6 +46,11 @@ class LaneReport:
     @property
     def complete(self) -> bool:
         return not any(loss["expected"] for loss in self.losses)
+
+    @property
+    def failed_in_logs(self) -> list[Row]:
+        """The failed files and tests that have no failed verdict, so that `failed` leaves them out."""
+        return [row for row in self.log_failures if row["adds_failure"]]
 
     @property
     def has_figure(self) -> bool:
@@ -199,7 +204,7 @@ def _lane_report(db: sqlite3.Connection, commit: Row, pairing: Pairing) -> LaneR
         sources=sources,
         failures=[alert for alert in alerts if not alert["flaky"]],
         flaky_tests=[alert for alert in alerts if alert["flaky"]],
-        log_failures=[] if commit["pruned"] else report_lists.log_failures(db, pairing, alerts),
+        log_failures=[] if commit["pruned"] else report_logs.log_failures(db, pairing, alerts),
         files=report_lists.file_times(db, pairing),
         move=moves.move(db, pairing.sha, pairing.lane, pool) if pairing.with_cuda and pool else None,
         actionable=report_lists.actionable_gaps(db, pairing),

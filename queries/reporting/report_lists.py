@@ -2,22 +2,20 @@
 
 from __future__ import annotations
 
-import json
 import sqlite3
 from collections import defaultdict
 from typing import NamedTuple
 
-from parity.identity import module_of, verdict_config
-from parity.kinds import Kind, LossKind
+from parity.identity import verdict_config
+from parity.kinds import LossKind
 from parity.queries.choosing.commits import Side
 from parity.queries.choosing.pairings import Pairing, config_order
 from parity.queries.connection import Row, rows
 from parity.queries.figures import Figures
+from parity.queries.reporting.report_slices import JobSlices
 from parity.words import PASSED, UNKNOWN, XFAILED
 
 TEST = ("config", "test_file", "test_class", "test_name")
-# What a log alone can show. A file that is only UNFINISHED in a green job is no failure.
-_IN_LOGS = (Kind.CONSISTENT_FAILURE, Kind.CRASH, Kind.CRASH_AT_EXIT, Kind.TIMEOUT, Kind.OOM, Kind.JOB_TIMEOUT)
 
 
 class FileTime(NamedTuple):
@@ -39,48 +37,34 @@ def alerts(db: sqlite3.Connection, pairing: Pairing) -> list[Row]:
         from alerts where sha = :sha and lane = :lane
     """
     found = [row for row in rows(db, sql, **pairing.parameters) if row["config"] in pairing.own_configs]
+    if not found:
+        return []
     urls = job_urls(db, pairing)
-    if found and not pairing.with_cuda:
+    if not pairing.with_cuda:
         statuses = _base_statuses(db, pairing)
         for row in found:
             row["base_status"] = statuses.get(key_of(row))
-    sql = f"select shard, job_id from verdicts where (sha, lane, {', '.join(TEST)}) = (?, ?, ?, ?, ?, ?)"
+    slices, base_slices = JobSlices(db, pairing.side), JobSlices(db, pairing.base) if pairing.base else None
     for row in found:
-        theirs = db.execute(sql, (*pairing.base, *key_of(row))).fetchone() if pairing.base else None
-        row["base_shard"], row["base_job_id"] = theirs or (None, None)
+        theirs = base_verdict(db, pairing, row)
+        row["base_shard"], row["base_job_id"] = theirs["shard"], theirs["job_id"]
+        row["test_shard"] = slices.text(row["job_id"], row["shard"], row["test_file"])
+        row["base_test_shard"] = (
+            base_slices.text(theirs["job_id"], theirs["shard"], row["test_file"])
+            if base_slices and theirs["status"]
+            else None
+        )
         row["job_url"], row["base_job_url"] = urls.get(row["job_id"]), urls.get(row["base_job_id"])
         row["flaky"], row["in_report"] = bool(row["flaky"]), bool(row["in_report"])
         row["also_failing_in"] = sorted(row["also_failing_in"].split(", ")) if row["also_failing_in"] else []
     return sorted(found, key=lambda row: (config_order(row["config"]), key_of(row)))
 
 
-def log_failures(db: sqlite3.Connection, pairing: Pairing, alerts: list[Row]) -> list[Row]:
-    """Crashes, hangs and failures that no report holds. One row for each job and test, or file."""
-    reported = {
-        (row["config"], module_of(row["test_file"]), row["test_class"], row["test_name"])
-        for row in alerts
-        if row["in_report"] and not row["flaky"]
-    }
-    sql = """
-        select i.* from incidents i
-        where sha = :sha and lane = :lane and counted and (
-            kind in (select value from json_each(:kinds))
-            or (kind = :unfinished and (select conclusion from jobs where id = i.job_id) is not 'success')
-        )
-    """
-    urls = job_urls(db, pairing)
-    merged: dict[tuple[object, ...], Row] = {}
-    for row in rows(db, sql, kinds=json.dumps(_IN_LOGS), unfinished=str(Kind.UNFINISHED), **pairing.parameters):
-        row["config"] = verdict_config(row["config"], row["test_file"] or "")
-        if row["config"] in pairing.own_configs and key_of(row) not in reported:
-            facts = {key: row[key] for key in ("lane", *TEST, "shard", "job_id")}
-            blank = {"job_url": urls.get(row["job_id"]), "kinds": [], "message": row["message"], "lines": None}
-            entry = merged.setdefault(tuple(facts.values()), facts | blank)
-            entry["kinds"].append(row["kind"])
-            entry["lines"] = entry["lines"] or row["lines"]
-            if row["kind"] == Kind.CONSISTENT_FAILURE:
-                entry["message"] = row["message"]
-    return sorted(merged.values(), key=lambda row: (config_order(row["config"]), key_of(row)))
+def base_verdict(db: sqlite3.Connection, pairing: Pairing, test: Row) -> Row:
+    """Return the `status`, `shard` and `job_id` of the base's verdict on a test. They are None if it has none."""
+    sql = f"select status, shard, job_id from verdicts where (sha, lane, {', '.join(TEST)}) = (?, ?, ?, ?, ?, ?)"
+    found = db.execute(sql, (*pairing.base, *key_of(test))).fetchone() if pairing.base else None
+    return dict(zip(("status", "shard", "job_id"), found or (None, None, None), strict=True))
 
 
 def losses(db: sqlite3.Connection, pairing: Pairing, figures: dict[str, Figures]) -> list[Row]:

@@ -53,6 +53,7 @@ def _lane_row(lane: LaneReport) -> Row:
         "complete": lane.complete,
         **_figures(lane, lane.overall, lane.pooled_configs),
         "failed": lane.failed,
+        "failed_in_logs": len(lane.failed_in_logs),
         "flaky": lane.flaky,
         "xfailed": lane.xfailed,
         "week_ago": lane.week_ago,
