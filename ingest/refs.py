@@ -3,22 +3,26 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Sequence
-from itertools import islice
+from itertools import islice, takewhile
 from typing import NamedTuple
 
 from parity.errors import ParityError
 from parity.ingest.downloads import Scope
 from parity.ingest.judge.evidence import FOREIGN_EVENTS, is_pr_run
 from parity.ingest.judge.lanes import lane_of, special_build
-from parity.ingest.parse.job_names import NORMAL, is_build, read_run
+from parity.ingest.parse.job_names import NORMAL, read_run
 from parity.ingest.rules import Rules
 from parity.ingest.store.listings import CommitRow
 from parity.ingest.upstream.records import Job, PullRequest, WorkflowRun
 from parity.ingest.upstream.services import Services, understood
-from parity.words import HEADLINE_CONFIGS
+from parity.words import DEFAULT, HEADLINE_CONFIGS, plural, short
 
 TRUNK = "trunk.yml"
 _GREEN_COMMITS_TRIED = 50
+_USUAL_AMONG = 8  # a config that this many commits with the lane's main one all lack is not usual
+_ONE_PAGE = 100  # runs
+
+_LaneConfig = tuple[str, str]
 
 
 class Target(NamedTuple):
@@ -67,35 +71,69 @@ def describe(services: Services, target: Target, runs: Sequence[WorkflowRun]) ->
 
 
 def _latest(services: Services, scope: Scope, rules: Rules) -> str:
-    filters = {"branch": services.main_branch, "event": "push", "status": "success"}
-    green = list(islice(services.github.runs(TRUNK, **filters), _GREEN_COMMITS_TRIED))
+    pushes = {"branch": services.main_branch, "event": "push"}
+    green = islice(services.github.runs(TRUNK, status="success", **pushes), _GREEN_COMMITS_TRIED)
+    shas = list(dict.fromkeys(run.sha for run in green))
+    sha = _fullest(services, shas, scope, rules) if scope.lanes else next(iter(shas), None)
+    sync = " ".join(["parity sync", *(f"--lane {lane}" for lane in scope.lanes)])
+    if not sha:
+        wanted = " ".join([" on which", " and ".join(scope.lanes), "finished", *scope.configs]) if shas else ""
+        raise ParityError(
+            f"{services.repo} has no recent green trunk run on {services.main_branch}{wanted}. "
+            f"Name a commit, or take the red ones too with: {sync}"
+        )
+    newer = takewhile(lambda run: run.sha != sha, islice(services.github.runs(TRUNK, **pushes), _ONE_PAGE))
+    if red := {run.sha for run in newer if run.conclusion == "failure"}:
+        passed_over = f"trunk is red on {plural(len(red), 'newer commit')}"
+        services.tell(f"latest is {short(sha)}: {passed_over}. To take red ones too, run: {sync}")
+    return sha
+
+
+def _fullest(services: Services, shas: Sequence[str], scope: Scope, rules: Rules) -> str | None:
+    """The first commit on which the lanes have finished every config wanted, else the first with most of them.
+
+    A lane's configs may come from several workflows, which need not meet on one commit, and some lanes never run one.
+    """
+    wanted = {
+        (lane, config)
+        for lane in scope.lanes
+        for config in scope.configs or ([DEFAULT] if lane in rules.subset_lanes else HEADLINE_CONFIGS)
+    }
+    main = {(lane, config) for lane, config in wanted if config == DEFAULT}  # without it there is no headline
     irrelevant: set[str] = set()
-    for sha in dict.fromkeys(run.sha for run in green):
-        if not scope.lanes or _have_finished(services, sha, scope, rules, irrelevant):
-            return sha
-    wanted = f" on which {' and '.join(scope.lanes)} finished" if green else ""
-    raise ParityError(
-        f"{services.repo} has no recent green trunk run on {services.main_branch}{wanted}. Name a commit."
-    )
+    ranks: dict[str, tuple[bool, int, int]] = {}
+    for sha in shas:
+        ran, whole = (wanted & configs for configs in _finished(services, sha, scope, rules, irrelevant))
+        if {lane for lane, _ in ran} == set(scope.lanes):
+            ranks[sha] = (main <= whole, len(whole), len(ran))
+        if whole == wanted or sum(has_main for has_main, *_ in ranks.values()) == _USUAL_AMONG:
+            break
+    return max(ranks, key=ranks.__getitem__, default=None)
 
 
-def _have_finished(services: Services, sha: str, scope: Scope, rules: Rules, irrelevant: set[str]) -> bool:
-    """`irrelevant` collects the workflows that have nothing to do with these lanes, to spare listing them again."""
-    configs = {*HEADLINE_CONFIGS, *scope.configs}  # a benchmark is a test job too, and makes no lane
-    seen = set()
+def _finished(
+    services: Services, sha: str, scope: Scope, rules: Rules, irrelevant: set[str]
+) -> tuple[set[_LaneConfig], set[_LaneConfig]]:
+    """The lanes' configs of which some shard ran to its end, and those of which all did. None while a lane is at work.
+
+    `irrelevant` collects the workflows that have nothing to do with these lanes, to spare listing them again.
+    """
+    ran: set[_LaneConfig] = set()
+    whole: set[_LaneConfig] = set()
     for run in services.github.runs_of(sha):
         if run.event in FOREIGN_EVENTS or run.workflow in irrelevant:
             continue
         jobs, _ = services.github.jobs(run.id, {})
         own = [(lane, job, config) for lane, job, config in _lane_jobs(jobs, rules) if lane in scope.lanes]
         if any(job.status != "completed" for _, job, _ in own):
-            return False
-        seen |= {
-            lane for lane, job, config in own if config in configs and job.conclusion not in ("skipped", "cancelled")
-        }
+            return set(), set()
+        ended = {job.name for _, job, _ in own if job.conclusion not in ("skipped", "cancelled")}  # in any attempt
+        here = {(lane, config) for lane, job, config in own if config and job.name in ended}
+        ran |= here
+        whole |= here - {(lane, config) for lane, job, config in own if job.name not in ended}
         if not own and _shows_what_its_workflow_does(run, jobs):
             irrelevant.add(run.workflow)
-    return seen >= set(scope.lanes)
+    return ran, whole
 
 
 def _shows_what_its_workflow_does(run: WorkflowRun, jobs: Sequence[Job]) -> bool:
@@ -106,7 +144,7 @@ def _shows_what_its_workflow_does(run: WorkflowRun, jobs: Sequence[Job]) -> bool
 
 
 def _lane_jobs(jobs: Sequence[Job], rules: Rules) -> Iterable[tuple[str, Job, str | None]]:
-    """Each test job that could count, and each build, with its lane and config. A build has no config."""
+    """Each test job that could count, with its lane and config, and the family's other jobs, which have no config."""
     for job, name in zip(jobs, read_run([job.name for job in jobs]), strict=True):
-        if (name.variant == NORMAL or is_build(job.name)) and not special_build(name.family or "", rules):
+        if (name.variant == NORMAL or (name.family and not name.kind)) and not special_build(name.family or "", rules):
             yield lane_of(name.family or "", name.runner or "", name.config or "", rules).name, job, name.config

@@ -26,6 +26,8 @@ _SHARD_WITHOUT_JOB = re.compile(
 )
 # linux-noble-rocm-py3.11-mi350 / build, linux-jammy-cuda13.2-py3.11-gcc11 / build-osdc
 _BUILD = re.compile(r" / build(?:-osdc)?$")
+# linux-noble-rocm-py3.11-mi350 / test, for a matrix that was never expanded
+_TESTS = re.compile(r" / test(?:-osdc)?(?: \(.*)?$")
 # test-reports-test-default-1-5-linux.4xlarge_73385044118.zip
 _JOB_ID = re.compile(r"_([0-9]{1,18})(?:\.report)?(?:\.zip)?$")
 
@@ -80,6 +82,11 @@ def read_run(names: Sequence[str]) -> list[JobName]:
 
 def is_build(name: str) -> bool:
     return bool(_BUILD.search(name))
+
+
+def stands_for_tests(name: str) -> bool:
+    """Whether this is a test job, or the one job that GitHub lists in place of a family's tests that never began."""
+    return bool(_TESTS.search(name))
 
 
 def looks_like_a_test_job(name: str) -> bool:

@@ -9,7 +9,7 @@ from typing import NamedTuple
 from parity.ingest.job_reasons import Reason, ReasonKind
 from parity.ingest.judge.evidence import FOREIGN_EVENTS
 from parity.ingest.judge.lanes import OTHER, UNNAMED_AMD_LANE, lane_of, special_build
-from parity.ingest.parse.job_names import JobName, is_build, read_run
+from parity.ingest.parse.job_names import JobName, is_build, read_run, stands_for_tests
 from parity.ingest.rules import Rules
 from parity.ingest.upstream.records import Artifact, Job, Page, PullRequest, WorkflowRun
 from parity.queries.tables import upsert
@@ -97,11 +97,13 @@ def label_run(db: sqlite3.Connection, run_id: int, rules: Rules) -> None:
 def _labels(db: sqlite3.Connection, jobs: list[sqlite3.Row], rules: Rules) -> Iterator[tuple[object, ...]]:
     originals = _originals(jobs)
     last_tries = {job["name"]: job["id"] for job in jobs if job["id"] not in originals}
-    for job, name in zip(jobs, read_run([job["name"] for job in jobs]), strict=True):
+    named = list(zip(jobs, read_run([job["name"] for job in jobs]), strict=True))
+    needed = _prerequisites(named) & set(last_tries.values())
+    for job, name in named:
         runner = job["label"] if name.cut and job["label"] and job["label"].startswith(name.runner) else name.runner
         lane = lane_of(name.family or "", runner or "", name.config or "", rules) if name.kind else (None, None)
         original = originals.get(job["id"])
-        build_lane = _lane_of_missing_build(db, job, name, rules) if last_tries[job["name"]] == job["id"] else None
+        build_lane = _lane_of_missing_build(db, job, name, rules) if job["id"] in needed else None
         reason = _why_no_results(job, name, original, build_lane) or (None, None)
         yield (*name[:5], runner, name.variant, *lane, original, build_lane, *reason, job["id"])
 
@@ -117,9 +119,19 @@ def _originals(jobs: list[sqlite3.Row]) -> dict[int, int]:
     return found
 
 
+def _prerequisites(named: list[tuple[sqlite3.Row, JobName]]) -> set[int]:
+    """The builds, and the other jobs, such as `resolve-image`, of each family whose tests were skipped or are awaited."""
+    tests = {job["id"]: name.family for job, name in named if name.kind or stands_for_tests(job["name"])}
+    builds = {job["id"]: name.family for job, name in named if is_build(job["name"])}
+    began = {name.family for job, name in named if name.kind and job["conclusion"] != "skipped"}
+    skipped, awaited = set(tests.values()) - began, set(builds.values()) - began
+    others = {job["id"] for job, name in named if name.family in (skipped if job["conclusion"] else awaited)}
+    return {*builds, *others} - set(tests)
+
+
 def _lane_of_missing_build(db: sqlite3.Connection, job: sqlite3.Row, name: JobName, rules: Rules) -> str | None:
-    """None unless this is a failed or unfinished build whose GPU tests could have counted."""
-    if not (name.family and is_build(job["name"]) and job["conclusion"] in (*_FAILED, None)):
+    """None unless this prerequisite is failed or unfinished, and its family's GPU tests could have counted."""
+    if not (name.family and job["conclusion"] in (*_FAILED, None)):
         return None
     lane = lane_of(name.family, "", "", rules)
     if lane.vendor == OTHER or special_build(name.family, rules) or job["event"] in FOREIGN_EVENTS:
@@ -134,10 +146,11 @@ def _lane_of_missing_build(db: sqlite3.Connection, job: sqlite3.Row, name: JobNa
 def _why_no_results(job: sqlite3.Row, name: JobName, original: int | None, build_lane: str | None) -> Reason | None:
     if original:
         return Reason(ReasonKind.CLONE, f"a re-run's clone of job {original}")
+    what = "a build" if is_build(job["name"]) else f"a build's {job['name'].rpartition(' / ')[2]} job"
     if build_lane and not job["conclusion"]:
-        return Reason(ReasonKind.UNFINISHED_BUILD, "a build that has not finished, so its tests are still to come")
+        return Reason(ReasonKind.UNFINISHED_BUILD, f"{what} that has not finished, so its tests are still to come")
     if build_lane:
-        return Reason(ReasonKind.FAILED_BUILD, f"a build that {_FAILED[job['conclusion']]}, so its tests did not run")
+        return Reason(ReasonKind.FAILED_BUILD, f"{what} that {_FAILED[job['conclusion']]}, so its tests did not run")
     if not name.kind:
         return Reason(ReasonKind.NOT_A_TEST, "not a test job")
     return Reason(ReasonKind.SKIPPED, "it was skipped") if job["conclusion"] == "skipped" else None

@@ -19,7 +19,7 @@ class Services:
         if not re.fullmatch(r"[\w-][\w.-]*/[\w.-]*\w[\w.-]*", repo):
             raise ParityError(f"--repo {repo} is not a repository. Give it as owner/name.")
         repo = DEFAULT_REPO if repo.lower() == DEFAULT_REPO else repo  # GitHub ignores case, and S3 does not
-        self.repo, self._main_branch = repo, main_branch
+        self.repo, self.tell, self._main_branch = repo, tell, main_branch
         self.storage = Client("storage", "Check PARITY_ARTIFACTS_URL and PARITY_LOGS_URL.", tell)
         self.github = GitHub(repo, self.storage, tell)
         self.buckets = Buckets(repo, self.storage)
