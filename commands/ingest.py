@@ -21,6 +21,10 @@ from parity.words import CUDA, HEADLINE_CONFIGS, plural, short
 
 if TYPE_CHECKING:
     from parity.ingest.ci import Ingester
+    from parity.ingest.old_logs import Waiting
+    from parity.ingest.sync import Due
+
+_UNANSWERED_COMMITS = 3  # in a row, after which S3 is taken to be down
 
 IngestLanes = Annotated[
     list[str] | None,
@@ -124,11 +128,13 @@ def sync(
         due = commits_due(run.db if run.has_database else None, branch, runs, run.scope)
         terminal.note(f"{plural(len(due), 'commit')} of {branch} to ingest")
         if dry_run:
+            due += _announce_old_logs([each for each in _waiting(run) if each.sha not in dict(due)])
             print("".join(f"{commit.sha}  {commit.why}\n" for commit in due), end="")
             return
         if oldest is not None:  # first, so that the new commits have room, even if this sync is cut short
             _prune(run, oldest, {commit.sha for commit in due}, bar)
         outcomes = [_sync_commit(run, commit.sha, branch, bar) for commit in due]
+        _read_old_logs(run, bar)
         synced = {each.sha for each in runs} | {each.sha for each in due}
         if source and run.has_database:  # before the reports, which name the sites
             _find_sites(run, db, source, synced, bar)
@@ -168,6 +174,35 @@ def _sync_commit(run: Ingester, sha: str, branch: str, bar: Bar) -> Exit:
     return Exit.INCOMPLETE if incomplete and not is_running(run.db, sha) else Exit.DONE
 
 
+def _waiting(run: Ingester) -> list[Waiting]:
+    from parity.ingest.old_logs import commits_waiting
+
+    return commits_waiting(run.db, run.scope) if run.has_database else []
+
+
+def _announce_old_logs(waiting: list[Waiting]) -> list[Due]:
+    """Says how many of these commits this sync takes, and returns them."""
+    from parity.ingest.sync import old_logs_due
+
+    if due := old_logs_due(waiting):
+        rest = f", and {len(waiting) - len(due):,} more in later syncs" if waiting[len(due) :] else ""
+        terminal.note(f"{plural(len(due), 'stored commit')} whose logs an earlier release read: to read again{rest}")
+    return due
+
+
+def _read_old_logs(run: Ingester, bar: Bar) -> None:
+    """It never affects the exit status: these commits were judged by the sync that stored them."""
+    bar.clear()
+    unanswered = 0
+    for commit in _announce_old_logs(_waiting(run)):
+        done = run.read_logs_again(commit.sha)
+        unanswered = unanswered + 1 if done.unanswered and not (done.read or done.gone) else 0
+        if unanswered == _UNANSWERED_COMMITS:
+            bar.clear()
+            terminal.warn("S3 gives no logs just now, so the rest wait for the next sync. Run: parity doctor")
+            return
+
+
 def _find_sites(run: Ingester, db: Path, source: Path, synced: Collection[str], bar: Bar) -> None:
     from parity.source.blaming import keep_current
 
@@ -182,6 +217,8 @@ def _prune(run: Ingester, older_than: timedelta, spared: Collection[str], bar: B
     """`spared` are still to be ingested. Sync never comes back to a pruned commit."""
     from parity.ingest.store import pruning
 
+    # A pruned commit's summary is final, so it must not be one that an outdated log has left unproved.
+    spared = {*spared, *(commit.sha for commit in _waiting(run) if commit.red)}
     plan = pruning.plan(run.db, older_than).pruned if run.has_database else []
     if shas := [commit["sha"] for commit in plan if commit["sha"] not in spared]:
         pruning.prune(run.db, shas, bar.step, routine=True)

@@ -20,6 +20,7 @@ from parity.ingest.downloads import Scope, downloads_due, store_downloaded
 from parity.ingest.fetching import Download, Downloaded, Fetcher
 from parity.ingest.judge.evidence import FOREIGN_EVENTS
 from parity.ingest.judge.lanes import lane_named
+from parity.ingest.old_logs import Reread, S3LogFetcher, logs_due
 from parity.ingest.refs import Target, describe
 from parity.ingest.store import executions, listings, space
 from parity.ingest.store.listings import CommitRow
@@ -33,7 +34,7 @@ from parity.ingest.workers import Threads, Workers, workers
 from parity.progress import Progress
 from parity.queries.connection import setting
 from parity.queries.database import now, set_setting, transaction
-from parity.words import DEFAULT_REPO, short
+from parity.words import DEFAULT_REPO, plural, short
 
 
 class NoRuns(ParityError):
@@ -115,6 +116,7 @@ class Ingester:
         sha = target.sha
         if self.has_database and self.db.execute("select 1 from _runs where sha = ?", (sha,)).fetchone():
             self._progress.tell(f"GitHub no longer has runs for {short(sha)}. What was stored is kept.")
+            self.read_logs_again(sha, waiting_only=False)
             with transaction(self.db):
                 self._publish(sha)
             return
@@ -131,6 +133,38 @@ class Ingester:
             )
         reason = "GitHub deletes them after 90 days, and a push of several commits runs only the last"
         raise NoRuns(f"{short(sha)} has no workflow runs: {reason}. Try a newer commit, or: parity ingest latest")
+
+    def read_logs_again(self, sha: str, waiting_only: bool = True) -> Reread:
+        """Fetch a stored commit's outdated logs from S3, and publish it. A log that cannot be had changes nothing.
+
+        It is all one transaction, so the commit never looks unfinished, and one that is cut short is still waiting.
+        """
+        fetcher = S3LogFetcher(self.services, self._workers)
+        wanted = logs_due(self.db, sha, self.scope, self.services.buckets, waiting_only)
+        fetched: list[Downloaded] = []
+        for downloaded in self._side_by_side(fetcher.fetch, wanted):
+            fetched.append(downloaded)
+            self._progress.step(f"{short(sha)} reading logs again", len(fetched), len(wanted))
+        found = [each for each in fetched if each.log]
+        gone = {each.wanted.job_id for each in fetched if not each.log} - fetcher.unanswered
+        with transaction(self.db):
+            sql = "update _executions set log_is_gone = 1 where job_id = ? and has_log"
+            self.db.executemany(sql, [(job_id,) for job_id in gone])
+            # A prune may have come since the downloads began.
+            if found and not self.db.execute("select pruned from _commits where sha = ?", (sha,)).fetchone()[0]:
+                names = Names(self.db, rules_in_force(self.db))
+                for downloaded in found:
+                    store_downloaded(self.db, names, downloaded)
+                publish(self.db, sha)
+        done = Reread(len(found), len(gone), len(fetched) - len(found) - len(gone))
+        fates = {
+            f"read {plural(done.read, 'log')} again": done.read,
+            f"S3 lacks {plural(done.gone, 'log')}, so what was stored stands": done.gone,
+            f"{plural(done.unanswered, 'log')} could not be downloaded just now": done.unanswered,
+        }
+        if fetched:
+            self._progress.tell(f"{short(sha)}: {'; '.join(fate for fate, count in fates.items() if count)}.")
+        return done
 
     def remember_name(self, target: Target) -> None:
         """Queries may name a commit as it was ingested, though `viable/strict` or a tag is in main's history."""

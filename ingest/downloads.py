@@ -16,6 +16,7 @@ from parity.ingest.upstream.s3 import Buckets
 from parity.kinds import Kind
 
 _DAMAGE = (Kind.DAMAGED_REPORT, Kind.DAMAGED_ARCHIVE, Kind.DAMAGED_LOG)
+_JOB_ENDINGS = (Kind.JOB_TIMEOUT, Kind.CANCELLED)
 
 
 class Scope(NamedTuple):
@@ -39,14 +40,17 @@ def downloads_due(
     sql = """
         select j.*, e.id as execution_id, e.reports, e.copy, e.unreported, r.attempt as attempts,
             e.has_log and e.log_is_current as has_current_log,
+            e.has_log and (coalesce(e.docker_image, e.toolkit) not null or exists (
+                select 1 from _incidents where execution_id = e.id and kind in (select value from json_each(:endings))
+            )) as had_own_log,
             exists (select 1 from _incidents where execution_id = e.id and kind in (select value from json_each(:damage)))
                 as damaged,
             exists (select 1 from _incidents where execution_id = e.id and kind = :outdated) as read_by_old_rules
         from _executions e cross join _jobs j on j.id = e.job_id cross join _runs r on r.id = j.run_id
         where e.sha = :sha and j.status = 'completed' and j.reason is null
     """
-    given = {"sha": sha, "damage": json.dumps(_DAMAGE), "outdated": Kind.OUTDATED_REPORT}
-    for job in db.execute(sql, given).fetchall():
+    kinds = {"damage": json.dumps(_DAMAGE), "endings": json.dumps(_JOB_ENDINGS), "outdated": Kind.OUTDATED_REPORT}
+    for job in db.execute(sql, {"sha": sha, **kinds}).fetchall():
         if not executions.is_covered(job, scope.lanes, scope.configs):
             continue
         reports = [copy for copy in copies[job["id"]] if copy.name.startswith("test-reports-")]
@@ -54,6 +58,8 @@ def downloads_due(
         for prefix, known in (("test-reports", reports), ("logs", log_copies)):
             if job["run_id"] in unlisted and not any(copy.source == S3 for copy in known):
                 known[:0] = _likely_copies(buckets, job, prefix)
+        if job["had_own_log"]:  # a logs-* artifact shows less, and must not take its place
+            log_copies = []
         wants_reports, wants_log = _is_outdated(job, reports), scope.logs and not job["has_current_log"]
         if wants_reports or wants_log:
             sources = (reports if wants_reports else None, log_copies if wants_log else None)
@@ -85,13 +91,23 @@ def _identity(copy: Artifact) -> str:
     return f"{copy.location} {copy.version}"
 
 
+def _is_stale(db: sqlite3.Connection, execution_id: int, evidence: results.Evidence) -> bool:
+    """Whether a copy holds fewer results than we do, or as many in fewer reports. Ours may be the only good one left."""
+    sql = "select test_file from _incidents where execution_id = ? and kind = ?"
+    miscounted = {file for (file,) in db.execute(sql, (execution_id, Kind.OUTDATED_REPORT))}
+    sql = "select f.name, r.results from _reports r cross join _files f on f.id = r.file_id where r.execution_id = ?"
+    held = sum(count for file, count in db.execute(sql, (execution_id,)) if file not in miscounted)
+    batches = (batch for report in evidence.reports for batch in report.batches)
+    offered = sum(batch.size for batch in batches if batch.test_file not in miscounted)
+    (reports,) = db.execute("select ifnull(reports, 0) from _executions where id = ?", (execution_id,)).fetchone()
+    return (offered, len(evidence.reports)) < (held, reports) or (bool(miscounted) and len(evidence.reports) < reports)
+
+
 def store_downloaded(db: sqlite3.Connection, names: Names, downloaded: Downloaded) -> None:
     execution_id = downloaded.wanted.execution_id
     if downloaded.evidence and downloaded.copy:
-        (had,) = db.execute("select reports from _executions where id = ?", (execution_id,)).fetchone()
         copies = "\n".join(map(_identity, [downloaded.copy, *downloaded.read]))
-        # A copy with fewer reports than we hold is a stale one. Ours may be the only good one left.
-        if len(downloaded.evidence.reports) >= (had or 0):
+        if not _is_stale(db, execution_id, downloaded.evidence):
             results.store_reports(db, names, execution_id, downloaded.evidence, copies)
             listings.store_artifacts(db, [downloaded.copy])
         else:

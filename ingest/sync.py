@@ -1,4 +1,4 @@
-"""Find the commits of a branch that are new, unfinished, or reached by a late lane."""
+"""Find the commits of a branch that are new, unfinished, or reached by a late lane, and those with outdated logs."""
 
 from __future__ import annotations
 
@@ -12,6 +12,7 @@ from typing import NamedTuple
 
 from parity.ingest.downloads import Scope
 from parity.ingest.judge.evidence import FOREIGN_EVENTS
+from parity.ingest.old_logs import Waiting
 from parity.ingest.refs import TRUNK
 from parity.ingest.store.executions import was_requested
 from parity.ingest.upstream.records import WorkflowRun
@@ -19,6 +20,7 @@ from parity.ingest.upstream.services import Services, understood
 from parity.kinds import LossKind
 
 _UNFINISHED_FOR = timedelta(days=14)  # after which a run that is still queued is given up on
+_GREEN_COMMITS_A_SYNC = 50  # whose logs are read again
 
 
 class Due(NamedTuple):
@@ -83,7 +85,11 @@ def _why_due(db: sqlite3.Connection, sha: str, runs: Sequence[WorkflowRun], scop
     lost = {cause for (cause,) in db.execute(sql, (sha,))}
     if lost & {LossKind.LOST_SHARD, LossKind.CONFIG_NOT_RUN}:
         return "evidence was lost"
-    sql = "select 1 from _executions where sha = ? and counted and has_log and slices is null"
-    if scope.logs and LossKind.ENDED_EARLY in lost and db.execute(sql, (sha,)).fetchone():
-        return "an earlier release read its logs"
     return None
+
+
+def old_logs_due(waiting: Sequence[Waiting]) -> list[Due]:
+    """Every red commit, and a share of the green ones: they lose nothing by waiting, and new commits would."""
+    red = [Due(commit.sha, "an earlier release read a failed job's log") for commit in waiting if commit.red]
+    green = [Due(commit.sha, "an earlier release read its logs") for commit in waiting if not commit.red]
+    return red + green[:_GREEN_COMMITS_A_SYNC]

@@ -16,6 +16,8 @@ from parity.ingest.upstream.http import Client, Garbled, ServiceError
 from parity.ingest.upstream.records import S3, Artifact
 from parity.words import DEFAULT_REPO
 
+NOT_THERE = "not there"
+
 
 class Buckets:
     def __init__(self, repo: str, storage: Client) -> None:
@@ -60,7 +62,7 @@ class Buckets:
     def _download(self, url: str, path: Path) -> str | None:
         def save(reply: requests.Response) -> str | None:
             if reply.status_code != 200:  # a missing key is a 403 to those who may not list
-                return "not there" if reply.status_code in (403, 404) else _error_code(reply)
+                return NOT_THERE if reply.status_code in (403, 404) else _error_code(reply)
             self._storage.save(reply, path)
             return None
 

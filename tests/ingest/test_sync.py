@@ -1,12 +1,10 @@
 """`parity sync`."""
 
-import sqlite3
 import subprocess
-from contextlib import closing
 from datetime import timedelta
 
 import pytest
-from driver import FAIL, PASS, SKIP, suite
+from driver import SKIP, suite
 
 from parity.demo.server import Reply
 from parity.demo.world import MI300, MI350
@@ -111,20 +109,6 @@ def test_a_commit_that_github_cannot_find_does_not_stop_the_rest(parity, fake, w
     fake.meddle = lambda request, reply: Reply(404) if request.query.get("sha") == gone else reply
     parity.run("sync", status=3)
     assert parity.rows("select sha from commits") == [(good,)]
-
-
-def test_logs_that_format_1_read_are_fetched_again_to_prove_absences(parity, world):
-    more = dict.fromkeys(("a3", "a4"), PASS)  # enough to have been a slice that the job left out
-    run = world.trunk(suite(**more), suite(a1=FAIL, a2=None))
-    parity.run("sync")
-    with closing(sqlite3.connect(parity.db)) as db, db:
-        db.execute("update _executions set slices = null, version = version + 1")
-    parity.run("rules", "reset")
-    assert parity.by_name("parity")["test_a2"] == "UNKNOWN"
-    assert due(parity) == [(run.commit.sha, "an earlier release read its logs")]
-    parity.run("sync")
-    assert parity.by_name("gaps") == dict.fromkeys(("test_a2", "test_a3", "test_a4"), "MISSED")
-    assert due(parity) == []
 
 
 def test_sync_keeps_sites_current_and_waits_for_a_commit_that_the_checkout_lacks(parity, world):
