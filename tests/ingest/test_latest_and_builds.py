@@ -75,3 +75,12 @@ def test_any_failed_job_that_holds_up_a_familys_tests_is_named_as_a_build_is(par
     world.add_build(run, MI350, suite())
     parity.run("ingest", run.commit.sha)
     assert parity.rows(failed) == []
+
+
+def test_a_lane_whose_image_is_still_being_resolved_is_awaited(parity, world):
+    run = world.run(world.commit())
+    world.add_build(run, CUDA, suite())
+    world.add_job(run, f"{MI350.family} / build")
+    job = world.add_job(run, f"{MI350.family} / resolve-image", None)
+    parity.run("ingest", run.commit.sha, status=(0, 3))
+    assert parity.rows("select id, build_lane from jobs where reason_kind = 'unfinished_build'") == [(job.id, "mi350")]

@@ -117,7 +117,7 @@ def test_a_pruned_commit_stays_pruned(parity, fake, world):
 def test_a_logs_artifact_does_not_replace_the_jobs_own_log(parity, world):
     run = world.trunk(suite(), suite())
     job = run.job(MI350, "default")
-    job.logs_artifact = zipped({"test/test-reports/test_a_1.1_0123456789abcdef_.log": b"== test session starts ==\n"})
+    job.logs_artifact = zipped({"test-reports/test_a_1.1_0a_.log": "test_a.py::TestIt::test_a1 PASSED\n"})
     parity.run("ingest", run.commit.sha)
     age_the_logs(parity)
     job.lose_log()
