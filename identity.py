@@ -14,6 +14,8 @@ _BACKEND_FOLDERS = ("dist-", "-init-")
 _BACKEND_SUFFIX = re.compile(r"_(?:dist-|-init-).*")
 # test_op[<function relu at 0x7f3a10c0>]
 _ADDRESS = re.compile(r" at 0x[0-9a-fA-F]+")
+# test_x@large, test_x[a@b]@large: xdist's --dist loadgroup adds the group
+_GROUPED = re.compile(r"(\w+(?:\[.*\])?)@[^\]]+", re.DOTALL)
 # /var/lib/test_a.py, C:\src\test_a.py, ../../site-packages/unittest/case.py
 _NOT_RELATIVE = re.compile(r"[/\\]|[A-Za-z]:[/\\]|\.\.[/\\]")
 
@@ -71,6 +73,8 @@ def _module_length(parts: list[str]) -> int:
 
 
 def name_of(name: str) -> str:
+    if "@" in name and (grouped := _GROUPED.fullmatch(name)):
+        name = grouped[1]
     return _ADDRESS.sub(" at 0x", name)
 
 

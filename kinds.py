@@ -52,3 +52,7 @@ class LossKind(StrEnum):
     ENDED_EARLY = "ended_early"
     # This one covers every class of which no test ran.
     NOT_PICKED = "not_picked"
+    # This one covers the whole config, when the lane has no test file in common with CUDA.
+    NO_SHARED_FILE = "no_shared_file"
+    # This one covers no absent test: only those of its file that were skipped because an earlier test failed.
+    EARLIER_FAILURE = "earlier_failure"

@@ -17,6 +17,7 @@ from parity.ingest.parse.job_names import ShardName, read_shard_name
 from parity.ingest.parse.log import Log, merged_log
 from parity.ingest.parse.records import Incident
 from parity.ingest.parse.slices import Slices
+from parity.ingest.parse.stand_ins import OF_COLLECTION
 from parity.ingest.reading import Broken, ExitCode, Item, LogFile, Report, evidence_of
 from parity.ingest.store.results import Evidence, ReportFile
 from parity.kinds import Kind
@@ -74,7 +75,35 @@ def jobs_of(
         loose_jobs, local_logs.unlogged_files([job.evidence for job in loose_jobs], log), strict=True
     ):
         job.unlogged = files
+    if not (log and log.recognised):
+        _note_possible_stops(jobs)
     return jobs + list(_loose_log_jobs(log, jobs, config or DEFAULT) if log and log.recognised else ())
+
+
+def _note_possible_stops(jobs: list[LocalJob]) -> None:
+    """`pytest -x` writes a normal report, and only a log can tell it from one whose last test happened to fail.
+
+    The doubt covers the files of that report, and those with no report. Other reports still vouch for their own.
+    """
+    doubted: set[tuple[str, str]] = set()
+    for job in (job for job in jobs if not (job.log and job.log.recognised)):
+        for report in job.evidence.reports:
+            if test := _failed_last(report):
+                message = f"ends with a failure ({test[2]}) as `pytest -x` does, and came with no log"
+                job.evidence.incidents.append(Incident(Kind.SESSION_LOST, message, *test))
+                doubted.update((job.config, batch.test_file) for batch in report.batches)
+    for job in jobs:
+        job.unlogged = {key: got for key, got in job.unlogged.items() if (job.config, key.test_file) not in doubted}
+
+
+def _failed_last(report: ReportFile) -> tuple[str, str, str] | None:
+    """The file, class and name of the report's last case, if that failed."""
+    for batch in (batch for batch in reversed(report.batches) if batch.size and not batch.stands_in):
+        outcome = batch.outcomes[batch.outcome_indexes[-1]]
+        if outcome.message not in OF_COLLECTION:  # those are stored last, but came first
+            test = batch.test_file, batch.classes[-1][0], batch.names.rpartition("\0")[2]
+            return test if outcome.status in RED else None
+    return None
 
 
 def _shard_of(route: Route) -> ShardName | None:

@@ -139,6 +139,7 @@ def of_pairs(db: sqlite3.Connection, pairs: Sequence[Pair], with_cuda: bool = Fa
     lost: list[Row] = []
     for pair in (pair for pair in pairs if pair.configs):
         found += notices.of_comparing(pair.a, pair.b)
+        lost += losses.unshared(db, pair.b, pair.a, pair.configs)
         for side, status in ((pair.a, "status_a"), (pair.b, "status_b")):
             found += notices.of_commit(db, side.sha, [side.lane or CUDA])
             own = losses.losses_of(db, side, pair.configs, with_cuda)

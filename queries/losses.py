@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from parity.queries.choosing.commits import Side
 from parity.queries.connection import Row, rows
-from parity.words import plural, short
+from parity.words import CUDA, plural, short
 
 
 class Described(NamedTuple):
@@ -33,6 +33,18 @@ def losses_of(
     """
     found = rows(db, sql, sha=side.sha, lane=side.lane, with_cuda=with_cuda, expected=expected)
     return [loss for loss in found if not configs or loss["config"] in configs]
+
+
+def unshared(db: sqlite3.Connection, side: Side, other: Side, configs: Sequence[str]) -> list[Row]:
+    """The configs in which two sides have no test file in common, as losses. Those beside CUDA are among the stored ones."""
+    if side.sha == other.sha and CUDA in (side.lane, other.lane):
+        return []
+    sql = """
+        select *, config as job_config, null as test_file, null as job_id, null as tests from _unshared_sides
+        where (sha, lane, other_sha, other_lane) = (:sha, :lane, :other_sha, :other_lane)
+    """
+    found = rows(db, sql, sha=side.sha, lane=side.lane, other_sha=other.sha, other_lane=other.lane)
+    return [loss for loss in found if loss["config"] in configs]
 
 
 def described(losses: Iterable[Row]) -> list[Described]:

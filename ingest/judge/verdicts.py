@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+import re
 from collections import defaultdict
 from collections.abc import Callable, Hashable, Iterable, Sequence
 from typing import NamedTuple
@@ -13,6 +14,8 @@ from parity.words import ERROR, FAILED, PASSED, RED, SKIPPED, XFAILED
 _ACROSS_JOBS = (ERROR, FAILED, PASSED, XFAILED, SKIPPED)
 _ACROSS_RANKS = (ERROR, FAILED, SKIPPED, XFAILED, PASSED)
 _WHEN_ORDER_IS_UNKNOWN = (SKIPPED, XFAILED, FAILED, ERROR, PASSED)
+# Previous test failed, skipping test_pool.PoolTest.test_c
+_EARLIER_FAILURE = re.compile(r"\b(?:previous|earlier|prior|preceding) tests? (?:has |have )?failed", re.IGNORECASE)
 
 
 class Result(NamedTuple):
@@ -22,6 +25,11 @@ class Result(NamedTuple):
     report: int = 0
     timestamp: int | None = None
     rank: int | None = None
+
+
+def had_no_turn(outcome: Outcome) -> bool:
+    """Whether it is a skip that only says that an earlier test failed, as `MultiProcContinuousTest`'s does."""
+    return outcome.status == SKIPPED and bool(_EARLIER_FAILURE.search(outcome.message or ""))
 
 
 def decide(results: Sequence[Result], failed_elsewhere: bool = False) -> Result:
@@ -63,6 +71,7 @@ def _in_time(results: list[Result]) -> list[Result]:
 def _of_retries(tries: list[Result]) -> Result:
     failed = any(result.outcome.status in RED for result in tries)
     failed_first = failed or any(result.outcome.failed_first for result in tries)
+    tries = [result for result in tries if not had_no_turn(result.outcome)] or tries
     *before, last = [result for result in tries if not (failed and result.outcome.status == SKIPPED)]
     outcome = last.outcome._replace(failed_first=failed_first)
     if outcome.status == ERROR and before and before[-1].outcome.status == FAILED:
@@ -75,7 +84,8 @@ def _of_retries(tries: list[Result]) -> Result:
 
 
 def _first_of(order: tuple[str, ...], results: list[Result]) -> Result:
-    first = min(results, key=lambda result: order.index(result.outcome.status))
+    # Of two skips, one that had no turn speaks: the test might have passed there.
+    first = min(results, key=lambda result: (order.index(result.outcome.status), not had_no_turn(result.outcome)))
     failed_first = any(result.outcome.failed_first for result in results)
     return first._replace(outcome=first.outcome._replace(failed_first=failed_first))
 

@@ -114,7 +114,7 @@ def _batches(suite: Suite, folder: str | None, spellings: _Spellings) -> Iterato
     shapes = list(suite.shapes)
     outcomes = [shape.outcome for shape in shapes]
     names, indexes = suite.names, suite.shape_indexes
-    if " " in "".join(names):  # as in every name that needs changing
+    if _may_change("".join(names)):
         names, indexes = _lasting_names(suite, outcomes, spellings)
     timestamp, seconds = _timestamp(suite), seconds_of(suite.time)
     if folder:
@@ -128,7 +128,7 @@ def _batches(suite: Suite, folder: str | None, spellings: _Spellings) -> Iterato
         if key not in files:
             files[key] = identity.file_of(shapes[key[1]].file, key[0], suites)
         rows_of[files[key]].append(row)
-    for test_file, rows in rows_of.items():
+    for test_file, rows in sorted(rows_of.items(), key=lambda pair: pair[1][-1]):  # so the last case stays last
         used = {index: place for place, index in enumerate(dict.fromkeys(indexes[row] for row in rows))}
         yield Batch(
             test_file,
@@ -149,13 +149,17 @@ def _classes(classnames: list[str], test_file: str, in_layout: bool) -> list[str
     return classnames if list(classes) == list(classes.values()) else list(map(classes.__getitem__, classnames))
 
 
+def _may_change(name: str) -> bool:
+    return " " in name or "@" in name
+
+
 def _lasting_names(suite: Suite, outcomes: list[Outcome], spellings: _Spellings) -> tuple[list[str], list[int]]:
-    """Names without addresses or subtests, and their places in `outcomes`, which this extends.
+    """Names without addresses, groups or subtests, and their places in `outcomes`, which this extends.
 
     Cases that come to share a name are not retries of each other, so each gets its own `spelling`.
     """
     names, indexes = list(suite.names), list(suite.shape_indexes)
-    for row in [row for row, written in enumerate(names) if " " in written]:
+    for row in [row for row, written in enumerate(names) if _may_change(written)]:
         written, outcome = names[row], outcomes[indexes[row]]
         names[row] = identity.name_of(stand_ins.method_of_subtest(written, suite.path, outcome))
         if names[row] != written:

@@ -15,6 +15,7 @@ from parity.ingest.parse.records import Incident
 from parity.ingest.parse.run_test_log import RunTestReader
 from parity.ingest.parse.sessions import Session, SessionReader, not_resumed
 from parity.ingest.parse.slices import Progress, Slice, Slices, add_progress
+from parity.ingest.parse.subtests import SubtestReader
 from parity.ingest.parse.text import ANSI
 from parity.kinds import Kind
 from parity.words import plural
@@ -48,6 +49,7 @@ class Log:
     ended_badly: bool = False
     docker_image: str | None = None
     toolkit: str | None = None  # such as "ROCm 7.1"
+    passes_with_subtests: set[str] = field(default_factory=set)  # node ids
 
     @property
     def shows_tests(self) -> bool:
@@ -86,6 +88,7 @@ def merged_log(logs: Sequence[Log]) -> Log:
         ended_badly=bool(bad),
         docker_image=next((log.docker_image for log in logs if log.docker_image), None),
         toolkit=next((log.toolkit for log in logs if log.toolkit), None),
+        passes_with_subtests={node for log in logs for node in log.passes_with_subtests},
     )
 
 
@@ -105,7 +108,7 @@ def _lines(stream: IO[bytes]) -> Iterator[str]:
 
 
 class _Scanner:
-    """Shows each line to three readers: of run_test.py's lines, of the test runner's, and of the job's."""
+    """Shows each line to the readers: of run_test.py's lines, the test runner's, the job's, and subtests'."""
 
     def __init__(self, name: str) -> None:
         own = _SLICE_LOG.fullmatch(name)
@@ -116,6 +119,7 @@ class _Scanner:
         self._sessions = SessionReader(only_tests=not name.lower().endswith(".txt"))
         self._run_test = RunTestReader(self._incidents, self._sessions, self._only_slice)
         self._job = JobReader(self._incidents, self._sessions)
+        self._subtests = SubtestReader()
         self._timestamped = False
         self._last_pass: tuple[str, str] | None = None
 
@@ -135,6 +139,7 @@ class _Scanner:
         self._run_test.read(head)
         self._sessions.read(head)
         self._job.read(head)
+        self._subtests.read(head)
 
     def finish(self) -> Log:
         last = self._run_test.end_sessions()
@@ -162,6 +167,7 @@ class _Scanner:
             ended_badly=ended_badly,
             docker_image=self._job.docker_image,
             toolkit=self._job.toolkit,
+            passes_with_subtests=self._subtests.passes,
         )
 
     def _note_death(self, session: Session) -> None:

@@ -13,7 +13,8 @@ from parity.ingest.parse.records import Incident, Outcome
 from parity.kinds import Kind
 from parity.words import PASSED, RED
 
-_COLLECTION_FAILURE, _INTERNAL_ERROR = "collection failure", "internal error"
+OF_COLLECTION = (COLLECTION_SKIPPED, "collection failure")  # the messages of pytest's cases for a file
+_INTERNAL_ERROR = "internal error"
 _UNITTEST_LOADER = "unittest.loader."
 # setUpClass (test_nn.TestNN), setUpModule (test_nn), tearDownClass (__main__.TestNN)
 _FIXTURE = re.compile(r"(?P<when>setUp|tearDown)(?P<scope>Class|Module) \((?P<owner>[^()]+)\)")
@@ -36,7 +37,7 @@ class StandIn(NamedTuple):
 def may_hold_stand_ins(suite: Suite) -> bool:
     """A quick look, which spares nearly every large report the slow one."""
     messages = {shape.outcome.message for shape in suite.shapes}
-    if not messages.isdisjoint((COLLECTION_SKIPPED, _COLLECTION_FAILURE, _INTERNAL_ERROR)):
+    if not messages.isdisjoint((*OF_COLLECTION, _INTERNAL_ERROR)):
         return True
     return suite.path[-1:] != ("pytest",) and any(shape.outcome.status != PASSED for shape in suite.shapes)
 
@@ -49,7 +50,7 @@ def stand_in_of(classname: str, name: str, shape: Shape, folder: str | None) -> 
     if outcome.message == _INTERNAL_ERROR and classname.endswith("pytest"):
         lost = Incident(Kind.CRASH, "pytest had an internal error", folder, lines=outcome.detail)
         return StandIn(folder or "", "", lost)
-    if outcome.message in (COLLECTION_SKIPPED, _COLLECTION_FAILURE):
+    if outcome.message in OF_COLLECTION:
         module = identity.file_of("", classname, ()) if classname else identity.dotted(name)
         # A folder's files cannot be told.
         file = folder or (module if classname or _TEST_MODULE.search(name) else None)

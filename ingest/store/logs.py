@@ -10,6 +10,7 @@ from collections.abc import Iterable
 from parity.ingest.parse.log import Log
 from parity.ingest.parse.records import Incident
 from parity.ingest.parse.slices import Progress, Slice, Slices
+from parity.ingest.store.subtests import store_passes_with_subtests
 
 
 def store_log(db: sqlite3.Connection, execution_id: int, log: Log, usable: bool = True) -> None:
@@ -24,6 +25,7 @@ def store_log(db: sqlite3.Connection, execution_id: int, log: Log, usable: bool 
         """,
         (usable, log.ran_tests, log.docker_image, log.toolkit, unreported, log.ending, log.ended_badly, execution_id),
     )
+    store_passes_with_subtests(db, execution_id, log.passes_with_subtests)
     store_slices(db, execution_id, log.slices)
 
 

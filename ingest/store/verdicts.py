@@ -17,10 +17,11 @@ from parity.identity import flat_name, module_of, verdict_config
 from parity.ingest.judge.evidence import LOOSE_LOG, Execution, Loss
 from parity.ingest.judge.losses import unreported_test
 from parity.ingest.judge.sides import FEEDS_DISTRIBUTED, Side
-from parity.ingest.judge.verdicts import Result, decide
+from parity.ingest.judge.verdicts import Result, decide, had_no_turn
 from parity.ingest.parse.records import Incident, Outcome
 from parity.ingest.store.lists import Lists, ids_of, json_ids
 from parity.ingest.store.names import SLOTS, Names
+from parity.ingest.store.subtests import passes_with_subtests
 from parity.kinds import Kind, LossKind
 from parity.words import DISTRIBUTED, ERROR, FAILED, FOUR_GPU, PASSED, RED, SKIPPED
 
@@ -55,6 +56,9 @@ class _Block:
     chunks: list[_Chunk] = field(default_factory=list)
     logged: dict[int, list[Result]] = field(default_factory=dict)  # by slot, for tests that are in no report
     failed_elsewhere: set[int] = field(default_factory=set)  # slots, by a log or an earlier execution of the shard
+    passed_by_log: dict[int, set[int]] = field(
+        default_factory=dict
+    )  # by slot, the executions whose skip is a subtest's
 
     def holds(self, slot: int, execution: int | None) -> bool:
         return any(result.execution == execution for result in self.logged.get(slot, ())) or any(
@@ -74,10 +78,11 @@ class VerdictWriter:
         self._losses: list[Loss] = []
 
     def write(self) -> list[Loss]:
-        """Returns the losses that only the results can show: reports that a log proves to be missing."""
+        """Returns the losses that only the results can show: missing reports, and tests that had no turn."""
         files = self._files(self._side.counted)
         self._note_earlier_failures(files)
         self._apply_logs(files)
+        self._note_subtests(files)
         rows = [
             self._verdict_row(name, file, block_id, block)
             for name, file in files.items()
@@ -85,7 +90,7 @@ class VerdictWriter:
             if block.chunks or block.logged
         ]
         self._db.executemany(f"insert into _verdicts values ({self._side_id}, ?, ?, ?, ?)", sorted(rows))
-        return self._losses
+        return list(dict.fromkeys(self._losses))
 
     def _files(self, executions: Iterable[Execution]) -> dict[str, _File]:
         sql = """
@@ -142,6 +147,19 @@ class VerdictWriter:
                 with_a_loss.add(module)
                 self._losses.append(unreported_test(execution, module, incident.test_name or ""))
 
+    def _note_subtests(self, files: dict[str, _File]) -> None:
+        """pytest reports a skipped subtest as a skip of its test, and only the log shows that the test passed."""
+        for execution in self._side.counted:
+            speaks_for = set(self._executions) if execution.kind == LOOSE_LOG else {execution.id}
+            for logged_file, tests in passes_with_subtests(self._db, execution.id).items():
+                # A log's paths depend on where pytest was started, and do not say which backend ran.
+                named = [name for name in files if module_of(name) == logged_file] or [
+                    name for name in files if f".{name}".endswith(f".{logged_file}") or logged_file.endswith(f".{name}")
+                ]
+                for test_class, test_name in tests if len(named) == 1 else ():
+                    (test,) = self._names.test_ids(named[0], test_class, [test_name])
+                    files[named[0]][test // SLOTS].passed_by_log.setdefault(test % SLOTS, set()).update(speaks_for)
+
     def _logged_tests(self) -> Iterator[tuple[Execution, Incident]]:
         for execution in [*self._side.counted, *self._side.earlier]:
             for incident in execution.incidents:
@@ -173,15 +191,15 @@ class VerdictWriter:
 
     def _look_up_code(self, outcome_id: int) -> int:
         outcome = self._lists.outcome(outcome_id)
-        return ord(_UNDECIDED if _is_alert(outcome) else outcome.status[0])
+        return ord(_UNDECIDED if _is_alert(outcome) or had_no_turn(outcome) else outcome.status[0])
 
     def _unusual(self, block: _Block, slots: bytes, codes: bytearray) -> bytes:
         """The slots whose verdict is not simply their one result."""
         found = set(block.logged)
         if self._decide_all:
             found.update(slots)
-        if block.failed_elsewhere:
-            found.update(block.failed_elsewhere.intersection(slots))
+        if noted := block.failed_elsewhere.union(block.passed_by_log):
+            found.update(noted.intersection(slots))
         if len(slots) > SLOTS - codes.count(_ABSENT):
             found.update(slot for slot, results in Counter(slots).items() if results > 1)
         slot = -1
@@ -196,6 +214,8 @@ class VerdictWriter:
         for chunk in block.chunks:
             for slot, outcome_id in chunk.outcome_ids(slots):
                 outcome = self._lists.outcome(outcome_id)
+                if outcome.status == SKIPPED and chunk.execution in block.passed_by_log.get(slot, ()):
+                    outcome = Outcome(PASSED, failed_first=outcome.failed_first, spelling=outcome.spelling)
                 results[slot].append(
                     Result(outcome, chunk.id, chunk.execution, chunk.report, chunk.timestamp, chunk.rank)
                 )
@@ -206,7 +226,10 @@ class VerdictWriter:
             verdict = decide(own, slot in block.failed_elsewhere)
             ran_under = {self._executions[result.execution].config for result in own}
             code = verdict.outcome.status[0]
-            if verdict.outcome.status == SKIPPED and not all(ran_under & configs for configs in needed):
+            if had_no_turn(verdict.outcome):
+                code = "U"
+                self._losses.append(_earlier_failure(self._executions[verdict.execution], name))
+            elif verdict.outcome.status == SKIPPED and not all(ran_under & configs for configs in needed):
                 code = "U"
             elif FOUR_GPU in ran_under:
                 code = code.lower()
@@ -229,6 +252,12 @@ class VerdictWriter:
         executions = {chunk.execution for block in blocks for chunk in block.chunks}
         executions |= {result.execution for block in blocks for own in block.logged.values() for result in own}
         return {self._executions[execution].config for execution in executions}
+
+
+def _earlier_failure(execution: Execution, test_file: str) -> Loss:
+    detail = f"{test_file}: tests were skipped because an earlier test failed, so they never had their turn"
+    remedy = "Fix or leave out the test that failed, and run the file again."
+    return Loss(LossKind.EARLIER_FAILURE, execution.config, detail, remedy, test_file, execution.job_id)
 
 
 def _is_alert(outcome: Outcome) -> bool:

@@ -3,11 +3,26 @@
 case
         when {{ cause }} = 'ended_early' then (({{ whole_config }}) or ({{ names_file }})) and not ({{ file_is_whole }})
         when {{ cause }} = 'not_picked' then not ({{ class_ran }})
+        when {{ cause }} = 'earlier_failure' then false
         else ({{ whole_config }}) or ({{ names_file }})
     end
 {%- endmacro %}
 
 {# Whether a loss hides all of its file or config, and not just what the other evidence leaves unproved. #}
 {% macro is_outright(cause) -%}
-{{ cause }} not in ('ended_early', 'not_picked')
+{{ cause }} not in ('ended_early', 'not_picked', 'earlier_failure')
+{%- endmacro %}
+
+{# Whether two rows of _sides both have verdicts, and none in one file. Then neither proves a test missing. SQLite only. #}
+{% macro share_no_file(a, b) -%}
+({{ a }}.tests > 0 and {{ b }}.tests > 0 and not exists (
+        select 1
+        from _verdicts own
+        cross join _blocks own_block on own_block.id = own.block_id
+        cross join _classes own_class on own_class.id = own_block.class_id
+        cross join _classes same_file on same_file.file_id = own_class.file_id
+        cross join _blocks their_block on their_block.class_id = same_file.id
+        cross join _verdicts their on their.side_id = {{ b }}.id and their.block_id = their_block.id
+        where own.side_id = {{ a }}.id
+    ))
 {%- endmacro %}

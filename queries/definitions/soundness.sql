@@ -9,7 +9,7 @@ not exists (
                 select base.tests from _sides own cross join _sides base on base.id = coalesce(own.cuda_id, own.id)
                 where own.id = lost.side_id
             )
-            else lost.cause in ('config_not_run', 'lost_shard', 'not_picked')
+            else lost.cause in ('config_not_run', 'lost_shard', 'not_picked', 'no_shared_file')
         end
     )
 {%- endmacro %}

@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 
 from parity.errors import Unanswerable
-from parity.queries import moves, notices
+from parity.queries import losses, moves, notices
 from parity.queries.choosing import commits, missing_lanes
 from parity.queries.choosing.commits import Side
 from parity.queries.choosing.pairings import Pairing, baseline, pairings_of, sha8
@@ -174,6 +174,9 @@ def gather(
         # A pruned commit keeps its figures, and the report's notes say what is gone.
         said += [notice for notice in notices.of_commit(db, each, present) if notice.kind != NoticeKind.PRUNED]
     said += notices.of_losses(loss for report in reports for loss in report.losses if loss["expected"])
+    for pairing in (report.pairing for report in reports):
+        if pairing.base:
+            said += notices.of_losses(losses.unshared(db, pairing.side, pairing.base, pairing.configs))
     can_tell = reports[0].pairing.with_cuda and not commit["pruned"]
     return Report(
         commit,

@@ -3,6 +3,14 @@ delete from _gaps where side_id = :side;
 
 delete from _tallies where side_id = :side;
 
+delete from _losses where side_id = :side and cause = 'no_shared_file';
+
+insert into _losses (side_id, cause, job_config, detail, remedy, expected)
+select u.side_id, u.cause, u.config, u.detail, u.remedy, l.vendor != 'other'
+from _unshared_sides u
+cross join _lanes l using (sha, lane)
+where u.side_id = :side and u.other_id = (select cuda_id from _sides where id = :side);
+
 create temp table if not exists differences (block_id, slot, test_file, code, cuda_code, status, cuda_status);
 
 delete from temp.differences;

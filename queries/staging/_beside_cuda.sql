@@ -1,7 +1,8 @@
 -- Every test of a lane beside CUDA's, with the cause of the lane's status, or else CUDA's, when it is MISSED or UNKNOWN.
 -- Without `needs_lookup`, both statuses are the lane's verdict and there is no cause. Filtering on it passes over whole blocks.
-{% macro of_absence(column) -%}
-case when c.status_a in ('MISSED', 'UNKNOWN') or c.status_b in ('MISSED', 'UNKNOWN') then (
+{% macro of_absence(column, if_no_shared_file) -%}
+case when c.no_shared_file and not c.ran_b then {{ if_no_shared_file }}
+    when c.status_a in ('MISSED', 'UNKNOWN') or c.status_b in ('MISSED', 'UNKNOWN') then (
         select {{ column }} from _causes
         where side_id = iif(c.status_a in ('MISSED', 'UNKNOWN'), c.side_a, c.side_b) and block_id = c.block_id and slot = c.slot
     ) end
@@ -16,8 +17,8 @@ select
     c.excluded,
     c.status_a as status,
     c.status_b as cuda_status,
-    {{ of_absence('cause') }} as cause,
-    {{ of_absence('detail') }} as cause_detail,
+    {{ of_absence('cause', "'no_shared_file'") }} as cause,
+    {{ of_absence('detail', "'cuda: it has no test file in common with this lane'") }} as cause_detail,
     (c.codes_a is not c.codes_b or instr(c.codes_a, cast('U' as blob))) and (c.codes_differ or c.status_a = 'UNKNOWN')
         as needs_lookup
 from _compared c

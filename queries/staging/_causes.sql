@@ -6,6 +6,7 @@ select
     cause,
     lane || ': ' || case cause
         when 'needs_more_gpus' then 'it was skipped, but a job with more GPUs that might have run it is missing'
+        when 'earlier_failure' then 'it was skipped because an earlier test failed, so it never had its turn'
         when 'blocklisted' then 'the log says that its file is excluded on ROCm'
         when 'other_config' then 'it ran under ' || other_config
         when 'no_log' then 'it is in no report, and a job has no log to check for a crash'
@@ -26,6 +27,7 @@ from (
     select
         *,
         case
+            when ran and no_turn then 'earlier_failure'
             when ran then 'needs_more_gpus'
             when loss_cause is not null then loss_cause
             when skip_id then iif(skip_of_class, 'class_skipped', 'file_skipped')
@@ -51,6 +53,7 @@ from (
             skip.test_class is not null as skip_of_class,
             (select message from _outcomes where id = skip.outcome_id) as skip_message,
             (select ran from _test_statuses where side_id = s.id and block_id = k.id and slot = t.slot) as ran,
+            exists (select 1 from _losses where side_id = s.id and cause = 'earlier_failure' and test_file = f.name) as no_turn,
             exists (
                 select 1
                 from _executions e

@@ -24,11 +24,14 @@ select
     code_b.code is not null as ran_b,
     code_a.code as code_a,
     code_b.code as code_b,
-    coalesce(code_a.status, absent_a.status) as status_a,
-    coalesce(code_b.status, absent_b.status) as status_b,
+    coalesce(code_a.status, iif(apart.is_b and absent_a.status = 'MISSED', 'UNKNOWN', absent_a.status)) as status_a,
+    coalesce(code_b.status, iif(apart.is_b and absent_b.status = 'MISSED', 'UNKNOWN', absent_b.status)) as status_b,
+    apart.is_b as no_shared_file,
     a.four_gpu != b.four_gpu and 1 in (code_a.four_gpu, code_b.four_gpu) as four_gpus_on_one_side
 from _sides a
 cross join _sides b on b.config = a.config
+-- Joined, so that it is worked out once for the two sides.
+cross join _either apart on apart.is_b = {{ share_no_file('a', 'b') }}
 -- First A's blocks, then those that only B has. SQLite 3.35 has no full join.
 cross join _either on _either.is_b in (0, 1)
 cross join _verdicts v on v.side_id = case _either.is_b when 0 then a.id else b.id end

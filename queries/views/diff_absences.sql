@@ -18,7 +18,10 @@ select
     cast(exists (
         select 1 from _losses where side_id = s.id and {{ is_outright('cause') }} and test_file is null
     ) as integer) as all_lost,
-    (select json_group_array(distinct test_file) from _losses where side_id = s.id and test_file is not null) as lost_files,
+    (
+        select json_group_array(distinct test_file) from _losses
+        where side_id = s.id and test_file is not null and cause != 'earlier_failure'
+    ) as lost_files,
     cast(exists (select 1 from _losses where side_id = s.id and cause = 'not_picked') as integer) as picks_tests,
     s.subset,
     s.four_gpu,
