@@ -4,6 +4,11 @@ import subprocess
 import sys
 
 import pytest
+from driver import Parity
+from pytorch_ci.job import Job
+
+from parity.demo.artifacts import zipped
+from parity.demo.world import CUDA, MI350
 
 pytestmark = pytest.mark.slow
 
@@ -80,6 +85,52 @@ def pytest_addoption(parser):
 def pytest_configure(config):
     config.option.xmlpath = config.option.junit_xml_reruns
 """
+JOB_FILE = """
+import ctypes, os
+from torch.testing._internal.common_utils import TEST_WITH_ROCM, TestCase, run_tests, serialTest, skipIfRocm
+{}
+if __name__ == "__main__":
+    run_tests()
+"""
+JOB_FILES = {
+    "test_whole": """
+class TestWhole(TestCase):
+    @serialTest()
+    def test_alone(self):
+        pass
+    def test_plain(self):
+        pass
+    @skipIfRocm
+    def test_decorated(self):
+        pass
+    if not TEST_WITH_ROCM:
+        def test_guarded(self):
+            pass
+""",
+    # Its serial pass leaves a report, so the file does not look lost.
+    "test_exits": """
+class TestExits(TestCase):
+    @serialTest()
+    def test_0_alone(self):
+        pass
+    def test_1_before(self):
+        pass
+    def test_2_exit(self):
+        if TEST_WITH_ROCM:
+            ctypes.CDLL(None)._exit(int(os.environ["EXIT_CODE"]))
+    def test_3_after(self):
+        pass
+    if not TEST_WITH_ROCM:
+        def test_4_guarded(self):
+            pass
+""",
+    "test_nothing": """
+if not TEST_WITH_ROCM:
+    class TestCudaOnly(TestCase):
+        def test_cuda_only(self):
+            pass
+""",
+}
 TWO_RANKS = """
 import os, time, torch, torch.distributed as dist
 
@@ -150,6 +201,64 @@ def test_report_gaps_and_diff_with_and_without_rocm(parity, on_cuda, on_rocm):
     assert parity.rows("select cuda_total, gaps, unknown, failed from lanes where lane = 'rocm'") == [(12, 3, 3, 1)]
     report = parity.run("report", "local", "--format", "markdown", status=3).stdout
     assert all(text in report for text in ("50.00", "75.00", "test_fails_on_rocm_cpu", "test_crash"))
+
+
+def run_job(folder, **env):
+    scratch = Parity(folder)
+    for name, source in JOB_FILES.items():
+        scratch.write(f"test/{name}.py", JOB_FILE.format(source))
+    return Job(folder, scratch.env | env, serial=["test_nothing"], parallel=["test_whole", "test_exits"])
+
+
+@pytest.fixture(scope="module")
+def cuda_job(tmp_path_factory):
+    return run_job(tmp_path_factory.mktemp("cuda"), PYTORCH_TEST_WITH_ROCM="0")
+
+
+@pytest.fixture(scope="module", params=["0", "3"], ids="exit code {}".format)
+def rocm_job(request, tmp_path_factory):
+    job = run_job(tmp_path_factory.mktemp("rocm"), PYTORCH_TEST_WITH_ROCM="1", EXIT_CODE=request.param)
+    assert bool(job.failed) == (request.param != "0"), job.log
+    return job
+
+
+@pytest.mark.parametrize("command", ["ingest", "import"])
+def test_a_job_where_a_process_exits_from_c_and_a_file_collects_nothing(parity, world, cuda_job, rocm_job, command):
+    run = world.run(world.commit())
+    sha = run.commit.sha
+    for lane, build, job in (("cuda", CUDA, cuda_job), ("mi350", MI350, rocm_job)):
+        if command == "import":
+            for name, content in (job.reports | {"job.log": job.log}).items():
+                parity.write(f"{lane}/{name}", content)
+            parity.run("import", lane, "--sha", sha, "--lane", lane, status=0 if lane == "cuda" else 3)
+        else:
+            shard = world.add_shard(run, build.only(default=1), "default", 1, [])
+            shard.conclusion = "failure" if job.failed else "success"
+            shard.on_s3 = shard.on_github = zipped(job.reports)
+            shard.log_on_s3 = shard.log_on_github = job.log
+    if command == "ingest":
+        assert "test_exits" in parity.run("ingest", sha, "--config", "default", status=3).stderr
+
+    gaps = parity.json("gaps", sha, status=3)
+    assert {gap["test_name"]: gap["status"] for gap in gaps} == {
+        "test_decorated": "SKIPPED",
+        "test_guarded": "MISSED",
+        "test_cuda_only": "MISSED",
+    }
+    # After a failure, run_test.py resumes the file. It takes exit code 0 for the end of it.
+    lost = ["test_1_before", "test_4_guarded"] + ([] if rocm_job.failed else ["test_2_exit", "test_3_after"])
+    changes = parity.json("diff", f"{sha}@cuda", f"{sha}@mi350", status=3)["changes"]
+    assert {row["test_name"]: row["change"] for row in changes} == {
+        "test_decorated": "newly_skipped",
+        "test_guarded": "removed",
+        "test_cuda_only": "removed",
+        "test_2_exit": "regressed",
+    } | dict.fromkeys(lost, "unknown")
+    summary = parity.rows("select cuda_total, gaps, unknown, failed from parity_summary where config = 'default'")
+    assert summary == [(10, 3, len(lost), len(rocm_job.failed))]
+    report = parity.run("report", sha, "--format", "markdown", status=3).stdout
+    for text in ("70.00", f"{70 - 10 * len(lost)}.00", "test_exits"):
+        assert text in report
 
 
 def test_torchrun_with_a_rank_that_dies(parity):
