@@ -15,6 +15,7 @@ from parity.queries.connection import Row, rows, saved_rows
 from parity.words import PASSED, UNKNOWN
 
 SLOW = "slow"
+_WIDEST_RANGE = 10  # points
 
 
 @dataclass
@@ -45,7 +46,7 @@ class Figures:
 
     @property
     def sound(self) -> bool:
-        """Neither side lost more than single files. Otherwise only the range may be shown."""
+        """Neither side lost more than named files."""
         return not self.unsound_sides
 
     @property
@@ -76,6 +77,14 @@ class Figures:
 
     def _figure(self, macro: str) -> float | None:
         return _evaluate(macro, gaps=self.gaps, **vars(self))
+
+
+def is_firm(sound: bool, bounds: tuple[float, float] | None) -> bool:
+    """Whether a percentage may be shown as one figure, or drawn as a point. Otherwise only its range may be shown.
+
+    A sound lane can still know too little, when the one file that it lost is much of the suite.
+    """
+    return bool(sound) and bounds is not None and bounds[1] - bounds[0] <= _WIDEST_RANGE
 
 
 def disagree_pct(gaps: int, total: int) -> float | None:

@@ -9,7 +9,7 @@ from collections.abc import Sequence
 from parity.queries import notices
 from parity.queries.answers import Answer
 from parity.queries.arguments import lane_of_a_job
-from parity.queries.choosing import commits
+from parity.queries.choosing import commits, missing_lanes
 from parity.queries.connection import columns_of, rows
 
 COMMIT_COLUMNS = ("sha", "kind", "branch", "pr", "committed_at", "title")
@@ -20,21 +20,24 @@ LANE_COLUMNS = (
 
 
 def stored_commits(db: sqlite3.Connection) -> Answer:
-    """Newest first, each with a list of its `lanes`."""
+    """Newest first, each with a list of its `lanes`, and in `unbuilt` those that lack a build."""
     lanes = defaultdict(list)
-    for lane in rows(db, f"select sha, {', '.join(LANE_COLUMNS)} from lanes order by lane = 'cuda', lane"):
+    for lane in rows(
+        db, f"select sha, {', '.join(LANE_COLUMNS)}, vendor, configs from lanes order by lane = 'cuda', lane"
+    ):
         lanes[lane.pop("sha")].append(lane)
     found = rows(db, "select * from commits order by coalesce(committed_at, ingested_at) desc, position desc")
     said = [notice for row in found if not row["ingested_at"] for notice in notices.of_commit(db, row["sha"])]
-    columns = (*COMMIT_COLUMNS, "complete", "pruned", "lanes", "ingested_at")
-    return Answer((row | {"lanes": lanes[row["sha"]]} for row in found), columns, notices.advisory(said))
+    columns = (*COMMIT_COLUMNS, "complete", "pruned", "lanes", "ingested_at", "unbuilt")
+    listed = (row | {"lanes": lanes[row["sha"]], "unbuilt": missing_lanes.unbuilt(db, row["sha"])} for row in found)
+    return Answer(listed, columns, notices.advisory(said))
 
 
 def jobs(
     db: sqlite3.Connection, commit: str, lanes: Sequence[str], configs: Sequence[str], all_jobs: bool = False
 ) -> Answer:
-    """Without `all_jobs` or a lane: the GPU test jobs, any that count, and the builds that failed."""
-    usual = "lane not in ('cpu', 'xpu', 'macos', 'windows') or counted or reason_kind = 'failed_build'"
+    """Without `all_jobs` or a lane: the GPU test jobs, any that count, and the builds that failed or still run."""
+    usual = "lane not in ('cpu', 'xpu', 'macos', 'windows') or counted or build_lane is not null"
     order = "counted desc, lane is null, lane, config, family, run_id, shard, id"
     return _listed(db, "jobs", "1" if all_jobs or lanes else usual, order, commit, lanes, configs)
 

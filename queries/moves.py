@@ -14,7 +14,7 @@ from parity.queries.choosing.pairings import Pairing
 from parity.queries.connection import Row, rows
 from parity.queries.figures import Figures, figures_of, pooled
 from parity.queries.losses import losses_of
-from parity.words import CUDA, HEADLINE_CONFIGS, plural, short
+from parity.words import CUDA, FOUR_GPU, HEADLINE_CONFIGS, plural, short
 
 DAY = 24 * 3600
 WEEK = 7 * DAY
@@ -29,7 +29,11 @@ class Move:
     configs: list[str]
     figures_before: Figures
     figures_after: Figures
-    exact: bool  # no test is UNKNOWN, and `distributed_4gpu` ran on both commits or on neither
+    same_jobs: bool  # `distributed_4gpu` ran on both commits or on neither
+
+    @property
+    def exact(self) -> bool:
+        return self.same_jobs and not (self.figures_before.unknown or self.figures_after.unknown)
 
     @property
     def points(self) -> float:
@@ -37,6 +41,21 @@ class Move:
         before, after = self.figures_before.agree_pct, self.figures_after.agree_pct
         assert before is not None and after is not None
         return round(round(after, 2) - round(before, 2), 2)
+
+    @property
+    def bounds(self) -> tuple[float, float]:
+        """The least and the most `points` that the UNKNOWN tests of both commits allow."""
+        before, after = self.figures_before.agree_range, self.figures_after.agree_range
+        assert before and after
+        return round(round(after[0], 2) - round(before[1], 2), 2), round(round(after[1], 2) - round(before[0], 2), 2)
+
+    @property
+    def direction(self) -> str:
+        """`up`, `down` or `unchanged`, whatever the UNKNOWN tests did. Otherwise `unclear`."""
+        least, most = self.bounds
+        if not self.same_jobs:
+            return "unclear"
+        return "up" if least > 0 else "down" if most < 0 else "unchanged" if least == most else "unclear"
 
     @property
     def seconds(self) -> int:
@@ -60,8 +79,14 @@ class Move:
 
     @property
     def change(self) -> str:
-        amount = f"{'' if self.exact else 'about '}{abs(self.points):.2f} points"
-        return f"{'up' if self.points > 0 else 'down'} {amount}" if self.points else "unchanged"
+        least, most = self.bounds
+        if self.direction == "unchanged":
+            return self.direction
+        if self.direction == "unclear":
+            amount = " to ".join(dict.fromkeys(f"{bound:+.2f}" for bound in (least, most)))
+            return f"unclear ({amount} points{'' if self.same_jobs else f', with {FOUR_GPU} on one commit only'})"
+        amount = " to ".join(f"{size:.2f}" for size in sorted({abs(least), abs(most)}))
+        return f"{self.direction} {amount} points"
 
     def __str__(self) -> str:
         """The configs are named when they are not the headline's."""
@@ -95,8 +120,8 @@ def between(db: sqlite3.Connection, before: str, after: str, lane: str, configs:
     old, new = (figures_in(db, side, shared) for side in sides)
     if old.agree_pct is None or new.agree_pct is None:
         return None
-    exact = not (old.unknown or new.unknown) and _four_gpu(db, sides[0], shared) == _four_gpu(db, sides[1], shared)
-    return Move(commits.commit(db, before), commits.commit(db, after), lane, shared, old, new, exact)
+    same_jobs = _four_gpu(db, sides[0], shared) == _four_gpu(db, sides[1], shared)
+    return Move(commits.commit(db, before), commits.commit(db, after), lane, shared, old, new, same_jobs)
 
 
 def shared_configs(db: sqlite3.Connection, a: Side, b: Side, configs: Sequence[str] = ()) -> list[str]:

@@ -28,6 +28,7 @@ class NoticeKind(StrEnum):
     PRUNED = "pruned"
     UNFINISHED_INGEST = "unfinished_ingest"
     FAILED_BUILD = "failed_build"
+    UNFINISHED_BUILD = "unfinished_build"
     ABSENT_LANE = "absent_lane"
     DIFFERENT_COMMITS = "different_commits"  # two lanes are compared, and their commits differ too
     NOT_COMPARED = "not_compared"  # part of the question could not be answered
@@ -73,7 +74,7 @@ def of_scope(db: sqlite3.Connection, scope: Scope) -> list[Notice]:
     found += of_sides(db, [Side(scope.sha, lane) for lane in scope.lanes], scope.configs, scope.against_cuda)
     if not asked:
         found += of_commit(db, scope.sha)
-        explained = {notice.lane for notice in found if notice.kind == NoticeKind.FAILED_BUILD}
+        explained = missing_lanes.unbuilt(db, scope.sha)
         if absent := [lane for lane in _newest_sound(db, scope.sha) if lane not in explained]:
             text = f"{short(scope.sha)} has no results for {', '.join(absent)}. Ask for a lane to get its newest."
             found.append(Notice(NoticeKind.ABSENT_LANE, text, scope.sha))
@@ -101,18 +102,18 @@ def of_losses(lost: Iterable[Row]) -> list[Notice]:
 
 
 def of_commit(db: sqlite3.Connection, sha: str, lanes: Sequence[str] = ()) -> list[Notice]:
-    """That it was pruned, that its ingest has not finished, and which builds of these lanes (default: all) failed."""
+    """That it was pruned, that its ingest has not finished, and which builds these lanes (default: all) lack."""
     found = []
     if commits.commit(db, sha)["pruned"]:
         text = f"{short(sha)} was pruned: its figures are kept, but not its tests. Ingest it again, or open a backup."
         found.append(Notice(NoticeKind.PRUNED, text, sha))
     if unfinished := missing_lanes.unfinished_ingest(db, sha):
         found.append(Notice(NoticeKind.UNFINISHED_INGEST, unfinished, sha))
-    return found + [
-        Notice(NoticeKind.FAILED_BUILD, missing_lanes.build_failure(sha, build), sha, build["lane"], build["job_id"])
-        for build in missing_lanes.failed_builds(db, sha)
-        if not lanes or build["lane"] in (*lanes, CUDA)
-    ]
+    for build in missing_lanes.missing_builds(db, sha):
+        if not lanes or build["lane"] in (*lanes, CUDA):
+            kind = NoticeKind.FAILED_BUILD if build["conclusion"] else NoticeKind.UNFINISHED_BUILD
+            found.append(Notice(kind, missing_lanes.build_sentence(sha, build), sha, build["lane"], build["job_id"]))
+    return found
 
 
 def of_choice(db: sqlite3.Connection, name: str, sha: str, lanes: Sequence[str] = ()) -> list[Notice]:
@@ -162,6 +163,8 @@ def absent_lanes(db: sqlite3.Connection, sha: str, asked: Sequence[str] = ()) ->
         newest = {lane: commits.newest_sound(db, [lane], branch=branch) for lane in asked if lane not in stored}
     else:
         newest = _newest_sound(db, sha)
+        stored = commits.lanes_of(db, sha)
+        newest |= {lane: newest.get(lane) for lane in missing_lanes.unbuilt(db, sha) if lane not in stored}
     found = []
     for lane, sound in newest.items():
         step = f"Its newest sound commit: parity report {short(sound)} --lane {lane}" if sound else ""

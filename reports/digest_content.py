@@ -156,7 +156,7 @@ class Content:
 
     def _notes_on(self, lane: LaneDigest) -> Iterator[str]:
         if lane.commit["sha"] != self._digest.report.sha:
-            yield f"did not run on this commit, so shown as of {_dated(lane.commit)}."
+            yield f"has no results on this commit, so shown as of {_dated(lane.commit)}."
         if lane.before:
             yield f"compared with {_dated(lane.before)}."
         configs = lane.report.pooled_configs

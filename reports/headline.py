@@ -5,8 +5,9 @@ from __future__ import annotations
 from collections.abc import Mapping
 from typing import Any
 
+from parity.queries.figures import is_firm
 from parity.terminal import one_line
-from parity.words import short
+from parity.words import CUDA, HEADLINE_CONFIGS, short
 
 Bounds = tuple[float, float]
 
@@ -23,15 +24,41 @@ def agree_text(lane: Mapping[str, Any]) -> str:
     return percent_text(lane["agree_pct"], (lane["agree_min_pct"], lane["agree_max_pct"]), lane["sound"])
 
 
+def lane_text(lane: Mapping[str, Any]) -> str:
+    """A row of `lanes`, for a list: its AGREE % with any limit on what that covers, or why it has none."""
+    if not lane["tests"]:
+        return "no results"
+    if lane["agree_pct"] is None:
+        return "" if lane["lane"] == CUDA else "ran, not compared"
+    limit = lane["vendor"] == "amd" and coverage_text(lane)
+    return agree_text(lane) + (f" ({limit})" if limit else "")
+
+
+def coverage_text(lane: Mapping[str, Any]) -> str:
+    """Such as `default only`, for a row of `lanes` whose figures leave out some of the headline's configs."""
+    configs = lane["configs"].split(",") if lane["configs"] else []
+    return f"{' and '.join(configs)} only" if 0 < len(configs) < len(HEADLINE_CONFIGS) else ""
+
+
+def evidence_text(commit: Mapping[str, Any], unbuilt: Mapping[str, str], otherwise: str) -> str:
+    """The state of a row of `commits`. A lane with no build loses no evidence, but the commit is not whole without it."""
+    if commit["pruned"]:
+        return "pruned"
+    if not commit["ingested_at"]:
+        return "ingest unfinished"
+    builds = [f"{lane} {state}" for lane, state in unbuilt.items()]
+    return ", ".join(builds if builds and commit["complete"] else [otherwise, *builds])
+
+
 def percent_text(value: float | None, bounds: Bounds | None, sound: bool, brief: bool = False) -> str:
     """One of `95.58%`, `95.58% (95.40 to 95.58)`, `62.50% to 87.50%`, or nothing when there are no results.
 
-    The bounds are what UNKNOWN tests allow. Lost tests make the figure look better, so an unsound lane shows only them.
+    The bounds are what UNKNOWN tests allow. Lost tests raise the figure, so one that is not firm gives way to them.
     `brief` leaves out the brackets, for a table that gives the range a row of its own.
     """
     if value is None or bounds is None:
         return ""
-    if not sound:
+    if not is_firm(sound, bounds):
         return range_text(bounds)
     low, high = (f"{bound:.2f}" for bound in bounds)
     return f"{value:.2f}%" + (f" ({low} to {high})" if low != high and not brief else "")

@@ -9,13 +9,15 @@ from pathlib import Path
 
 from parity.errors import ParityError
 from parity.files import replacing_text
-from parity.queries.choosing import commits
+from parity.queries import notices
+from parity.queries.choosing import commits, missing_lanes
 from parity.queries.connection import Row, rows
 from parity.queries.reporting.digest import DEFAULT_PERIOD, digest_from
 from parity.queries.reporting.lane_reports import gather
 from parity.reports.digest_items import Item
 from parity.reports.digest_printing import html_of
-from parity.reports.headline import agree_text, heading
+from parity.reports.headline import evidence_text, heading, lane_text
+from parity.words import CUDA
 
 _LINKS = 500  # about a week of main
 
@@ -23,24 +25,36 @@ _LINKS = 500  # about a week of main
 def write_index(db: sqlite3.Connection, folder: Path, branch: str, lanes: Sequence[str]) -> Iterator[str]:
     """Yields a line if the page changed, or could not be made."""
     history = db.execute("select sha from commits where branch = ? order by position desc", (branch,))
-    reported = list(islice((sha for (sha,) in history if (folder / sha / "summary.md").is_file()), _LINKS))
-    if not reported:
+    # A commit whose build failed has no report, and must not just drop out of the list.
+    listed = list(islice((sha for (sha,) in history if _has_report(folder, sha) or _unbuilt(db, sha, lanes)), _LINKS))
+    if not (reported := [sha for sha in listed if _has_report(folder, sha)]):
         return
     path, sha = folder / "index.html", commits.newest_sound(db, lanes, branch=branch) or reported[0]
     try:
-        digest = digest_from(db, gather(db, sha, lanes), DEFAULT_PERIOD, other_lanes=True)
+        report = gather(db, sha, lanes)
+        report.notices += notices.of_choice(db, "latest", sha, lanes)
+        digest = digest_from(db, report, DEFAULT_PERIOD, other_lanes=True)
     except ParityError as error:
         yield f"{path} was not written, as {error}"
         return
-    page = html_of(digest, [_link(db, commits.commit(db, each), lanes) for each in reported])
+    page = html_of(digest, [_link(db, folder, commits.commit(db, each), lanes) for each in listed])
     if not (path.is_file() and path.read_bytes() == page.encode(errors="backslashreplace")):
         with replacing_text(path) as file:
             file.write(page)
         yield f"updated {path}"
 
 
-def _link(db: sqlite3.Connection, commit: Row, lanes: Sequence[str]) -> Item:
+def _has_report(folder: Path, sha: str) -> bool:
+    return (folder / sha / "summary.md").is_file()
+
+
+def _unbuilt(db: sqlite3.Connection, sha: str, lanes: Sequence[str]) -> dict[str, str]:
+    return {lane: why for lane, why in missing_lanes.unbuilt(db, sha).items() if not lanes or lane in (*lanes, CUDA)}
+
+
+def _link(db: sqlite3.Connection, folder: Path, commit: Row, lanes: Sequence[str]) -> Item:
     found = rows(db, "select * from lanes where sha = :sha and vendor = 'amd' order by lane", sha=commit["sha"])
-    figures = [f"{row['lane']} {agree_text(row) or 'no results'}" for row in found if not lanes or row["lane"] in lanes]
-    facts = " · ".join([*figures, *["incomplete"] * (not commit["complete"])])
-    return Item(heading(commit), details=[facts], url=f"{commit['sha']}/summary.md")
+    figures = [f"{row['lane']} {lane_text(row)}" for row in found if not lanes or row["lane"] in lanes]
+    evidence = evidence_text(commit, _unbuilt(db, commit["sha"], lanes), "" if commit["complete"] else "incomplete")
+    url = f"{commit['sha']}/summary.md" if _has_report(folder, commit["sha"]) else None
+    return Item(heading(commit), details=[" · ".join(filter(None, (*figures, evidence)))], url=url)

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 
 from parity import terminal
 from parity.queries.connection import Row
-from parity.queries.figures import Figures
+from parity.queries.figures import Figures, is_firm
 from parity.queries.ledger import Ledger
 from parity.reports import formats, headline
 from parity.reports.formats import Format
@@ -83,6 +83,6 @@ def _readable(ledger: Ledger) -> list[Row]:
 
 def _agree(figures: Figures) -> str:
     """With a third decimal, so that the points add up."""
-    if figures.sound and figures.agree_pct is not None:
+    if is_firm(figures.sound, figures.agree_range):
         return f"{figures.agree_pct:.3f}%"
     return headline.percent_text(figures.agree_pct, figures.agree_range, figures.sound) or "no results"

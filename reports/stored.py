@@ -16,7 +16,7 @@ from parity.queries.connection import Row, rows
 from parity.queries.listings import COMMIT_COLUMNS, LANE_COLUMNS
 from parity.reports import formats
 from parity.reports.formats import Format, print_table
-from parity.reports.headline import agree_text, heading
+from parity.reports.headline import evidence_text, heading, lane_text
 from parity.reports.losses import print_notices
 from parity.words import CUDA, short
 
@@ -102,11 +102,11 @@ def _brief(commit: Row) -> Row:
     lanes = commit["lanes"]
     sound = lanes and all(lane["sound"] for lane in lanes)
     evidence = "whole" if commit["complete"] else "sound" if sound else "incomplete"
-    shown = [f"{lane['lane']} {_agree(lane)}".strip() for lane in lanes if lane["lane"] != CUDA]
+    shown = [f"{lane['lane']} {lane_text(lane)}" for lane in lanes if lane["lane"] != CUDA]
     return commit | {
         "committed": (commit["committed_at"] or "")[:16].replace("T", " "),
         "on": commit["branch"] or (f"PR {commit['pr']}" if commit["pr"] else commit["kind"]),
-        "evidence": "pruned" if commit["pruned"] else evidence if commit["ingested_at"] else "ingest unfinished",
+        "evidence": evidence_text(commit, commit["unbuilt"], evidence),
         "lanes (AGREE)": ", ".join(shown or [lane["lane"] for lane in lanes]),
     }
 
@@ -114,10 +114,6 @@ def _brief(commit: Row) -> Row:
 def _lane_line(lane: Row) -> Row:
     return lane | {
         "gaps": None if lane["agree_pct"] is None else lane["gaps"],  # with nothing to compare, 0 would be a claim
-        "AGREE": _agree(lane),
+        "AGREE": lane_text(lane),
         "evidence": "whole" if lane["complete"] else "incomplete",
     }
-
-
-def _agree(lane: Row) -> str:
-    return agree_text(lane) if lane["tests"] else "no results"

@@ -14,7 +14,7 @@ from typing import Any, NamedTuple
 
 from parity.errors import ParityError
 from parity.queries import notices
-from parity.queries.choosing import commits, neighbours, scopes
+from parity.queries.choosing import commits, missing_lanes, neighbours, scopes
 from parity.queries.choosing.scopes import Scope
 from parity.queries.connection import Row
 from parity.queries.notices import Notice
@@ -153,13 +153,13 @@ class Page:
     def lane_choices(self, with_cuda: bool = False, every: str = "", **fixed: object) -> list[Choice]:
         """Every lane of any commit. One that this commit lacks leads to its own `latest`."""
         assert self.shown
-        own = commits.lanes_of(self.db, self.shown["sha"])
+        own, unbuilt = commits.lanes_of(self.db, self.shown["sha"]), missing_lanes.unbuilt(self.db, self.shown["sha"])
         found = [Choice(every, self.url(lane=None, **fixed), not self.lane)] if every else []
         for lane in commits.stored_lanes(self.db):
             if lane in own or lane == self.lane:
                 found.append(Choice(lane, self.url(lane=lane, **fixed), lane == self.lane))
             else:
-                note = f"{lane} did not run on this commit. This opens its newest."
+                note = f"{lane} {unbuilt.get(lane, 'did not run')} on this commit. This opens its newest."
                 found.append(Choice(lane, self.url(lane=lane, **{self.commit_key: None}, **fixed), False, note))
         return [choice for choice in found if with_cuda or choice.label != CUDA or choice.chosen]
 

@@ -11,6 +11,7 @@ from datasette import Response
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
 from markupsafe import Markup
 
+from parity.queries.figures import is_firm
 from parity.reports import headline
 from parity.reports.formats import cell_text
 from parity.web import cells
@@ -61,6 +62,7 @@ _environment.filters.update(
     prose=cells.prose,
     length_of_time=cells.length_of_time,
     agree=headline.agree_text,
+    coverage=headline.coverage_text,
     number=lambda value: cell_text("", value),
     percent=lambda value: cell_text("_pct", value),
 )
@@ -75,6 +77,7 @@ def stylesheet(mount: Mount, name: str) -> str:
 _environment.globals.update(
     cells=cells,
     range_text=headline.range_text,
+    is_firm=is_firm,
     headline_configs=HEADLINE_CONFIGS,
     stylesheet=stylesheet,
     version=VERSION,

@@ -9,6 +9,7 @@ from itertools import pairwise
 from typing import NamedTuple
 
 from parity.queries.connection import Row
+from parity.queries.figures import is_firm
 from parity.web.charts import Axis, Tick, axis, dates
 
 _LABEL_HEIGHT = 7
@@ -66,7 +67,7 @@ def trend(rows: Sequence[Row], main_lane: str | None = None) -> Trend | None:
 
 
 def _has_figure(row: Row) -> bool:
-    return bool(row["sound"]) and row["agree_pct"] is not None
+    return row["agree_pct"] is not None and is_firm(row["sound"], (row["agree_min_pct"], row["agree_max_pct"]))
 
 
 def _alike(rows: Sequence[Row]) -> list[Row]:

@@ -7,21 +7,38 @@ import sqlite3
 from parity.queries.connection import Row, rows
 from parity.words import short
 
+_ENDINGS = {None: "has not finished", "cancelled": "was cancelled", "timed_out": "timed out"}
 
-def failed_builds(db: sqlite3.Connection, sha: str) -> list[Row]:
-    """The CUDA and ROCm builds that failed, of the families that have no results from another run."""
+
+def missing_builds(db: sqlite3.Connection, sha: str) -> list[Row]:
+    """The CUDA and ROCm builds that failed or have not finished, of the families that have no results from another run."""
     sql = """
         select build_lane as lane, family, id as job_id, conclusion from jobs
-        where sha = :sha and reason_kind = 'failed_build'
+        where sha = :sha and build_lane is not null
             and family not in (select family from configs where sha = :sha and family is not null)
-        order by build_lane, family
+        order by build_lane, conclusion is not null, family
     """
     return rows(db, sql, sha=sha)
 
 
-def build_failure(sha: str, build: Row) -> str:
-    ending = {"cancelled": "was cancelled", "timed_out": "timed out"}.get(build["conclusion"], "failed")
-    return f"The build {build['family']} {ending} on {short(sha)} (job {build['job_id']}), so its tests did not run."
+def build_sentence(sha: str, build: Row) -> str:
+    result = (
+        "so its tests did not run." if build["conclusion"] else "so its tests are still to come. Ingest again later."
+    )
+    return f"The build {build['family']} {_ending(build)} on {short(sha)} (job {build['job_id']}), {result}"
+
+
+def unbuilt(db: sqlite3.Connection, sha: str) -> dict[str, str]:
+    """The lanes that have no result for want of a build, each with a few words, such as `build failed`."""
+    found: dict[str, str] = {}
+    for build in missing_builds(db, sha):
+        if not db.execute("select 1 from lanes where sha = ? and lane = ? and tests", (sha, build["lane"])).fetchone():
+            found.setdefault(build["lane"], f"build {_ending(build)}")
+    return found
+
+
+def _ending(build: Row) -> str:
+    return _ENDINGS.get(build["conclusion"], "failed")
 
 
 def unfinished_ingest(db: sqlite3.Connection, sha: str) -> str | None:
@@ -42,4 +59,6 @@ def cause(db: sqlite3.Connection, sha: str, lane: str | None = None) -> str | No
         return unfinished
     if lane in not_ingested(db, sha):
         return f"{lane} ran on {short(sha)} but was not ingested. Run: parity ingest {short(sha)} --lane {lane}"
-    return next((build_failure(sha, build) for build in failed_builds(db, sha) if lane in (None, build["lane"])), None)
+    return next(
+        (build_sentence(sha, build) for build in missing_builds(db, sha) if lane in (None, build["lane"])), None
+    )

@@ -1,5 +1,5 @@
-{# Whether a side lost no more than single files. Trends and `latest` ask for this, since some file crashes on most commits.
-   What a job that ended badly leaves unproved counts as single files, up to 1% of CUDA's tests in the config. #}
+{# Whether a side lost no more than named files. Trends and `latest` ask for this, since some file crashes on most commits.
+   What a job that ended badly leaves unproved counts as named files, up to 1% of CUDA's tests in the config. #}
 {% macro is_sound(side_id) -%}
 not exists (
         select 1
@@ -9,7 +9,7 @@ not exists (
                 select base.tests from _sides own cross join _sides base on base.id = coalesce(own.cuda_id, own.id)
                 where own.id = lost.side_id
             )
-            else lost.cause in ('config_not_run', 'lost_shard', 'not_picked', 'no_shared_file')
+            else lost.test_file is null and lost.cause != 'pruned'
         end
     )
 {%- endmacro %}

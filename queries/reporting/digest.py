@@ -9,7 +9,7 @@ from dataclasses import dataclass, field
 
 from parity.errors import NotFound, Unanswerable
 from parity.queries import ledger, moves
-from parity.queries.choosing import commits
+from parity.queries.choosing import commits, missing_lanes
 from parity.queries.choosing.commits import Side
 from parity.queries.connection import Row, rows
 from parity.queries.notices import Notice, NoticeKind
@@ -87,6 +87,8 @@ def digest_from(db: sqlite3.Connection, report: Report, since: str, other_lanes:
         if other_lanes and not absent.incomplete and absent.lane and absent.sha and period.includes(absent.sha):
             reports.append(gather(db, absent.sha, [absent.lane]))
             said += reports[-1].notices
+            if missing_lanes.cause(db, report.sha, absent.lane):
+                said.append(absent)
         else:
             said.append(absent)
     found = [_lane_digest(db, period, each.commit, lane) for each in reports for lane in each.lanes]
@@ -108,6 +110,9 @@ def _lane_digest(db: sqlite3.Connection, period: Period, commit: Row, report: La
     found.before = commits.commit(db, before)
     found.move = moves.between(db, before, side.sha, report.lane)
     found.soundness = period.soundness(side, before)
+    if not report.has_figure:
+        found.why_no_changes = f"{short(side.sha)} has no results to compare."
+        return found
     try:
         found.changes = _changes(db, ledger.explain(db, Side(before, report.lane), side), found)
     except (Unanswerable, NotFound) as error:

@@ -13,6 +13,7 @@ from parity.queries.choosing import commits
 from parity.queries.choosing.baselines import baseline
 from parity.queries.choosing.commits import Side
 from parity.queries.connection import Row, rows
+from parity.queries.figures import is_firm
 from parity.words import POSITIONS_PER_SECOND, short
 
 _TREND_SECONDS = 4 * moves.WEEK  # unless the period is longer
@@ -83,7 +84,7 @@ class Period:
         points = []
         for commit in sorted(chosen.values(), key=lambda commit: (commit["sha"] == side.sha, commit["position"] or 0)):
             figures = moves.figures_in(self._db, side._replace(sha=commit["sha"]), configs)
-            if figures.sound and (agree := figures.agree_pct) is not None:
+            if is_firm(figures.sound, figures.agree_range) and (agree := figures.agree_pct) is not None:
                 points.append(Point(commit["sha"], commit["committed_at"], agree))
         return points
 

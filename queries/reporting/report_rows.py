@@ -42,7 +42,9 @@ def move_row(move: Move | None) -> Row | None:
     if move is None:
         return None
     since = {"since_sha": move.before["sha"], "since_agree_pct": move.figures_before.agree_pct}
-    return {"points": move.points, "seconds": move.seconds, **since, "configs": move.configs, "exact": move.exact}
+    least, most = move.bounds
+    size = {"direction": move.direction, "points": move.points, "min_points": least, "max_points": most}
+    return {**size, "seconds": move.seconds, **since, "configs": move.configs, "exact": move.exact}
 
 
 def _lane_row(lane: LaneReport) -> Row:

@@ -6,7 +6,7 @@
 -- agree_min_pct: The least that UNKNOWN tests allow.
 -- agree_max_pct: The most that UNKNOWN tests allow.
 -- complete: 0 when the lane or CUDA lost any evidence.
--- sound: 1 when no more than single files were lost.
+-- sound: 1 when no more than named files were lost.
 -- configs: Those of the headline that the lane ran. A figure compares only with others of the same configs.
 select
     c.sha,
@@ -18,13 +18,7 @@ select
     l.gaps,
     l.complete,
     l.sound,
-    (
-        select group_concat(config) from (
-            select config from parity_summary s
-            where s.sha = c.sha and s.lane = l.lane and s.cuda_total and s.config in {{ headline_configs }}
-            order by config
-        )
-    ) as configs
+    l.configs
 from (
     select sha, committed_at, position from commits
     where branch = coalesce(

@@ -1,13 +1,14 @@
 -- Which builds do a commit's results come from, and are all their shards there?
 -- One row per lane and job config.
 --
--- whole_shards: The shards whose results were not lost.
+-- whole_shards: The shards that were not lost, and that left no test UNKNOWN.
 -- shards: How many the build has.
--- lost_job_id: The first job whose results were lost.
+-- lost_job_id: The first job that is not whole.
 -- longest_seconds: Its slowest job, from start to end.
 -- toolkit: The ROCm or CUDA version.
 with lost as materialized (
-    select distinct lane, job_config, shard, job_id from losses where sha = :sha and cause = 'lost_shard'
+    select distinct lane, job_config, shard, job_id from losses
+    where sha = :sha and (cause = 'lost_shard' or (expected and tests))
 )
 
 select

@@ -5,7 +5,7 @@
 -- skipped_gaps: The gaps that are SKIPPED.
 -- missed_gaps: The gaps that are MISSED.
 -- actionable_gaps: The gaps whose state is not `wont_fix`.
--- agree_pct: Null where a shard or config was lost, since lost tests raise it.
+-- agree_pct: Null where more than named files were lost, since lost tests raise it.
 -- complete: 0 when the lane or CUDA lost evidence.
 select
     c.lane,
@@ -20,7 +20,9 @@ select
     c.failed,
     c.flaky,
     iif(s.sound, {{ agree_pct('s.disagree_pct') }}, null) as agree_pct,
-    coalesce(s.complete, c.complete) as complete,
+    coalesce(
+        (select complete from parity_summary p where p.sha = :sha and p.lane = c.lane and p.config = c.config), c.complete
+    ) as complete,
     c.family
 from configs c
 left join parity_summary s on s.sha = :sha and s.lane = c.lane and s.config = c.config and s.cuda_total

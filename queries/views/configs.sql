@@ -6,7 +6,7 @@
 -- four_gpu: 1 when `distributed_4gpu` ran.
 -- has_logs: 1 when every job that counts has a log.
 -- complete: 0 when this lane lost evidence that it should have.
--- sound: 1 when this lane lost no more than single files.
+-- sound: 1 when this lane lost no more than named files.
 -- tie: Set when nothing but its name chose the family.
 select
     sha,

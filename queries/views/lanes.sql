@@ -10,9 +10,10 @@
 -- passed: Its passes, less the tests that are UNKNOWN on CUDA.
 -- passed_pct_of_cuda: `passed` as a share of `cuda_passed`.
 -- complete: 0 when it or CUDA lost any evidence.
--- sound: 1 when no more than single files were lost, on either side.
+-- sound: 1 when no more than named files were lost, on either side.
 -- vendor: `amd`, `nvidia`, `other` or `import`.
 -- actionable_gaps: `gaps`, less those whose state is `wont_fix`. Null when the commit was pruned before those last changed.
+-- configs: Those of the headline that its figures cover, with commas between.
 select
     l.sha,
     l.lane,
@@ -36,5 +37,17 @@ select
         select iif(count(s.wont_fix) = count(*), sum(s.wont_fix), null)
         from _sides s
         where s.sha = l.sha and s.lane = l.lane and s.config in {{ headline_configs }}
-    ) as integer) as actionable_gaps
+    ) as integer) as actionable_gaps,
+    cast((
+        select group_concat(config) from (
+            select s.config from _sides s cross join _summaries m on m.side_id = s.id
+            where s.sha = l.sha and s.lane = l.lane and s.config in {{ headline_configs }} and m.cuda_total + m.unknown
+                -- When only `default` was asked for, its jobs still put a few tests in `distributed`.
+                and not exists (
+                    select 1 from _losses
+                    where side_id = s.id and cause = 'config_not_run' and job_config = s.config and not expected
+                )
+            order by s.config
+        )
+    ) as text) as configs
 from _lanes l

@@ -5,10 +5,10 @@ from __future__ import annotations
 from markupsafe import Markup
 
 from parity.errors import NotFound
-from parity.queries.choosing import commits, neighbours, scopes
+from parity.queries.choosing import commits, missing_lanes, neighbours, scopes
 from parity.queries.choosing.baselines import baseline
 from parity.queries.connection import Row, repository
-from parity.reports.headline import agree_text
+from parity.reports.headline import evidence_text, lane_text
 from parity.web import cells
 from parity.web.page import Context, Page
 from parity.web.pages import sections
@@ -63,14 +63,15 @@ def stored_commits(page: Page) -> Context:
 
 def _cards(page: Page, sha: str) -> list[Row]:
     """Not every lane runs on every commit, so one that did not is shown as it last was."""
-    own = commits.lanes_of(page.db, sha)
+    own, unbuilt = commits.lanes_of(page.db, sha), missing_lanes.unbuilt(page.db, sha)
     elsewhere = [
-        card | {"commit": commits.commit(page.db, newest)}
+        card | {"commit": commits.commit(page.db, newest), "unbuilt": unbuilt.get(lane)}
         for lane, newest in scopes.known_lanes(page.db).items()
         if lane not in (*own, CUDA)
         for card in sections.cards(page, newest, lane)
     ]
-    return sections.cards(page, sha) + elsewhere
+    shown = {card["lane"] for card in elsewhere}
+    return [card for card in sections.cards(page, sha) if card["lane"] not in shown] + elsewhere
 
 
 def _commits(page: Page, key: str, branch: str | None, more_columns: str, size: int) -> Table:
@@ -81,17 +82,10 @@ def _commits(page: Page, key: str, branch: str | None, more_columns: str, size: 
     table.columns += [(f"{lane} agree", lane) for lane in names]
     for row in table.rows:
         row["place"] = f"PR {row['pr']}" if row["pr"] else row["kind"]
-        row["evidence"] = _evidence(row)
+        unbuilt = missing_lanes.unbuilt(page.db, row["sha"])
+        evidence = evidence_text(row, unbuilt, "complete" if row["complete"] else "incomplete")
+        row["evidence"] = evidence if evidence in ("complete", "pruned") else Markup("<b>{}</b>").format(evidence)
         row |= {f"{lane} agree": None for lane in names}
         for lane in page.rows(view("lanes", sha=row["sha"])):
-            text = agree_text(lane) or ("ran" if lane["tests"] else "no results")
-            row[f"{lane['lane']} agree"] = cells.link(page.mount.commit(row["sha"], lane["lane"]), text)
+            row[f"{lane['lane']} agree"] = cells.link(page.mount.commit(row["sha"], lane["lane"]), lane_text(lane))
     return table
-
-
-def _evidence(commit: Row) -> str:
-    if commit["pruned"]:
-        return "pruned"
-    if not commit["ingested_at"]:
-        return Markup("<b>ingest unfinished</b>")
-    return "complete" if commit["complete"] else Markup("<b>incomplete</b>")

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from parity.queries import moves, notices
-from parity.queries.choosing import commits
+from parity.queries.choosing import commits, missing_lanes
 from parity.queries.choosing.commits import Side
 from parity.queries.choosing.scopes import Scope
 from parity.queries.connection import Row
@@ -14,10 +14,16 @@ from parity.words import CUDA, HEADLINE_CONFIGS, MISSED, SKIPPED
 
 
 def cards(page: Page, sha: str, lane: str | None = None) -> list[Row]:
-    """Each lane's headline, with the move that `parity report` gives. CUDA has one only when it is alone."""
+    """Each lane's headline, with the move that `parity report` gives. CUDA has one only when it is alone.
+
+    Among all of a commit's lanes, one that lacks its build has a card that says so.
+    """
     found = sorted(page.rows(view("lanes", sha=sha, lane=lane)), key=lambda card: card["lane"])
     shown = [card for card in found if card["lane"] != CUDA] or found
-    return [card | {"move": moves.move(page.db, sha, card["lane"])} for card in shown]
+    by_lane = {card["lane"]: card | {"move": moves.move(page.db, sha, card["lane"])} for card in shown}
+    for name, why in ({} if lane else missing_lanes.unbuilt(page.db, sha)).items():
+        by_lane.setdefault(name, {"sha": sha, "lane": name, "tests": 0})["unbuilt"] = why
+    return [{"unbuilt": None, "move": None, "complete": None} | card for card in by_lane.values()]
 
 
 def is_compared(page: Page, sha: str, lane: str | None) -> bool:
