@@ -5,7 +5,7 @@
 -- missed_gaps: The gaps that are MISSED.
 -- complete: 0 when either side lost evidence.
 -- cuda_family: The family of CUDA's jobs.
--- sound: 1 when no more than single files were lost, on either side.
+-- sound: 1 when no more than named files were lost, on either side.
 -- passed: Its passes.
 -- excluded: Tests of excluded files and classes, which count nowhere else.
 -- unchecked: The MISSED gaps that no log could confirm.

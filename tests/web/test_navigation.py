@@ -187,7 +187,8 @@ def test_commits_lists_a_release_branch_when_there_is_no_other(parity, world):
 
 def point(place, lane, agree_pct, sound=1):
     at = {"sha": str(place), "committed_at": f"2026-01-0{place + 1}T00:00:00Z"}
-    return at | {"lane": lane, "agree_pct": agree_pct, "sound": sound, "configs": "default"}
+    figures = dict.fromkeys(("agree_pct", "agree_min_pct", "agree_max_pct"), agree_pct)
+    return at | figures | {"lane": lane, "sound": sound, "configs": "default"}
 
 
 def test_the_chart_joins_only_sound_commits():

@@ -93,7 +93,7 @@ def test_a_headline(lossy, commit):
             page.card(lane["lane"]).text.partition(" agree")[0].removeprefix(lane["lane"]).replace("incomplete", "")
         )
         assert figure.strip() in printed.stdout
-        assert (" to " in figure) == (not lane["sound"])
+        assert (" to " in figure) == (not lane["sound"] or lane["agree_max_pct"] - lane["agree_min_pct"] > 10)
     for warning in said(printed.stderr, "warning: "):
         assert warning in page.notices
 

@@ -55,7 +55,7 @@ def crawl(site, starts, each=2):
 
 def test_home_shows_the_newest_commit_against_the_last_sound_one(story):
     page = story.page("/")
-    assert "66.67% agree ▼ 8.33 in 2 hours 3 gaps in 9 CUDA tests 1 failed" in page.text
+    assert "66.67% agree ▼ down 8.33 points in 2 hours 3 gaps in 9 CUDA tests 1 failed" in page.text
     assert f"Since {story.shas[0]}" in page.section("new_gaps").text
     assert page.column("new_gaps", "Test", "Status", "Cause") == [
         ("test_a3", "SKIPPED", "born skipped"),

@@ -17,10 +17,10 @@ from parity.words import short
 
 
 def test_home_and_the_report_give_one_move_with_its_period(demo_db, site):
-    points, period = re.search(r"▲ ([\d.]+) in (\d+ days)", site.page("/").card("mi350").text).groups()
+    points, period = re.search(r"▲ up ([\d.]+) points in (\d+ days)", site.page("/").card("mi350").text).groups()
     printed = " ".join(Parity(demo_db.parent).run("report", "--lane", "mi350").stdout.split())
     assert re.search(rf"up {points} .*?{period}", printed)
-    ledger = site.page(site.page("/").card("mi350").link(f"▲ {points} in {period}")).column("ledger", "AGREE")
+    ledger = site.page(site.page("/").card("mi350").link(f"▲ up {points} points in {period}")).column("ledger", "AGREE")
     assert float(ledger[-1].rstrip("%")) - float(ledger[0].rstrip("%")) == pytest.approx(float(points), abs=0.006)
 
 
@@ -232,7 +232,7 @@ def test_a_move_and_the_chart_compare_the_same_configs(parity, world):
     parity.run("ingest", second, "--config", "inductor")
     with browsing(parity.db) as site:
         page = site.page("/")
-    assert "50.00% agree ± 0.00 in 60 minutes (inductor)" in page.card("mi350").text
+    assert "50.00% agree Covers inductor only unchanged in 60 minutes (inductor)" in page.card("mi350").text
     assert page.section("trend").html.count('class="sign other"') == 1
 
 
