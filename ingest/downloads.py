@@ -60,7 +60,9 @@ def downloads_due(
                 known[:0] = _likely_copies(buckets, job, prefix)
         if job["had_own_log"]:  # a logs-* artifact shows less, and must not take its place
             log_copies = []
-        wants_reports, wants_log = _is_outdated(job, reports), scope.logs and not job["has_current_log"]
+        wants_reports = _is_outdated(job, reports)
+        # The log's lists of tests are not stored, and new reports must answer to them.
+        wants_log = scope.logs and (not job["has_current_log"] or (wants_reports and bool(reports)))
         if wants_reports or wants_log:
             sources = (reports if wants_reports else None, log_copies if wants_log else None)
             unreported = frozenset(json.loads(job["unreported"] or "[]"))

@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator, Sequence, Set
+from collections import Counter
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from functools import partial
 from pathlib import Path
 from typing import NamedTuple
@@ -29,7 +30,7 @@ class Download(NamedTuple):
     job_id: int
     copies: list[Artifact] | None  # of its reports, best first. None: they are not wanted.
     log_copies: list[Artifact] | None  # its logs-* artifacts. None: its log is not wanted.
-    unreported: frozenset[str]  # files that ran by its stored log, and that the stored copy lacks
+    unreported: frozenset[str]  # files that ran by its stored log, and of which the stored copy lacks tests
     failed: bool
 
     @property
@@ -79,11 +80,11 @@ class Fetcher:
                 problems[copy.source] = items[0].problem
                 continue
             found.append((evidence_of(items, lambda route: "/".join(route[1:])), copy))
-            whole = _is_whole(found[-1][0], log.files_with_reports if log else wanted.unreported)
+            whole = _is_whole(found[-1][0], log.fewest_results if log else dict.fromkeys(wanted.unreported, 1))
             if whole and not _may_be_interim(*found[-1], wanted.copies or ()):
                 break
         if found:
-            return Downloaded(wanted, log, *max(found, key=lambda pair: len(pair[0].reports)), tuple(read))
+            return Downloaded(wanted, log, *max(found, key=lambda pair: _fullness(pair[0])), tuple(read))
         problem = "; ".join(f"{_SOURCE_NAMES[source]}: {why}" for source, why in problems.items())
         return Downloaded(wanted, log, problem=problem, needs_token=not self._github.has_token)
 
@@ -141,8 +142,14 @@ def _may_be_interim(evidence: Evidence, copy: Artifact, copies: Sequence[Artifac
     return own_upload and any(other.source == GITHUB and other.size != copy.size for other in copies)
 
 
-def _is_whole(evidence: Evidence, files_that_ran: Set[str]) -> bool:
+def _fullness(evidence: Evidence) -> tuple[int, int]:
+    return sum(batch.size for report in evidence.reports for batch in report.batches), len(evidence.reports)
+
+
+def _is_whole(evidence: Evidence, fewest: Mapping[str, int]) -> bool:
     """False for a copy that another source might better: an empty, damaged or partial one."""
-    modules = {module_of(batch.test_file) for report in evidence.reports for batch in report.batches}
+    held = Counter[str]()
+    for batch in (batch for report in evidence.reports for batch in report.batches):
+        held[module_of(batch.test_file)] += batch.size
     damaged = any(incident.kind in (Kind.DAMAGED_REPORT, Kind.DAMAGED_ARCHIVE) for incident in evidence.incidents)
-    return bool(evidence.reports) and not damaged and files_that_ran <= modules
+    return bool(evidence.reports) and not damaged and Counter(fewest) <= held

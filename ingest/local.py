@@ -13,6 +13,7 @@ from parity import terminal
 from parity.errors import ParityError
 from parity.identity import flat_name
 from parity.ingest.grouping import LocalJob, jobs_of
+from parity.ingest.judge.evidence import LOOSE_LOG
 from parity.ingest.parse.archives import Route, is_passed_over
 from parity.ingest.parse.records import Incident
 from parity.ingest.reading import Broken, Item, LogFile, OtherXml, is_readable_name, read_file
@@ -105,8 +106,9 @@ def store_import(db: sqlite3.Connection, commit: listings.CommitRow, lanes: dict
             configs = {job.config for job in jobs}
             results.delete_executions(db, [execution["id"] for execution in old if execution["config"] in configs])
             known_files = _known_files(db, jobs)
-            for job in jobs:
-                _store_job(db, names, sha, lane, job, known_files)
+            ids = [_store_reports(db, names, sha, lane, job, known_files) for job in jobs]
+            for execution_id, job in zip(ids, jobs, strict=True):
+                _store_log(db, execution_id, job, ids if job.kind == LOOSE_LOG else ())
         publish(db, sha)
     return sha
 
@@ -165,7 +167,10 @@ def _stored_name(db: sqlite3.Connection, label: str) -> str:
     return label
 
 
-def _store_job(db: sqlite3.Connection, names: Names, sha: str, lane: str, job: LocalJob, known_files: set[str]) -> None:
+def _store_reports(
+    db: sqlite3.Connection, names: Names, sha: str, lane: str, job: LocalJob, known_files: set[str]
+) -> int:
+    """Returns the id of the job's new execution."""
     shard = (job.shard.shard, job.shard.total, job.shard.job_id or job.shard.attempt) if job.shard else (None,) * 3
     execution_id = db.execute(
         "insert into _executions (sha, name, lane, config, kind, shard, total, sequence) values (?, ?, ?, ?, ?, ?, ?, ?)",
@@ -174,9 +179,13 @@ def _store_job(db: sqlite3.Connection, names: Names, sha: str, lane: str, job: L
     assert execution_id
     incidents = [each for incident in job.evidence.incidents for each in _under_known_names(incident, known_files)]
     results.store_reports(db, names, execution_id, job.evidence._replace(incidents=incidents), None)
+    return execution_id
+
+
+def _store_log(db: sqlite3.Connection, execution_id: int, job: LocalJob, speaks_for: Sequence[int]) -> None:
     if job.log:
         usable = job.log.shows_tests and all(incident.kind != Kind.DAMAGED_LOG for incident in job.log.incidents)
-        logs.store_log(db, execution_id, job.log, usable)
+        logs.store_log(db, execution_id, job.log, usable, speaks_for)
     elif job.unlogged:
         logs.store_slices(db, execution_id, job.unlogged)
 

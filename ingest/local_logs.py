@@ -23,7 +23,7 @@ def beside_reports(log: Log, reports: Sequence[ReportFile]) -> Log:
     by_name: dict[str, list[ReportFile]] = defaultdict(list)
     for report in reports:
         by_name[PurePosixPath(report.path).name.removesuffix(".gz")].append(report)
-    slices, ran = dict(log.slices), set(log.files_with_reports)
+    slices, ran = dict(log.slices), set[str]()
     for session in log.sessions:
         written = [by_name[name][0] for name in session.reports if len(by_name[name]) == 1]
         for file in _files_in(written):
@@ -35,7 +35,7 @@ def beside_reports(log: Log, reports: Sequence[ReportFile]) -> Log:
     parts = {part for file in with_results for part in module_of(file).split(".")}
     missing = sorted(file for file in ran if module_of(file).rpartition(".")[2] not in parts) if reports else []
     lost = [Incident(Kind.MISSING_REPORT, "the log shows that it ran, but it has no report", file) for file in missing]
-    log = replace(log, slices=slices, incidents=log.incidents + lost, files_with_reports=set())
+    log = replace(log, slices=slices, incidents=log.incidents + lost)
     return _counted_against(log, reports, set(missing))
 
 

@@ -3,13 +3,12 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from parity.ingest.parse.job_names import NORMAL
 from parity.ingest.parse.records import Incident
-from parity.ingest.parse.slices import Slices
+from parity.ingest.parse.slices import Progress, Slices
 from parity.kinds import LossKind
 
 # These runs carry a commit's SHA but have nothing to do with it.
@@ -81,12 +80,18 @@ class Execution:
     version: int = 0  # rises whenever its evidence is stored again
     # A lane's fingerprint is made from repr, and `version` stands for these two.
     slices: Slices | None = field(default=None, repr=False)
-    reported: Mapping[str, Sequence[int]] = field(default_factory=dict, repr=False)  # by file, each report's results
+    reported: frozenset[str] = field(default=frozenset(), repr=False)  # the files that it has a report of
 
     @property
     def log_is_outdated(self) -> bool:
-        """The first release read it, and did not keep how far each file got."""
+        """An earlier release read it, and kept nothing that proves how far each file got."""
         return self.has_log and self.slices is None
+
+    @property
+    def left_work_undone(self) -> bool:
+        """It failed, and its log names no file or one that it did not finish."""
+        launched = [each for each in (self.slices or {}).values() if each > Progress.LEFT_OUT]
+        return self.conclusion == "failure" and self.has_log and (not launched or Progress.UNFINISHED in launched)
 
 
 class Loss(NamedTuple):

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator
 
 from parity.ingest.judge.evidence import LOOSE_LOG, Execution, Loss
+from parity.ingest.parse.records import Incident
 from parity.kinds import Kind, LossKind
 
 _RERUN = "Re-run the job, then ingest again."
@@ -65,14 +66,25 @@ def losses_of(execution: Execution) -> Iterator[Loss]:
         job = f"{who} (job {job_id})" if job_id else who
         detail = f"{job} {bad[0]}, so a file that no log shows to be whole may not have run"
         yield Loss(LossKind.ENDED_EARLY, config, detail, bad[1], None, job_id, shard, expected=False)
-    for incident in execution.incidents:
-        green = execution.conclusion == "success"
-        if incident.kind not in _CAUSES or (incident.kind == Kind.UNFINISHED and green):
-            continue
+    for incident in _losing(execution):
         subject = "::".join(filter(None, (incident.test_file, incident.test_name)))
         detail = ": ".join(filter(None, (shard and who, subject, incident.message)))
         remedy = _read_again(execution) if incident.kind == Kind.OUTDATED_REPORT else again
         yield Loss(_CAUSES[incident.kind], config, detail, remedy, incident.test_file, job_id, shard)
+
+
+def _losing(execution: Execution) -> list[Incident]:
+    """The incidents that lose tests. Where the roll call finds a file short, a crash or the like says why instead."""
+    green = execution.conclusion == "success"
+    found = [
+        each for each in execution.incidents if each.kind in _CAUSES and not (each.kind == Kind.UNFINISHED and green)
+    ]
+    explained = {each.test_file for each in found if each.kind != Kind.MISSING_REPORT}
+    return [
+        each
+        for each in found
+        if each.kind != Kind.MISSING_REPORT or not each.test_file or each.test_file not in explained
+    ]
 
 
 def _bad_end(execution: Execution, again: str) -> tuple[str, str] | None:

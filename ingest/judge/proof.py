@@ -1,4 +1,7 @@
-"""Which files ran whole although a job ended badly. Only what the logs show counts: an unknown ending proves nothing."""
+"""Which files ran whole although a job ended badly: those whose launches cover every slice and pass.
+
+A file whose launches are not all accounted for is lost in any job, red or green. roll_call.py finds those.
+"""
 
 from __future__ import annotations
 
@@ -22,12 +25,17 @@ class _Run(NamedTuple):
     progress: Progress
     reported: frozenset[str]  # the names under which that job has reports of the file: one, or one for each backend
 
+    @property
+    def had_nothing_to_run(self) -> bool:
+        return self.progress == Progress.LEFT_OUT or (self.progress == Progress.SUCCEEDED and not self.reported)
+
 
 class Proof(NamedTuple):
     """What the jobs of one config show."""
 
     whole: set[str]  # a name without a backend stands for every backend
     seen: set[str]  # the modules that they planned, started or reported
+    shared: set[str]  # the modules of which they ran one share, and left the rest to another config
 
     def covers(self, test_file: str) -> bool:
         return test_file in self.whole or module_of(test_file) in self.whole
@@ -35,13 +43,10 @@ class Proof(NamedTuple):
 
 def proof_of(executions: Sequence[Execution]) -> Proof:
     """`executions` are the counted ones of one job config."""
-    reports = [Counter({file: len(sizes) for file, sizes in each.reported.items()}) for each in executions]
-    everyones = Counter[str]()
-    for own_reports in reports:
-        everyones.update(own_reports)
+    everyones = {file for execution in executions for file in execution.reported}
     runs: dict[str, list[_Run]] = defaultdict(list)
-    for execution, own_reports in zip(executions, reports, strict=True):
-        for run in _runs(execution.slices or {}, everyones if execution.kind == LOOSE_LOG else own_reports):
+    for execution in executions:
+        for run in _runs(execution.slices or {}, everyones if execution.kind == LOOSE_LOG else execution.reported):
             runs[run.which.test_file].append(run)
     whole = {name for test_file, own in runs.items() for name in _whole_names(test_file, own)}
     whole |= {
@@ -50,7 +55,9 @@ def proof_of(executions: Sequence[Execution]) -> Proof:
         for incident in execution.incidents
         if incident.kind in _EXCLUDES_A_FILE and incident.test_file
     }
-    return Proof(whole, set(map(module_of, [*runs, *everyones])))
+    begun = [file for file, own in runs.items() if any(run.progress != Progress.EXCLUDED for run in own)]
+    shared = {file for file, own in runs.items() if any(run.which.share for run in own)}
+    return Proof(whole, set(map(module_of, [*begun, *everyones])), shared)
 
 
 def whole_files(proofs: Mapping[str, Proof], expected: Mapping[str, Set[str]]) -> list[str]:
@@ -69,35 +76,33 @@ def whole_files(proofs: Mapping[str, Proof], expected: Mapping[str, Set[str]]) -
     )
 
 
-def _runs(slices: Mapping[Slice, Progress], reported: Mapping[str, int]) -> Iterable[_Run]:
+def _runs(slices: Mapping[Slice, Progress], reported: Iterable[str]) -> Iterable[_Run]:
     names: dict[str, set[str]] = defaultdict(set)
     for name in reported:
         names[name].add(name)
         names[module_of(name)].add(name)
-    ran = Counter(which.test_file for which, progress in slices.items() if progress != Progress.LEFT_OUT)
-    for which, progress in slices.items():
-        own = names[which.test_file]
-        # Reports do not say which slice they are of, but each slice writes at least one.
-        enough = sum(reported[name] for name in own) >= ran[which.test_file]
-        yield _Run(which, progress, frozenset(own if enough else ()))
+    return (_Run(which, progress, frozenset(names[which.test_file])) for which, progress in slices.items())
 
 
 def _whole_names(test_file: str, runs: list[_Run]) -> set[str]:
-    if any(run.progress == Progress.UNFINISHED for run in runs):
+    runs = [run for run in runs if run.progress != Progress.EXCLUDED]
+    if not runs:
+        return {test_file}
+    if any(run.progress > Progress.ENDED for run in runs):
         return set()
-    ran = [run for run in runs if run.progress != Progress.LEFT_OUT]
-    names = {name for run in ran for name in run.reported} if ran else {test_file}
+    reporting = [run for run in runs if not run.had_nothing_to_run]
+    names = {name for run in reporting for name in run.reported} if reporting else {test_file}
     whole = {name for name in names if _has_every_slice(runs, name)}
     # run_test.py takes a slice through each backend in turn, and leaves out the rest only after a failure.
-    alike = all(run.reported == whole and run.progress == Progress.SUCCEEDED for run in ran)
+    alike = all(run.reported == whole and run.progress == Progress.SUCCEEDED for run in reporting)
     return whole | {test_file} if len(whole) > 1 and alike else whole
 
 
 def _has_every_slice(runs: list[_Run], name: str) -> bool:
-    done = {run.which for run in runs if name in run.reported or run.progress == Progress.LEFT_OUT}
-    counts = Counter((which.classes, which.total) for which in done if 1 <= which.number <= which.total)
-    parts = {(run.which.classes, run.which.total) for run in runs}
-    return all(counts[part] == part[1] for part in parts) and _has_every_class({classes for classes, _ in parts})
+    done = {run.which for run in runs if name in run.reported or run.had_nothing_to_run}
+    counts = Counter((which.classes, which.share, which.total) for which in done if 1 <= which.number <= which.total)
+    parts = {(run.which.classes, run.which.share, run.which.total) for run in runs}
+    return all(counts[part] == part[-1] for part in parts) and _has_every_class({part[0] for part in parts})
 
 
 def _has_every_class(selections: set[str]) -> bool:

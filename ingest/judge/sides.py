@@ -8,7 +8,6 @@ from typing import NamedTuple
 
 from parity.identity import module_of, verdict_config
 from parity.ingest.judge.evidence import LOOSE_LOG, Execution, Loss
-from parity.ingest.judge.first_release import left_nothing_out
 from parity.ingest.judge.losses import config_not_run, not_picked
 from parity.ingest.judge.proof import proof_of, whole_files
 from parity.ingest.judge.selection import Family
@@ -26,7 +25,6 @@ class LaneFacts(NamedTuple):
     subset: bool  # it runs part of the suite on purpose
     imported: bool
     files_elsewhere: Mapping[str, Set[str]]  # by job config, the files that the commit's other lanes ran
-    full_lanes: Sequence[Mapping[str, Family]]  # the jobs of the other lanes that run the whole suite in CI
 
 
 @dataclass
@@ -73,6 +71,9 @@ def sides_of(chosen: Mapping[str, Family], lane: LaneFacts) -> list[Side]:
     if DEFAULT in chosen and any(map(_has_distributed_files, chosen[DEFAULT].counted)):
         configs.add(DISTRIBUTED)
     sides = {config: _side(config, chosen, lane) for config in sorted(configs)}
+    for side in sides.values():
+        if side.config not in HEADLINE_CONFIGS and not (lane.imported or any(each.reports for each in side.counted)):
+            side.losses = [loss._replace(expected=False) for loss in side.losses]
     if DEFAULT in chosen and not lane.subset:
         _note_moved_files(sides[DEFAULT], sides.get(INDUCTOR), lane)
     return list(sides.values())
@@ -98,32 +99,12 @@ def _side(config: str, chosen: Mapping[str, Family], lane: LaneFacts) -> Side:
             loss for loss in losses if loss.expected or loss.cause != LossKind.CONFIG_NOT_RUN or not lane.subset
         ]
     if any(loss.cause == LossKind.ENDED_EARLY for loss in side.losses):
-        if _is_whole_by_its_sizes(side, lane):
-            side.losses, side.multi_gpu_losses = (
-                list(_narrowed(own, [])) for own in (side.losses, side.multi_gpu_losses)
-            )
-        else:
-            _prove_files(side, lane)
+        _prove_files(side, lane)
     return side
 
 
 def _feeding(config: str) -> Sequence[str]:
     return FEEDS_DISTRIBUTED if config == DISTRIBUTED else (config,)
-
-
-def _is_whole_by_its_sizes(side: Side, lane: LaneFacts) -> bool:
-    """Only for a side whose logs were all read by the first release."""
-    if lane.imported or any(execution.slices is not None for execution in side.counted):
-        return False
-    if any(loss.job_config == FOUR_GPU for loss in side.losses):  # no other lane shows what that job runs
-        return False
-    job_configs = [config for config in _feeding(side.config) if config != FOUR_GPU]
-    for chosen in lane.full_lanes:
-        families = [chosen[config] for config in job_configs if config in chosen]
-        if len(families) == len(job_configs) and not any(loss for family in families for loss in _losses(family)):
-            whole = [execution for family in families for execution in family.counted]
-            return left_nothing_out(side.config, side.counted, whole, job_configs, lane.subset)
-    return False
 
 
 def _prove_files(side: Side, lane: LaneFacts) -> None:
@@ -132,6 +113,11 @@ def _prove_files(side: Side, lane: LaneFacts) -> None:
     # A run on one GPU does not make up for a run on several that a job left out.
     early = {loss.job_config for loss in side.multi_gpu_losses if loss.cause == LossKind.ENDED_EARLY}
     expected = {config: set(map(module_of, lane.files_elsewhere.get(config, ()))) for config in early}
+    # Nor does one config's share of a file make up for another's.
+    shared = set[str]().union(*(proof.shared for proof in proofs.values()))
+    for config in {loss.job_config for loss in side.losses if loss.cause == LossKind.ENDED_EARLY} - {FOUR_GPU}:
+        theirs = set(map(module_of, lane.files_elsewhere.get(config, shared)))
+        expected[config] = expected.get(config, set()) | (shared & theirs)
     side.whole_files = whole_files(proofs, expected)
     whole = set(side.whole_files)
     seen = side.files.union(*(proof.seen for proof in proofs.values() if lane.subset))
@@ -151,6 +137,9 @@ def _note_moved_files(default: Side, inductor: Side | None, lane: LaneFacts) -> 
     """PyTorch leaves some `inductor.*` files to the `inductor` job, and does not do so on every lane at once."""
     in_default, in_inductor = default.files, inductor.files if inductor else set()
     default.moved_files = sorted(file for file in in_inductor - in_default if file.startswith("inductor."))
+    if default.moved_files and any(loss.cause == LossKind.ENDED_EARLY for loss in default.losses):
+        moved = set(default.moved_files) - proof_of(default.counted).seen
+        default.whole_files = sorted(moved.union(default.whole_files))
     if inductor:
         losses = [loss for loss in inductor.losses if loss.cause != LossKind.NOT_PICKED]
     else:
@@ -177,15 +166,20 @@ def _has_distributed_files(execution: Execution) -> bool:
 
 
 def _tests(family: Family) -> bool:
-    """Benchmarks are test jobs too, but a green one that wrote no report has lost nothing."""
+    """Benchmarks are test jobs too, but one that writes no report has lost nothing, however it ends."""
     return family.key.config == FOUR_GPU or any(
-        execution.reports or execution.ran_tests or execution.incidents or execution.conclusion != "success"
-        for execution in family.counted
+        execution.reports or execution.ran_tests or not execution.run for execution in family.counted
     )
 
 
 def _losses(family: Family) -> Iterator[Loss]:
-    yield from family.losses
+    # Any red job may have left out steps. Where a log shows that one did, the others are not blamed.
+    cut_short = {each.job_id for each in family.counted if each.run and each.left_work_undone}
+    yield from (
+        loss
+        for loss in family.losses
+        if loss.cause != LossKind.ENDED_EARLY or not cut_short or loss.job_id in cut_short
+    )
     if family.run.may_pick_tests:
         what = "a PR run" if family.run.is_pr else "a manual run"
         yield not_picked(family.key.config, f"run {family.run.id} is {what}, which may pick part of the suite")

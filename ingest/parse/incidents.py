@@ -6,7 +6,7 @@ from parity.identity import split_node_id
 from parity.ingest.parse.records import Incident, clip
 from parity.kinds import Kind
 
-HEAD = 2000  # of a line. Only the lists of failed tests are read beyond it.
+HEAD = 2000  # of a line. Only lists of tests and commands are read beyond it.
 _LIMIT = 20_000
 
 

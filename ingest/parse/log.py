@@ -1,9 +1,10 @@
-"""Scan a log, in one pass, for what reports cannot show: incidents, which files ran to their end, and how it all ended."""
+"""Scan a log, in one pass, for what reports cannot show: incidents, each launch and its tests, and how it all ended."""
 
 from __future__ import annotations
 
 import io
 import re
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import IO
@@ -11,6 +12,8 @@ from typing import IO
 from parity.files import encoding_of
 from parity.ingest.parse.incidents import HEAD, Incidents
 from parity.ingest.parse.job_log import JobReader
+from parity.ingest.parse.launch_commands import BOTH_PASSES, NARROWED, Selection
+from parity.ingest.parse.launches import Launch
 from parity.ingest.parse.records import Incident
 from parity.ingest.parse.run_test_log import RunTestReader
 from parity.ingest.parse.sessions import Session, SessionReader, not_resumed
@@ -23,6 +26,7 @@ from parity.words import plural
 _LONGEST_LINE = 4 << 20
 # 2026-07-30T11:29:42.0798632Z, after the job and step that `gh run view --log` puts first. Jenkins adds brackets.
 _PREFIX = re.compile(r"\ufeff?(?:[^\t]*+\t[^\t]*+\t\ufeff?)??\[?\d{4}-\d\d-\d\dT[0-9:.,]++(?:Z|[+-]\d\d:?\d\d)\]? ?")
+_READ_WHOLE = ("The following", "Running ", "Executing ")  # the lines that hold lists
 _LONGEST_GLUED = 2000
 # A process that is killed leaves its last line open, and what is printed next lands on it:
 # test_a.py::TestA::test_x Got exit code -9 (SIGKILL)    test_a.py ..===== test session starts =====
@@ -42,8 +46,9 @@ class Log:
     name: str = ""
     ran_tests: bool = False  # it names a test, or a file that run_test.py ran
     timestamped: bool = False  # as GitHub's are
-    files_with_reports: set[str] = field(default_factory=set)  # run_test.py ran tests of these to the end
+    launches: list[Launch] = field(default_factory=list)
     slices: Slices = field(default_factory=dict)
+    of_one_slice: bool = False  # it is a slice's own, which the job's log repeats
     sessions: list[Session] = field(default_factory=list)  # those that run_test.py did not start
     ending: str | None = None  # where it ends, such as "ended after test_ops 2/5 (exit code 1)"
     ended_badly: bool = False
@@ -54,6 +59,14 @@ class Log:
     @property
     def shows_tests(self) -> bool:
         return self.ran_tests or bool(self.sessions)
+
+    @property
+    def fewest_results(self) -> Counter[str]:
+        """By file, the results that the launches that succeeded must have left."""
+        fewest = Counter[str]()
+        for launch in (launch for launch in self.launches if launch.succeeded and launch.lists):
+            fewest[launch.which.test_file] += launch.lists[0].count("\n") + 1
+        return fewest
 
     @property
     def recognised(self) -> bool:
@@ -70,10 +83,14 @@ def read_log(stream: IO[bytes], name: str = "") -> Log:
 
 def merged_log(logs: Sequence[Log]) -> Log:
     """The logs of one job, as one."""
+    told = {launch.which for log in logs if not log.of_one_slice for launch in log.launches}
     slices: Slices = {}
-    for log in logs:
+    launches: list[list[Launch]] = []
+    for log in (log for log in logs if not (log.of_one_slice and log.launches and log.launches[0].which in told)):
         for which, progress in log.slices.items():
             add_progress(slices, which, progress)
+        if log.launches not in launches:  # a zip and its unpacked copy hold the same log
+            launches.append(log.launches)
     bad = [log for log in logs if log.ended_badly]
     telling = next(iter(bad or [log for log in logs if log.ending]), Log())
     return Log(
@@ -81,7 +98,7 @@ def merged_log(logs: Sequence[Log]) -> Log:
         name=telling.name,
         ran_tests=any(log.ran_tests for log in logs),
         timestamped=any(log.timestamped for log in logs),
-        files_with_reports={file for log in logs for file in log.files_with_reports},
+        launches=[launch for own in launches for launch in own],
         slices=slices,
         sessions=[session for log in logs for session in log.sessions],
         ending=f"{telling.ending}, and {plural(len(bad) - 1, 'more log')} ended badly" if bad[1:] else telling.ending,
@@ -134,8 +151,12 @@ class _Scanner:
         before, self._last_pass = self._last_pass, passed and (passed["file"], head[-6:])
         if not head or (passed and self._last_pass == before):
             return
-        is_list = head.startswith("The following")
-        self._incidents.line = ANSI.sub("", line)[prefix.end() if prefix else 0 :].rstrip() if is_list else head
+        if len(line) > HEAD and head.startswith(_READ_WHOLE):
+            self._incidents.line = (ANSI.sub("", line) if "\x1b" in line else line)[
+                prefix.end() if prefix else 0 :
+            ].rstrip()
+        else:
+            self._incidents.line = head
         self._run_test.read(head)
         self._sessions.read(head)
         self._job.read(head)
@@ -150,7 +171,9 @@ class _Scanner:
         for file, started in self._run_test.running.items():
             self._incidents.line = next(iter(started.values()))
             self._incidents.add(Kind.UNFINISHED, "started and never finished", file)
-        slices = self._own_slice(self._only_slice) if self._only_slice else self._run_test.tracker.slices()
+        if self._only_slice:
+            self._end_own_launch(self._only_slice)
+        slices = self._run_test.launches.slices()
         for session in plain:
             for file in session.files:
                 add_progress(slices, Slice(file), Progress.SUCCEEDED if session.whole else Progress.UNFINISHED)
@@ -160,8 +183,9 @@ class _Scanner:
             self._name,
             ran_tests=self._run_test.ran_tests,
             timestamped=self._timestamped,
-            files_with_reports=self._run_test.files_with_reports,
+            launches=self._run_test.launches.all,
             slices=slices,
+            of_one_slice=bool(self._only_slice),
             sessions=plain,
             ending=ending,
             ended_badly=ended_badly,
@@ -178,19 +202,19 @@ class _Scanner:
         elif file and session.announced and file not in self._run_test.running:
             self._incidents.add(Kind.UNFINISHED, "started and never finished", file)
 
-    def _own_slice(self, which: Slice) -> Slices:
-        """A slice's own log has none of run_test.py's lines about it, so its sessions must show that it ended."""
-        sessions = self._sessions.sessions
-        if sessions and (not sessions[-1].whole or sessions[-1].single_retry):
-            return {which: Progress.UNFINISHED}
-        # With tests deselected it is one of two runs: the `serial` tests, or the rest.
-        return {which: Progress.SUCCEEDED} if sessions and not sessions[0].deselected else {}
+    def _end_own_launch(self, which: Slice) -> None:
+        """A slice's own log has none of run_test.py's lines about it, so its sessions must show how it ended."""
+        launch, sessions = self._run_test.launches.of(which), self._sessions.sessions
+        launch.ended = not sessions or (sessions[-1].whole and not sessions[-1].single_retry)
+        launch.succeeded = launch.ended and bool(sessions) and not any(session.failed for session in sessions)
+        # With tests deselected it is one of two passes, or less.
+        launch.selection = Selection(BOTH_PASSES) if sessions and not sessions[0].deselected else NARROWED
 
     def _ending(self, plain: list[Session], slices: Slices) -> tuple[str | None, bool]:
         """Where the log ends, and whether anything shows that work may have been left undone."""
         if early := next((session for session in plain if not session.whole), None):
             return early.ending(), True
-        running, last_ended = self._run_test.running, self._run_test.tracker.last_ended
+        running, last_ended = self._run_test.running, self._run_test.launches.last_ended
         unfinished = next((which for which, progress in slices.items() if progress == Progress.UNFINISHED), None)
         signs = list(self._signs_of_failure(plain))
         if running:
@@ -208,7 +232,7 @@ class _Scanner:
         return f"{where} ({'; '.join(signs)})" if signs else where, bool(signs or unfinished)
 
     def _signs_of_failure(self, plain: list[Session]) -> Iterator[str]:
-        if failed := self._run_test.tracker.failed():
+        if failed := self._run_test.launches.failed():
             yield f"{failed[0]} failed" + (f", and {len(failed) - 1:,} more" if failed[1:] else "")
         elif any(incident.kind == Kind.CONSISTENT_FAILURE for incident in self._incidents.all()):
             yield "a test failed consistently"

@@ -1,4 +1,4 @@
-"""Read the lines that PyTorch's run_test.py prints, for incidents and for how far each slice got.
+"""Read the lines that PyTorch's run_test.py prints, for incidents and for each launch of a slice.
 
 `run_test.py` runs files side by side and prints a failed file's output afterwards in one block, so a line belongs
 to the block it is in. Failing that it belongs to the file of the last test named, or to the only file running.
@@ -13,9 +13,10 @@ from dataclasses import dataclass
 
 from parity.identity import dotted, module_of, split_node_id
 from parity.ingest.parse.incidents import Incidents
+from parity.ingest.parse.launches import Launch, Launches
 from parity.ingest.parse.line_rules import NODE, LineRules
 from parity.ingest.parse.sessions import FATAL, Session, SessionReader
-from parity.ingest.parse.slices import Slice, SliceTracker
+from parity.ingest.parse.slices import Progress, Slice
 from parity.kinds import Kind
 
 _MAX_SUSPECTS = 64  # running files that one crash is laid to. With more, its file cannot be told.
@@ -47,20 +48,22 @@ _rules: LineRules[RunTestReader] = LineRules()
 class RunTestReader:
     def __init__(self, incidents: Incidents, sessions: SessionReader, only_slice: Slice | None) -> None:
         """`only_slice`: the log is that slice's own, as those in a `logs-*` artifact are."""
-        self.tracker = SliceTracker()
+        self.launches = Launches()
         self.running: dict[str, dict[Slice, str]] = {}  # by file, with the lines that started them
         self.ran_tests = False
-        self.files_with_reports: set[str] = set()
         self._incidents, self._sessions = incidents, sessions
         self._only_slice = only_slice
         self._block: Slice | None = None
         self._process = _Process()
         self._endings: dict[tuple[str | None, ...], str] = {}  # how each test's last process ended
-        self._successful: Slice | None = None
+        self._speaking: Launch | None = None  # the launch whose output is being printed
         self._retried: str | None = None
         self._keeps_going = False
-        self._lists_excluded: bool | None = None  # None outside the plan that run_test.py prints first
+        self._planned_as: Progress | None = None  # None outside the plan that run_test.py prints first
+        self._plans_two_passes: bool | None = None
         sessions.under_run_test = bool(only_slice)
+        if only_slice:
+            self._speaking = self.launches.start(only_slice)
 
     def read(self, line: str) -> None:
         _rules.apply(self, line)
@@ -70,10 +73,9 @@ class RunTestReader:
         ended = self._sessions.end_all()
         if exited and ended:
             ended[-1].by_run_test = True
-        for session in ended:
-            which = self._block or self.tracker.last_started_of(module_of(session.current_file or ""))
-            if which and session.by_run_test and session.announced:
-                self.tracker.run_of(which).cut_short = not session.whole or session.single_retry
+        first = next((session for session in ended if session.selected is not None), None)
+        if first and self._speaking and self._speaking.is_silent:
+            self._speaking.count = first.selected
         return ended
 
     def _add(self, kind: Kind, message: str, file: str | None = None, node: str | None = None) -> None:
@@ -97,10 +99,9 @@ class RunTestReader:
         else:
             self._add(kind, message)
 
-    def _end(self, match: re.Match[str]) -> Slice:
+    def _end(self, match: re.Match[str]) -> Launch:
         which = _slice(match)
         self.ran_tests = True
-        self.tracker.end(which)
         own = self.running.get(which.test_file, {})
         own.pop(which, None)
         if not own:
@@ -108,77 +109,95 @@ class RunTestReader:
         if not (self.running or self._block or self._only_slice):
             self.end_sessions()
             self._sessions.under_run_test = False
-        return which
+        return self.launches.end(which)
 
     # Slices
 
     @_rules.on(r"Name: (?P<list>tests to run|excluded) \(")
     def _plan_heading(self, match: re.Match[str]) -> None:
-        self._lists_excluded = match["list"] == "excluded"
+        self._planned_as = Progress.LEFT_OUT if match["list"] == "excluded" else Progress.UNFINISHED
+        self._plans_two_passes = None
+
+    @_rules.on(r" *(?P<how>Serial|Parallel) tests \(\d+\):")
+    def _plan_subheading(self, match: re.Match[str]) -> None:
+        self._plans_two_passes = match["how"] == "Parallel"
 
     @_rules.on(rf" {{4}}{_SLICE}$")
     def _planned(self, match: re.Match[str]) -> None:
-        if self._lists_excluded is not None:
-            self.tracker.plan(_slice(match), left_out=self._lists_excluded)
+        if self._planned_as is not None:
+            self.launches.plan(_slice(match), self._planned_as, self._plans_two_passes)
+
+    # + python test/run_test.py --shard 1 6 --exclude test_a inductor/test_b --verbose    TESTS_TO_EXCLUDE=test_a test_b
+    @_rules.on(
+        r"(?:(?:\++|Executing:) .*run_test\.py .*?--exclude | *TESTS_TO_EXCLUDE[=:] ?)(?P<files>(?:\w[\w./]*+ ?)+)"
+    )
+    def _excluded(self, match: re.Match[str]) -> None:
+        for file in match["files"].split():
+            self.launches.plan(Slice(dotted(file)), Progress.EXCLUDED)
 
     @_rules.on(rf"Running {_SLICE} \.\.\.")
     def _started(self, match: re.Match[str]) -> None:
         which = _slice(match)
         if not (self.running or self._block):
             self.end_sessions()
-        self.ran_tests, self._lists_excluded, self._sessions.under_run_test = True, None, True
+        self.ran_tests, self._planned_as, self._sessions.under_run_test = True, None, True
         self.running.setdefault(which.test_file, {})[which] = self._incidents.line
-        self.tracker.start(which)
+        self.launches.start(which)
         if not self._block:
             self._process = _Process()
 
-    # Executing ['python', '-bb', 'test_ops.py', '-m', 'serial', '--shard-id=1', ...
-    @_rules.on(r"Executing \[(?P<command>.*)")
-    def _executing(self, match: re.Match[str]) -> None:
-        if self.tracker.last_started:  # serial runs go one at a time, so it is that one
-            self.tracker.run_of(self.tracker.last_started).serial_only = "'-m', 'serial'" in match["command"]
+    # Executing ['python', '-bb', 'test_ops.py', '-m', '(serial)', '--shard-id=1', ...
+    @_rules.on(r"Executing \[")
+    def _executing(self, _: re.Match[str]) -> None:
+        words = _printed_list(self._incidents.line)
+        place = next((place for place, word in enumerate(words) if word.endswith(".py")), None)
+        if place is not None:
+            self.launches.command(dotted(words[place]), words[place + 1 :])
 
     @_rules.on(r"Running distributed tests for the \w+ backend")
     def _next_backend(self, _: re.Match[str]) -> None:
-        if self.tracker.last_started:
-            self.tracker.run_of(self.tracker.last_started).ended = False
+        self.launches.next_backend()
 
     @_rules.on(rf"(?:##\[group\])?PRINTING (?:BEGINNING OF )?LOG FILE of {_SLICE}")
     def _block_opened(self, match: re.Match[str]) -> None:
         self.end_sessions()
         self.ran_tests = self._sessions.under_run_test = True
         self._block, self._process = _slice(match), _Process()
-        self.tracker.run_of(self._block)
+        self._speaking = self.launches.result(self._block)
 
     @_rules.on(rf"FINISHED PRINTING LOG FILE of {_SLICE}")
     def _block_closed(self, match: re.Match[str]) -> None:
-        self._block = _slice(match)
+        self._block, self._speaking = _slice(match), self.launches.of(_slice(match))
         self.end_sessions(exited=True)
-        self._block, self._process = None, _Process()
-        self._end(match)
+        self._block, self._speaking, self._process = None, None, _Process()
+        self._end(match).printed = True
 
     @_rules.on(rf"Finished {_SLICE} \.\.\.")
     def _finished(self, match: re.Match[str]) -> None:
-        self.tracker.confirm(self._end(match))
+        if self._block == _slice(match):
+            self._block_closed(match)
+        launch = self._end(match)
+        launch.finished = True
+        if launch is self._speaking:
+            self._speaking = None
 
     @_rules.on(rf"{_SLICE} was successful")
     def _succeeded(self, match: re.Match[str]) -> None:
-        self._successful = self._end(match)
+        launch = self.launches.result(_slice(match))
+        self._end(match).succeeded = True
+        self._speaking = launch
 
-    @_rules.on(rf"Running (?P<count>\d+) items in this shard:(?: {NODE})?")
-    def _items(self, match: re.Match[str]) -> None:
-        if not self._successful or self._block:
-            return
-        if match["count"] == "0":
-            self.tracker.run_of(self._successful).no_items = True
-        elif match["node"] and self._successful.test_file == split_node_id(match["node"])[0]:
-            self.tracker.run_of(self._successful).no_items = False
-            self.files_with_reports.add(self._successful.test_file)
+    @_rules.on(r"Running (?P<count>\d{1,9}) items in this shard")
+    def _collected(self, match: re.Match[str]) -> None:
+        ids = self._incidents.line[match.end() + len(": ") :]
+        file = module_of(self._sessions.launched or "") or self._file()
+        self.launches.collected(int(match["count"]), ids, self._speaking, file)
 
     @_rules.on(rf"(?P<raised>RuntimeError: )?{_SLICE} failed!(?: Received signal: (?P<signal>\w+))?")
     def _failed(self, match: re.Match[str]) -> None:
-        which = self._end(match)
-        self.tracker.fail(which)
+        launch = self._end(match)
+        launch.failed = launch.finished = True
+        which = launch.which
         if match["signal"] and not self._incidents.has(which.test_file, *_CRASHES):
             self._add(Kind.CRASH, f"crashed with {match['signal']}", which.test_file)
         if not self._incidents.has(which.test_file, Kind.CONSISTENT_FAILURE, *_DEATHS):
@@ -284,7 +303,7 @@ class RunTestReader:
     @_rules.on(r"The following tests failed (?P<how>consistently|and then succeeded)")
     def _listed(self, match: re.Match[str]) -> None:
         self.end_sessions(exited=True)
-        for node in _listed_tests(self._incidents.line):
+        for node in _printed_list(self._incidents.line):
             if match["how"] == "consistently":
                 self._consistent_failure(node, None)
             else:
@@ -300,11 +319,9 @@ class RunTestReader:
         if test[2] is None and not self._incidents.has(test[0], *_DEATHS):
             self._add(Kind.CRASH, f"failed outside any test ({ending})", test[0])
 
-    @_rules.on(r"Test (?:(?P<failed>failed consistently)|succee+ded in new process), continuing")
-    def _kept_going(self, match: re.Match[str]) -> None:
-        self._keeps_going |= bool(match["failed"])
-        if self._block:
-            self.tracker.run_of(self._block).cut_short = False
+    @_rules.on(r"Test failed consistently, continuing")
+    def _kept_going(self, _: re.Match[str]) -> None:
+        self._keeps_going = True
 
     @_rules.on(r"Stopping at first consistent failure")
     def _stopped(self, _: re.Match[str]) -> None:
@@ -315,7 +332,7 @@ def _slice(match: re.Match[str]) -> Slice:
     return Slice(dotted(match["file"]), match["classes"] or "", int(match["number"]), int(match["total"]))
 
 
-def _listed_tests(line: str) -> list[str]:
+def _printed_list(line: str) -> list[str]:
     """The strings of a printed Python list, even one that is cut short."""
     nodes = []
     for quoted in re.findall(r"""'(?:[^'\\]|\\.)*+'|"(?:[^"\\]|\\.)*+\"""", line.partition("[")[2]):

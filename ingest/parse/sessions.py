@@ -120,6 +120,11 @@ class SessionReader:
         self._googletest: Session | None = None
         self._line_before = ""
 
+    @property
+    def launched(self) -> str | None:
+        """The file that PyTorch's runner says the open session runs."""
+        return self._open[-1].launched if self._open else None
+
     def read(self, line: str) -> None:
         _rules.apply(self, line)
         self._line_before = line

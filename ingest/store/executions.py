@@ -2,18 +2,17 @@
 
 from __future__ import annotations
 
-import json
 import sqlite3
 from collections import defaultdict
 from collections.abc import Collection, Sequence
 
-from parity.identity import module_of, verdict_config
+from parity.identity import verdict_config
 from parity.ingest.judge.evidence import Execution, Run
 from parity.ingest.judge.lanes import OTHER, special_build
 from parity.ingest.parse.job_names import NORMAL
 from parity.ingest.parse.records import Incident
 from parity.ingest.rules import Rules
-from parity.ingest.store.logs import reported_modules, unpacked_slices
+from parity.ingest.store.logs import unpacked_slices
 from parity.kinds import Kind
 from parity.words import CUDA, HEADLINE_CONFIGS
 
@@ -104,7 +103,7 @@ def load_executions(db: sqlite3.Connection, sha: str, rules: Rules) -> list[Exec
             needs_token=bool(row["needs_token"]),
             has_log=bool(row["has_log"]),
             ran_tests=bool(row["ran_tests"]),
-            incidents=(*incidents[row["id"]], *_missing_reports(db, row, incidents[row["id"]])),
+            incidents=tuple(incidents[row["id"]]),
             ending=row["ending"],
             log_ended_badly=bool(row["ended_badly"]),
             version=row["version"],
@@ -115,21 +114,6 @@ def load_executions(db: sqlite3.Connection, sha: str, rules: Rules) -> list[Exec
     ]
 
 
-def _reported(db: sqlite3.Connection, execution_id: int) -> dict[str, list[int]]:
-    sql = """
-        select f.name, sum(r.results) from _reports r cross join _files f on f.id = r.file_id
-        where r.execution_id = ? group by r.file_id, r.number
-    """
-    sizes = defaultdict(list)
-    for file, results in db.execute(sql, (execution_id,)):
-        sizes[file].append(results)
-    return dict(sizes)
-
-
-def _missing_reports(db: sqlite3.Connection, row: sqlite3.Row, incidents: list[Incident]) -> list[Incident]:
-    """Files that ran to the end by the log, and are not in the artifact: it is a stale or partial copy."""
-    if not row["reports"] or not (files := set(json.loads(row["unreported"] or "[]"))):
-        return []
-    damaged = {module_of(incident.test_file or "") for incident in incidents if incident.kind == Kind.DAMAGED_REPORT}
-    missing = sorted(files - damaged - reported_modules(db, row["id"]))
-    return [Incident(Kind.MISSING_REPORT, "the log shows that it ran, but it has no report", file) for file in missing]
+def _reported(db: sqlite3.Connection, execution_id: int) -> frozenset[str]:
+    sql = "select f.name from _reports r cross join _files f on f.id = r.file_id where r.execution_id = ?"
+    return frozenset(file for (file,) in db.execute(sql, (execution_id,)))

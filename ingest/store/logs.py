@@ -5,17 +5,25 @@ from __future__ import annotations
 import json
 import sqlite3
 import zlib
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 
+from parity.ingest.judge.roll_call import call_roll
 from parity.ingest.parse.log import Log
 from parity.ingest.parse.records import Incident
 from parity.ingest.parse.slices import Progress, Slice, Slices
+from parity.ingest.store.reported import reported_by
 from parity.ingest.store.subtests import store_passes_with_subtests
 
 
-def store_log(db: sqlite3.Connection, execution_id: int, log: Log, usable: bool = True) -> None:
-    store_incidents(db, execution_id, log.incidents, from_log=True)
-    unreported = json.dumps(sorted(log.files_with_reports - reported_modules(db, execution_id)))
+def store_log(
+    db: sqlite3.Connection, execution_id: int, log: Log, usable: bool = True, speaks_for: Sequence[int] = ()
+) -> None:
+    """Calls the log's roll against the stored reports: the execution's own, or those of `speaks_for`."""
+    reported = list(reported_by(db, speaks_for or [execution_id]))
+    short = list(call_roll(log.launches, reported)) if reported else []
+    store_incidents(db, execution_id, [*log.incidents, *short], from_log=True)
+    # A fuller copy may hold these. What a crash lost is in none.
+    unreported = json.dumps(sorted(log.fewest_results.keys() & {incident.test_file for incident in short}))
     db.execute(
         """
         update _executions
@@ -43,9 +51,3 @@ def store_incidents(db: sqlite3.Connection, execution_id: int, incidents: Iterab
     db.execute("delete from _incidents where execution_id = ? and from_log = ?", (execution_id, from_log))
     rows = [(execution_id, from_log, *incident) for incident in incidents]
     db.executemany("insert into _incidents values (?, ?, ?, ?, ?, ?, ?, ?)", rows)
-
-
-def reported_modules(db: sqlite3.Connection, execution_id: int) -> set[str]:
-    """The files that have a result. An empty report says nothing: most files leave one before their tests start."""
-    sql = "select f.module from _reports r join _files f on f.id = r.file_id where r.execution_id = ? and r.results"
-    return {module for (module,) in db.execute(sql, (execution_id,))}

@@ -124,13 +124,8 @@ def _sides(db: sqlite3.Connection, sha: str, lane: str, lanes: dict[str, _Lane],
         for config, family in other.selection.chosen.items():
             for execution in (execution for execution in family.counted if execution.reported):
                 elsewhere.setdefault(config, set()).update(execution.reported)
-    full_lanes = [
-        other.selection.chosen
-        for name, other in sorted(lanes.items(), key=lambda pair: pair[0] != CUDA)
-        if name != lane and name not in rules.subset_lanes and other.vendor not in (IMPORT, OTHER)
-    ]
     expected = [config for config in expected if config == DEFAULT or not subset]
-    facts = LaneFacts(expected, subset, vendor == IMPORT, elsewhere, full_lanes)
+    facts = LaneFacts(expected, subset, vendor == IMPORT, elsewhere)
     sides = sides_of(selection.chosen, facts)
     if vendor == OTHER:  # CPU, macOS and the like never make a commit incomplete
         for side in sides:

@@ -36,7 +36,7 @@ class Evidence(NamedTuple):
 def store_reports(
     db: sqlite3.Connection, names: Names, execution_id: int, evidence: Evidence, copy: str | None
 ) -> None:
-    """Replaces any that the execution had."""
+    """Replaces any that the execution had. A stored log has not checked the new ones, until it is read again."""
     lists, stem_id = Lists(db), cache(partial(_stem_id, db))
     delete_reports(db, [execution_id])
     (config,) = db.execute("select config from _executions where id = ?", (execution_id,)).fetchone()
@@ -52,7 +52,12 @@ def store_reports(
     db.executemany("insert into _reports values (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)", rows)
     store_incidents(db, execution_id, evidence.incidents, from_log=False)
     db.execute(
-        "update _executions set reports = ?, problem = null, copy = ?, pruned = 0, version = version + 1 where id = ?",
+        """
+        update _executions
+        set reports = ?, problem = null, copy = ?, pruned = 0, version = version + 1,
+            has_log = has_log and reports is not null, log_is_current = 0
+        where id = ?
+        """,
         (len(evidence.reports), copy, execution_id),
     )
 

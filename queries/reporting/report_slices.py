@@ -23,8 +23,8 @@ class JobSlices:
         """
         self._slices: dict[tuple[int | None, str | None, str], list[tuple[int, int, int]]] = defaultdict(list)
         for job_id, shard, packed in db.execute(sql, side):
-            for test_file, _, number, total, progress in json.loads(zlib.decompress(packed)):
-                if progress != _LEFT_OUT:
+            for test_file, _classes, number, total, *_, progress in json.loads(zlib.decompress(packed)):
+                if progress > _LEFT_OUT:
                     self._slices[job_id, shard, test_file].append((total, number, progress))
 
     def text(self, job_id: int | None, shard: str | None, test_file: str | None) -> str | None:

@@ -166,20 +166,16 @@ def test_a_ciflow_tag_that_ends_in_a_sha_is_a_full_run(parity, world):
     assert statuses(parity) == {"test_b1": "MISSED", "test_b2": "MISSED"}
 
 
-@pytest.mark.parametrize(("absent", "status"), [(1, "MISSED"), (10, "UNKNOWN")])
-def test_after_an_upgrade_a_failed_job_keeps_missed_tests_only_if_no_slice_can_be_lost(parity, world, absent, status):
-    more = [Id("default", "test_a", "TestIt", f"test_{n}") for n in range(20)]
-    rocm = suite(a1=FAIL, b1=SKIP, i1=None) | dict.fromkeys(more[absent:], PASS)
-    run = world.trunk(suite() | dict.fromkeys(more, PASS), rocm)
+def test_after_an_upgrade_a_failed_job_has_no_missed_test_until_its_log_is_read_again(parity, world):
+    run = world.trunk(suite(), suite(a1=FAIL, a2=None, b1=SKIP, i1=None))
     parity.run("ingest", run.commit.sha)
     with closing(sqlite3.connect(parity.db)) as db, db:  # as the upgrade leaves it
-        db.execute("update _executions set slices = null, ending = null")
+        db.execute("update _executions set slices = null, ending = null, log_is_current = 0")
         db.execute("insert into _to_restate select sha from _commits")
-    done = parity.run("gaps", run.commit.sha, status=3 * (status == "UNKNOWN"))
-    assert ("Ingest this commit again" in done.stderr) == (status == "UNKNOWN")
-    assert statuses(parity).items() >= {("test_0", status), ("test_b1", "SKIPPED"), ("test_i1", "MISSED")}
+    assert "Ingest this commit again" in parity.run("gaps", run.commit.sha, status=3).stderr
+    assert statuses(parity).items() >= {("test_a2", "UNKNOWN"), ("test_b1", "SKIPPED"), ("test_i1", "MISSED")}
     parity.run("ingest", run.commit.sha)
-    assert statuses(parity)["test_0"] == "MISSED"
+    assert statuses(parity)["test_a2"] == "MISSED"
 
 
 def test_a_file_that_exits_early_with_code_0_is_not_saved_by_its_empty_serial_report(parity, world):

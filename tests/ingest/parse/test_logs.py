@@ -134,15 +134,19 @@ COMPLETES = ["=== test session starts ===", "collected 2 items", "=== 2 passed i
         ([RUN, SERIAL, DONE, FINISHED, RUN, THE_REST, DONE], "UNFINISHED"),
         ([RUN, SERIAL, DONE, FINISHED, RUN, THE_REST, DONE, "Running 0 items in this shard:", FINISHED], "SUCCEEDED"),
         ([RUN, DONE, "Running distributed tests for the gloo backend with env init_method"], "UNFINISHED"),
-        ([RUN, BLOCK, *STOPS, f"FINISHED {BLOCK}", "test_a 2/3 failed!"], "UNFINISHED"),
-        ([RUN, BLOCK, *STOPS, "Got exit code 1", *COMPLETES, f"FINISHED {BLOCK}", "test_a 2/3 failed!"], "FAILED"),
-        ([RUN, *COMPLETES[:2], FINISHED], "UNFINISHED"),
+        ([RUN, BLOCK, *STOPS, "Got exit code 1", *COMPLETES, f"FINISHED {BLOCK}", "test_a 2/3 failed!"], "ENDED"),
+        ([RUN, SERIAL.replace("'serial'", "'(serial) and (periodic)'"), DONE, FINISHED], "UNFINISHED"),
+        ([RUN, SERIAL.replace("'serial'", "'(not multigpu)'"), DONE, FINISHED], "SUCCEEDED"),
+        ([RUN, SERIAL.replace("'serial'", "'(quick)'"), DONE, FINISHED], "NARROWED"),
+        ([RUN, SERIAL.replace("'-m', 'serial'", "'--only-some'"), DONE, FINISHED], "NARROWED"),
+        ([RUN, THE_REST, DONE, FINISHED], "NARROWED"),
+        (["Name: tests to run (est. time: 1min)", "  Parallel tests (1):", "    test_a 2/3", RUN, DONE], "UNFINISHED"),
     ],
 )
 def test_how_far_a_slice_got(lines, progress):
     log = scan(*lines)
     assert {str(which): state for which, state in log.slices.items()} == {"test_a 2/3": Progress[progress]}
-    assert log.ended_badly == (progress in ("UNFINISHED", "FAILED"))
+    assert log.ended_badly == (progress in ("UNFINISHED", "ENDED"))
 
 
 @pytest.mark.parametrize(
@@ -150,7 +154,7 @@ def test_how_far_a_slice_got(lines, progress):
     [
         (COMPLETES, [Progress.SUCCEEDED]),
         (STOPS, [Progress.UNFINISHED]),
-        ([COMPLETES[0], "collected 9 items / 7 deselected", COMPLETES[2]], []),
+        ([COMPLETES[0], "collected 9 items / 7 deselected", COMPLETES[2]], [Progress.NARROWED]),
     ],
 )
 def test_a_slices_own_log_proves_it_only_if_it_ran_every_test(lines, progress):

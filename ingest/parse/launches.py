@@ -1,0 +1,175 @@
+"""Each launch of a slice in a log: what it was told to select, the tests that it listed, and how it ended."""
+
+from __future__ import annotations
+
+import re
+from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from parity.identity import dotted
+from parity.ingest.parse.launch_commands import BOTH_PASSES, NARROWED, NOT_SERIAL, SERIAL, Selection, selection_of
+from parity.ingest.parse.slices import Progress, Slice, Slices, add_progress
+
+# Between two ids of a list: ...::test_x[a, b], test/test_a.py::TestA::test_y
+_NEXT_ID = re.compile(r", (?=[\w./\\-]++(?<=\.py)::)")
+
+
+@dataclass
+class Launch:
+    which: Slice
+    selection: Selection | None = None  # None: the log does not show its command
+    lists: tuple[str, ...] = ()  # each is ids without their file, a line for each: TestA::test_x
+    listed: int = 0  # the ids in those lists
+    count: int | None = None  # the most tests that it said it had, where it did not name them all
+    printed: bool = False  # run_test.py has given its result
+    ended: bool = False
+    succeeded: bool = False
+    failed: bool = False
+    finished: bool = False  # by a `Finished` or `failed!` line, which follows the last backend
+    of_a_backend: bool = False  # a distributed file is launched again for each
+    further_backend: bool = False
+
+    @property
+    def is_silent(self) -> bool:
+        """It gave neither a list nor a count of its tests."""
+        return not self.lists and self.count is None
+
+
+class Launches:
+    """Any kind of line may be missing or reworded, so each event opens the launch if no earlier one has."""
+
+    def __init__(self) -> None:
+        self.all: list[Launch] = []
+        self.last_started: Slice | None = None
+        self.last_ended: Slice | None = None
+        self._latest: dict[str, dict[Slice, Launch]] = defaultdict(dict)  # by file
+        self._commands: dict[str, Sequence[str]] = {}  # by file, of launches whose start was not seen
+        self._plan: Slices = {}
+        self._in_two_passes: dict[Slice, bool] = {}
+
+    def plan(self, which: Slice, progress: Progress, in_two_passes: bool | None = None) -> None:
+        self._plan[which] = progress
+        if in_two_passes is not None:
+            self._in_two_passes[which] = in_two_passes
+
+    def start(self, which: Slice) -> Launch:
+        launch = self._latest[which.test_file][which] = Launch(which)
+        if (arguments := self._commands.pop(which.test_file, None)) is not None:
+            launch.selection = selection_of(arguments, which.classes)
+        self.all.append(launch)
+        self._plan.pop(which, None)
+        self.last_started = which
+        return launch
+
+    def of(self, which: Slice) -> Launch:
+        return self._latest[which.test_file].get(which) or self.start(which)
+
+    def next_backend(self) -> None:
+        if self.last_started:
+            launch = self.of(self.last_started)
+            (self._again(launch) if launch.printed or launch.lists else launch).of_a_backend = True
+
+    def command(self, test_file: str, arguments: Sequence[str]) -> None:
+        own = [launch for launch in self._latest[test_file].values() if not launch.finished]
+        waiting = [launch for launch in own if launch.is_silent and not launch.printed]
+        launch = next((each for each in waiting if each.selection is None or each.further_backend), None)
+        if launch is None and own and self.last_started == own[-1].which and own[-1].printed:
+            launch = self._again(own[-1])
+        if launch:
+            launch.selection = selection_of(arguments, launch.which.classes)
+        else:
+            self._commands[test_file] = arguments
+
+    def result(self, which: Slice) -> Launch:
+        """The launch whose output run_test.py now prints."""
+        launch = self.of(which)
+        if launch.finished:
+            launch = self.start(which)
+        elif launch.printed:
+            launch = self._again(launch)
+        launch.printed = True
+        return launch
+
+    def end(self, which: Slice) -> Launch:
+        launch = self.of(which)
+        if not launch.ended:  # failures are printed once more at the very end
+            launch.ended, self.last_ended = True, which
+        return launch
+
+    def collected(self, count: int, ids: str, speaking: Launch | None, test_file: str | None) -> None:
+        """Notes `Running N items in this shard: ids`. `speaking` is the launch whose output is being printed."""
+        lists = _lists_by_file(ids, count)
+        for file, (names, listed) in lists.items():
+            launch = self._owner(file, speaking)
+            launch.lists += (names,)
+            launch.listed += listed
+        if not count or sum(listed for _, listed in lists.values()) < count:
+            named = next(iter(lists), test_file) if len(lists) <= 1 else None
+            if counted := speaking or (self._owner(named, None) if named else None):
+                counted.count = max(count, counted.count or 0)
+
+    def _owner(self, test_file: str, speaking: Launch | None) -> Launch:
+        if speaking and f".{test_file}".endswith(f".{speaking.which.test_file}"):
+            return speaking
+        own = [launch for launch in self._latest[test_file].values() if not launch.finished]
+        if not own:
+            own = [self.start(Slice(test_file))]
+            own[0].selection, own[0].ended = NARROWED, True
+        return next((launch for launch in own if launch.is_silent), own[-1])
+
+    def _again(self, launch: Launch) -> Launch:
+        again = self.start(launch.which)
+        again.selection = again.selection or launch.selection
+        again.of_a_backend = again.further_backend = True
+        return again
+
+    def failed(self) -> list[Slice]:
+        return list(dict.fromkeys(launch.which for launch in self.all if launch.failed))
+
+    def slices(self) -> Slices:
+        launched: dict[Slice, list[Launch]] = defaultdict(list)
+        for launch in self.all:
+            launched[launch.which._replace(share=launch.selection.share if launch.selection else "")].append(launch)
+        prints_finished = any(launch.finished and not launch.failed for launch in self.all)
+        found = {which: self._progress(launches, prints_finished) for which, launches in launched.items()}
+        files = {which.test_file for which in launched}
+        for which, progress in sorted(self._plan.items()):
+            if progress != Progress.EXCLUDED or which.test_file not in files:
+                add_progress(found, which, progress)
+        return found
+
+    def _progress(self, launches: list[Launch], prints_finished: bool) -> Progress:
+        """`prints_finished`: this run_test.py prints `Finished` lines, so nothing less is an end."""
+        owed: frozenset[str] = frozenset()
+        for place, launch in enumerate(each for each in launches if not each.further_backend):
+            owed = (owed or BOTH_PASSES) - self._passes(launch, place)
+        last = launches[-1]
+        if owed == {NOT_SERIAL} or not (last.finished if prints_finished or last.of_a_backend else last.ended):
+            return Progress.UNFINISHED
+        if owed:
+            return Progress.NARROWED
+        return Progress.SUCCEEDED if all(launch.succeeded for launch in launches) else Progress.ENDED
+
+    def _passes(self, launch: Launch, place: int) -> frozenset[str]:
+        """Without its command, the plan tells whether a slice has two passes. So may a first one that was empty."""
+        if launch.selection:
+            return launch.selection.passes
+        in_two = self._in_two_passes.get(launch.which, place == 0 and launch.count == 0 and not launch.lists)
+        return frozenset([SERIAL]) if in_two and place % 2 == 0 else BOTH_PASSES
+
+
+def _lists_by_file(ids: str, count: int) -> dict[str, tuple[str, int]]:
+    """Each file's tests, a line for each, and how many they are. The last id of a list that is cut short is left out."""
+    path, separator, rest = ids.partition("::")
+    if not separator:
+        return {}
+    names = rest.replace(f", {path}::", "\n")
+    if names.count("\n") + 1 == count:  # all of one file, as nearly always
+        return {dotted(path): (names, count)}
+    each = _NEXT_ID.split(ids)
+    by_file: dict[str, list[str]] = defaultdict(list)
+    for node in each if len(each) >= count else each[:-1]:
+        path, _, name = node.partition("::")
+        by_file[dotted(path)].append(name)
+    return {file: ("\n".join(own), len(own)) for file, own in by_file.items()}
