@@ -16,7 +16,10 @@ _LEAST_SPAN = 0.1  # points of AGREE %, so that a few tests do not look like a c
 
 
 class Chart(NamedTuple):
-    places: list[tuple[float, float]]
+    places: list[
+        tuple[float, float]
+    ]  # of the least that UNKNOWN tests allow, so that losing tests never lifts the line
+    tops: list[float]  # of the most
     period_start: float  # where the digest's own period begins
     caption: list[str]  # phrases, between which a line may break
     bars: str
@@ -25,20 +28,18 @@ class Chart(NamedTuple):
 def chart_of(trend: Sequence[Point], since_sha: str | None) -> Chart | None:
     if not trend:
         return None
-    values = [point.agree_pct for point in trend]
+    values = [point.agree_min_pct for point in trend] + [point.agree_max_pct for point in trend]
     times = [datetime.fromisoformat(point.committed_at) for point in trend if point.committed_at]
     is_dated = len(times) == len(trend)  # imports are not, and are spaced evenly
     across = _shares([time.timestamp() for time in times] if is_dated else range(len(trend)), 1)
-    heights = _shares(values, _LEAST_SPAN)
-    places = [
-        (round(_MARGIN + x * (WIDTH - 2 * _MARGIN), 1), round(HEIGHT - _MARGIN - y * (HEIGHT - 2 * _MARGIN), 1))
-        for x, y in zip(across, heights, strict=True)
-    ]
+    heights, count = _shares(values, _LEAST_SPAN), len(trend)
+    down = [round(HEIGHT - _MARGIN - y * (HEIGHT - 2 * _MARGIN), 1) for y in heights]
+    places = [(round(_MARGIN + x * (WIDTH - 2 * _MARGIN), 1), y) for x, y in zip(across, down[:count], strict=True)]
     start = next((x for (x, _), point in zip(places, trend, strict=True) if point.sha == since_sha), places[-1][0])
     caption = ["one commit so far" if len(trend) == 1 else f"low {min(values):.2f}, high {max(values):.2f}"]
     if is_dated and len(trend) > 1:
         caption.append(f"since {times[0].day} {times[0]:%b}")
-    return Chart(places, start, caption, _bars(heights))
+    return Chart(places, down[count:], start, caption, _bars(heights[:count]))
 
 
 def _shares(values: Sequence[float], least_span: float) -> list[float]:

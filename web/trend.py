@@ -29,6 +29,7 @@ class Series(NamedTuple):
     other_configs: list[Point]  # sound, but no like for like
     off_scale: list[Point]  # drawn at the edge
     unsound: list[Point]  # drawn at the foot, as they have only a range
+    ranges: list[tuple[Point, float]]  # joined points with UNKNOWN tests, each with the top of its range
     name_at: float
 
     @property
@@ -48,7 +49,7 @@ def trend(rows: Sequence[Row], main_lane: str | None = None) -> Trend | None:
     for row in rows:
         lanes[row["lane"]].append(row)
     order = sorted(lanes, key=lambda lane: (lane != main_lane, -len(lanes[lane]), lane))
-    if not (values := [figures for lane in order if (figures := [row["agree_pct"] for row in _alike(lanes[lane])])]):
+    if not (values := [figures for lane in order if (figures := _bounds(lanes[lane]))]):
         return None
     scale = _scale(values)
     times = {row["sha"]: row["committed_at"] for row in rows}
@@ -78,6 +79,10 @@ def _alike(rows: Sequence[Row]) -> list[Row]:
     return [row for row in sound if row["configs"] == usual]
 
 
+def _bounds(rows: Sequence[Row]) -> list[float]:
+    return [row[bound] for row in _alike(rows) for bound in ("agree_min_pct", "agree_max_pct")]
+
+
 def _scale(lanes: Sequence[Sequence[float]]) -> Axis:
     """It fits the first lane, and each other one that would not flatten it, as an import of ten tests might."""
     low, high = min(lanes[0]), max(lanes[0])
@@ -96,11 +101,13 @@ def _series(lane: str, rows: Sequence[Row], across: dict[str, float], scale: Axi
         if not _has_figure(row):
             unsound.append(Point(x, 100, row))
             continue
-        y = 100 - scale.at(row["agree_pct"])
+        y = 100 - scale.at(row["agree_min_pct"])  # so that losing tests never lifts the line
         point = Point(x, min(max(y, 0), 100), row)
         (other_configs if row["sha"] not in alike else joined if point.y == y else off_scale).append(point)
     last = (joined or other_configs or off_scale or unsound)[-1]
-    return Series(lane, joined, other_configs, off_scale, unsound, last.y)
+    tops = ((point, max(100 - scale.at(point.row["agree_max_pct"]), 0)) for point in joined)
+    ranges = [(point, top) for point, top in tops if top != point.y]
+    return Series(lane, joined, other_configs, off_scale, unsound, ranges, last.y)
 
 
 def _names_apart(series: list[Series]) -> list[Series]:

@@ -24,6 +24,8 @@ class Point(NamedTuple):
     sha: str
     committed_at: str | None
     agree_pct: float
+    agree_min_pct: float
+    agree_max_pct: float
 
 
 class Period:
@@ -84,8 +86,9 @@ class Period:
         points = []
         for commit in sorted(chosen.values(), key=lambda commit: (commit["sha"] == side.sha, commit["position"] or 0)):
             figures = moves.figures_in(self._db, side._replace(sha=commit["sha"]), configs)
-            if is_firm(figures.sound, figures.agree_range) and (agree := figures.agree_pct) is not None:
-                points.append(Point(commit["sha"], commit["committed_at"], agree))
+            agree, bounds = figures.agree_pct, figures.agree_range
+            if agree is not None and bounds and is_firm(figures.sound, bounds):
+                points.append(Point(commit["sha"], commit["committed_at"], agree, *bounds))
         return points
 
     def _stretches(self, side: Side, before: str | None) -> list[list[Row]]:

@@ -1,5 +1,7 @@
 """Where evidence is missing, no command, page, digest or index looks better than what is known."""
 
+import re
+
 import pytest
 from browsing import Page, browsing
 from driver import FAIL, PASS, SKIP, case, junit, suite
@@ -54,6 +56,10 @@ def test_a_move_has_a_direction_only_when_lost_tests_cannot_account_for_it(
     assert [colour for colour in (GREEN, RED) if f'{colour}">{words}' in html] == colours
     card = page(parity, "home").card("mi350")
     assert words in card.text and f'class="move {direction}"' in card.html
+    first, last = re.search(r'<polyline points="\S+,(\S+) \S+,(\S+) "', html).groups()
+    assert (float(last) < float(first)) == (direction == "up")  # the trend rises only then
+    first, last = re.search(r'<line x1="\S+" y1="(\S+)%" x2="\S+" y2="(\S+)%"/>', page(parity, "home").html).groups()
+    assert (float(last) < float(first)) == (direction == "up")
 
 
 @pytest.mark.parametrize(("name", "sound"), [("big.xml", False), ("python-pytest/test_big/1.xml", True)])
