@@ -6,7 +6,7 @@ These files are never written again.
 
 import gzip
 import json
-from collections import Counter
+from collections import Counter, defaultdict
 from pathlib import Path
 
 import pytest
@@ -16,6 +16,12 @@ from parity.ingest.store import restating
 from parity.queries.connection import FORMAT_VERSION
 
 FORMATS = Path(__file__).parents[1] / "formats"
+# The columns that name the two sides of a comparison, and their statuses.
+COMPARISONS = (
+    ("sha_a", "lane_a", "sha_b", "lane_b", "status_a", "status_b"),
+    ("sha_a", "lane", "sha_b", "lane", "status_a", "status_b"),
+    ("sha", "lane", "base_sha", "base_lane", "status", "base_status"),
+)
 
 
 @pytest.fixture(params=sorted(path.name for path in FORMATS.iterdir()))
@@ -31,10 +37,27 @@ def assert_same(parity, name, view, corrected=lambda row: False):
     found = parity.rows(f"select {', '.join(view['columns'])} from {name}")
     was, now = (
         Counter(tuple(row) for row in rows if not corrected(dict(zip(view["columns"], row, strict=True))))
-        for rows in (view["rows"], found)
+        for rows in (as_now_compared(parity, view), found)
     )
     assert was, name
     assert now == was, name
+
+
+def as_now_compared(parity, view):
+    """The old rows, with UNKNOWN for MISSED between two sides that have no test file in common."""
+    files = defaultdict(set)
+    for *side, file in parity.rows("select distinct sha, lane, config, test_file from verdicts"):
+        files[tuple(side)].add(file)
+    for values in view["rows"]:
+        row = dict(zip(view["columns"], values, strict=True))
+        keys = next((keys for keys in COMPARISONS if row.keys() >= set(keys)), None)
+        if keys:
+            a, b = (files[row[sha], row[lane], row["config"]] for sha, lane in (keys[0:2], keys[2:4]))
+            missed = [key for key in keys[4:] if row[key] == "MISSED"]
+            if a and b and a.isdisjoint(b) and missed:
+                now = {"change": "unknown", "is_gap": 0, "may_be_gap": int("PASSED" in values)}
+                row |= dict.fromkeys(missed, "UNKNOWN") | {key: now[key] for key in now.keys() & row.keys()}
+        yield list(row.values())
 
 
 def corrected_since_format_1(row):
