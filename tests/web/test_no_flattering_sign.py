@@ -104,19 +104,23 @@ def test_a_lane_without_its_build_is_named_everywhere(parity, world, conclusion,
     assert parity.json("commits")[0]["unbuilt"] == {}
 
 
-def test_a_shard_that_hid_tests_is_not_counted_as_whole(parity, world):
+@pytest.mark.parametrize("in_shard_2", [PASS, FAIL], ids=["one red shard", "two red shards"])
+def test_only_the_shard_that_hid_tests_is_blamed(parity, world, in_shard_2):
     cases = {test: outcome for number in range(16) for test, outcome in many(f"test_f{number:02}", 94).items()}
     run, eight = world.run(world.commit()), MI350._replace(shards=MI350.shards | {"default": 8})
     cases |= {test: outcome for test, outcome in suite().items() if test.config != "default"}
     world.add_build(run, CUDA, cases)
-    world.add_build(run, eight, {test: outcome for test, outcome in cases.items() if test.file != "test_f11"})
+    ran = {test: outcome for test, outcome in cases.items() if test.file != "test_f11"}
+    world.add_build(run, eight, ran | many("test_f01", 1, in_shard_2))
     early = run.job(eight, "default", 4)
     early.conclusion = "failure"
+    early.log_on_s3 += "2026-01-01T00:00:00.0000000Z Running test_f11 1/1 ... [synthetic]\n"  # its last words
     parity.run("ingest", run.commit.sha, status=3)
 
     report = page(parity, f"commit?sha={run.commit.sha}")
     assert report.column("used", "Lane", "Config", "Shards")[0] == ("mi350", "default", "7 of 8")
     assert str(early.id) in report.link("7 of 8") and "94 tests are UNKNOWN" in report.notices
+    assert "shard 2/8" not in report.notices
 
 
 def test_a_red_shard_that_ran_everything_is_whole(parity, world):
