@@ -73,6 +73,7 @@ class Execution:
     problem: str | None = None  # why there is none
     needs_token: bool = False  # and a token might mend that
     has_log: bool = False
+    log_is_gone: bool = False  # it was to be read again, and S3 no longer has it
     ran_tests: bool = False  # by its log
     incidents: tuple[Incident, ...] = ()
     ending: str | None = None  # where its log ends

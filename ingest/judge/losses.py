@@ -100,10 +100,12 @@ def _bad_end(execution: Execution, again: str) -> tuple[str, str] | None:
     if execution.log_ended_badly:
         return execution.ending or "ended badly", again
     lost = next((incident for incident in execution.incidents if incident.kind == Kind.SESSION_LOST), None)
-    return (lost.message, again) if lost else None
+    return (lost.message, "Import it with its log, or run it again.") if lost else None
 
 
 def _read_again(execution: Execution) -> str:
+    if execution.log_is_gone:
+        return "S3 no longer has its log. Re-run the job if you can, then ingest again."
     return "Ingest this commit again." if execution.run else "Import the same files again."
 
 

@@ -102,6 +102,7 @@ def load_executions(db: sqlite3.Connection, sha: str, rules: Rules) -> list[Exec
             problem=row["problem"] or ("not downloaded yet" if row["reports"] is None else None),
             needs_token=bool(row["needs_token"]),
             has_log=bool(row["has_log"]),
+            log_is_gone=bool(row["log_is_gone"]),
             ran_tests=bool(row["ran_tests"]),
             incidents=tuple(incidents[row["id"]]),
             ending=row["ending"],

@@ -30,7 +30,9 @@ def frozen(request):
 
 
 def views_of(frozen):
-    return json.loads(gzip.decompress((frozen / "views.json.gz").read_bytes()))
+    """All but `revisions`, whose text changes whenever a commit is judged again."""
+    views = json.loads(gzip.decompress((frozen / "views.json.gz").read_bytes()))
+    return {name: view for name, view in views.items() if name != "revisions"}
 
 
 def assert_same(parity, name, view, corrected=lambda row: False):
@@ -60,6 +62,13 @@ def as_now_compared(parity, view):
         yield list(row.values())
 
 
+def corrected_since_format_2(row):
+    """A failed job whose log the first release read now proves nothing, where its reports' sizes were taken for proof."""
+    return row.get("cause") == "ended_early" or any(
+        "ended_early" in str(value) for value in row.values() if "all_lost" in row
+    )
+
+
 def corrected_since_format_1(row):
     """A failed job is now listed as ending early, and hides the file of another lane's import, which it cannot prove
     whole. A pruned commit now stands in a test's history."""
@@ -74,7 +83,7 @@ def test_every_view_keeps_its_columns_and_rows(parity, frozen):
     parity.run("commits")
     assert parity.rows("pragma user_version") == [(FORMAT_VERSION,)]
     for name, view in views_of(frozen).items():
-        assert_same(parity, name, view, corrected_since_format_1 if frozen.name == "1" else lambda row: False)
+        assert_same(parity, name, view, corrected_since_format_1 if frozen.name == "1" else corrected_since_format_2)
     parity.run("doctor", "--offline", "--all")
 
 

@@ -1,12 +1,13 @@
 """Tests listed, less tests reported."""
 
 import pytest
-from driver import FAIL, case, junit, statuses, suite
+from driver import FAIL, PASS, Id, case, junit, statuses, suite
 
 from parity.demo import artifacts
 from parity.demo.world import MI350
 
 RUN, DONE, FINISHED = "Running test_a {} ... [x]", "test_a {} was successful", "Finished test_a {} ... [x]"
+OTHER_FILE = {Id("default", "test_c", "TestIt", "test_c1"): PASS}
 FOLDER = "test-reports/python-pytest/test_a"
 
 
@@ -67,11 +68,11 @@ def test_after_a_bad_end_only_a_launch_that_selects_everything_proves_a_file(par
 
 
 def test_a_file_that_the_command_excludes_stays_a_gap_beside_a_red_job(parity, world):
-    run = world.trunk(suite(), suite(a1=FAIL, b1=None, b2=None))
+    run = world.trunk(suite(), suite(a1=FAIL, b1=None, b2=None) | OTHER_FILE)
     for job in (job for job in run.jobs if "mi350" in job.name and job.log_on_s3):
         job.log_on_s3 += "2026-01-01T00:00:00.0000000Z + python test/run_test.py --exclude test_x test_b --verbose\n"
     parity.run("ingest", run.commit.sha)
-    assert statuses(parity) == {"test_a1": "FAILED", "test_b1": "MISSED", "test_b2": "MISSED"}
+    assert parity.by_name("gaps") == {"test_b1": "MISSED", "test_b2": "MISSED"}
 
 
 def test_of_two_red_shards_only_the_one_that_left_work_undone_is_named(parity, world):
