@@ -354,7 +354,10 @@ def test_a_log_that_shows_no_test_run_gets_a_warning(parity):
         ("Running test_a 1/2 ... [x]\ntest_a 1/2 was successful\n##[error]Process completed with exit code 1.", "ac"),
         ("Running test_a 1/1 ... [x]\ntest_a 1/1 failed!", "c"),
         ("Running test_c 1/1 ... [x]\ntest_c 1/1 was successful", "c"),
-        ("Running test_c 1/1 ... [x]\ntest_c 1/1 was successful\nRunning 0 items in this shard:", ""),
+        (
+            "Executing ['test_c.py']\ntest_c 1/1 was successful\nRunning 0 items in this shard:\nFinished test_c 1/1 ... [x]",
+            "",
+        ),
         ("=== test session starts ===\ncollected 1 item\ntest_c.py . [100%]\n=== 1 passed in 0.1s ===", "c"),
         ("...  [100%]\n3 passed in 0.1s", "abc"),
         ("..  [100%]\n2 passed in 0.1s", ""),

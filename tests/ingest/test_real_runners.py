@@ -214,6 +214,10 @@ class TestSubtests(unittest.TestCase):
                 if on_rocm and i != 1:
                     self.skipTest("not this one")
                 self.assertFalse(on_rocm)
+
+if __name__ == "test_a":
+    class TestTheRunGoesOn(unittest.TestCase):
+        def test_after_the_failure(self): pass
 """
 
 
@@ -222,8 +226,9 @@ def test_stand_ins_are_no_tests_and_give_their_reason_to_the_gaps(parity, runner
     suite = Suite(parity, runner, STAND_INS)
     suite.run("cuda")
     if runner == "unittest":  # only discovery survives a skip on import
-        command = [sys.executable, "-m", "xmlrunner", "discover", "-o", "../rocm"]
-        subprocess.run(command, cwd=parity.folder / "suite", env=parity.env | {"HOW": ""}, capture_output=True)
+        command = [sys.executable, "-m", "xmlrunner", "discover", "-v", "-o", "../rocm"]
+        done = subprocess.run(command, cwd=parity.folder / "suite", env=parity.env | {"HOW": ""}, capture_output=True)
+        parity.write("rocm/run.log", done.stderr)
     else:
         suite.run("rocm", HOW="")
     suite.compare(status=0)
@@ -234,7 +239,8 @@ def test_stand_ins_are_no_tests_and_give_their_reason_to_the_gaps(parity, runner
         ("test_c", "test_in_class", "it's CUTLASS only"),
         ("test_c", "test_skips_then_fails", "it's CUTLASS only"),
     ]
-    assert parity.rows("select test_name, status from parity where not is_gap") == [("test_skips_then_fails", "FAILED")]
+    others = parity.rows("select test_name, status from parity where not is_gap order by 1")
+    assert others == [("test_after_the_failure", "PASSED"), ("test_skips_then_fails", "FAILED")]
     assert parity.rows("select distinct status, cause from gaps where test_file = 'test_c'") == [
         ("MISSED", "file_skipped")
     ]

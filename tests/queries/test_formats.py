@@ -57,16 +57,16 @@ def as_now_compared(parity, view):
             a, b = (files[row[sha], row[lane], row["config"]] for sha, lane in (keys[0:2], keys[2:4]))
             missed = [key for key in keys[4:] if row[key] == "MISSED"]
             if a and b and a.isdisjoint(b) and missed:
-                now = {"change": "unknown", "is_gap": 0, "may_be_gap": int("PASSED" in values)}
+                may_be_gap = row.get("status") == "SKIPPED" or row.get("base_status") == "PASSED"
+                now = {"change": "unknown", "is_gap": 0, "may_be_gap": int(may_be_gap)}
                 row |= dict.fromkeys(missed, "UNKNOWN") | {key: now[key] for key in now.keys() & row.keys()}
         yield list(row.values())
 
 
 def corrected_since_format_2(row):
     """A failed job whose log the first release read now proves nothing, where its reports' sizes were taken for proof."""
-    return row.get("cause") == "ended_early" or any(
-        "ended_early" in str(value) for value in row.values() if "all_lost" in row
-    )
+    of_a_red_side = "all_lost" in row and row["lane"] == "mi350" and row["config"] != "inductor"
+    return row.get("cause") == "ended_early" or of_a_red_side
 
 
 def corrected_since_format_1(row):

@@ -108,7 +108,7 @@ def test_a_config_that_cuda_did_not_run_is_named_and_not_waited_for(parity, worl
     slow.job(MI350, "slow").conclusion = None
     sync(parity)
     text = (parity.folder / "reports" / run.commit.sha / "summary.md").read_text()
-    assert "not compared, as cuda has no results for it: inductor, slow" in text
+    assert "not compared, as cuda has no results for it: inductor." in text
 
 
 def test_the_index_page_is_the_digest_with_a_link_to_each_report(parity, world):

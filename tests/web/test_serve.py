@@ -231,7 +231,7 @@ def test_abandoned_queries_hold_up_no_page(demo):
 
 def test_every_column_of_a_view_is_described_on_its_page(site):
     page = site.page("/parity/lanes")
-    assert "sound 1 when no more than single files were lost" in page.text
+    assert "sound 1 when no more than named files were lost" in page.text
     assert re.findall(r"<dt>(\w+)</dt>", page.html) == site.get("/parity/lanes.json").json()["columns"]
 
 

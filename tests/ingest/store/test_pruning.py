@@ -104,7 +104,9 @@ def test_prune_spares_a_lane_imported_onto_a_ci_commit(parity, world):
     world.clock = LONG_AGO
     shas = [world.trunk(suite(), suite()).commit.sha for _ in range(3)]
     parity.run("ingest", *shas)
-    parity.run("import", parity.write("r.xml", junit(case("test_a"))), "--sha", shas[0], "--lane", "mine")
+    parity.run(
+        "import", parity.write("python-pytest/test_a/r.xml", junit(case("test_a"))), "--sha", shas[0], "--lane", "mine"
+    )
     parity.run("prune", "--older-than", "90d", "--yes")
     assert parity.rows("select sha from commits where pruned") == [(shas[1],)]
     assert parity.by_name("verdicts", lane="mine") == {"test_a": "PASSED"}
