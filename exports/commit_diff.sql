@@ -15,6 +15,12 @@ coalesce({{ absent_status(
     ) }}, '')
 {%- endmacro %}
 
+{# One commit's status for a test. Two sides with no file in common prove nothing missing. #}
+{% macro shown(verdict, class_ran) -%}
+{% set absent = 'if(' ~ class_ran ~ ', test.4, test.5)' -%}
+multiIf({{ verdict }} != '', {{ verdict }}, no_shared_file and {{ absent }} = 'MISSED', 'UNKNOWN', {{ absent }})
+{%- endmacro %}
+
 {% macro beside_the_other_commit() -%}
 v.lane as lane,
     v.config as config,
@@ -52,44 +58,57 @@ select
 from (
     -- One row for each test that differs.
     select
-        sha_a, sha_b, lane, config, test_file, test_class,
+        sha_a, sha_b, lane, config,
+        class.1 as test_file,
+        class.2 as test_class,
         test.1 as test_name,
-        multiIf(test.2 != '', test.2, class_ran_a, test.4, test.5) as a,
-        multiIf(test.3 != '', test.3, class_ran_b, test.4, test.5) as b,
+        {{ shown('test.2', 'class.3') }} as a,
+        {{ shown('test.3', 'class.4') }} as b,
         test.6 as four_gpus_on_one_side,
         test.7 as message_a,
         test.8 as message_b
     from (
-        -- One row for each class, since a run that picks its tests is judged by class.
+        -- One row for each config, to see whether its two sides have a file in common.
         select
-            sha_a, sha_b, lane, config, test_file, test_class,
-            max(verdict_a != '') as class_ran_a,
-            max(verdict_b != '') as class_ran_b,
-            groupArrayIf(
-                (test_name, verdict_a, verdict_b, if_class_ran, otherwise, only_four, said_a, said_b),
-                verdict_a != verdict_b
-            ) as tests
+            sha_a, sha_b, lane, config,
+            max(class_ran_a) and max(class_ran_b)
+                and uniqExact(test_file) = uniqExactIf(test_file, class_ran_a) + uniqExactIf(test_file, class_ran_b)
+                as no_shared_file,
+            groupArrayIf((test_file, test_class, class_ran_a, class_ran_b, tests), notEmpty(tests)) as classes
         from (
-            -- One row for each test. `if_class_ran` and `otherwise` matter only when one commit has no verdict.
+            -- One row for each class, since a run that picks its tests is judged by class.
             select
-                sha_a, sha_b, lane, config, test_file, test_class, test_name,
-                maxIf(status, is_a) as verdict_a,
-                maxIf(status, not is_a) as verdict_b,
-                max(absent_if_class_ran) as if_class_ran,
-                max(absent_otherwise) as otherwise,
-                max(other_lacks_four) as only_four,
-                maxIf(message, is_a) as said_a,
-                maxIf(message, not is_a) as said_b
+                sha_a, sha_b, lane, config, test_file, test_class,
+                max(verdict_a != '') as class_ran_a,
+                max(verdict_b != '') as class_ran_b,
+                groupArrayIf(
+                    (test_name, verdict_a, verdict_b, if_class_ran, otherwise, only_four, said_a, said_b),
+                    verdict_a != verdict_b
+                ) as tests
             from (
-                select v.sha as sha_a, other.sha as sha_b, 1 as is_a, {{ beside_the_other_commit() }}
-                union all
-                select other.sha as sha_a, v.sha as sha_b, 0 as is_a, {{ beside_the_other_commit() }}
+                -- One row for each test. `if_class_ran` and `otherwise` matter only when one commit has no verdict.
+                select
+                    sha_a, sha_b, lane, config, test_file, test_class, test_name,
+                    maxIf(status, is_a) as verdict_a,
+                    maxIf(status, not is_a) as verdict_b,
+                    max(absent_if_class_ran) as if_class_ran,
+                    max(absent_otherwise) as otherwise,
+                    max(other_lacks_four) as only_four,
+                    maxIf(message, is_a) as said_a,
+                    maxIf(message, not is_a) as said_b
+                from (
+                    select v.sha as sha_a, other.sha as sha_b, 1 as is_a, {{ beside_the_other_commit() }}
+                    union all
+                    select other.sha as sha_a, v.sha as sha_b, 0 as is_a, {{ beside_the_other_commit() }}
+                )
+                where sha_a != sha_b
+                group by sha_a, sha_b, lane, config, test_file, test_class, test_name
             )
-            where sha_a != sha_b
-            group by sha_a, sha_b, lane, config, test_file, test_class, test_name
+            group by sha_a, sha_b, lane, config, test_file, test_class
         )
-        group by sha_a, sha_b, lane, config, test_file, test_class
+        group by sha_a, sha_b, lane, config
     )
-    array join tests as test
+    array join classes as class
+    array join class.5 as test
 )
 where a != b and a != '' and b != ''

@@ -253,6 +253,19 @@ def test_clickhouse_gives_the_demos_rows(demo, clickhouse):
 
 
 @pytest.mark.slow
+def test_clickhouse_removes_no_test_between_commits_with_no_file_in_common(parity, clickhouse):
+    for label, files in {"old": ["nn.test_pad"], "new": ["test_pad"], "both": ["nn.test_pad", "test_pad"]}.items():
+        for file in files:
+            parity.write(f"{label}/python-pytest/{file}/0.xml", junit(case("test_a")))
+        parity.run("import", label, "--sha", label, "--lane", "mine")
+    clickhouse.send(parity)
+    assert_same_diffs(parity, clickhouse, list(product(("old", "new", "both"), repeat=2)))
+    changes = "select change from commit_diff where sha_a = '{}' and sha_b = 'new'"
+    assert clickhouse.query(changes.format("old")) == [("unknown",)] * 2
+    assert clickhouse.query(changes.format("both")) == [("removed",)]
+
+
+@pytest.mark.slow
 def test_clickhouse_diffs_follow_every_rule_of_absence(parity, other, world, clickhouse):
     """The last commits come from a second machine, which has never seen some of the first's files."""
     states = [*STATUSES, None]
@@ -311,8 +324,8 @@ def test_clickhouse_diffs_follow_every_rule_of_absence(parity, other, world, cli
     assert (shas[0], shas[6], "test_a1", "PASSED", "MISSED", "removed") in seen
     assert (shas[0], shas[7], "test_a1", "PASSED", "MISSED", "removed") in seen
     assert (shas[0], shas[7], "test_0", "PASSED", "UNKNOWN", "unknown") in seen
-    assert not [row for row in seen if row[:3] == (shas[8], shas[2], "test_i1")]
-    assert (shas[8], shas[1], "test_i1", "PASSED", "UNKNOWN", "unknown") in seen  # a red job proves nothing of it
+    for moved_on in (shas[2], shas[1]):  # a green commit and a red one
+        assert not [row for row in seen if row[:3] == (shas[8], moved_on, "test_i1")]
     assert ("fine", "hung", "test_t", "PASSED", "UNKNOWN", "unknown") in seen
 
 
