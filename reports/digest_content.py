@@ -13,7 +13,7 @@ from parity.queries.connection import Row
 from parity.queries.ledger import CAUSES, Ledger
 from parity.queries.notices import NoticeKind
 from parity.queries.reporting.digest import UNCERTAIN_CAUSES, Digest, LaneDigest
-from parity.queries.reporting.digest_rows import answer_of
+from parity.queries.reporting.digest_rows import all_failures, answer_of, is_its_own
 from parity.queries.reporting.report_lists import key_of
 from parity.reports.digest_items import (
     LONGEST_NAME,
@@ -101,7 +101,7 @@ class Content:
     def _failures(self) -> Section:
         items = [failure_item(failure) for failure in self._lists["failures"]]
         text = [] if items else ["None found, but lost evidence may hide some." if self.warning else "None."]
-        failures = [failure for lane in self._digest.lanes for failure in lane.report.failures]
+        failures = [failure for lane in self._digest.lanes for failure in all_failures(lane) if not is_its_own(failure)]
         for statuses, which in ((RED, "that CUDA has too"), ((UNKNOWN, None), "for which CUDA has no result")):
             if others := {key_of(failure) for failure in failures if failure["base_status"] in statuses}:
                 text.append(f"Not listed: {plural(len(others), 'failure')} {which}.")
@@ -186,6 +186,8 @@ def _headline(lane: LaneDigest, row: Row, digest: Digest) -> Headline:
         "Failed": "failed",
     }
     figures = {name: _NOT_KNOWN if row[key] is None else f"{row[key]:,}" for name, key in counts.items()}
+    if row["failed_in_logs"]:
+        figures["Failed"] += f" + {row['failed_in_logs']:,} in logs"
     figures["Passes vs CUDA"] = _NOT_KNOWN if row["passed_pct_of_cuda"] is None else f"{row['passed_pct_of_cuda']:.1f}%"
     as_of = "" if row["sha"] == digest.report.sha else f"as of {day_of(lane.commit['committed_at'])}"
     return Headline(lane, as_of, headline_text(lane.report), _move(lane), figures)

@@ -56,7 +56,7 @@ def group_in_brief(group: Row) -> str:
 
 
 def failure_item(failure: Row) -> Item:
-    on_cuda = "" if failure["cuda_status"] == PASSED else f"; {failure['cuda_status']} on CUDA"
+    on_cuda = "" if failure["cuda_status"] in (PASSED, None) else f"; {failure['cuda_status']} on CUDA"
     details = [_first_line(failure["message"] or ""), f"{failure['config']}, on {', '.join(failure['lanes'])}{on_cuda}"]
     name = clipped(node_id(failure), LONGEST_NAME)
     return Item(name, "new" if failure["new"] else "", details, failure["job_url"], is_code=True)

@@ -54,6 +54,7 @@ def _lane_row(lane: LaneDigest) -> Row:
         "actionable_gaps": report.actionable_gaps(report.pooled_configs),
         "unknown": figures.unknown,
         "failed": report.failed if figures.lane_tests or report.failed else None,
+        "failed_in_logs": len(report.failed_in_logs),
         "passed_pct_of_cuda": figures.passed_pct_of_base if report.has_figure else None,
         "xfailed": report.xfailed,
         "since_sha": lane.before and lane.before["sha"],
@@ -141,13 +142,24 @@ def _reviews(overdue: list[Row]) -> list[Row]:
     return sorted(found, key=lambda review: (review["review_by"], -review["tests"], review["label"]))
 
 
+def all_failures(lane: LaneDigest) -> list[Row]:
+    """A lane's failed tests, then the failures that only its logs show."""
+    return [*lane.report.failures, *lane.report.failed_in_logs]
+
+
+def is_its_own(failure: Row) -> bool:
+    """Whether CUDA is known not to share a failure. A whole file has no status there unless it failed too."""
+    status = failure["base_status"]
+    return status not in (*RED, UNKNOWN) and (status is not None or not failure["test_name"])
+
+
 def _failures(lanes: Sequence[LaneDigest]) -> list[Row]:
-    """Tests that fail on a lane and are known not to fail on CUDA, those that began to in the period first."""
+    """Tests and files that fail on a lane and are known not to fail on CUDA, those that began to in the period first."""
     failures = (
         failure | {"new": bool(lane.changes and key_of(failure) in lane.changes.regressed)}
         for lane in lanes
-        for failure in lane.report.failures
-        if failure["base_status"] not in (*RED, UNKNOWN, None)
+        for failure in all_failures(lane)
+        if is_its_own(failure)
     )
     found = [
         {column: own[0][column] for column in (*TEST, "message", "job_url")}

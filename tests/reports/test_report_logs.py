@@ -56,6 +56,20 @@ def test_a_failed_binary_is_in_every_format_and_on_the_page(parity, world):
     assert page.column("in_logs", "File") == ["cpp.test_api"] and "No stored result is a failure" not in page.text
 
 
+@pytest.mark.parametrize("on_cuda_too", [False, True])
+def test_a_failed_binary_is_in_the_digest(parity, world, on_cuda_too):
+    run = world.trunk(suite(), suite())
+    for build in (MI350, CUDA)[: 1 + on_cuda_too]:
+        also_runs(run.job(build, "default"), "cpp/test_api 1/1")
+    ingested(parity, run)
+    digest = parity.json("digest", status=DONE)
+    assert [(lane["failed"], lane["failed_in_logs"]) for lane in digest["lanes"]] == [(0, 1)]
+    assert [failure["test_file"] for failure in digest["failures"]] == ([] if on_cuda_too else ["cpp.test_api"])
+    text = parity.run("digest", "--format", "markdown", status=DONE).stdout
+    assert "1 in logs" in text
+    assert ("1 failure that CUDA has too" if on_cuda_too else "1 failure only on ROCm") in text
+
+
 def test_the_csv_has_the_scripts_columns_and_counts(parity, world):
     run = world.trunk(suite(), suite(a1=FAIL))
     job = run.job(MI350, "default", 2)
