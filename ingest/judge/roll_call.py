@@ -27,8 +27,8 @@ class Reported(NamedTuple):
 
 
 def short_name(test_class: str | None, name: str | None) -> Name:
-    """PyTorch's reports keep only the innermost of nested classes."""
-    return (test_class or "").rpartition(".")[2], name or ""
+    """PyTorch's reports keep only the innermost of nested classes, and a log's line loses the spaces at its end."""
+    return (test_class or "").rpartition(".")[2], (name or "").rstrip()
 
 
 def call_roll(launches: Sequence[Launch], reported: Iterable[Reported]) -> Iterator[Incident]:

@@ -36,6 +36,7 @@ def imported(parity, lines, *reports):
     [
         (launch(tests="ab"), ["ab"], ""),
         (launch(tests="ab"), ["a", "a", "b"], ""),
+        (launch(tests=["a", "b", "c[x, y::z]", "é "]), ["a", "ab", ["c[x, y::z]", "é "]], ""),
         (launch(tests="ab"), ["a"], "no report holds 1 of the 2 tests that the log lists, such as TestIt::test_b"),
         (launch(tests="ab"), ["a", "a"], "such as TestIt::test_b"),  # a retry does not stand in for it
         (launch(count=2), ["ab"], ""),
