@@ -9,6 +9,10 @@ cross join json_each(ifnull(e.unreported, '[]')) file
 where e.reports and not e.pruned and not exists (
     select 1 from _reports r cross join _files f on f.id = r.file_id
     where r.execution_id = e.id and r.results and f.module = file.value
+) and not exists (
+    select 1 from _incidents
+    where execution_id = e.id and kind = 'damaged_report'
+        and (test_file = file.value or substr(test_file, 1, length(file.value) + 6) in (file.value || '_dist-', file.value || '_-init'))
 );
 
 -- Format 2 could take a slice's first pass for all of it. That matters only where run_test.py was cut off, so its proof

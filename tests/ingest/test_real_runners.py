@@ -214,10 +214,8 @@ class TestSubtests(unittest.TestCase):
                 if on_rocm and i != 1:
                     self.skipTest("not this one")
                 self.assertFalse(on_rocm)
-
-if __name__ == "test_a":
-    class TestTheRunGoesOn(unittest.TestCase):
-        def test_after_the_failure(self): pass
+    @unittest.skip("so that no report ends with a failure")
+    def test_z(self): pass
 """
 
 
@@ -226,9 +224,8 @@ def test_stand_ins_are_no_tests_and_give_their_reason_to_the_gaps(parity, runner
     suite = Suite(parity, runner, STAND_INS)
     suite.run("cuda")
     if runner == "unittest":  # only discovery survives a skip on import
-        command = [sys.executable, "-m", "xmlrunner", "discover", "-v", "-o", "../rocm"]
-        done = subprocess.run(command, cwd=parity.folder / "suite", env=parity.env | {"HOW": ""}, capture_output=True)
-        parity.write("rocm/run.log", done.stderr)
+        command = [sys.executable, "-m", "xmlrunner", "discover", "-o", "../rocm"]
+        subprocess.run(command, cwd=parity.folder / "suite", env=parity.env | {"HOW": ""}, capture_output=True)
     else:
         suite.run("rocm", HOW="")
     suite.compare(status=0)
@@ -239,8 +236,8 @@ def test_stand_ins_are_no_tests_and_give_their_reason_to_the_gaps(parity, runner
         ("test_c", "test_in_class", "it's CUTLASS only"),
         ("test_c", "test_skips_then_fails", "it's CUTLASS only"),
     ]
-    others = parity.rows("select test_name, status from parity where not is_gap order by 1")
-    assert others == [("test_after_the_failure", "PASSED"), ("test_skips_then_fails", "FAILED")]
+    others = parity.rows("select test_name, status from parity where not is_gap and cuda_status = 'PASSED'")
+    assert others == [("test_skips_then_fails", "FAILED")]
     assert parity.rows("select distinct status, cause from gaps where test_file = 'test_c'") == [
         ("MISSED", "file_skipped")
     ]
