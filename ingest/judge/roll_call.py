@@ -65,7 +65,8 @@ def _shortfall(launches: list[Launch], reports: list[Reported], log_lists: bool)
     if filled < len(in_doubt) or len(sizes) < len(in_doubt) + len(unchecked):
         return "the log shows that it ran, but it has no report"
     expected = sum(max(launch.listed, launch.count or 0) for launch in with_tests)
-    if not with_tests or (not in_doubt and filled == len(with_tests) and sum(sizes) == expected):
+    ran_once = all(launch.succeeded for launch in with_tests)  # or a retry's result might stand in for a lost one
+    if not with_tests or (ran_once and not in_doubt and filled == len(with_tests) and sum(sizes) == expected):
         return None
     return _shortfall_by_name(with_tests, reports, bool(in_doubt))
 
