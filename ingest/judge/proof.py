@@ -88,6 +88,8 @@ def _whole_names(test_file: str, runs: list[_Run]) -> set[str]:
     runs = [run for run in runs if run.progress != Progress.EXCLUDED]
     if not runs:
         return {test_file}
+    # A narrowed launch covers nothing, and takes nothing from what the others cover.
+    runs = [run for run in runs if run.progress != Progress.NARROWED or run.which.share] or runs
     if any(run.progress > Progress.ENDED for run in runs):
         return set()
     reporting = [run for run in runs if not run.had_nothing_to_run]

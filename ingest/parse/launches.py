@@ -142,7 +142,9 @@ class Launches:
     def _progress(self, launches: list[Launch], prints_finished: bool) -> Progress:
         """`prints_finished`: this run_test.py prints `Finished` lines, so nothing less is an end."""
         owed: frozenset[str] = frozenset()
-        for place, launch in enumerate(each for each in launches if not each.further_backend):
+        first_backend = [each for each in launches if not each.further_backend]
+        # A narrowed launch covers nothing, and takes nothing from what the others cover.
+        for place, launch in enumerate([each for each in first_backend if each.selection != NARROWED] or first_backend):
             owed = (owed or BOTH_PASSES) - self._passes(launch, place)
         last = launches[-1]
         if owed == {NOT_SERIAL} or not (last.finished if prints_finished or last.of_a_backend else last.ended):

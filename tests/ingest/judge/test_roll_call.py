@@ -68,6 +68,23 @@ def test_after_a_bad_end_only_a_launch_that_selects_everything_proves_a_file(par
     assert imported(parity, lines, "ab")[0] == status
 
 
+@pytest.mark.parametrize("narrowed_first", [False, True])
+@pytest.mark.parametrize(
+    ("others", "reports", "status"),
+    [
+        (launch(tests="ab"), ["ab"], "MISSED"),
+        (launch("1/2", "a") + launch("2/2", "b"), ["a", "b"], "MISSED"),
+        (launch("1/2", "a"), ["a"], "UNKNOWN"),
+        (launch("1/2", "a") + launch("2/2", "b", arguments=["-k", "b"]), ["a", "b"], "UNKNOWN"),
+        (launch(tests="ab", arguments=["-m", "(serial)"]), ["ab"], "UNKNOWN"),
+    ],
+)
+def test_a_narrowed_launch_neither_adds_to_a_proof_nor_undoes_it(parity, others, reports, status, narrowed_first):
+    narrowed = launch(tests="a", arguments=["-k", "test_a"])
+    lines = narrowed + others if narrowed_first else others + narrowed
+    assert imported(parity, [*lines, "##[error]Process completed with exit code 1."], "a", *reports)[0] == status
+
+
 def test_a_file_that_the_command_excludes_stays_a_gap_beside_a_red_job(parity, world):
     run = world.trunk(suite(), suite(a1=FAIL, b1=None, b2=None) | OTHER_FILE)
     for job in (job for job in run.jobs if "mi350" in job.name and job.log_on_s3):
