@@ -9,6 +9,7 @@ from collections.abc import Callable, Iterable
 from pathlib import Path
 from typing import Concatenate, Literal, ParamSpec, Self
 
+from parity import terminal
 from parity.api import sql
 from parity.errors import ParityError
 from parity.files import triage_file_of
@@ -43,9 +44,13 @@ def connect(path: str | os.PathLike[str] | None = None, *, warn: bool = True) ->
     """Open a database for reading: `path`, else $PARITY_DB, else ./parity.db.
 
     With `warn=False`, what is to be said of an answer is only in its `notices`.
+    A file from an earlier release is upgraded, always with a `ParityWarning`.
     """
     path = Path(path or os.environ.get("PARITY_DB") or "parity.db").expanduser().absolute()
-    with reading(path):
+    upgrades: list[str] = []
+    with reading(path, upgrades.append):
+        for upgrade in upgrades:
+            warnings.warn(ParityWarning(Notice(NoticeKind.WARNING, upgrade)), stacklevel=2)
         return Warehouse(path, warn=warn)
 
 
@@ -270,7 +275,10 @@ class Warehouse:
     ) -> Answer:
         if self._closed:
             raise ParityError(f"this warehouse is closed. Open {self.path} again with parity.connect().")
-        with reading(self.path) as db:
+        upgrades: list[str] = []  # warned of afterwards, as a warning may be set to raise
+        with reading(self.path, upgrades.append if self._warn else terminal.note) as db:
+            for upgrade in upgrades:
+                warnings.warn(ParityWarning(Notice(NoticeKind.WARNING, upgrade)), stacklevel=3)
             answer = question(db, *arguments, **options)
         for notice in answer.notices if self._warn else ():
             if notice.is_warning:

@@ -11,6 +11,7 @@ import typer
 
 from parity import terminal
 from parity.commands.options import DEFAULT_DB, Configs, Db, NoLogs, Panel, Pr, Repo, db_flag, finish, length_of_time
+from parity.commands.upkeep import age_to_prune
 from parity.errors import Exit, ParityError
 from parity.ingest.database import reading
 from parity.progress import Bar
@@ -99,7 +100,10 @@ def sync(
     ] = None,
     prune_older_than: Annotated[
         str | None,
-        typer.Option(metavar="TIME", help="Also prune the commits of this age, such as 90d, without asking."),
+        typer.Option(
+            metavar="TIME",
+            help="Also prune the commits of this age, such as 90d, without asking. At least --since and 1d.",
+        ),
     ] = None,
     lane: IngestLanes = None,
     config: Configs = None,
@@ -109,7 +113,13 @@ def sync(
 ) -> None:
     """Ingest a branch's new commits, newest first, and revisit unfinished ones."""
     window, wait = length_of_time(since, "--since"), length_of_time(max_wait, "--max-wait")
-    oldest = None if prune_older_than is None else length_of_time(prune_older_than, "--prune-older-than")
+    oldest = None if prune_older_than is None else age_to_prune(prune_older_than, "--prune-older-than")
+    if oldest is not None and oldest < window:
+        raise typer.BadParameter(
+            f"{prune_older_than} is inside --since {since}, so commits would be pruned as soon as they are stored. "
+            "Give a greater age, or a shorter --since",
+            param_hint="--prune-older-than",
+        )
     if all_tests and not reports:
         raise typer.BadParameter("--all-tests adds to the reports, so give --reports DIR too")
     if reports and reports.exists() and not reports.is_dir():
@@ -120,7 +130,7 @@ def sync(
         need_folder(source)
     from parity.ingest.ci import ingester
     from parity.ingest.downloads import Scope
-    from parity.ingest.sync import commits_due, find_runs, is_running
+    from parity.ingest.sync import commits_due, find_runs
 
     with Bar() as bar, ingester(db, repo, Scope(lane or (), config or (), not no_logs), bar) as run:
         branch = branch or run.services.main_branch
@@ -148,7 +158,7 @@ def sync(
                 for line in folder.update(connection, branch, window, synced):
                     bar.tell(line)
         if oldest is not None:
-            _prune(run, oldest, {commit.sha for commit in due if is_running(run.db, commit.sha)}, bar)
+            _prune(run, oldest, (), bar)
     if outcomes and set(outcomes) == {Exit.UNUSABLE}:
         raise ParityError("no commit could be ingested. Run: parity doctor")
     finish(incomplete=any(outcomes))
@@ -215,12 +225,14 @@ def _find_sites(run: Ingester, db: Path, source: Path, synced: Collection[str], 
 
 def _prune(run: Ingester, older_than: timedelta, spared: Collection[str], bar: Bar) -> None:
     """`spared` are still to be ingested. Sync never comes back to a pruned commit."""
+    from parity.ingest import prune_plan
     from parity.ingest.store import pruning
 
-    # A pruned commit's summary is final, so it must not be one that an outdated log has left unproved.
-    spared = {*spared, *(commit.sha for commit in _waiting(run) if commit.red)}
-    plan = pruning.plan(run.db, older_than).pruned if run.has_database else []
-    if shas := [commit["sha"] for commit in plan if commit["sha"] not in spared]:
+    if not run.has_database:
+        return
+    plan = prune_plan.plan(run.db, older_than)
+    prune_plan.keep(run.db, plan.kept)
+    if shas := [commit["sha"] for commit in plan.pruned if commit["sha"] not in spared]:
         pruning.prune(run.db, shas, bar.step, routine=True)
         bar.tell(f"pruned {plural(len(shas), 'commit')}")
 

@@ -5,6 +5,7 @@ from __future__ import annotations
 import sqlite3
 import sys
 from collections.abc import Iterator, Sequence
+from datetime import timedelta
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -17,7 +18,7 @@ from parity.ingest.database import reading, writing
 from parity.progress import Bar
 from parity.queries.database import transaction
 from parity.reports.formats import print_table
-from parity.words import VERSION, plural
+from parity.words import VERSION, plural, short
 
 if TYPE_CHECKING:
     from parity.ingest.doctor import Finding
@@ -58,35 +59,57 @@ def _findings(db: Path, repo: str | None, offline: bool, every_commit: bool, rep
 
 @app.command(rich_help_panel=Panel.MAINTAIN)
 def prune(
-    older_than: Annotated[str, typer.Option(metavar="TIME", help="The age of the commits to prune, such as 90d.")],
+    older_than: Annotated[
+        str, typer.Option(metavar="TIME", help="The age of the commits to prune, such as 90d. At least 1d.")
+    ],
     yes: Annotated[bool, typer.Option("--yes", help="Do not ask first.")] = False,
     db: Db = DEFAULT_DB,
 ) -> None:
-    """Drop old commits' per-test detail. Summaries, triage, gap ages and one sound commit a week stay."""
-    age = length_of_time(older_than, "--older-than")
-    from parity.ingest.store import pruning, space
+    """Drop old commits' per-test detail. Summaries, triage, gap ages and the best commit of each week stay."""
+    age = age_to_prune(older_than, "--older-than")
+    from parity.ingest import prune_plan
+    from parity.ingest.store import space
 
     with reading(db) as connection:
-        plan = pruning.plan(connection, age)
+        plan = prune_plan.plan(connection, age)
         pruned_before = connection.execute("select 1 from commits where pruned").fetchone()
+    if plan.waiting:
+        terminal.note(
+            f"not pruning {plural(len(plan.waiting), 'commit')} with an unfinished ingest or run, or a failed job's log "
+            f"to read again. Run: parity ingest {' '.join(short(commit['sha']) for commit in plan.waiting)}"
+        )
     if not plan.pruned:
+        if not all(commit["kept_before"] for commit in plan.kept):
+            with writing(db) as connection:
+                prune_plan.keep(connection, plan.kept)
         # An earlier prune may have been stopped before it gave the space back.
         if pruned_before and (change := prune_commits(db, [])):
             print(f"Finished an earlier prune. {change}")
         else:
-            print(f"Nothing to prune that is older than {older_than}. Imports and one sound commit a week always stay.")
+            print(f"Nothing to prune that is older than {older_than}. Imports and each week's best commit stay.")
         return
     print_table(plan.pruned, ("sha", "committed_at", "results", "title"))
     results = plural(sum(commit["results"] for commit in plan.pruned), "result")
     print(
         f"\nThis drops {results} of {plural(len(plan.pruned), 'commit')}, for good once GitHub has deleted their runs."
     )
-    print(f"It keeps {plural(len(plan.kept), 'older sound commit')} whole, one for each week.")
+    print(f"It keeps {plural(len(plan.kept), 'older commit')} whole, the best of each week.")
     if not yes and not _confirmed():
         raise ParityError("nothing was pruned. Answer y, or give --yes.")
-    with writing(db) as connection, transaction(connection):
-        space.forget_sizes(connection)
+    with writing(db) as connection:
+        prune_plan.keep(connection, plan.kept)
+        with transaction(connection):
+            space.forget_sizes(connection)
     print(f"Pruned. {prune_commits(db, [commit['sha'] for commit in plan.pruned])}".rstrip())
+
+
+def age_to_prune(text: str, option: str) -> timedelta:
+    """Refuses less than a day, which is most likely minutes that were meant as months."""
+    if (age := length_of_time(text, option)) < timedelta(days=1):
+        raise typer.BadParameter(
+            f"{text} is under a day (m is minutes). Give days or weeks, such as 90d for three months", param_hint=option
+        )
+    return age
 
 
 def prune_commits(db: Path, shas: Sequence[str]) -> str:
@@ -116,10 +139,12 @@ def _confirmed() -> bool:
 @app.command(rich_help_panel=Panel.MAINTAIN)
 def backup(
     path: Annotated[Path, typer.Argument(help="The file to write.")],
-    force: Annotated[bool, typer.Option("--force", help="Replace the file if it exists.")] = False,
+    force: Annotated[
+        bool, typer.Option("--force", help="Replace the file, unless it is another database or its backup.")
+    ] = False,
     db: Db = DEFAULT_DB,
 ) -> None:
-    """Take a consistent copy of the database, even while others write to it."""
+    """Take a consistent, checked copy of the database, even while others write to it."""
     from parity.queries.backup import back_up
 
     back_up(db, path, force)

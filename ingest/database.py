@@ -6,37 +6,41 @@
 from __future__ import annotations
 
 import sqlite3
-from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, closing, contextmanager
 from pathlib import Path
 
+from parity import terminal
 from parity.errors import OutdatedDatabase, ParityError
 from parity.progress import Bar
-from parity.queries.connection import setting, snapshot
+from parity.queries.connection import FORMAT_VERSION, connect_read_only, format_of, is_current, setting, snapshot
 from parity.queries.database import check, connect, transaction
 
 __all__ = ["check", "reading", "writing"]
 
 
 @contextmanager
-def reading(path: Path) -> Iterator[sqlite3.Connection]:
-    """Read-only, and one snapshot throughout."""
+def reading(path: Path, tell: Callable[[str], None] = terminal.note) -> Iterator[sqlite3.Connection]:
+    """Read-only, and one snapshot throughout. `tell` hears of an upgrade."""
     with ExitStack() as stack:
         try:
             db = stack.enter_context(snapshot(path))
         except OutdatedDatabase:
-            _upgrade(path)
+            _upgrade(path, tell)
             db = stack.enter_context(snapshot(path))
         yield db
 
 
 @contextmanager
-def writing(path: Path) -> Iterator[sqlite3.Connection]:
+def writing(path: Path, tell: Callable[[str], None] = terminal.note) -> Iterator[sqlite3.Connection]:
     # Imported here so that a question does not wait for the writers to load.
     from parity.ingest.store.restating import restate_upgraded
     from parity.ingest.store.rule_tables import set_rules
 
+    upgrade = _upgrade_notice(path)
     with connect(path) as db:
+        if upgrade:
+            tell(upgrade)
         if setting(db, "rules") is None:
             with transaction(db):
                 set_rules(db, setting(db, "own_rules") or "")
@@ -45,9 +49,27 @@ def writing(path: Path) -> Iterator[sqlite3.Connection]:
         yield db
 
 
-def _upgrade(path: Path) -> None:
+def _upgrade_notice(path: Path) -> str | None:
+    """What opening the file for writing will do to it. None if it is up to date, or new."""
+    if not check(path):
+        return None
+    with closing(connect_read_only(path)) as db:
+        db.execute("begin")
+        if not setting(db, "views"):  # another process is creating it
+            return None
+        if (found := format_of(db, path)) < FORMAT_VERSION:
+            return (
+                f"upgrading {path} from format {found} to {FORMAT_VERSION}. Earlier releases can no longer open it, "
+                "and its figures may change, as its commits are judged again. See CHANGELOG.md."
+            )
+        if db.execute("select 1 from _to_restate").fetchone():
+            return f"finishing the upgrade of {path} to format {FORMAT_VERSION}."
+        return None if is_current(db, path) else f"upgrading the views of {path}, which another release wrote."
+
+
+def _upgrade(path: Path, tell: Callable[[str], None]) -> None:
     try:
-        with writing(path):
+        with writing(path, tell):
             pass
     except (sqlite3.OperationalError, OSError) as error:
         raise ParityError(

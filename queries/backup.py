@@ -1,4 +1,4 @@
-"""A consistent copy of the database, taken while others write."""
+"""A consistent, checked copy of the database, taken while others write."""
 
 from __future__ import annotations
 
@@ -7,8 +7,8 @@ from contextlib import closing
 from pathlib import Path
 
 from parity.errors import ParityError, ProtectedFile
-from parity.files import Protected, need_replaceable, replacing
-from parity.queries.connection import connect_read_only, format_of
+from parity.files import APPLICATION_ID, Protected, need_replaceable, replacing
+from parity.queries.connection import connect_read_only, format_of, setting
 
 
 def back_up(source: Path, target: Path, replace: bool) -> None:
@@ -29,6 +29,57 @@ def back_up(source: Path, target: Path, replace: bool) -> None:
                 raise ParityError(
                     f"cannot write {target}: {error}. It is unchanged. Check its folder and the free space there."
                 ) from None
+            db.execute("rollback")  # the checks are long, and a reader keeps the source's log from being emptied
+            with _at_rest(draft) as copy:
+                if damage := _damage(copy):
+                    raise ParityError(
+                        f"the copy of {source} is damaged ({damage}), so {target} was not written. "
+                        "Keep your backups, and run: parity doctor --offline --all"
+                    )
+                if target.exists() and (reason := _why_irreplaceable(target, copy)):
+                    raise ProtectedFile(
+                        f"{target} {reason}, so a backup of {source} may not replace it. "
+                        "Check --db, and give another path or move that file away."
+                    )
+
+
+def _at_rest(path: Path) -> closing[sqlite3.Connection]:
+    """Returns a connection to a file that nobody writes, which leaves no side file."""
+    return closing(sqlite3.connect(f"{path.resolve().as_uri()}?mode=ro&immutable=1", uri=True))
+
+
+def _damage(db: sqlite3.Connection) -> str | None:
+    try:
+        (found,) = db.execute("pragma integrity_check(1)").fetchone()
+    except sqlite3.DatabaseError as error:
+        return str(error)
+    return None if found == "ok" else str(found)
+
+
+def _why_irreplaceable(target: Path, copy: sqlite3.Connection) -> str | None:
+    """None for an earlier state of the copied database, and for a file that is no database."""
+    another = "is another database, or another's backup"
+    try:
+        with _at_rest(target) as old:
+            if not old.execute("select 1 from sqlite_master").fetchone():
+                return None
+            if old.execute("pragma application_id").fetchone()[0] != APPLICATION_ID:
+                return another
+            # CI's commits and the names of test files are never deleted, even by a prune.
+            lasting = ["select sha from _commits where kind != 'import'", "select name from _files"]
+            if old_id := setting(old, "database_id"):
+                if old_id != setting(copy, "database_id"):
+                    return another
+            elif setting(copy, "database_id") and not setting(copy, "began_without_id"):
+                return another
+            else:  # formats 1 and 2 have no id, so the contents alone must tell
+                lasting += ["select sha from _commits", "select value from _settings where name = 'repo'"]
+            if any(set(old.execute(sql)) - set(copy.execute(sql)) for sql in lasting):
+                return "holds history that this database lacks"
+    except sqlite3.DatabaseError as error:
+        if error.sqlite_errorname != "SQLITE_NOTADB":
+            return f"cannot be read to tell whose backup it is ({error})"
+    return None
 
 
 def _check_target(source: Path, target: Path, replace: bool) -> None:

@@ -4,8 +4,7 @@ from __future__ import annotations
 
 import sqlite3
 from collections.abc import Callable, Sequence
-from datetime import UTC, datetime, timedelta
-from typing import NamedTuple
+from datetime import UTC, datetime
 
 from parity.errors import ParityError
 from parity.ingest.judge import losses
@@ -14,33 +13,8 @@ from parity.ingest.store.absences import store_losses
 from parity.ingest.store.publish import PER_TEST_TABLES
 from parity.ingest.store.results import delete_reports
 from parity.queries import catalog
-from parity.queries.connection import Row, rows, setting
+from parity.queries.connection import setting
 from parity.queries.database import set_setting, transaction
-
-
-class Plan(NamedTuple):
-    pruned: list[Row]
-    kept: list[Row]  # just as old, but kept whole as the sound commit of their week
-
-
-def plan(db: sqlite3.Connection, older_than: timedelta) -> Plan:
-    """Imports cannot be downloaded again, so neither they nor a commit that holds one is pruned."""
-    sql = """
-        select c.sha, c.branch, c.position, c.committed_at, c.title,
-            (select total(sound) from lanes where sha = c.sha and vendor = 'amd') as sound_lanes,
-            (select total(sound) from lanes where sha = c.sha) and not c.pruned as any_sound,
-            (select coalesce(sum(results), 0) from reports where sha = c.sha) as results
-        from commits c
-        where c.kind != 'import' and c.committed_at < :cutoff order by c.committed_at, c.position
-    """
-    old = rows(db, sql, cutoff=f"{datetime.now(UTC) - older_than:%Y-%m-%dT%H:%M:%SZ}")
-    weekly = {}
-    for commit in sorted(old, key=lambda commit: commit["sound_lanes"]):
-        if commit["position"] and commit["any_sound"]:
-            weekly[commit["branch"], datetime.fromisoformat(commit["committed_at"]).isocalendar()[:2]] = commit
-    kept = {commit["sha"] for commit in weekly.values()}
-    pruned = [c for c in old if c["sha"] not in kept and c["results"] and not _holds_an_import(db, c["sha"])]
-    return Plan(pruned, [c for c in old if c["sha"] in kept])
 
 
 def prune(
@@ -55,7 +29,9 @@ def prune(
         for done, sha in enumerate(shas):
             step("pruning commits", done, len(shas))
             with transaction(db):
-                if not _holds_an_import(db, sha):  # one may have come since the plan was made
+                sql = "select 1 from _commits where sha = ? and ingested_at not null and sha not in _kept_commits"
+                # An ingest, an import or another prune may have come since the plan was made.
+                if db.execute(sql, (sha,)).fetchone() and not holds_an_import(db, sha):
                     _prune_commit(db, sha)
             db.execute("pragma wal_checkpoint(passive)").fetchall()
         today = datetime.now(UTC).date().isoformat()
@@ -72,7 +48,7 @@ def prune(
         ) from None
 
 
-def _holds_an_import(db: sqlite3.Connection, sha: str) -> bool:
+def holds_an_import(db: sqlite3.Connection, sha: str) -> bool:
     return bool(db.execute("select 1 from _executions where sha = ? and job_id is null", (sha,)).fetchone())
 
 

@@ -123,3 +123,12 @@ def test_a_logs_artifact_does_not_replace_the_jobs_own_log(parity, world):
     job.lose_log()
     parity.run("ingest", run.commit.sha)
     assert parity.rows("select toolkit from jobs where id = ?", job.id) == [("ROCm 7.1",)]
+
+
+@pytest.mark.parametrize(
+    "command",
+    [("prune", "--older-than", "1d", "--yes"), ("sync", "--since", "1d", "--no-logs", "--prune-older-than", "1d")],
+)
+def test_a_red_commit_is_not_pruned_until_its_logs_are_read_again(parity, runs, command):
+    parity.run(*command)
+    assert parity.rows("select sha from commits where pruned") == []

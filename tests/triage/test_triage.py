@@ -459,7 +459,7 @@ def test_a_pruned_commit_never_shows_an_outdated_count_of_actionable_gaps(parity
     parity.db.unlink()
     parity.run("ingest", first_commit(world), first_commit(world))
     parity.run("triage", "set", "test_a2", "--state", "wont_fix")
-    parity.run("prune", "--older-than", "1m", "--yes")
+    parity.run("prune", "--older-than", "1d", "--yes")
     parity.run("triage", "set", "test_d1", "--state", "blocked")
     assert actionable() == 4
     parity.run("triage", "set", "test_a1", "--state", "wont_fix")

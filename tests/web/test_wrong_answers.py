@@ -85,7 +85,7 @@ def test_new_gaps_takes_blank_lanes_and_commits(lossy):
 
 def test_a_view_says_that_its_commit_was_pruned(parity, lossy):
     shutil.copy(lossy.parity.db, parity.db)
-    parity.run("prune", "--older-than", "1h", "--yes")
+    parity.run("prune", "--older-than", "1d", "--yes")
     with browsing(parity.db) as site:
         assert "was pruned" in site.page(f"/parity/gaps?sha={lossy.cancelled}").text
         for url in ("gaps.json?", "gaps.json?_shape=array&", "gaps_of_a_commit.json?_stream=on&", "verdicts.csv?"):

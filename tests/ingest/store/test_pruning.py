@@ -192,9 +192,9 @@ def test_sync_prunes_old_commits_but_none_that_is_still_running(parity, world):
     running, new = (world.trunk(suite(), suite(a1=SKIP)) for _ in range(2))
     running.job(MI350, "inductor").conclusion = None
     parity.run("ingest", old, weekly)
-    parity.run("sync", "--prune-older-than", "1h", "--dry-run")
+    parity.run("sync", "--prune-older-than", "3d", "--dry-run")
     assert parity.rows("select sha from commits where pruned") == []
-    assert "pruned 1 commit" in parity.run("sync", "--prune-older-than", "1h").stderr
+    assert "pruned 1 commit" in parity.run("sync", "--prune-older-than", "3d").stderr
     assert parity.rows("select sha from commits where pruned") == [(old,)]
     assert parity.by_name("gaps", AGES, sha=new.commit.sha) == {"test_a1": (weekly, 0, old)}
     assert "--prune-older-than" in parity.run("sync", "--prune-older-than", "old", status=2).stderr
