@@ -42,6 +42,9 @@ def import_(
         ),
     ] = None,
     fail_on_red: Annotated[bool, typer.Option("--fail-on-red", help="Exit 4 if any test failed or errored.")] = False,
+    replace: Annotated[
+        bool, typer.Option("--replace", help="Replace an earlier import even if that drops some of its tests or logs.")
+    ] = False,
     db: Db = DEFAULT_DB,
 ) -> None:
     """Store test reports from disk, under the same rules as CI's."""
@@ -60,7 +63,7 @@ def import_(
         lanes = {lane: local.read_paths(paths, config, ranks)}
     with database.writing(db) as connection:
         lanes = old_reports.sparing_cuda(connection, sha, lanes, terminal.note)
-        sha = local.store_import(connection, old_reports.commit_row(connection, sha, landed), lanes)
+        sha = local.store_import(connection, old_reports.commit_row(connection, sha, landed), lanes, replace)
         incomplete = print_stored(connection, sha, list(lanes))
         red = local.count_failures(connection, sha, lane)
         if not incomplete:

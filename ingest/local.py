@@ -18,7 +18,7 @@ from parity.ingest.parse.archives import Route, is_passed_over
 from parity.ingest.parse.records import Incident
 from parity.ingest.reading import Broken, Item, LogFile, OtherXml, is_readable_name, read_file
 from parity.ingest.rules import LANE_NAME
-from parity.ingest.store import listings, logs, results
+from parity.ingest.store import listings, logs, replacing, results
 from parity.ingest.store.names import Names
 from parity.ingest.store.publish import publish
 from parity.ingest.store.rule_tables import rules_in_force
@@ -88,8 +88,11 @@ def _tell_some(tell: Callable[[str], None], lines: list[str], noun: str, of_the_
         tell(f"{plural(len(lines) - _NOTES_SHOWN, f'more {noun}')} {of_the_rest}")
 
 
-def store_import(db: sqlite3.Connection, commit: listings.CommitRow, lanes: dict[str, list[LocalJob]]) -> str:
+def store_import(
+    db: sqlite3.Connection, commit: listings.CommitRow, lanes: dict[str, list[LocalJob]], may_drop: bool
+) -> str:
     """Replaces the configs that each lane brings. Returns the label, or the stored SHA that it abbreviates."""
+    notes = []
     with transaction(db):
         sha = _stored_name(db, commit.sha)
         known = db.execute("select kind, pruned from _commits where sha = ?", (sha,)).fetchone()
@@ -103,13 +106,26 @@ def store_import(db: sqlite3.Connection, commit: listings.CommitRow, lanes: dict
             old = db.execute("select * from _executions where sha = ? and lane = ?", (sha, lane)).fetchall()
             if any(execution["job_id"] for execution in old):
                 raise ParityError(f"{short(sha)}@{lane} holds results from CI. Import under another label or lane.")
-            configs = {job.config for job in jobs}
+            configs = {job.config for job in jobs} & {execution["config"] for execution in old}
+            before = replacing.held(db, sha, lane, configs)
             results.delete_executions(db, [execution["id"] for execution in old if execution["config"] in configs])
             known_files = _known_files(db, jobs)
             ids = [_store_reports(db, names, sha, lane, job, known_files) for job in jobs]
             for execution_id, job in zip(ids, jobs, strict=True):
                 _store_log(db, execution_id, job, ids if job.kind == LOOSE_LOG else ())
+            if configs:
+                earlier = f"the earlier import of {short(sha)}@{lane} ({', '.join(sorted(configs))})"
+                lost = replacing.dropped(before, replacing.held(db, sha, lane, configs))
+                if lost and not may_drop:
+                    raise ParityError(
+                        f"this would drop {lost} from {earlier}. Nothing was changed. "
+                        "Give all the paths in one import, use another label, or add --replace."
+                    )
+                outcome = f"dropping {lost}" if lost else "and dropped no test"
+                notes.append(f"replaced {earlier}, which had {plural(len(before.tests), 'test')}, {outcome}")
         publish(db, sha)
+    for note in notes:
+        terminal.note(note)
     return sha
 
 

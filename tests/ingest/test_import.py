@@ -171,7 +171,7 @@ def test_shards_configs_and_re_runs_come_from_artifact_names(parity):
 
 def test_importing_again_replaces_only_the_configs_that_it_brings(parity):
     for config, name in (("default", "test_old"), ("inductor", "test_kept"), ("default", "test_new")):
-        load(parity, {"r.xml": junit(case(name, file="distributed/test_a.py"))}, "--config", config)
+        load(parity, {"r.xml": junit(case(name, file="distributed/test_a.py"))}, "--config", config, "--replace")
     assert parity.by_name("verdicts", "config") == {"test_new": "distributed", "test_kept": "inductor"}
     assert parity.by_name("results", "config") == {"test_new": "default", "test_kept": "inductor"}
 
