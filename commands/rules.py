@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import sqlite3
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Annotated
 
@@ -15,8 +16,11 @@ from parity.files import decode
 from parity.ingest.database import reading
 from parity.progress import Bar
 from parity.queries.choosing import commits
-from parity.queries.connection import setting
+from parity.queries.connection import rows, setting
+from parity.reports.headline import lane_text
 from parity.words import plural, short
+
+Figures = dict[str, dict[str, str]]
 
 app = typer.Typer(
     name="rules",
@@ -29,6 +33,9 @@ app = typer.Typer(
 @app.command()
 def show(
     defaults: Annotated[bool, typer.Option("--defaults", help="Print the built-in tables, to copy from.")] = False,
+    previous: Annotated[
+        bool, typer.Option("--previous", help="Print the rules that a load or reset last replaced.")
+    ] = False,
     db: Db = DEFAULT_DB,
 ) -> None:
     """Print the rules that were loaded over the built-in ones."""
@@ -38,9 +45,8 @@ def show(
         print(default_text(), end="")
         return
     with reading(db) as connection:
-        print(
-            setting(connection, "own_rules") or "# Only the built-in rules. See them with: parity rules show --defaults"
-        )
+        text = setting(connection, "previous_rules" if previous else "own_rules")
+    print(text or "# Only the built-in rules. See them with: parity rules show --defaults")
 
 
 @app.command()
@@ -70,12 +76,43 @@ def _restate(db: Path, text: str) -> None:
 
     with Bar() as bar, writing(db) as connection:
         dropped = parse_own(setting(connection, "own_rules") or "").keys() - parse_own(text).keys()
+        before = _figures(connection)
         count = change_rules(connection, text, bar.step)
+        moves = list(_moves(before, _figures(connection)))
     terminal.note(f"the rules are in force for {plural(count, 'stored commit')}, and for all to come")
+    for move in moves:
+        terminal.note(move)
     if dropped:
         terminal.warn(
-            f"your earlier {' and '.join(sorted(dropped))} no longer apply: only one file of rules is in force."
+            f"your earlier {', '.join(sorted(dropped))} no longer apply: only one file of rules is in force. "
+            "Get them back with: parity rules show --previous"
         )
+
+
+def _figures(db: sqlite3.Connection) -> Figures:
+    """Returns each lane's headline in words, by commit, newest first."""
+    sql = """
+        select l.* from commits c join lanes l using (sha) where l.lane != 'cuda'
+        order by c.position desc, c.ingested_at desc, l.lane
+    """
+    figures: Figures = {}
+    for row in rows(db, sql):
+        gaps = "" if row["gaps"] is None else f"{plural(row['gaps'], 'gap')}, "
+        compared = f" of {plural(row['cuda_total'], 'CUDA test')}" if row["cuda_total"] else ""
+        figures.setdefault(row["sha"], {})[row["lane"]] = f"{gaps}{lane_text(row)}{compared}"
+    return figures
+
+
+def _moves(before: Figures, after: Figures) -> Iterator[str]:
+    moved = [sha for sha in before | after if before.get(sha) != after.get(sha)]
+    if not moved:
+        yield "no headline figure moved"
+        return
+    yield f"the figures of {plural(len(moved), 'commit')} moved. The newest is {short(moved[0])}:"
+    old, new = before.get(moved[0], {}), after.get(moved[0], {})
+    for lane in old | new:
+        if old.get(lane) != new.get(lane):
+            yield f"{lane}: was {old.get(lane, 'absent')}; now {new.get(lane, 'absent')}"
 
 
 def _warn_of_idle_owner_rules(db: sqlite3.Connection) -> None:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import json
 import re
 import tomllib
 import unicodedata
@@ -59,17 +60,33 @@ def parse_own(text: str) -> dict[str, Any]:
 
 
 def read_tables(defaults: str, own: str = "") -> dict[str, Any]:
-    """A user's aliases are added, their skip rules go first, and their lists replace ours.
+    """A user's lists and aliases add to ours, less what they remove, and their skip rules go first.
 
     `own` is not checked here, so that rules which an earlier release accepted never stop a database from opening.
     """
     tables, mine = _parse_defaults(defaults), parse_own(own)
+    removed = mine.get("remove", {})
+    tables = tables | {key: _without(tables[key], names) for key, names in removed.items()}
+    lists = {key: list(dict.fromkeys([*tables[key], *mine.get(key, [])])) for key in _LISTS}
     aliases = tables["aliases"] | {word.lower(): lane for word, lane in mine.get("aliases", {}).items()}
     own_rules = _with_ids("own", mine.get("skip_rules", []))
     replaced = {rule["id"] for rule in own_rules}
     skip_rules = own_rules + [rule for rule in tables["skip_rules"] if rule["id"] not in replaced]
     owners = _with_ids("owner", mine.get("owners", []))
-    return tables | mine | {"aliases": aliases, "skip_rules": skip_rules, "owners": owners}
+    return tables | lists | {"aliases": aliases, "skip_rules": skip_rules, "owners": owners}
+
+
+def built_in_names() -> dict[str, list[str]]:
+    """Returns what a user's `[remove]` may name, by table."""
+    return {key: list(map(_name_of, table)) for key, table in _parse_defaults(default_text()).items()}
+
+
+def reworded(own: str) -> str:
+    """Returns rules from before database format 3, when a list replaced the built-in one, with the same meaning today."""
+    mine, built_in = parse_own(own), built_in_names()
+    left_out = {key: [name for name in built_in[key] if name not in mine[key]] for key in _LISTS if key in mine}
+    lines = "".join(f"{key} = {json.dumps(names)}\n" for key, names in left_out.items() if names)
+    return f"{own}\n\n# The built-in entries that the lists above left out.\n[remove]\n{lines}" if lines else own
 
 
 def rules_of(tables: dict[str, Any]) -> Rules:
@@ -90,6 +107,16 @@ def entries_of(condition: str | list[str]) -> list[str]:
 @cache
 def _parse_defaults(text: str) -> dict[str, Any]:
     return tomllib.loads(text)
+
+
+def _name_of(entry: str | dict[str, Any]) -> str:
+    return entry if isinstance(entry, str) else str(entry["id"])
+
+
+def _without(table: dict[str, str] | list[Any], names: list[str]) -> dict[str, str] | list[Any]:
+    if isinstance(table, dict):
+        return {word: lane for word, lane in table.items() if word not in names}
+    return [entry for entry in table if _name_of(entry) not in names]
 
 
 def _with_ids(prefix: str, rules: list[dict[str, Any]]) -> list[dict[str, Any]]:

@@ -8,7 +8,7 @@ from typing import Any
 import msgspec
 
 from parity.errors import ParityError
-from parity.ingest.rules import LANE_NAME, entries_of, parse_own
+from parity.ingest.rules import LANE_NAME, built_in_names, entries_of, parse_own
 from parity.words import CUDA
 
 _Condition = str | list[str] | None
@@ -72,8 +72,15 @@ class _RulesFile(msgspec.Struct, forbid_unknown_fields=True):
     aliases: dict[str, Any] = {}
     skip_rules: list[_SkipRule] = []
     owners: list[_OwnerRule] = []
+    remove: dict[str, list[str]] = {}
 
     def __post_init__(self) -> None:
+        built_in = built_in_names()
+        for table, names in self.remove.items():
+            if table not in built_in:
+                raise ValueError(f"[remove] takes {', '.join(built_in)}, not {table}")
+            if unknown := [name for name in names if name not in built_in[table]]:
+                raise ValueError(f"[remove] names {unknown[0]!r}, which is not among the built-in {table}")
         for word, lane in self.aliases.items():
             if not isinstance(lane, str) or not LANE_NAME.fullmatch(lane) or lane == CUDA:
                 raise ValueError(f"the alias {word} must name an AMD lane (lists go above [aliases])")

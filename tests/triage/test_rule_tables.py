@@ -26,7 +26,8 @@ def test_changed_rules_restate_history_offline(parity, fake, world):
     fake.requests.clear()
 
     rules = (
-        'excluded_files = ["test_b"]\n[aliases]\nmi350 = "cdna4"\n[[skip_rules]]\nreason = "Ours"\nfile = "test_a"\n'
+        'excluded_files = ["test_b"]\nremove.excluded_files = ["test_jit_cuda_fuser"]\n'
+        '[aliases]\nmi350 = "cdna4"\n[[skip_rules]]\nreason = "Ours"\nfile = "test_a"\n'
     )
     parity.run("rules", "load", parity.write("rules.toml", rules.replace("\n", "\r\n").encode("utf-16")))
     assert sorted(
@@ -36,7 +37,7 @@ def test_changed_rules_restate_history_offline(parity, fake, world):
         ("cdna4", "test_x", None, runs[0].commit.sha),
     ]
     assert "cdna4" in parity.run("rules", "show").stdout
-    assert "excluded_files and skip_rules no longer apply" in parity.run("rules", "reset").stderr
+    assert "excluded_files, remove, skip_rules no longer apply" in parity.run("rules", "reset").stderr
     assert sorted(parity.rows("select * from gaps")) == original
     assert fake.requests == []
 
@@ -59,6 +60,8 @@ def test_changed_rules_restate_history_offline(parity, fake, world):
         "[[owners]]\nassignee = 'x'\nreason = ''",
         "[[owners]]\nfile = 'y'",
         "special_builds = ['']",
+        "[remove]\nexcluded_files = ['test_typo']",
+        "[remove]\nowners = ['x']",
     ],
 )
 def test_bad_rules_are_refused(parity, text):
