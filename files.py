@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import io
 import math
 import os
 import re
@@ -14,6 +15,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, TextIO
 
 from parity.errors import ParityError, ProtectedFile
+from parity.pipes import Outlet
 
 if TYPE_CHECKING:
     from charset_normalizer import CharsetMatch
@@ -90,7 +92,10 @@ def replacing(path: Path, own: Protected | None = None) -> Iterator[Path]:
 @contextmanager
 def replacing_text(path: Path, encoding: str = "utf-8") -> Iterator[TextIO]:
     """`replacing`, as an open file that keeps line ends as they are written."""
-    with replacing(path) as draft, draft.open("w", encoding=encoding, errors="backslashreplace", newline="") as file:
+    with (
+        replacing(path) as draft,
+        io.TextIOWrapper(io.BufferedWriter(Outlet(draft, "w")), encoding, "backslashreplace", newline="") as file,
+    ):
         yield file
 
 

@@ -69,8 +69,6 @@ def run() -> None:
             build_app("".join(sys.argv[1:2]))(prog_name="parity")
         finally:
             _flush_output()
-    except BrokenPipeError:
-        pass  # the reader, such as `head`, has what it wanted
     except (ParityError, sqlite3.Error, OSError, UnicodeError, OverflowError) as error:
         terminal.error(_explained(error))
         sys.exit(Exit.UNUSABLE)
