@@ -57,6 +57,8 @@ def connected(address: Address) -> Iterator[Any]:
         _need_chdb()
     else:  # without a session, a server behind a load balancer answers too
         own = {"username": os.environ.get(USER) or "default", "password": password, "autogenerate_session_id": False}
+        # Any replica may answer, and must first catch up with what a push has just written to another.
+        own["settings"] = {"select_sequential_consistency": 1}
     try:
         with closing(clickhouse_connect.get_client(**address.arguments, **own)) as client:
             if not client.command(f"exists database `{address.database}`"):

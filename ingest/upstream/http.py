@@ -79,12 +79,23 @@ def retried(action: Callable[[], T], attempts: int = ATTEMPTS) -> T:
         raise
 
 
+class _Session(requests.Session):
+    """Reads no credentials from .netrc. Turning `trust_env` off would lose the proxy and the CA bundle too."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.auth = lambda request: request
+
+    def rebuild_auth(self, prepared_request: requests.PreparedRequest, response: requests.Response) -> None:
+        if self.should_strip_auth(response.request.url, prepared_request.url):  # type: ignore[no-untyped-call]
+            prepared_request.headers.pop("Authorization", None)
+
+
 class Client:
     def __init__(self, service: str, advice: str, tell: Callable[[str], None], essential: bool = False) -> None:
         """A lasting rate limit ends the ingest if the service is `essential`. Otherwise it costs one file."""
         self._service, self._advice, self._tell, self._essential = service, advice, tell, essential
-        self._session = requests.Session()
-        self._session.auth = lambda request: request  # never pick up credentials from .netrc
+        self._session = _Session()
         self._session.headers.update({"User-Agent": f"parity/{VERSION}", "Accept-Encoding": "gzip"})
         for scheme in ("http://", "https://"):
             self._session.mount(scheme, HTTPAdapter(pool_maxsize=CONNECTIONS))

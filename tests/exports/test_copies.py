@@ -438,3 +438,14 @@ def test_the_password_is_never_printed(demo, clickhouse):
 def test_push_to_the_embedded_engine(parity, world, engine):
     ingest(parity, world.trunk(suite(), suite()))
     assert [parity.spawn("push", f"chdb://{parity.folder}/engine").stdout[0] for _ in range(2)] == ["1", "0"]
+
+
+@pytest.mark.slow
+def test_a_push_takes_no_count_from_a_stale_replica(parity, world, clickhouse):
+    def answer(body, parameters, fresh=clickhouse.server.answer):
+        stale = b"select count()" in body or "select count()" in parameters.get("query", "")
+        return b"0\n" if stale and parameters.get("select_sequential_consistency") != "1" else fresh(body, parameters)
+
+    ingest(parity, world.trunk(suite(), suite()))
+    clickhouse.server.answer = answer
+    assert clickhouse.written(parity) == 1
