@@ -16,6 +16,7 @@ from parity.queries.reporting.digest import DEFAULT_PERIOD, digest_from
 from parity.queries.reporting.lane_reports import gather
 from parity.reports.digest_items import Item
 from parity.reports.digest_printing import html_of
+from parity.reports.edited import keeping_edits
 from parity.reports.headline import evidence_text, heading, lane_text
 from parity.words import CUDA
 
@@ -39,7 +40,7 @@ def write_index(db: sqlite3.Connection, folder: Path, branch: str, lanes: Sequen
         return
     page = html_of(digest, [_link(db, folder, commits.commit(db, each), lanes) for each in listed])
     if not (path.is_file() and path.read_bytes() == page.encode(errors="backslashreplace")):
-        with replacing_text(path) as file:
+        with keeping_edits(folder, [path.name]), replacing_text(path) as file:
             file.write(page)
         yield f"updated {path}"
 

@@ -13,6 +13,7 @@ from parity.errors import ParityError
 from parity.files import replacing_text
 from parity.queries.choosing import commits
 from parity.queries.reporting.lane_reports import Report
+from parity.reports.edited import keeping_edits
 from parity.reports.lane_csvs import LaneCsvs
 from parity.reports.report_markdown import markdown_of
 from parity.reports.report_printing import write_summary_csv
@@ -38,7 +39,7 @@ def write_report(
     if folder.exists() and not folder.is_dir():
         raise ParityError(f"{folder} is a file, so the report cannot go into it. Name a folder.")
     folder.mkdir(parents=True, exist_ok=True)
-    with ExitStack() as drafts:
+    with keeping_edits(folder, writers), ExitStack() as drafts:
         for name, write in writers.items():
             file = drafts.enter_context(replacing_text(folder / name))
             write(file)

@@ -49,7 +49,7 @@ def test_the_all_tests_csv(parity, world):
     assert "1 != 2" in rows["test_b1"]["message_rocm"]
     assert (rows["test_d1"]["skip_reason"], rows["test_d1"]["message_rocm"]) == ("Greater than 4 GPU", skip.message)
     assert (parity.folder / "out/summary.md").read_text(encoding="utf-8") == done.stdout
-    assert len(list((parity.folder / "out").iterdir())) == 4
+    assert len(list(parity.folder.glob("out/[!.]*"))) == 4
 
 
 def test_the_running_time_csv(parity, world):
