@@ -11,9 +11,11 @@ from typing import NamedTuple
 from parity.errors import ParityError
 from parity.queries.choosing.lookup import Test
 from parity.queries.database import now
+from parity.queries.gaps.gap_filter import NONE
 from parity.triage import store
 from parity.triage.entries import EVERY_CONFIG, Edit, Entries, stamp
 from parity.triage.fields import FIELDS, checked
+from parity.triage.shown import Seen, need_seen
 from parity.words import plural
 
 _EDITS_KEPT = 50
@@ -53,12 +55,16 @@ def set_by_config(
     tests: Mapping[str, list[Test]],
     values: Mapping[str, str],
     dry_run: bool = False,
+    seen: Seen | None = None,
 ) -> Result:
-    """One edit, with each config's own tests."""
-    values = {field: checked(field, value) for field, value in values.items()}
+    """One edit, with each config's own tests. With `seen`, it refuses to replace a value that was not shown."""
+    # The filters' word for no value clears a field. As a value, no filter could tell it from none.
+    values = {field: "" if value.strip().lower() == NONE else checked(field, value) for field, value in values.items()}
     if not values:
         raise ParityError(f"nothing was changed, as no value was given. Give one of: {', '.join(FIELDS)}.")
     with store.merged(db, path, dry_run) as both:
+        if seen:
+            need_seen(both.entries, seen, values)
         time = stamp()
         changed = sum(
             both.entries.apply(Edit(test, field, config, value), time)

@@ -2,45 +2,68 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+import hashlib
+import json
+import threading
+from collections.abc import Callable, Sequence
 
 from parity.errors import ParityError
 from parity.ingest.database import reading, writing
-from parity.queries.choosing.lookup import Test
-from parity.queries.connection import Row
-from parity.triage import editing, store
+from parity.triage import editing, shown, store
+from parity.triage.shown import Gap, Seen
 from parity.web.mounts import Mount
 from parity.web.page import Page
 from parity.web.pages import gaps, triage_form
+from parity.words import plural
 
 Form = Sequence[tuple[str, str]]
+Action = Callable[[Mount, dict[str, str], Form], str]
+
+_ONE_AT_A_TIME = threading.Lock()
 
 
-def set_values(mount: Mount, arguments: dict[str, str], form: Form) -> dict[str, int]:
-    """As with `triage set --config`, a config in the page's address keeps the edit to that config."""
-    values = _values(form)
+def once(action: Action, mount: Mount, arguments: dict[str, str], form: Form) -> str:
+    """Take a form, and return the key of its outcome. A double click sends it twice, and both get the first's outcome."""
+    key = hashlib.sha256(json.dumps([arguments, form]).encode()).hexdigest()[:12]
+    with _ONE_AT_A_TIME:
+        with reading(mount.path) as db:
+            is_repeat = triage_form.message_of(mount, db, key)
+        if not is_repeat:
+            message = action(mount, arguments, form)
+            with reading(mount.path) as db:
+                triage_form.keep_message(mount, db, key, message)
+    return key
+
+
+def set_values(mount: Mount, arguments: dict[str, str], form: Form) -> str:
+    """Return what was done. As with `triage set --config`, a config in the page's address keeps the edit to that config."""
+    values, sent = _values(form), dict(form)
     pinned = {key.removeprefix("pinned_"): value for key, value in form if key.startswith("pinned_")}
     _load_triage_file(mount)
     with reading(mount.path) as db:
         scope, _, found = gaps.matching(Page(mount, "gaps", db, arguments | pinned))
-    if dict(form).get("apply") == "all":
-        tests = triage_form.tests_of(found)
-        if triage_form.fingerprint(tests) != dict(form).get("fingerprint"):
+        if sent.get("apply") != "all":
+            chosen = _selected(form, {triage_form.key_of(row): Gap.of(row) for row in found})
+        elif triage_form.fingerprint(found) == sent.get("fingerprint"):
+            chosen = set(map(Gap.of, found))
+        else:
             raise ParityError("other gaps match now than when the page was shown. Check them below, and set again.")
-    else:
-        tests = _selected(form, {triage_form.key_of(gap): gap for gap in found})
+        tests = sorted({gap.test for gap in chosen})
+        by_config = {scope.configs[0]: tests} if scope.configs else shown.tests_by_config(db, scope.sha, chosen)
     with writing(mount.path) as db:
-        result = editing.set_values(db, mount.triage_path, tests, values, next(iter(scope.configs), ""))
-    return {"tests": len(tests), "changed": result.changed}
+        seen = Seen(chosen, set(sent.get("seen", "").split()))
+        result = editing.set_by_config(db, mount.triage_path, by_config, values, seen=seen)
+    return f"{plural(len(tests), 'test')} matched. {plural(result.changed, 'value')} changed."
 
 
-def undo(mount: Mount, arguments: dict[str, str], form: Form) -> dict[str, int]:
-    """Only the edit that the page showed, so that a second click, or an old tab, undoes nothing else."""
+def undo(mount: Mount, arguments: dict[str, str], form: Form) -> str:
+    """Return what was done. It takes back only the edit that the page showed, so that an old tab undoes nothing else."""
     if not (edit := dict(form).get("edit", "")).isdecimal() or len(edit) > 18:
         raise ParityError("the form names no edit. Reload the page, and try again.")
     with writing(mount.path) as db:
         undone = editing.undo(db, mount.triage_path, int(edit))
-    return {"restored": undone.restored, "kept": undone.kept}
+    kept = f" {plural(undone.kept, 'value')} had been edited since, and stayed." if undone.kept else ""
+    return f"Undone: {plural(undone.restored, 'value')} restored.{kept}"
 
 
 def _load_triage_file(mount: Mount) -> None:
@@ -63,9 +86,9 @@ def _values(form: Form) -> dict[str, str]:
     return given | dict.fromkeys(erased, "")
 
 
-def _selected(form: Form, shown: dict[str, Row]) -> list[Test]:
+def _selected(form: Form, matching: dict[str, Gap]) -> set[Gap]:
     if not (keys := [value for key, value in form if key == "test"]):
         raise ParityError("no gap is selected. Tick some, or set on all that match.")
-    if any(key not in shown for key in keys):
+    if any(key not in matching for key in keys):
         raise ParityError("a selected gap no longer matches the filter. Check them below, and set again.")
-    return triage_form.tests_of(shown[key] for key in keys)
+    return {matching[key] for key in keys}

@@ -10,10 +10,15 @@ from urllib.parse import urlsplit
 
 from datasette import Forbidden, Request, Response
 
+from parity.errors import ParityError
 from parity.web.mounts import Mount
 from parity.web.snapshots import Receive, Send
 
 App = Callable[[dict[str, Any], Receive, Send], Awaitable[None]]
+
+
+class ExpiredForm(ParityError):
+    """One of our own pages sent a token that no longer holds."""
 
 
 def loopback_only(app: App) -> App:
@@ -30,13 +35,18 @@ def loopback_only(app: App) -> App:
 
 
 def need_own_form(mount: Mount, request: Request, sent_token: str, token: str) -> None:
-    """Datasette compares the CSRF tokens too, but passes a request that has no cookie."""
+    """This stands in for Datasette's check, which passes a request that has no cookie, and drops a form that it refuses."""
     if not mount.editable:
         raise Forbidden("This server is read-only. To edit triage, start it with: parity serve --edit")
     own = f"{request.scheme}://{request.host}"
     if request.headers.get("origin", own) != own:
         raise Forbidden("That edit came from another web site, so nothing was changed.")
     if not secrets.compare_digest(sent_token.encode(), token.encode()):
+        if "origin" in request.headers:  # and so is ours: no other site can have its own values offered
+            raise ExpiredForm(
+                "the server has restarted since this page was shown, or its cookie is gone. "
+                "What you typed is kept: press the same button again."
+            )
         raise Forbidden("That form is out of date, so nothing was changed. Reload its page, and allow cookies.")
 
 

@@ -65,6 +65,12 @@ def asgi_wrapper(datasette: Datasette) -> Callable[[guards.App], guards.App]:
 
 
 @hookimpl
+def skip_csrf(datasette: Datasette, scope: dict[str, Any]) -> bool:
+    """Only for the two routes that call `guards.need_own_form`, which is stricter."""
+    return any(mount.editable and scope["path"] in map(mount.page, ("triage", "undo")) for mount in mounts(datasette))
+
+
+@hookimpl
 def canned_queries(datasette: Datasette, database: str) -> dict[str, dict[str, object]]:
     ours = _saved_queries() if mount_of(datasette, database) else {}
     return {name: dict(query) for name, query in ours.items()}  # Datasette writes in them

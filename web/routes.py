@@ -5,6 +5,7 @@ from __future__ import annotations
 import asyncio
 import sqlite3
 from collections.abc import Awaitable, Callable
+from functools import partial
 from typing import TYPE_CHECKING, NamedTuple
 from urllib.parse import parse_qsl
 
@@ -43,7 +44,7 @@ PAGES = {
     "jobs": Route(jobs.jobs, "config counted reason"),
     "job": Route(jobs.job, "id"),
     "compare": Route(compare.compare, "a b pr lane_a config cause change"),
-    "gaps": Route(gaps.gaps, f"config by {' '.join((*gaps.FILTERS, *triage_form.OUTCOMES))}", gaps.download),
+    "gaps": Route(gaps.gaps, f"config by {triage_form.DONE} {' '.join(gaps.FILTERS)}", gaps.download),
     "fix-first": Route(fixing.fix_first, "config by"),
     "unskip": Route(fixing.unskip, "config"),
     "absent": Route(absent.absent, "config"),
@@ -66,7 +67,12 @@ def page_handler(mount: Mount) -> Handler:
         )
         building = snapshots.read(mount.path, lambda db: _html(Page(mount, name, db, _arguments(request)), more))
         html = await snapshots.while_wanted(request.receive, building)
-        return rendering.response(html) if html else None
+        if not html:
+            return None
+        response = rendering.response(html)
+        if triage_form.DONE in request.args:  # or Back would show its message after an Undo
+            response.headers["cache-control"] = "no-store"
+        return response
 
     return answer
 
@@ -95,15 +101,22 @@ def edit_handler(mount: Mount) -> Handler:
             return Response.redirect(mount.page("gaps", **arguments))
         form = parse_qsl((await request.post_body()).decode(errors="replace"), keep_blank_values=True)
         token = undocumented.csrf_token(request)
-        guards.need_own_form(mount, request, dict(form).get("csrftoken", ""), token)
-        edit = editing.undo if request.url_vars["action"] == "undo" else editing.set_values
+        action = editing.undo if request.url_vars["action"] == "undo" else editing.set_values
+
+        def refusal(db: sqlite3.Connection, error: ParityError) -> str:
+            more = {"csrf_token": token} | triage_form.refused(db, form, error)
+            return _html(Page(mount, "gaps", db, arguments), more)
+
         try:
-            outcome = await asyncio.to_thread(edit, mount, arguments, form)
+            guards.need_own_form(mount, request, dict(form).get("csrftoken", ""), token)
+            key = await asyncio.to_thread(editing.once, action, mount, arguments, form)
         except ParityError as error:
-            more = {"csrf_token": token, "sent": form, "refusal": str(error)}
-            html = await snapshots.read(mount.path, lambda db: _html(Page(mount, "gaps", db, arguments), more))
-            return rendering.response(html, 400)
-        return Response.redirect(mount.page("gaps", **arguments, **outcome) + "#triage", status=303)
+            html = await snapshots.read(mount.path, partial(refusal, error=error))
+            return rendering.response(html, 403 if isinstance(error, guards.ExpiredForm) else 400)
+        response = Response.redirect(mount.page("gaps", **arguments | {triage_form.DONE: key}) + "#triage", status=303)
+        # Chromium keeps even a no-store page for Back, until a cookie changes.
+        response.set_cookie("parity_edit", key, httponly=True, samesite="strict")
+        return response
 
     return answer
 
@@ -145,5 +158,5 @@ def _unknown(name: str, arguments: dict[str, str]) -> list[str]:
 
 
 def _about_unknown(name: str, unknown: list[str]) -> str:
-    known = ", ".join(key for key in PAGES[name].known if key not in triage_form.OUTCOMES)
+    known = ", ".join(key for key in PAGES[name].known if key != triage_form.DONE)
     return f"This page has no argument {' or '.join(unknown)}, so that was not applied. It takes: {known}."

@@ -75,6 +75,7 @@ class Filter:
     issue: str | None = None
     text: str | None = None
     new_since: str | None = None
+    test: str | None = None
     kind: str | None = None  # only for untested tests
 
     @classmethod
@@ -128,7 +129,7 @@ def _checked(name: str, value: str) -> str | bool | None:
     if name == "kind":
         return _one_of(name, value, tuple(UntestedKind))
     # Every gap has a file, and any text holds the empty one, so these narrow nothing when empty.
-    return (value or None) if name in ("file", "message", "text", "new_since") else value
+    return (value or None) if name in ("file", "message", "text", "new_since", "test") else value
 
 
 def _one_of(name: str, value: str, choices: tuple[str, ...]) -> str:

@@ -41,6 +41,7 @@ _NONE_THAT = {
     "message": 'has "{}" in its message',
     "masked_message": 'has the whole message "{}"',
     "text": 'has "{}" in its name or message',
+    "test": "is the test {}",
     "untriaged": "is untriaged",
     "overdue": "is past its review date",
     "new_since": "is surely new since {}",

@@ -6,7 +6,9 @@ import shutil
 import pytest
 from browsing import Page, browsing
 
-A2, B1 = (json.dumps([file, "TestIt", name]) for file, name in (("test_a", "test_a2"), ("test_b", "test_b1")))
+A2, B1 = (
+    json.dumps(["default", file, "TestIt", name]) for file, name in (("test_a", "test_a2"), ("test_b", "test_b1"))
+)
 
 
 @pytest.fixture
@@ -50,9 +52,10 @@ def test_undo_takes_back_one_edit_and_only_the_one_shown(parity, editor):
     submit(editor, "gaps", apply="all", assignee="bob")
     action, form = editor.page("gaps").form("Undo")
     assert "Undone: 3 values restored." in editor.request("POST", action, data=form).text
-    assert "nothing was undone" in editor.request("POST", action, 400, data=form).text
+    assert "Undone: 3 values restored." in editor.request("POST", action, data=form).text  # a double click
     assert said(parity) == [("test_b1", "", "assignee", "ann")]
     parity.run("triage", "undo")
+    assert "no edit to undo" in editor.request("POST", action, 400, data=form).text
     assert said(parity) == []
 
 
@@ -115,6 +118,7 @@ def test_only_our_own_form_may_edit(parity, editor):
         {"data": form, "headers": {"origin": "null"}},
         {"data": form, "headers": {"host": "example.test", "origin": "http://example.test"}},
         {"data": form | {"csrftoken": "wrong"}},
+        {"data": form | {"csrftoken": "wrong"}, "headers": {"origin": "http://localhost"}},
         {"data": form, "cookies": {}},
         {"data": form | {"csrftoken": ""}, "headers": {"authorization": "Bearer x"}},
     ):

@@ -4,13 +4,17 @@ from __future__ import annotations
 
 import hashlib
 import json
-from collections.abc import Iterable
+import sqlite3
+from collections.abc import Iterable, Sequence
 
-from parity.queries.choosing.lookup import Test
-from parity.queries.connection import Row
-from parity.triage.editing import last_edit
+from parity.errors import ParityError
+from parity.queries.connection import Row, rows
+from parity.triage.editing import PastEdit, last_edit
+from parity.triage.entries import Edit, stamp
+from parity.triage.shown import Gap, UnseenValues, marks_of
+from parity.web.guards import ExpiredForm
+from parity.web.mounts import Mount
 from parity.web.page import Context, Page
-from parity.words import plural
 
 FIELDS = {
     "skip_reason": "Reason",
@@ -20,48 +24,64 @@ FIELDS = {
     "review_by": "Review by",
     "comments": "Comment",
 }
-# The counts that an edit leaves in the page's address, to be shown once.
-OUTCOMES = ("changed", "tests", "restored", "kept")
+DONE = "done"  # the argument by which an edit leads to its message
+
+# The message of each database's newest form, by the form's key and the last edit that it left.
+_MESSAGES: dict[Mount, dict[tuple[str, PastEdit | None], str]] = {}
+
+
+def keep_message(mount: Mount, db: sqlite3.Connection, key: str, message: str) -> None:
+    _MESSAGES[mount] = {(key, last_edit(db)): message}
+
+
+def message_of(mount: Mount, db: sqlite3.Connection, key: str) -> str | None:
+    """Return what a form did, or None once anything else has been set or undone."""
+    return _MESSAGES.get(mount, {}).get((key, last_edit(db)))
 
 
 def outcome(page: Page) -> str | None:
-    """What the edit that led here did. Its counts leave the arguments, so that no link repeats it."""
-    counts = {key: page.number(key, 0, most=10**9, least=0) for key in OUTCOMES if page.get(key)}
-    page.arguments = {key: value for key, value in page.arguments.items() if key not in OUTCOMES}
-    if "changed" in counts:
-        return f"{plural(counts.get('tests', 0), 'test')} matched. {plural(counts['changed'], 'value')} changed."
-    if "restored" in counts:
-        kept = f" {plural(counts['kept'], 'value')} had been edited since, and stayed." if counts.get("kept") else ""
-        return f"Undone: {plural(counts['restored'], 'value')} restored.{kept}"
-    return None
+    """Return what the edit that led here did. Its key leaves the arguments, so that no link repeats it."""
+    key = page.arguments.pop(DONE, None)
+    return message_of(page.mount, page.db, key) if key else None
 
 
-def form(page: Page, gaps: Iterable[Row], outcome: str | None) -> Context:
+def form(page: Page, gaps: Sequence[Row], outcome: str | None) -> Context:
     """It names the commit that the person saw, whatever `latest` has become by the time that it is sent."""
-    tests = tests_of(gaps)
     arguments = {key: value for key, value in page.arguments.items() if value}
     return {
         "fields": FIELDS,
         "action": page.mount.page("triage", **arguments),
         "undo": page.mount.page("undo", **page.state),
         "pinned": page.pinned,
-        "tests": len(tests),
-        "fingerprint": fingerprint(tests),
+        "tests": len({Gap.of(row).test for row in gaps}),
+        "shown": {"fingerprint": fingerprint(gaps), "seen": " ".join(marks_of(gaps)), "shown_at": stamp()},
         "key": key_of,
         "last": last_edit(page.db),
         "outcome": outcome,
     }
 
 
-def tests_of(gaps: Iterable[Row]) -> list[Test]:
-    return sorted({Test(*(gap[key] for key in Test._fields)) for gap in gaps})
+def refused(db: sqlite3.Connection, sent: Sequence[tuple[str, str]], error: ParityError) -> Context:
+    """Return what the page adds after a refusal. A colleague's value counts as seen only once a refusal has named it."""
+    given = dict(sent)
+    if isinstance(error, UnseenValues):
+        return {"sent": sent, "refusal": str(error), "meanwhile": error.values, "carried": {}}
+    names = ("seen", "shown_at", "fingerprint") if isinstance(error, ExpiredForm) else ("seen", "shown_at")
+    newer = rows(db, "select * from triage where updated_at > :at order by updated_at desc", at=given.get("shown_at"))
+    return {
+        "sent": sent,
+        "refusal": str(error),
+        "meanwhile": [Edit(Gap.of(row).test, row["field"], row["config"], row["value"]) for row in newer],
+        "carried": {name: given[name] for name in names if name in given},
+    }
 
 
-def key_of(gap: Row) -> str:
-    """A test as a checkbox's value. JSON keeps the line breaks and odd characters that a form would change."""
-    return json.dumps([gap[key] for key in Test._fields])
+def key_of(row: Row) -> str:
+    """A gap as a checkbox's value. JSON keeps the line breaks and odd characters that a form would change."""
+    config, test = Gap.of(row)
+    return json.dumps([config, *test])
 
 
-def fingerprint(tests: list[Test]) -> str:
-    """Tells whether a filter still matches the tests that it matched when the page was shown."""
-    return hashlib.sha256(json.dumps(tests).encode()).hexdigest()[:16]
+def fingerprint(gaps: Iterable[Row]) -> str:
+    """Tells whether a filter still matches the gaps that it matched when the page was shown."""
+    return hashlib.sha256(json.dumps(sorted(map(Gap.of, gaps))).encode()).hexdigest()[:16]
