@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator
+import hashlib
+from collections.abc import Container, Iterable, Iterator
 from datetime import UTC, datetime, timedelta
 from typing import NamedTuple
 
@@ -21,7 +22,37 @@ class Entry(NamedTuple):
     config: str
     value: str  # '' once cleared, so that the clearing travels too
     updated_at: str
-    replaced: tuple[str, ...] = ()
+    replaced: tuple[str, ...] = ()  # earlier values
+    seen: tuple[str, ...] = ()  # the ids of the entries that it took over from
+    rivals: tuple[str, ...] = ()  # values that lost to it, though its author had not seen them
+
+    @property
+    def id(self) -> str:
+        """The id changes with the value, so a line that holds another id was edited by hand."""
+        return hashlib.sha256(f"{self.updated_at} {self.value}".encode()).hexdigest()[:8]
+
+    @property
+    def key(self) -> tuple[Test, str, str]:
+        return self.test, self.field, self.config
+
+    def follows(self, other: Entry) -> bool:
+        """Whether this was made in sight of the other. Entries from before version 3 are known by their values."""
+        if other.id in self.seen:
+            return True
+        return not other.seen and other.updated_at <= self.updated_at and other.value in ("", *self.replaced)
+
+    def edited_from(self, original: str) -> Entry:
+        """This line as a hand edit of the entry with that id. Every database gives it the same time, and so one id."""
+        return self._replace(updated_at=_just_after(self.updated_at), seen=_last(*self.seen, original), rivals=())
+
+
+class Replaced(NamedTuple):
+    """A person's value that an edit took out of force."""
+
+    test: Test
+    field: str
+    config: str
+    value: str
 
 
 class Edit(NamedTuple):
@@ -36,28 +67,72 @@ def stamp(moment: datetime | None = None) -> str:
     return (moment or datetime.now(UTC)).astimezone(UTC).isoformat(timespec="microseconds").replace("+00:00", "Z")
 
 
+def _just_after(time: str) -> str:
+    return stamp(datetime.fromisoformat(time) + timedelta(microseconds=1))
+
+
+def _last(*items: str) -> tuple[str, ...]:
+    return tuple(dict.fromkeys(items))[-_REMEMBERED:]
+
+
+def _combined(one: Entry, other: Entry) -> Entry:
+    """The entry that follows the other, else the newer, with a record of the one that lost."""
+    loser, winner = sorted((one, other), key=lambda e: (e.follows(other if e is one else one), e.updated_at, e.value))
+    if loser.id == winner.id:  # two copies, of which one may know more
+        loser, winner = sorted((one, other), key=lambda entry: (len(entry.seen), entry))
+        rivals = (*winner.rivals, *loser.rivals)
+    elif winner.follows(loser):
+        rivals = winner.rivals
+    else:
+        rivals = (*winner.rivals, *loser.rivals, loser.value)
+    is_past = loser.id in (*winner.seen, winner.id)
+
+    def joined(own: tuple[str, ...], more: tuple[str, ...], *left_out: str) -> tuple[str, ...]:
+        """The winner's order stays, so that copies agree, and its past never crowds out what came later."""
+        more = tuple(each for each in more if each not in own)
+        return _last(*(each for each in (more + own if is_past else own + more) if each not in left_out))
+
+    return winner._replace(
+        replaced=joined(winner.replaced, (*loser.replaced, loser.value), "", winner.value),
+        seen=joined(winner.seen, (*loser.seen, loser.id), winner.id),
+        rivals=tuple(sorted(set(rivals) - {winner.value})),
+    )
+
+
 class Entries:
     """One entry for each test, field and config."""
 
     def __init__(self, entries: Iterable[Entry] = ()) -> None:
         self._entries: dict[tuple[Test, str], dict[str, Entry]] = {}
         self.before_edits: dict[tuple[Test, str], Values] = {}  # of each test and field that `apply` changed
-        for entry in entries:
-            self.merge(entry)
+        # Newest first, so that an entry which its own author has since replaced is nobody's rival.
+        for entry in sorted(entries, key=lambda entry: (entry.updated_at, entry.value), reverse=True):
+            self._merge(entry)
 
     def __iter__(self) -> Iterator[Entry]:
         return (entry for by_config in self._entries.values() for entry in by_config.values())
 
-    def merge(self, entry: Entry) -> bool:
-        """The newer wins, and the one merged last breaks a tie. Returns whether a value or its time changed."""
+    def _merge(self, entry: Entry) -> None:
         by_config = self._entries.setdefault((entry.test, entry.field), {})
-        if (known := by_config.setdefault(entry.config, entry)) is entry:
-            return True
-        older, newer = (known, entry) if known.updated_at <= entry.updated_at else (entry, known)
-        earlier = dict.fromkeys((*older.replaced, older.value, *newer.replaced))
-        replaced = tuple(value for value in earlier if value and value != newer.value)[-_REMEMBERED:]
-        by_config[entry.config] = newer._replace(replaced=replaced)
-        return (newer.value, newer.updated_at) != (known.value, known.updated_at)
+        known = by_config.get(entry.config, entry)
+        by_config[entry.config] = entry if known == entry else _combined(known, entry)
+
+    def meet_across_configs(self, *together: Container[Entry]) -> None:
+        """Makes a rival of one config's value where an entry for every config hides it unseen.
+
+        Two entries that are in one of `together` have met before.
+        """
+        for by_config in self._entries.values():
+            if len(by_config) == 1 or not (general := by_config.get(EVERY_CONFIG)):
+                continue
+            seen, rivals = general.seen, set(general.rivals)
+            for own in sorted(by_config.values()):
+                is_hidden = own.updated_at < general.updated_at and own.value not in ("", general.value)
+                if is_hidden and own.id not in general.seen:
+                    seen = _last(*seen, own.id)
+                    if not any(own in each and general in each for each in together):
+                        rivals.add(own.value)
+            by_config[EVERY_CONFIG] = general._replace(seen=seen, rivals=tuple(sorted(rivals)))
 
     def overruled_by(self, test: Test, field: str, config: str) -> list[Entry]:
         """The entries that an edit would overrule, oldest first. For one config, the last is the one in force."""
@@ -84,6 +159,18 @@ class Entries:
         if self.holds(edit):
             return False
         self.before_edits.setdefault((edit.test, edit.field), self.in_force(edit.test, edit.field))
-        for entry in self.overruled_by(edit.test, edit.field, edit.config)[-1:]:
-            now = max(now, stamp(datetime.fromisoformat(entry.updated_at) + timedelta(microseconds=1)))
-        return self.merge(Entry(*edit, updated_at=now))
+        overruled = self.overruled_by(edit.test, edit.field, edit.config)
+        time = max([now, *(_just_after(entry.updated_at) for entry in overruled)])
+        self._merge(Entry(*edit, updated_at=time, seen=tuple(entry.id for entry in overruled)))
+        return True
+
+    def replaced_by_edits(self) -> list[Replaced]:
+        """The values that were in force before `apply`, and are no longer."""
+        found = []
+        for (test, field), before in self.before_edits.items():
+            after = self.in_force(test, field)
+            for config in sorted(before.keys() | after.keys()):
+                old = before.get(config, before[EVERY_CONFIG])
+                if old not in ("", after.get(config, after[EVERY_CONFIG])):
+                    found.append(Replaced(test, field, config, old))
+        return found

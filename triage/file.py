@@ -11,12 +11,13 @@ from typing import Any, NamedTuple
 import msgspec
 
 from parity.errors import ParityError
-from parity.files import TRIAGE_FORMAT, decode
+from parity.files import TRIAGE_FORMAT
 from parity.queries.choosing.lookup import Test
 from parity.triage.entries import Entry, stamp
-from parity.triage.fields import FIRST_FIELDS, checked
+from parity.triage.fields import checked
 
-_VERSIONS = (1, 2)
+_VERSION = 3
+_VERSIONS = (1, 2, _VERSION)
 _CONFLICT_MARKERS = ("<<<<<<<", "|||||||", "=======", ">>>>>>>")
 
 
@@ -29,6 +30,9 @@ class _Line(msgspec.Struct, forbid_unknown_fields=True):
     config: str = ""
     updated_at: str = ""
     replaced: tuple[str, ...] = ()
+    rivals: tuple[str, ...] = ()
+    seen: tuple[str, ...] = ()
+    id: str = ""
 
 
 class _Newer(ParityError):
@@ -37,16 +41,16 @@ class _Newer(ParityError):
 
 class Contents(NamedTuple):
     entries: list[Entry]
-    needs_repair: bool  # it has conflict markers, an entry with no time, or not exactly the header that it needs
+    without_id: list[Entry]  # from an earlier version, or typed: these cannot say whether they were edited by hand
+    needs_repair: bool  # it has conflict markers, a line that a person wrote, or not exactly one header
 
 
 def parse(data: bytes, path: Path) -> Contents:
     """Both sides of a merge conflict are read. One bad line refuses the file, since writing it back would drop that line."""
-    text = decode(data, path).replace("\r\n", "\n").replace("\r", "\n")
-    entries, versions, now = [], [], stamp()
+    contents, versions, now = Contents([], [], False), [], stamp()
     in_ancestor = needs_repair = False
-    for number, line in enumerate(text.split("\n"), 1):
-        line = line.strip().lstrip("\ufeff")
+    for number, raw in enumerate(data.splitlines(), 1):
+        line = _text(raw, path, number).strip().lstrip("\ufeff")
         if line.startswith(_CONFLICT_MARKERS):
             in_ancestor, needs_repair = line.startswith("|"), True
         elif line and not in_ancestor:
@@ -55,8 +59,12 @@ def parse(data: bytes, path: Path) -> Contents:
                 if record.get("format") == TRIAGE_FORMAT:
                     versions.append(_version(record, path))
                 else:
-                    entries.append(_entry(msgspec.convert(record, _Line), now))
-                    needs_repair |= not record.get("updated_at")
+                    said = msgspec.convert(record, _Line)
+                    entry = _entry(said, now)
+                    if said.id not in ("", entry.id):
+                        entry, needs_repair = entry.edited_from(said.id), True
+                    (contents.entries if said.id else contents.without_id).append(entry)
+                    needs_repair |= not said.updated_at
             except _Newer:
                 raise
             except (msgspec.DecodeError, ValueError, RecursionError, OverflowError, ParityError) as error:
@@ -64,26 +72,31 @@ def parse(data: bytes, path: Path) -> Contents:
                     f"{path}, line {number}, is not a triage entry: {str(error).rstrip('.')}. "
                     "Mend or delete that line. To load a spreadsheet, use: parity triage import"
                 ) from None
-    needs_repair |= versions != [_version_for(entries)]
-    # In this order, lines with equal times combine the same way whichever side of a merge they were on.
-    return Contents(sorted(entries, key=lambda entry: (entry.updated_at, entry.value)), needs_repair)
+    needs_repair |= len(versions) != 1 or (versions == [_VERSION] and bool(contents.without_id))
+    return contents._replace(needs_repair=needs_repair)
 
 
 def render(entries: Iterable[Entry]) -> bytes:
-    ordered = sorted(entries)
-    records: list[object] = [{"format": TRIAGE_FORMAT, "version": _version_for(ordered)}]
-    for entry in ordered:
+    records: list[object] = [{"format": TRIAGE_FORMAT, "version": _VERSION}]
+    for entry in sorted(entries):
         said = {"field": entry.field, "config": entry.config, "value": entry.value, "updated_at": entry.updated_at}
-        records.append(entry.test._asdict() | said | ({"replaced": entry.replaced} if entry.replaced else {}))
+        past = {"replaced": entry.replaced, "rivals": entry.rivals, "seen": entry.seen, "id": entry.id}
+        records.append(entry.test._asdict() | said | {key: value for key, value in past.items() if value})
     text = "".join(f"{json.dumps(record, ensure_ascii=False)}\n" for record in records)
     for line_break in "\x85\u2028\u2029":  # to some editors
         text = text.replace(line_break, f"\\u{ord(line_break):04x}")
     return text.encode()
 
 
-def _version_for(entries: Iterable[Entry]) -> int:
-    """The oldest that can hold them, so that colleagues with the first release can go on reading the file."""
-    return 1 if all(entry.field in FIRST_FIELDS for entry in entries) else 2
+def _text(line: bytes, path: Path, number: int) -> str:
+    """No other encoding is tried: one stray byte would garble every other accent in the file."""
+    try:
+        return line.decode()
+    except UnicodeDecodeError as error:
+        raise ParityError(
+            f"{path}, line {number}, is not UTF-8: it has the byte 0x{line[error.start]:02X}. Nothing was changed. "
+            "Type that character again in an editor set to UTF-8, or convert the file if all of it is in another encoding."
+        ) from None
 
 
 def _version(header: dict[str, Any], path: Path) -> int:
@@ -104,4 +117,6 @@ def _entry(line: _Line, now: str) -> Entry:
         checked(field, line.value),
         stamp(moment.replace(tzinfo=moment.tzinfo or UTC)),
         line.replaced,
+        line.seen,
+        line.rivals,
     )

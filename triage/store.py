@@ -9,7 +9,9 @@ from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
+from typing import TYPE_CHECKING
 
+from parity import terminal
 from parity.errors import ParityError
 from parity.files import Protected, locked, need_replaceable, replacing
 from parity.queries import catalog
@@ -21,6 +23,9 @@ from parity.queries.tables import upsert
 from parity.triage.entries import Entries, Entry
 from parity.triage.fields import STATE
 from parity.words import plural
+
+if TYPE_CHECKING:
+    from parity.triage.file import Contents
 
 _DIGEST = "triage_file_digest"  # of the file as it was when the two last agreed
 _LARGEST_FILE = 1 << 28
@@ -40,6 +45,7 @@ def merged(db: sqlite3.Connection, path: Path, dry_run: bool = False) -> Iterato
     """Inside, the views show the file's edits too. On leaving, both copies get any changes to the entries.
 
     The file is written before the database commits, so it never lacks an edit. A dry run leaves both as they were.
+    Conflicts are named here, so that no way of loading the file can pass over one.
     """
     from parity.triage import file  # msgspec is slow to import, and `gaps` rarely needs it
 
@@ -51,8 +57,10 @@ def merged(db: sqlite3.Connection, path: Path, dry_run: bool = False) -> Iterato
     with transaction(db), locked(target.with_name(f".{target.name}.lock")):
         stored, data = set(_stored(db)), _read(path)
         contents = file.parse(data, path)
-        entries = Entries(_trimmed(db, stored))
-        state = Merged(entries, loaded=_load(entries, _trimmed(db, contents.entries)))
+        state = _load(db, stored, contents)
+        entries = state.entries
+        known = {(entry.key, rival) for entry in stored for rival in entry.rivals}
+        conflicts = [(entry, rival) for entry in entries for rival in entry.rivals if (entry.key, rival) not in known]
         db.execute("savepoint merged")
         stored = _save(db, stored, set(entries))
         yield state
@@ -60,11 +68,15 @@ def merged(db: sqlite3.Connection, path: Path, dry_run: bool = False) -> Iterato
             db.execute("rollback to merged")
             return
         stored = _save(db, stored, set(entries))
-        if (data or stored) and (contents.needs_repair or sorted(contents.entries) != sorted(stored)):
+        if (data or stored) and (
+            contents.needs_repair or sorted(contents.entries + contents.without_id) != sorted(stored)
+        ):
             data, state.written = file.render(stored), True
             with replacing(path, Protected.TRIAGE_FILE) as draft:
                 draft.write_bytes(data)
         set_setting(db, _DIGEST, _digest(data))
+    for entry, rival in sorted(conflicts):
+        terminal.warn(_conflict(entry, rival))
 
 
 def unloaded(db: sqlite3.Connection, path: Path, db_flag: str = "") -> str | None:
@@ -75,7 +87,7 @@ def unloaded(db: sqlite3.Connection, path: Path, db_flag: str = "") -> str | Non
             return None
         from parity.triage import file  # as above
 
-        count = len(_load(Entries(_stored(db)), _trimmed(db, file.parse(data, path).entries)))
+        count = len(_load(db, _stored(db), file.parse(data, path)).loaded)
     except OSError as error:
         return f"cannot read {path}: {error.strerror}. The triage shown may be out of date."
     except ParityError as error:
@@ -99,9 +111,33 @@ def _read(path: Path) -> bytes:
         return b""
 
 
-def _load(entries: Entries, from_file: Iterable[Entry]) -> list[Entry]:
-    """The file is merged last, so a value changed there by hand wins."""
-    return [entry for entry in Entries(from_file) if entries.merge(entry)]
+def _load(db: sqlite3.Connection, stored: Iterable[Entry], contents: Contents) -> Merged:
+    ours, theirs = list(_trimmed(db, stored)), list(_trimmed(db, contents.entries))
+    originals = {(entry.key, entry.updated_at): entry for entry in (*theirs, *ours)}
+    without_id = [
+        _as_hand_edit(entry, originals.get((entry.key, entry.updated_at), entry))
+        for entry in _trimmed(db, contents.without_id)
+    ]
+    entries = Entries([*ours, *theirs, *without_id])
+    entries.meet_across_configs(set(ours), set(without_id))
+    known = {(entry.key, entry.id, entry.rivals) for entry in ours}
+    return Merged(entries, [entry for entry in entries if (entry.key, entry.id, entry.rivals) not in known])
+
+
+def _as_hand_edit(line: Entry, original: Entry) -> Entry:
+    """A line with a known entry's time and another value is an edit of it, unless that entry is the edit of this line."""
+    is_stale = line.value in original.replaced and line.replaced != original.replaced
+    if line.value == original.value or is_stale:
+        return line
+    return line.edited_from(original.id)
+
+
+def _conflict(entry: Entry, rival: str) -> str:
+    kept, lost = (f'"{value}"' if value else "a cleared value" for value in (entry.value, rival))
+    return (
+        f"conflict in the {entry.field} of {entry.test}{f' in {entry.config}' if entry.config else ''}: kept {kept} "
+        f"over {lost}, as two edits were made apart. `parity triage list` shows both. To choose, use: parity triage set"
+    )
 
 
 def _trimmed(db: sqlite3.Connection, entries: Iterable[Entry]) -> Iterator[Entry]:
@@ -119,9 +155,13 @@ def _is_stored(db: sqlite3.Connection, test: Test) -> bool:
 
 
 def _stored(db: sqlite3.Connection) -> Iterator[Entry]:
-    sql = "select test_file, test_class, test_name, field, config, value, updated_at, replaced from _triage"
-    for *test, field, config, value, updated_at, replaced in db.execute(sql):
-        yield Entry(Test(*test), field, config, value, updated_at, tuple(json.loads(replaced)))
+    sql = (
+        "select test_file, test_class, test_name, field, config, value, updated_at, replaced, seen, rivals from _triage"
+    )
+    for row in db.execute(sql):
+        field, config, value, updated_at = row[3:7]
+        replaced, seen, rivals = (tuple(json.loads(each)) for each in row[7:])
+        yield Entry(Test(*row[:3]), field, config, value, updated_at, replaced, seen, rivals)
 
 
 def _save(db: sqlite3.Connection, before: set[Entry], after: set[Entry]) -> set[Entry]:
@@ -139,7 +179,8 @@ def _save(db: sqlite3.Connection, before: set[Entry], after: set[Entry]) -> set[
 
 def _row(entry: Entry) -> dict[str, object]:
     said = {"field": entry.field, "config": entry.config, "value": entry.value, "updated_at": entry.updated_at}
-    return {**entry.test._asdict(), **said, "replaced": json.dumps(entry.replaced)}
+    past = {"replaced": entry.replaced, "seen": entry.seen, "rivals": entry.rivals}
+    return {**entry.test._asdict(), **said, **{key: json.dumps(each, ensure_ascii=False) for key, each in past.items()}}
 
 
 def _digest(data: bytes) -> str:

@@ -5,5 +5,9 @@
 -- field: `skip_reason`, `assignee`, `comments`, `state`, `ticket` or `review_by`.
 -- value: What was said. Empty when it was cleared.
 -- updated_at: When, in UTC.
-select test_file, test_class, test_name, config, field, value, updated_at
+-- replaced: A JSON list of up to 20 earlier values. Null when there are none.
+-- rivals: A JSON list of the values that lost a conflict to this one, until it is next changed. Null when there are none.
+select
+    test_file, test_class, test_name, config, field, value, updated_at,
+    nullif(replaced, '[]') as replaced, nullif(rivals, '[]') as rivals
 from _triage

@@ -201,7 +201,7 @@ def test_two_people_merge_the_file_in_git_conflicts_and_all(parity):
     assert (one.folder / FILE).read_bytes() == (two.folder / FILE).read_bytes()
     assert "not loaded" not in one.run("gaps").stderr
     header, *entries = map(json.loads, (one.folder / FILE).read_text().splitlines())
-    assert header == {"format": "parity-triage", "version": 1}
+    assert header == {"format": "parity-triage", "version": 3}
     assert [(entry["test_name"], entry["field"], entry.get("replaced")) for entry in entries] == [
         ("test_a1", "assignee", ["base", "one"]),
         ("test_a1", "comments", None),
@@ -236,7 +236,7 @@ def test_version_1_loads_into_a_new_database_and_can_be_edited_by_hand(parity, w
 def test_a_file_that_cannot_be_read_is_never_overwritten(parity):
     entry = {"test_file": "a", "test_class": "", "test_name": "b", "field": "assignee", "value": "x"}
     for line, cause in (
-        ('{"format": "parity-triage", "version": 3}', "Upgrade parity"),
+        ('{"format": "parity-triage", "version": 4}', "Upgrade parity"),
         ('{"test_file": "a", "te', "line 1"),
         (json.dumps(entry | {"field": "owner"}), "is not a field"),
         (json.dumps(entry | {"updated_at": "yesterday"}), "yesterday"),
@@ -403,15 +403,14 @@ def test_a_workbook_is_imported(parity):
     assert parity.by_name("gaps", "assignee, ticket, review_by", triaged=1) == {"test_a2": ("x", "1234", "2027-01-02")}
 
 
-def test_the_file_keeps_version_1_until_a_new_field_needs_version_2(parity):
+def test_an_older_file_is_left_alone_until_an_edit_writes_the_newest_version(parity):
     entry = {"test_file": "test_a", "test_class": "TestIt", "test_name": "test_a1", "field": "assignee", "value": "x"}
     lines = ({"format": "parity-triage", "version": 1}, entry | {"updated_at": "2026-01-01T00:00:00Z"})
     path = parity.write(FILE, original := "".join(f"{json.dumps(line)}\r\n" for line in lines).encode())
     parity.run("triage", "sync")
     assert (said(parity), path.read_bytes()) == ({"test_a1": "x"}, original)
-    for option, version in (("--comment", 1), ("--ticket", 2)):
-        parity.run("triage", "set", "test_a1", option, "y")
-        assert json.loads(path.read_text().splitlines()[0])["version"] == version
+    parity.run("triage", "set", "test_a1", "--comment", "y")
+    assert json.loads(path.read_text().splitlines()[0])["version"] == 3
 
 
 def test_spaces_round_names_in_the_file_are_trimmed(parity):
