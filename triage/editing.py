@@ -13,7 +13,7 @@ from parity.queries.choosing.lookup import Test
 from parity.queries.database import now
 from parity.queries.gaps.gap_filter import NONE
 from parity.triage import store
-from parity.triage.entries import EVERY_CONFIG, Edit, Entries, stamp
+from parity.triage.entries import EVERY_CONFIG, Edit, Entries, Replaced, stamp
 from parity.triage.fields import FIELDS, checked
 from parity.triage.shown import Seen, need_seen
 from parity.words import plural
@@ -26,6 +26,7 @@ class Result(NamedTuple):
     edit_id: int | None  # None when there is nothing to undo
     loaded: int  # edits that were taken from the file first
     written: bool  # whether the file was
+    replaced: list[Replaced]
 
 
 class PastEdit(NamedTuple):
@@ -73,7 +74,9 @@ def set_by_config(
             for field, value in values.items()
         )
         edit_id = remember(db, both.entries, _describe(values))
-    return Result(changed, None if dry_run else edit_id, len(both.loaded), both.written)
+    return Result(
+        changed, None if dry_run else edit_id, len(both.loaded), both.written, both.entries.replaced_by_edits()
+    )
 
 
 def remember(db: sqlite3.Connection, entries: Entries, action: str) -> int | None:

@@ -71,9 +71,11 @@ def merged(db: sqlite3.Connection, path: Path, dry_run: bool = False) -> Iterato
         if (data or stored) and (
             contents.needs_repair or sorted(contents.entries + contents.without_id) != sorted(stored)
         ):
-            data, state.written = file.render(stored), True
+            as_read, data, state.written = data, file.render(stored), True
             with replacing(path, Protected.TRIAGE_FILE) as draft:
                 draft.write_bytes(data)
+                if _read(path) != as_read:  # git and editors do not wait for the lock
+                    raise ParityError(f"another program changed {path} just now, so nothing was saved. Try again.")
         set_setting(db, _DIGEST, _digest(data))
     for entry, rival in sorted(conflicts):
         terminal.warn(_conflict(entry, rival))

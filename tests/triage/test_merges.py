@@ -7,6 +7,12 @@ import subprocess
 import pytest
 from driver import PASS, SKIP, Id, Parity, suite
 
+from parity.errors import ParityError
+from parity.ingest.database import writing
+from parity.queries.choosing import lookup
+from parity.triage import store
+from parity.triage.entries import Edit, stamp
+
 FILE = "parity-triage.jsonl"
 ALSO_INDUCTOR = Id("inductor", "test_a", "TestIt", "test_a1")
 
@@ -142,3 +148,12 @@ def test_a_byte_that_is_not_utf8_names_its_line_and_changes_nothing(parity, comm
     path.write_bytes(broken := path.read_bytes().replace(b"Rene", b"Ren\xe9"))
     assert "line 3, is not UTF-8" in parity.run("triage", *command.split(), status=1).stderr
     assert (path.read_bytes(), parity.rows("select * from triage")) == (broken, before)
+
+
+def test_a_file_saved_during_an_edit_is_not_overwritten(parity):
+    assign(parity, "test_a1", "mm")
+    with pytest.raises(ParityError, match="another program"), writing(parity.db) as db, store.merged(db, parity.folder / FILE) as both:
+        both.entries.apply(Edit(lookup.Test("test_a", "TestIt", "test_a2"), "assignee", "", "late"), stamp())
+        by_hand(parity, "mm", "saved")
+    parity.run("triage", "sync")
+    assert owners(parity) == {"test_a1": "saved", "test_a2": None}
