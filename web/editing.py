@@ -29,7 +29,11 @@ def once(action: Action, mount: Mount, arguments: dict[str, str], form: Form) ->
         with reading(mount.path) as db:
             is_repeat = triage_form.message_of(mount, db, key)
         if not is_repeat:
-            message = action(mount, arguments, form)
+            try:
+                message = action(mount, arguments, form)
+            except OSError as error:  # as a refusal, so that the form comes back
+                name = error.filename or mount.triage_path
+                raise ParityError(f"{name} cannot be used: {error.strerror}. Put that right, and try again.") from None
             with reading(mount.path) as db:
                 triage_form.keep_message(mount, db, key, message)
     return key

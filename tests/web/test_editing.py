@@ -110,6 +110,13 @@ def test_the_triage_file_can_be_elsewhere(parity, lossy):
     assert [path.name for path in parity.folder.glob("*.jsonl")] == ["team.jsonl"]
 
 
+def test_a_triage_file_that_cannot_be_used_keeps_the_form(parity, editor):
+    (parity.folder / ".parity-triage.jsonl.lock").mkdir()
+    page = submit(editor, "gaps", 400, apply="all", comments="long analysis")
+    assert page.form('id="set"')[1]["comments"] == "long analysis"
+    assert said(parity) == []
+
+
 def test_only_our_own_form_may_edit(parity, editor):
     action, form = editor.page("gaps").form('id="set"')
     form |= {"apply": "all", "assignee": "bob"}
@@ -123,7 +130,7 @@ def test_only_our_own_form_may_edit(parity, editor):
         {"data": form | {"csrftoken": ""}, "headers": {"authorization": "Bearer x"}},
     ):
         editor.request("POST", action, 403, **options)
-    editor.get(f"{action}?apply=all&assignee=bob")
+    editor.get(f"{action.partition('#')[0]}?apply=all&assignee=bob")
     editor.get("/parity/gaps.json", 403, headers={"host": "127.0.0.1.example.test"})
     assert said(parity) == []
     editor.request("POST", action, data=form, headers={"origin": "http://localhost"})
