@@ -28,6 +28,7 @@ from parity.commands.options import (
     Panel,
     conclude,
     db_flag,
+    finish,
 )
 from parity.errors import ParityError, ProtectedFile
 from parity.files import need_replaceable, replacing_text, triage_file_of
@@ -224,6 +225,12 @@ def import_(
     tab: Annotated[
         str | None, typer.Option("--tab", metavar="NAME", help="The workbook's tab. Default: found by its headings.")
     ] = None,
+    encoding: Annotated[
+        str | None,
+        typer.Option(
+            "--encoding", metavar="NAME", help="Of a CSV or TSV file, as in gbk. Default: Unicode, or a guess."
+        ),
+    ] = None,
     force: Annotated[bool, typer.Option("--force", help="Let the sheet win over newer edits.")] = False,
     dry_run: DryRun = False,
     format: FormatOption = Format.TABLE,
@@ -233,12 +240,13 @@ def import_(
     """Take reasons, assignees, comments, states, tickets and review dates from a sheet. A blank cell erases nothing."""
     path = triage_file or triage_file_of(db)
     with _existing(db) as connection:
-        read = read_sheet(connection, sheet, tab)
+        read = read_sheet(connection, sheet, tab, encoding)
         outcome, both = import_sheet(connection, path, read, force, dry_run)
     print_outcome(read, outcome, format, dry_run)
     say_where(
         path, len(both.loaded), both.written, dry_run, _undo_command(db, triage_file) if outcome.changed else None
     )
+    finish(outcome.left_out > 0)
 
 
 @app.command()

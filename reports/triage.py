@@ -58,6 +58,15 @@ def print_outcome(sheet: TriageSheet, outcome: Outcome, format: Format, dry_run:
         terminal.warn(f"read the tab {sheet.tab}, and not {' or '.join(sheet.other_tabs)}. Import another with --tab.")
     elif sheet.tab:
         terminal.note(f"read the tab {sheet.tab}")
+    if sheet.guessed_encoding:
+        typed = (value for row in sheet.rows for value in row.values.values() if not value.isascii())
+        sample = next((f', which gives "{value[:60]}"' for value in typed), "")
+        terminal.warn(
+            f"guessed the encoding {sheet.guessed_encoding}{sample}. "
+            "If that is wrong, import it again with --encoding NAME --force."
+        )
+    if sheet.unread and not sheet.is_export:
+        terminal.warn(f"columns that are no field, and were not read: {', '.join(list(sheet.unread)[:20])[:600]}.")
     if conflicts:
         terminal.warn(
             f"{plural(conflicts, 'conflicting value')} not taken. Export a fresh sheet, or let this one win with --force."

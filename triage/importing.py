@@ -18,13 +18,16 @@ from parity.triage import store
 from parity.triage.editing import remember
 from parity.triage.entries import EVERY_CONFIG, Edit, Entries, stamp
 from parity.triage.fields import ASSIGNEE, REASON, STATE
+from parity.triage.lost_letters import is_same_but_for_question_marks, may_have_lost_letters
 from parity.triage.sheet import TriageRow, TriageSheet
+from parity.words import plural
 
 
 class ProblemKind(StrEnum):
     UNMATCHED = "unmatched"  # the row names no stored test, or several
-    CONFLICT = "conflict"  # with a newer edit, or with another row
+    CONFLICT = "conflict"  # with a newer edit, another row or another column
     INVALID = "invalid"  # the cell is not a state, or not a date
+    UNREAD = "unread"  # a column that was added to an export, and is no field
 
 
 class Problem(NamedTuple):
@@ -40,6 +43,7 @@ class Outcome:
     rows: int = 0  # that say something
     changed: int = 0  # values
     unchanged: int = 0
+    left_out: int = 0  # all the sheet's values, less those that are stored or that nobody typed
     problems: list[Problem] = field(default_factory=list)
 
 
@@ -59,7 +63,14 @@ class _Importer:
         saved_at = datetime.fromtimestamp(sheet.path.stat().st_mtime, UTC) if sheet.path.is_file() else None
         self._saved_at = stamp(saved_at)
         self._labeller = Labeller(rules_in_force(db))
-        self._outcome = Outcome(rows=len(sheet.rows))
+        self._encoding_is_guessed = bool(sheet.guessed_encoding)
+        self._unread = sheet.unread if sheet.is_export else {}
+        # Every value starts as left out, so that a path that forgets one cannot end in success.
+        values = sum(
+            max(len(row.tests), 1) * max(len(row.values) + len(row.invalid) + len(row.disputed), 1)
+            for row in sheet.rows
+        )
+        self._outcome = Outcome(rows=len(sheet.rows), left_out=values + sum(map(len, self._unread.values())))
 
     def apply(self) -> Outcome:
         outcome, accepted = self._outcome, []
@@ -71,16 +82,21 @@ class _Importer:
                 self._report(row, ProblemKind.CONFLICT, str(test), name, f"{listed}. None was taken")
             elif not self._force and self._was_imported(edit):
                 outcome.unchanged += 1
-            elif not self._force and (why := self._why_stale(edit, row)):
+                outcome.left_out -= len(rows)
+            elif not self._force and (why := self._why_garbled(edit, row) or self._why_stale(edit, row)):
                 self._report(row, ProblemKind.CONFLICT, str(test), name, why)
             else:
                 accepted.append(edit)
+                outcome.left_out -= len(rows)
         now = stamp()
         # A row for one config goes last, and so beats the same sheet's row for all.
         for edit in sorted(accepted, key=lambda edit: edit.config != EVERY_CONFIG):
             changed = self._entries.apply(edit, now)
             outcome.changed += changed
             outcome.unchanged += not changed
+        for heading, places in self._unread.items():
+            detail = f"no field has that heading, so {plural(len(places), 'cell')} went unread. Rename or delete it"
+            outcome.problems.append(Problem(places[0], ProblemKind.UNREAD, "", heading, detail))
         outcome.problems.sort(key=lambda problem: problem.line)
         return outcome
 
@@ -97,7 +113,9 @@ class _Importer:
                 for name in row.values
                 if not self._is_prefilled(test, name, row)
             ]
-            self._outcome.unchanged += len(row.tests) * len(row.values) - len(written)
+            untouched = len(row.tests) * len(row.values) - len(written)
+            self._outcome.unchanged += untouched
+            self._outcome.left_out -= untouched
             for key in written:
                 cells[key].append(row)
             if row.why_unmatched and (written or not row.tests):
@@ -105,17 +123,43 @@ class _Importer:
                 self._report(row, ProblemKind.UNMATCHED, row.name, None, f"{row.why_unmatched}. {fate}")
             for name, why in row.invalid.items():
                 self._report(row, ProblemKind.INVALID, row.name, name, f"{why} That cell was left out")
+            for name, values in row.disputed.items():
+                listed = " and ".join(f'"{value}"' for value in values)
+                self._report(row, ProblemKind.INVALID, row.name, name, f"its columns say {listed}. None was taken")
         return cells
 
     def _is_prefilled(self, test: Test, name: str, row: TriageRow) -> bool:
         """Whether the cell only repeats what a program put there."""
         value = row.values[name]
+        if row.mark and row.mark.had(name, value):
+            return True
+        if "?" in value and any(is_same_but_for_question_marks(value, old) for old in self._originals(test, name, row)):
+            return True
         if row.mark:
-            return row.mark.had(name, value)
-        is_triaged = any(entry.value for entry in self._entries.overruled_by(test, name, row.config))
-        if row.message is None:  # a person made this sheet, and an owner named there is theirs
-            return name != ASSIGNEE and not is_triaged and self._defaults(test, name, row) == {value}
-        return value in self._defaults(test, name, row) and not (is_triaged and self._force)
+            return False
+        said = [entry for entry in self._entries.overruled_by(test, name, row.config) if entry.value]
+        if row.message is None or name == STATE:  # a person wrote this column, and an owner named there is theirs
+            return name != ASSIGNEE and not said and self._defaults(test, name, row) == {value}
+        # Over a person's value, a rule's may have been typed, unless the sheet is the older of the two.
+        may_be_typed = said and (self._force or said[-1].updated_at < self._saved_at)
+        return value in self._defaults(test, name, row) and not may_be_typed
+
+    def _originals(self, test: Test, name: str, row: TriageRow) -> list[str]:
+        """What the cell may have held before a spreadsheet saved it, of the values that an encoding could damage."""
+        entries = self._entries.overruled_by(test, name, row.config)
+        known = {value for entry in entries for value in (entry.value, *entry.replaced)} | self._defaults(
+            test, name, row
+        )
+        return [
+            value for value in known if value and not value.isascii() and (not row.mark or row.mark.had(name, value))
+        ]
+
+    def _why_garbled(self, edit: Edit, row: TriageRow) -> str | None:
+        if not self._entries.holds(edit):
+            for old in self._originals(edit.test, edit.field, row):
+                if may_have_lost_letters(edit.value, old, self._encoding_is_guessed):
+                    return f'"{edit.value}" seems to have lost letters of "{old}". Retype them, and save as CSV UTF-8'
+        return None
 
     def _defaults(self, test: Test, name: str, row: TriageRow) -> set[str | None]:
         """What the `gaps` view shows where no person has spoken, for each message that the test is a gap with."""
@@ -155,6 +199,9 @@ class _Importer:
             overruled = {value for entry in entries for value in entry.replaced}
             overruled |= {entry.value for entry in entries[:-1] if edit.config != EVERY_CONFIG}
             is_stale = edit.value in overruled or (current.updated_at > self._saved_at and current.value != edit.value)
+            # The report fills in what the rules say, and may have been written before the edit.
+            if row.message is not None and edit.field != STATE and current.value:
+                is_stale = is_stale or edit.value in self._defaults(edit.test, edit.field, row)
         if not is_stale:
             return None
         became = f'was set to "{current.value}"' if current.value else "was cleared"

@@ -2,18 +2,20 @@
 
 from __future__ import annotations
 
+import re
 import sqlite3
 import unicodedata
+from collections import defaultdict
 from pathlib import Path
 from typing import NamedTuple
 
 from parity.errors import ParityError
 from parity.identity import class_of, dotted, module_of, name_of, verdict_config
-from parity.ingest.parse.sheets import SheetRow, open_sheet
+from parity.ingest.parse.sheets import Sheet, SheetRow, open_sheet
 from parity.queries.choosing.lookup import Test, tests_spelled
 from parity.queries.choosing.spellings import Spelling, spelling_of
-from parity.triage.exporting import MARK, Mark, mark_of
-from parity.triage.fields import FIELDS, REVIEW_BY, checked, dates_in
+from parity.triage.exporting import COLUMNS, MARK, Mark, mark_of
+from parity.triage.fields import COMMENTS, FIELDS, REVIEW_BY, checked, dates_in
 
 # Each column, and the headings that people give it, best first. `status` is not the state: our own sheets use it.
 _HEADINGS = {
@@ -30,6 +32,8 @@ _HEADINGS = {
     "message": ("message_rocm", "message_set1", "message"),
     MARK: (MARK,),
 }
+# #N/A from a lookup, or #NAME? from a comment that starts with a dash
+_FORMULA_ERROR = re.compile(r"#(?:N/A|NAME\?|(?:REF|VALUE|DIV/0|NUM|NULL|SPILL|CALC|ERROR)!)")
 
 
 class TriageRow(NamedTuple):
@@ -41,6 +45,7 @@ class TriageRow(NamedTuple):
     config: str
     values: dict[str, str]  # by field, without the blank and the invalid ones
     invalid: dict[str, str]  # by field: what is wrong with the cell
+    disputed: dict[str, list[str]]  # by field: the values of columns that disagree
     message: str | None  # None in a sheet that no program wrote
     mark: Mark | None
     why_unmatched: str | None  # it has `tests` all the same if it names one in full
@@ -51,22 +56,46 @@ class TriageSheet(NamedTuple):
     rows: list[TriageRow]
     tab: str | None  # of a workbook
     other_tabs: list[str]  # that have known headings too
+    unread: dict[str, list[int]]  # by heading: the lines with text in a column that means nothing to us
+    is_export: bool
+    guessed_encoding: str | None
 
 
-def read_sheet(db: sqlite3.Connection, path: Path, tab: str | None = None) -> TriageSheet:
+def read_sheet(db: sqlite3.Connection, path: Path, tab: str | None = None, encoding: str | None = None) -> TriageSheet:
     configs = [config for (config,) in db.execute("select distinct config from configs")]
-    with open_sheet(path, {heading for each in _HEADINGS.values() for heading in each}, tab) as sheet:
+    with open_sheet(path, {heading for each in _HEADINGS.values() for heading in each}, tab, encoding) as sheet:
         found = {column: [h for h in each if h in sheet.headings] for column, each in _HEADINGS.items()}
-        columns = {column: each[0] for column, each in found.items() if each}
+        columns = {column: each[0] for column, each in found.items() if each and column not in FIELDS}
         if "test_name" not in columns:
             raise sheet.lacks("test_name (or test, holding file::class::name)")
-        if not (said := [columns[field] for field in FIELDS if field in columns]):
+        if not (fields := {heading: field for field in FIELDS for heading in found[field]}):
             raise sheet.lacks("skip_reason, assignee or comments, nor state, ticket or review_by")
-        rows = [_row(db, row, columns, configs) for row in sheet.rows if any(row.cells[heading] for heading in said)]
-    return TriageSheet(path, rows, sheet.tab, sheet.other_tabs)
+        is_export = MARK in columns
+        # The report's sheet has many columns of its own, which nobody typed.
+        is_report = columns.get("message") in ("message_rocm", "message_set1")
+        ours = {*columns.values(), *(COLUMNS if is_export else sheet.headings if is_report else ())}
+        rows, unread = [], defaultdict(list)
+        for row in sheet.rows:
+            said = defaultdict(list)
+            for heading, text in _filled(sheet, row):
+                if heading in fields:
+                    said[fields[heading]].append(text.replace("\xa0", " "))
+                elif heading not in ours:
+                    unread[heading].append(row.line)
+            if said or row.overflows:
+                rows.append(_row(db, row, columns, said, configs))
+    return TriageSheet(path, rows, sheet.tab, sheet.other_tabs, unread, is_export, sheet.guessed_encoding)
 
 
-def _row(db: sqlite3.Connection, row: SheetRow, columns: dict[str, str], configs: list[str]) -> TriageRow:
+def _filled(sheet: Sheet, row: SheetRow) -> list[tuple[str, str]]:
+    """The heading and text of every cell that has any."""
+    spare = [(sheet.headings[place] or f"column {place + 1}", text) for place, text in row.spare.items()]
+    return [(heading, text) for heading, text in row.cells.items() if text] + spare
+
+
+def _row(
+    db: sqlite3.Connection, row: SheetRow, columns: dict[str, str], said: dict[str, list[str]], configs: list[str]
+) -> TriageRow:
     cells = {column: row.cells[heading] for column, heading in columns.items()}
     spelling = _spelling(cells)
     tests, why_unmatched = _match(db, spelling)
@@ -77,15 +106,29 @@ def _row(db: sqlite3.Connection, row: SheetRow, columns: dict[str, str], configs
         tests, why_unmatched = [], "it has more cells than headings, so a separator in it needs quotes"
     elif config and config not in configs and not why_unmatched:
         why_unmatched = f"no stored commit has the config {config}"
-    mark, values, invalid = mark_of(cells.get(MARK, "")), {}, {}
-    for field in filter(cells.get, FIELDS):
+    mark, values, invalid, disputed = mark_of(cells.get(MARK, "")), {}, {}, {}
+    for field in filter(said.get, FIELDS):
         try:
-            text = cells[field].replace("\xa0", " ")
-            values[field] = checked(field, _date(text, mark) if field == REVIEW_BY else text)
+            typed = _values(field, said[field], mark)
         except ParityError as error:
             invalid[field] = str(error)
-    name = "::".join(filter(None, spelling))
-    return TriageRow(row.line, name, tests, config, values, invalid, cells.get("message"), mark, why_unmatched)
+            continue
+        if len(typed) > 1:
+            disputed[field] = typed
+        else:
+            values[field] = typed[0]
+    name, message = "::".join(filter(None, spelling)), cells.get("message")
+    return TriageRow(row.line, name, tests, config, values, invalid, disputed, message, mark, why_unmatched)
+
+
+def _values(field: str, cells: list[str], mark: Mark | None) -> list[str]:
+    """What a field's columns say. Comments add up; otherwise a cell that was typed beats one that was exported."""
+    if error := next(filter(_FORMULA_ERROR.fullmatch, cells), None):
+        raise ParityError(f"{error} is a formula's error. Type the value, with ' before it if it starts with - or =.")
+    values = list(dict.fromkeys(checked(field, _date(cell, mark) if field == REVIEW_BY else cell) for cell in cells))
+    if field == COMMENTS:
+        return ["\n".join(values)]
+    return [value for value in values if not (mark and mark.had(field, value))] or values[:1]
 
 
 def _date(cell: str, mark: Mark | None) -> str:

@@ -9,9 +9,7 @@ with open_sheet(path, {"test_file", "test_name", "status"}) as sheet:
 from __future__ import annotations
 
 import csv
-import gzip
 import re
-import zlib
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
@@ -20,12 +18,13 @@ from pathlib import Path
 from typing import NamedTuple
 
 from parity.errors import ParityError
-from parity.files import decode, from_csv_cell
+from parity.files import from_csv_cell
 from parity.ingest.parse import workbooks
+from parity.ingest.parse.sheet_text import text_of
 
 _SEPARATORS = ",\t;|"
 _TITLE_LINES = 200  # searched for the headings
-_LARGEST = 1 << 30
+_LONGEST_CELL = 1 << 30
 _FEWEST_HEADINGS = 2  # a test, and something said of it
 # sep=; and "sep=;",,, as Excel reads and saves that first line
 _DECLARED_SEPARATOR = re.compile(r'"?sep=(.)"?[,;\t]*\s*', re.IGNORECASE)
@@ -40,6 +39,7 @@ class SheetRow(NamedTuple):
     line: int  # where it starts
     cells: dict[str, str]  # by heading: trimmed, without formula quoting, and '' where the row is short
     overflows: bool  # it has text beyond the last heading, so its cells may have shifted
+    spare: dict[int, str]  # by column from 0: the text under a blank heading, or under a heading's second use
 
 
 @dataclass
@@ -49,6 +49,7 @@ class Sheet:
     rows: Iterator[SheetRow]  # without blank rows and repeats of the headings
     tab: str | None = None  # of a workbook
     other_tabs: list[str] = field(default_factory=list)  # that have known headings too
+    guessed_encoding: str | None = None
 
     def need(self, *headings: str) -> None:
         if missing := [heading for heading in headings if heading not in self.headings]:
@@ -83,16 +84,19 @@ def heading_key(text: str) -> str:
 
 
 @contextmanager
-def open_sheet(path: Path, known: Collection[str], tab: str | None = None) -> Iterator[Sheet]:
+def open_sheet(
+    path: Path, known: Collection[str], tab: str | None = None, encoding: str | None = None
+) -> Iterator[Sheet]:
     """The headings are the early row that has the most `known` ones, under any separator and in any tab."""
     if path.is_dir():
         raise ParityError(f"{path} is a folder. Give the path of a workbook, or of a CSV or TSV file.")
-    if path.suffix.lower() in workbooks.SUFFIXES:
-        yield _workbook_sheet(path, known, tab)
-    elif tab:
+    is_workbook = path.suffix.lower() in workbooks.SUFFIXES
+    if tab and not is_workbook:
         raise ParityError(f"{path} is not named as a workbook, so it has no tab {tab}. Leave out --tab.")
-    else:
-        yield _text_sheet(path, known)
+    try:
+        yield _workbook_sheet(path, known, tab) if is_workbook else _text_sheet(path, known, encoding)
+    except MemoryError:
+        raise ParityError(f"{path} does not fit in memory. Split it into smaller sheets.") from None
 
 
 def _workbook_sheet(path: Path, known: Collection[str], name: str | None) -> Sheet:
@@ -119,13 +123,14 @@ def _workbook_sheet(path: Path, known: Collection[str], name: str | None) -> She
     if len(tied := [each for each in fitting if headings[each].known == headings[best].known]) > 1:
         raise ParityError(f"{path} has several tabs that could be the one: {', '.join(tied)}. Choose with --tab.")
     _, place, keys = headings[best]
-    body = enumerate(tabs[best].rows[place + 1 :], place + 2)
+    body = enumerate(tabs[best].rows_from(place + 1), place + 2)
     return Sheet(path, keys, _rows(body, keys), best, [each for each in fitting if each != best])
 
 
-def _text_sheet(path: Path, known: Collection[str]) -> Sheet:
-    csv.field_size_limit(_LARGEST)
-    lines = (line[0].lstrip("\ufeff") for line in _LINE.finditer(_text(path)))
+def _text_sheet(path: Path, known: Collection[str], encoding: str | None) -> Sheet:
+    text, guessed = text_of(path, encoding)
+    csv.field_size_limit(_LONGEST_CELL)
+    lines = (line[0].lstrip("\ufeff") for line in _LINE.finditer(text))
     head = list(islice(lines, _TITLE_LINES))
     if not any(line.strip() for line in head):
         raise ParityError(f"{path} is empty. Save the sheet again.")
@@ -139,22 +144,7 @@ def _text_sheet(path: Path, known: Collection[str]) -> Sheet:
     ]
     (_, place, keys), separator = max(candidates, key=lambda each: each[0].merit(), default=(_Headings(0, 0, []), ","))
     body = _numbered(path, chain(head[place + 1 :], lines, [_END]), separator, first_line=place + 2)
-    return Sheet(path, keys, _rows(body, keys))
-
-
-def _text(path: Path) -> str:
-    try:
-        with gzip.open(path) if path.suffix.lower() == ".gz" else path.open("rb") as file:
-            data = b"".join(islice(iter(lambda: file.read(1 << 20), b""), (_LARGEST >> 20) + 1))
-    except (EOFError, zlib.error, gzip.BadGzipFile) as error:
-        raise ParityError(f"{path} is damaged ({error}). Save or download it again.") from None
-    if len(data) > _LARGEST:
-        raise ParityError(f"{path} is larger than the limit of 1 GiB for a sheet. Check the path.")
-    if data.startswith(b"PK\x03\x04"):
-        raise ParityError(
-            f"{path} is a workbook or an archive, not text. Name a workbook .xlsx, and unpack an archive."
-        )
-    return decode(data, path).replace("\r\n", "\n").replace("\r", "\n").replace("\0", "").removesuffix("\x1a")
+    return Sheet(path, keys, _rows(body, keys), guessed_encoding=guessed)
 
 
 def _split(lines: Iterable[str], separator: str) -> Iterator[list[str]]:
@@ -177,8 +167,9 @@ def _numbered(path: Path, lines: Iterable[str], separator: str, first_line: int)
 
 def _rows(body: Iterable[_Numbered], headings: list[str]) -> Iterator[SheetRow]:
     width = len(headings)
-    # Of two columns with one heading, the first is read.
     places = {heading: place for place, heading in reversed(list(enumerate(headings))) if heading}
+    places = dict(sorted(places.items(), key=lambda each: each[1]))
+    spares = sorted(set(range(width)) - set(places.values()))
     # Few rows repeat the headings, so one cell is glanced at before all are compared.
     first = min(places.values(), default=0)
     letters = "".join(headings[first : first + 1]).replace("_", "")
@@ -189,7 +180,8 @@ def _rows(body: Iterable[_Numbered], headings: list[str]) -> Iterator[SheetRow]:
             if "\0'" in "\0" + "\0".join(cells):  # rare, and a call for each cell would double the time
                 cells = list(map(from_csv_cell, cells))
             own = dict(zip(places, map(cells.__getitem__, places.values()), strict=True))
-            yield SheetRow(line, own, overflows=any(cells[width:]))
+            spare = {place: cells[place] for place in spares if cells[place]}
+            yield SheetRow(line, own, any(cells[width:]), spare)
 
 
 def _repeats(cells: list[str], places: dict[str, int]) -> bool:

@@ -152,7 +152,11 @@ def test_a_byte_that_is_not_utf8_names_its_line_and_changes_nothing(parity, comm
 
 def test_a_file_saved_during_an_edit_is_not_overwritten(parity):
     assign(parity, "test_a1", "mm")
-    with pytest.raises(ParityError, match="another program"), writing(parity.db) as db, store.merged(db, parity.folder / FILE) as both:
+    with (
+        pytest.raises(ParityError, match="another program"),
+        writing(parity.db) as db,
+        store.merged(db, parity.folder / FILE) as both,
+    ):
         both.entries.apply(Edit(lookup.Test("test_a", "TestIt", "test_a2"), "assignee", "", "late"), stamp())
         by_hand(parity, "mm", "saved")
     parity.run("triage", "sync")

@@ -37,8 +37,8 @@ def said(parity, field="assignee", config="default"):
     return {name: value for name, value in parity.by_name("gaps", field, config=config).items() if value}
 
 
-def imported(parity, text, *options):
-    return parity.json("triage", "import", parity.write("sheet.csv", text), *options)
+def imported(parity, text, *options, status=0):
+    return parity.json("triage", "import", parity.write("sheet.csv", text), *options, status=status)
 
 
 def problems(outcome):
@@ -118,7 +118,7 @@ def test_a_stale_sheet_does_not_undo_newer_edits(parity):
     parity.run("triage", "set", "test_a", "--assignee", "newer")
     stale = edited(sheet, test_a2={"assignee": "from the sheet", "comments": "still new"})
 
-    outcome = imported(parity, stale)
+    outcome = imported(parity, stale, status=3)
     assert [(p["kind"], p["test"], p["field"]) for p in outcome["problems"]] == [
         ("conflict", "test_a::TestIt::test_a2", "assignee")
     ]
@@ -136,12 +136,12 @@ def test_a_sheet_without_marks_is_stale_by_its_values_or_its_date(parity):
     assert said(parity, config="inductor") == {"test_a1": "for inductor"}
 
     assert imported(parity, old.replace("first", "second"))["changed"] == 1
-    assert problems(imported(parity, old)) == [(2, "conflict")]
+    assert problems(imported(parity, old, status=3)) == [(2, "conflict")]
     os.utime(parity.write("dated.csv", old.replace("first", "never seen")), (1e9, 1e9))
-    assert "conflict" in parity.run("triage", "import", "dated.csv").stdout
+    assert "conflict" in parity.run("triage", "import", "dated.csv", status=3).stdout
     assert said(parity) == {"test_a1": "second"}
     parity.run("triage", "set", "test_a1", "--clear", "assignee")
-    assert problems(imported(parity, old.replace("first", "second"))) == [(2, "conflict")]
+    assert problems(imported(parity, old.replace("first", "second"), status=3)) == [(2, "conflict")]
 
 
 def test_the_reports_csv_is_a_triage_sheet(parity, sha):
@@ -149,7 +149,7 @@ def test_the_reports_csv_is_a_triage_sheet(parity, sha):
     sheet = (parity.folder / "out/all_tests_status_mi350.csv").read_text(encoding="utf-8-sig")
     assert imported(parity, edited(sheet, test_a1={"skip_reason": "Linalg"}))["changed"] == 1
     assert parity.rows("select test_name, config, value from triage") == [("test_a1", "default", "Linalg")]
-    assert imported(parity, sheet)["changed"] == 0
+    assert imported(parity, sheet, status=3)["changed"] == 0  # the rule's reason may have been typed, so it is named
 
 
 def test_unmatched_rows_and_conflicts_are_listed(parity):
@@ -163,6 +163,7 @@ def test_unmatched_rows_and_conflicts_are_listed(parity):
         "test_z::TestIt::test_later,,four\n"
         "test_nowhere,,five\n"
         "test_i1,,six, and more\n",
+        status=3,
     )
     assert problems(outcome) == [(2, "conflict"), (6, "unmatched"), (7, "unmatched"), (8, "unmatched")]
     assert parity.rows("select test_name, config, value from triage order by 1") == [
@@ -372,7 +373,7 @@ def test_states_tickets_and_dates_go_out_in_a_sheet_and_come_back(parity):
         "test_a1": ("in_progress", "T-1", "2027-01-15"),
         "test_a2": ("open", None, "2027-02-01"),
     }
-    outcome = imported(parity, "test,state,review date\ntest_d1,done,\ntest_i1,,3/4/2027\n")
+    outcome = imported(parity, "test,state,review date\ntest_d1,done,\ntest_i1,,3/4/2027\n", status=3)
     assert (outcome["changed"], problems(outcome)) == (0, [(2, "invalid"), (3, "invalid")])
 
 
