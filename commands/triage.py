@@ -153,7 +153,7 @@ def set_(
         if len(replaced) >= _MANY_REASONS:
             _check_before_replacing(replaced, values[fields.REASON], ask=not (yes or dry_run))
         result = editing.set_by_config(connection, path, tests, values, dry_run)
-    print_edit(sorted({test for own in tests.values() for test in own}), result.changed, dry_run)
+    print_edit(sorted({test for own in tests.values() for test in own}), result, dry_run)
     say_where(path, result.loaded, result.written, dry_run, _undo_command(db, triage_file) if result.edit_id else None)
 
 

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Sequence
 from dataclasses import asdict
 from pathlib import Path
@@ -11,7 +11,7 @@ from parity import terminal
 from parity.queries.choosing.lookup import Test
 from parity.reports import formats
 from parity.reports.formats import Format
-from parity.triage.editing import Undone
+from parity.triage.editing import Result, Undone
 from parity.triage.importing import Outcome, Problem, ProblemKind
 from parity.triage.sheet import TriageSheet
 from parity.words import plural
@@ -19,13 +19,14 @@ from parity.words import plural
 _TESTS_SHOWN = 10
 
 
-def print_edit(tests: Sequence[Test], changed: int, dry_run: bool) -> None:
+def print_edit(tests: Sequence[Test], result: Result, dry_run: bool) -> None:
     shown = tests if dry_run else tests[:_TESTS_SHOWN]
     for test in shown:
         print(terminal.one_line(str(test)))
     if len(tests) > len(shown):
         print(f"… and {len(tests) - len(shown):,} more")
-    print(f"{plural(len(tests), 'test')} matched. {_changed(changed, dry_run)}.")
+    _print_replaced(result, dry_run)
+    print(f"{plural(len(tests), 'test')} matched. {_changed(result.changed, dry_run)}.")
 
 
 def print_undone(undone: Undone, dry_run: bool) -> None:
@@ -83,6 +84,18 @@ def say_where(path: Path, loaded: int, written: bool, dry_run: bool, undo_comman
     if written:
         undo = f" To take it back: {undo_command}" if undo_command else ""
         terminal.note(f"saved in {path}. Commit that file to share it.{undo}")
+
+
+def _print_replaced(result: Result, dry_run: bool) -> None:
+    """Every value is named in full, however many there are. Only a value's list of tests is shortened."""
+    places: dict[tuple[str, str], list[str]] = defaultdict(list)
+    for old in sorted(result.replaced):
+        places[old.field, old.value].append(f"{old.test} in {old.config}" if old.config else str(old.test))
+    for (field, value), own in sorted(places.items()):
+        shown = own if dry_run else own[:_TESTS_SHOWN]
+        more = f" and {len(own) - len(shown):,} more" if len(own) > len(shown) else ""
+        verb = "Would replace" if dry_run else "Replaced"
+        print(terminal.one_line(f'{verb} the {field} "{value}" of {", ".join(shown)}{more}'))
 
 
 def _print_problems(problems: Sequence[Problem]) -> None:

@@ -161,3 +161,17 @@ def test_a_file_saved_during_an_edit_is_not_overwritten(parity):
         by_hand(parity, "mm", "saved")
     parity.run("triage", "sync")
     assert owners(parity) == {"test_a1": "saved", "test_a2": None}
+
+
+@pytest.mark.parametrize("edit", ["--assignee mine", "--clear assignee", "--assignee mine --dry-run"])
+def test_set_names_each_value_that_it_replaces(parity, edit):
+    other = Parity(parity.folder / "other")
+    shutil.copy(parity.db, parity.write("other/parity.db", b""))
+    assert "eplace" not in assign(parity, "test_a2", "known").stdout
+    assign(
+        other, "test_a1", "unseen", "--config", "inductor", "--comment", "stays", "--triage-file", parity.folder / FILE
+    )
+    said = parity.run("triage", "set", "*", *edit.split()).stdout
+    assert 'assignee "known" of test_a::TestIt::test_a2' in said
+    assert 'assignee "unseen" of test_a::TestIt::test_a1 in inductor' in said
+    assert "stays" not in said
