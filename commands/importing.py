@@ -43,7 +43,7 @@ def import_(
     ] = None,
     fail_on_red: Annotated[bool, typer.Option("--fail-on-red", help="Exit 4 if any test failed or errored.")] = False,
     replace: Annotated[
-        bool, typer.Option("--replace", help="Replace an earlier import even if that drops some of its tests or logs.")
+        bool, typer.Option("--replace", help="Replace an earlier import even if that drops some of its test files.")
     ] = False,
     db: Db = DEFAULT_DB,
 ) -> None:

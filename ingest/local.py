@@ -115,8 +115,9 @@ def store_import(
                 _store_log(db, execution_id, job, ids if job.kind == LOOSE_LOG else ())
             if configs:
                 earlier = f"the earlier import of {short(sha)}@{lane} ({', '.join(sorted(configs))})"
-                lost = replacing.dropped(before, replacing.held(db, sha, lane, configs))
-                if lost and not may_drop:
+                after = replacing.held(db, sha, lane, configs)
+                lost = replacing.dropped(before, after)
+                if replacing.drops_a_file(before, after) and not may_drop:
                     raise ParityError(
                         f"this would drop {lost} from {earlier}. Nothing was changed. "
                         "Give all the paths in one import, use another label, or add --replace."

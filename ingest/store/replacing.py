@@ -1,4 +1,4 @@
-"""What an import takes the place of. An import cannot be downloaded again, so nothing of one goes unasked."""
+"""What an import takes the place of. An import cannot be downloaded again, so no file of one goes unasked."""
 
 from __future__ import annotations
 
@@ -23,6 +23,11 @@ def held(db: sqlite3.Connection, sha: str, lane: str, configs: Collection[str]) 
     tests = db.execute(f"select config, test_file, test_class, test_name from results {where}", arguments)
     (logs,) = db.execute(f"select count(*) from _executions {where} and has_log", arguments).fetchone()
     return Held(set(map(tuple, tests)), logs)
+
+
+def drops_a_file(before: Held, after: Held) -> bool:
+    """Returns whether some file keeps none of its tests. A file's other slice is no new run of it."""
+    return bool({test[:2] for test in before.tests} - {test[:2] for test in before.tests & after.tests})
 
 
 def dropped(before: Held, after: Held) -> str:

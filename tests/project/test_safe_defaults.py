@@ -23,7 +23,7 @@ def bring(parity, files, *options, lane="mine", sha="a", body="", status=0):
     return parity.run("import", *paths, "--sha", sha, "--lane", lane, *options, status=status)
 
 
-@pytest.mark.parametrize("second", [{"test_y": "z"}, {"test_x": "a"}, {"test_x": "cd"}])
+@pytest.mark.parametrize("second", [{"test_y": "z"}, {"test_x": "cd"}])
 def test_an_import_drops_tests_only_when_asked(parity, second):
     bring(parity, {"test_x": "ab"})
     assert "--replace" in bring(parity, second, status=1).stderr
@@ -36,12 +36,13 @@ def test_an_import_that_brings_everything_again_says_what_it_replaced(parity):
     assert "replaced" not in bring(parity, {"test_x": "ab"}).stderr
     assert "replaced" not in bring(parity, {"test_y": "z"}, "--config", "inductor").stderr
     assert "a@mine (default), which had 2 tests" in bring(parity, {"test_x": "abc"}).stderr
+    assert "dropping 1 test of test_x" in bring(parity, {"test_x": "ab"}).stderr
 
 
 def test_an_old_csv_drops_tests_only_when_asked(parity):
     bring(parity, {"test_x": "ab"}, lane="cuda")
     sheet = parity.write(
-        "old.csv", "test_file,test_class,test_name,status_rocm,status_cuda\ntest_x,TestIt,test_a,PASSED,PASSED\n"
+        "old.csv", "test_file,test_class,test_name,status_rocm,status_cuda\ntest_y,TestIt,test_a,PASSED,PASSED\n"
     )
     assert "1 test of test_x" in parity.run("import", sheet, "--sha", "a", "--lane", "cuda2", status=1).stderr
     assert parity.rows("select lane, tests from lanes") == [("cuda", 2)]
