@@ -44,7 +44,7 @@ def test_an_old_csv_drops_tests_only_when_asked(parity):
     sheet = parity.write(
         "old.csv", "test_file,test_class,test_name,status_rocm,status_cuda\ntest_y,TestIt,test_a,PASSED,PASSED\n"
     )
-    assert "1 test of test_x" in parity.run("import", sheet, "--sha", "a", "--lane", "cuda2", status=1).stderr
+    assert "2 tests of test_x" in parity.run("import", sheet, "--sha", "a", "--lane", "cuda2", status=1).stderr
     assert parity.rows("select lane, tests from lanes") == [("cuda", 2)]
 
 
