@@ -46,9 +46,8 @@ from parity.reports.headline import heading
 from parity.reports.losses import print_notices
 from parity.reports.triage import print_edit, print_outcome, print_undone, say_where
 from parity.triage import editing, exporting, fields, store
-from parity.triage.entries import EVERY_CONFIG
 from parity.triage.importing import import_sheet
-from parity.triage.patterns import not_gaps, reasons_replaced, tests_matching
+from parity.triage.patterns import not_gaps, reasons_replaced, tests_to_edit
 from parity.triage.sheet import read_sheet
 from parity.words import plural
 
@@ -139,10 +138,7 @@ def set_(
     with _existing(db) as connection:
         with store.merged(connection, path, dry_run=True):  # so that the filters see a colleague's edits too
             scope = scope_of(connection, commit, lane, config)
-            tests = {
-                name: tests_matching(connection, patterns or [], scope._replace(configs=[name] if name else []), only)
-                for name in scope.configs or [EVERY_CONFIG]
-            }
+            tests = tests_to_edit(connection, patterns or [], scope, only)
             replaced = reasons_replaced(connection, scope.sha, tests, values)
         terminal.note(heading(commits.commit(connection, scope.sha)))
         print_notices(of_scope(connection, scope))  # the edit misses any gap that this commit does not show

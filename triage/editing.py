@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import json
 import sqlite3
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 from pathlib import Path
 from typing import NamedTuple
 
@@ -13,7 +13,7 @@ from parity.queries.choosing.lookup import Test
 from parity.queries.database import now
 from parity.queries.gaps.gap_filter import NONE
 from parity.triage import store
-from parity.triage.entries import EVERY_CONFIG, Edit, Entries, Replaced, stamp
+from parity.triage.entries import Edit, Entries, Replaced, stamp
 from parity.triage.fields import FIELDS, checked
 from parity.triage.shown import Seen, need_seen
 from parity.words import plural
@@ -43,13 +43,6 @@ class Undone(NamedTuple):
     written: bool
 
 
-def set_values(
-    db: sqlite3.Connection, path: Path, tests: Iterable[Test], values: Mapping[str, str], config: str = EVERY_CONFIG
-) -> Result:
-    """`values` are by field, and an empty one clears it. `path` is the triage file."""
-    return set_by_config(db, path, {config: list(tests)}, values)
-
-
 def set_by_config(
     db: sqlite3.Connection,
     path: Path,
@@ -58,7 +51,10 @@ def set_by_config(
     dry_run: bool = False,
     seen: Seen | None = None,
 ) -> Result:
-    """One edit, with each config's own tests. With `seen`, it refuses to replace a value that was not shown."""
+    """Make one edit, with each config's own tests. `values` are by field, and an empty one clears it.
+
+    `path` is the triage file. With `seen`, it refuses to replace a value that was not shown.
+    """
     # The filters' word for no value clears a field. As a value, no filter could tell it from none.
     values = {field: "" if value.strip().lower() == NONE else checked(field, value) for field, value in values.items()}
     if not values:

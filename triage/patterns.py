@@ -17,10 +17,23 @@ from parity.queries.gaps import gaps
 from parity.queries.gaps.gap_filter import Filter
 from parity.triage.entries import EVERY_CONFIG
 from parity.triage.fields import REASON
+from parity.triage.shown import Gap, tests_by_config
 from parity.words import short
 
 
-def tests_matching(db: sqlite3.Connection, patterns: Sequence[str], scope: Scope, only: Filter) -> list[Test]:
+def tests_to_edit(db: sqlite3.Connection, patterns: Sequence[str], scope: Scope, only: Filter) -> dict[str, list[Test]]:
+    """Return the tests by config. A pattern names tests, in every config, but a filter chooses single gaps."""
+    if scope.configs:
+        return {name: _tests_matching(db, patterns, scope._replace(configs=[name]), only) for name in scope.configs}
+    tests = _tests_matching(db, patterns, scope, only)
+    if not only.given():
+        return {EVERY_CONFIG: tests}
+    named = set(tests)
+    matched = {gap for gap in map(Gap.of, gaps.select(db, scope, only)) if gap.test in named}
+    return tests_by_config(db, scope.sha, matched)
+
+
+def _tests_matching(db: sqlite3.Connection, patterns: Sequence[str], scope: Scope, only: Filter) -> list[Test]:
     """The gaps that match the filter and any pattern. With no filter, a test that is no gap can be named exactly."""
     found = gaps.find(db, scope, only)
     if found.why_empty and only.given():

@@ -482,7 +482,7 @@ def test_any_run_of_edits_can_be_undone_step_by_step(parity):
                 continue
             before, config = rows(db, shown), dice.choice(["", "default", "inductor"])
             values = {"state": dice.choice(["", "blocked", "wont_fix"]), "ticket": dice.choice(["", "T-1"])}
-            if editing.set_values(db, path, dice.sample(tests, dice.randint(1, 2)), values, config).edit_id:
+            if editing.set_by_config(db, path, {config: dice.sample(tests, dice.randint(1, 2))}, values).edit_id:
                 earlier.append(before)
 
 
