@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
+import shlex
 from collections.abc import Collection
-from datetime import timedelta
+from datetime import UTC, datetime, timedelta
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -24,7 +25,9 @@ if TYPE_CHECKING:
     from parity.ingest.ci import Ingester
     from parity.ingest.old_logs import Waiting
     from parity.ingest.sync import Due
+    from parity.ingest.upstream.records import WorkflowRun
 
+_USUAL_SINCE = "3d"
 _UNANSWERED_COMMITS = 3  # in a row, after which S3 is taken to be down
 
 IngestLanes = Annotated[
@@ -83,7 +86,13 @@ def ingest(
 
 @app.command(rich_help_panel=Panel.COLLECT)
 def sync(
-    since: Annotated[str, typer.Option(metavar="TIME", help="How far back to look, such as 12h or 3d.")] = "3d",
+    since: Annotated[
+        str | None,
+        typer.Option(
+            metavar="TIME",
+            help=f"How far back to look, such as 12h. Default: {_USUAL_SINCE}, or to the newest stored commit if that is older.",
+        ),
+    ] = None,
     branch: Annotated[str | None, typer.Option(metavar="NAME", help="Default: the repository's main branch.")] = None,
     dry_run: Annotated[bool, typer.Option("--dry-run", help="List the commits, and store nothing.")] = False,
     reports: Annotated[
@@ -112,6 +121,7 @@ def sync(
     db: Db = DEFAULT_DB,
 ) -> None:
     """Ingest a branch's new commits, newest first, and revisit unfinished ones."""
+    catch_up, since = since is None, _USUAL_SINCE if since is None else since
     window, wait = length_of_time(since, "--since"), length_of_time(max_wait, "--max-wait")
     oldest = None if prune_older_than is None else age_to_prune(prune_older_than, "--prune-older-than")
     if oldest is not None and oldest < window:
@@ -130,12 +140,10 @@ def sync(
         need_folder(source)
     from parity.ingest.ci import ingester
     from parity.ingest.downloads import Scope
-    from parity.ingest.sync import commits_due, find_runs
 
     with Bar() as bar, ingester(db, repo, Scope(lane or (), config or (), not no_logs), bar) as run:
         branch = branch or run.services.main_branch
-        runs = find_runs(run.services, branch, window)
-        due = commits_due(run.db if run.has_database else None, branch, runs, run.scope)
+        runs, due = _find_commits(run, branch, window, catch_up)
         terminal.note(f"{plural(len(due), 'commit')} of {branch} to ingest")
         if dry_run:
             due += _announce_old_logs([each for each in _waiting(run) if each.sha not in dict(due)])
@@ -162,6 +170,31 @@ def sync(
     if outcomes and set(outcomes) == {Exit.UNUSABLE}:
         raise ParityError("no commit could be ingested. Run: parity doctor")
     finish(incomplete=any(outcomes))
+
+
+def _find_commits(run: Ingester, branch: str, window: timedelta, catch_up: bool) -> tuple[list[WorkflowRun], list[Due]]:
+    """Returns the runs found and the commits to ingest, in order. What an outage left out is taken too, or named."""
+    from parity.ingest.sync import commits_due, find_runs, time_behind
+
+    db = run.db if run.has_database else None
+    runs = find_runs(run.services, branch, window)
+    due = commits_due(db, branch, runs, run.scope)
+    if not db or (behind := time_behind(db, branch)) <= window:
+        return runs, due
+    days = behind.days + 2  # a day to spare, so that the command below still reaches tomorrow
+    all_runs = find_runs(run.services, branch, behind + timedelta(minutes=1))
+    all_due = commits_due(db, branch, all_runs, run.scope)
+    if not (missed := dict(all_due).keys() - dict(due).keys()):
+        return runs, due
+    hole = f"{plural(len(missed), 'commit')} of {branch} from {datetime.now(UTC) - behind:%Y-%m-%d} on"
+    if catch_up:
+        terminal.note(f"Going back to the newest stored commit, for {hole}. The oldest come first.")
+        return all_runs, all_due[::-1]  # so that a sync which is cut short leaves no hole behind its newest commit
+    terminal.warn(
+        f"--since leaves a hole in the history: {hole}. GitHub deletes runs within 90 days. To fill it, run, with your "
+        f"other options: parity sync --since {days}d --branch {shlex.quote(branch)}"
+    )
+    return runs, due
 
 
 def _sync_commit(run: Ingester, sha: str, branch: str, bar: Bar) -> Exit:

@@ -28,6 +28,13 @@ class Due(NamedTuple):
     why: str
 
 
+def time_behind(db: sqlite3.Connection, branch: str) -> timedelta:
+    """Returns the age of the branch's newest stored commit, or zero when it has none."""
+    sql = "select max(committed_at) from _commits where branch = ? and kind = 'branch'"
+    (newest,) = db.execute(sql, (branch,)).fetchone()
+    return datetime.now(UTC) - datetime.fromisoformat(newest) if newest else timedelta()
+
+
 def find_runs(services: Services, branch: str, since: timedelta) -> list[WorkflowRun]:
     """Trunk's pushes, and every scheduled run: any of those may hold a lane."""
     now = datetime.now(UTC)

@@ -132,3 +132,31 @@ def test_sync_keeps_sites_current_and_waits_for_a_commit_that_the_checkout_lacks
     assert not parity.db.exists()
     assert unknown.sha[:9] in parity.run("sync", "--source", "pytorch").stderr
     assert parity.rows("select sha, site from gap_sites") == [(known.sha, "test/test_a.py:3")]
+
+
+def outage(parity, world):
+    """Stores a commit of ten days ago, and returns the SHAs of three later ones, oldest first."""
+    world.clock -= timedelta(days=10)
+    parity.run("ingest", world.trunk(suite(), suite()).commit.sha)
+    shas = []
+    for days in (2, 3, 5):
+        world.clock += timedelta(days=days)
+        shas.append(world.trunk(suite(), suite()).commit.sha)
+    return shas
+
+
+def test_after_an_outage_sync_goes_back_to_the_newest_stored_commit(parity, world):
+    shas = outage(parity, world)
+    assert due(parity) == [(sha, "new") for sha in shas]
+    assert "for 2 commits of main" in parity.run("sync").stderr
+    assert parity.rows("select count(*) from commits where complete") == [(4,)]
+    assert "Going back" not in parity.run("sync").stderr
+
+
+def test_a_hole_that_since_leaves_is_named_with_the_command_that_fills_it(parity, world):
+    outage(parity, world)
+    said = " ".join(parity.run("sync", "--since", "3d").stderr.split())
+    assert "a hole in the history: 2 commits of main" in said
+    assert parity.rows("select count(*) from commits") == [(2,)]
+    parity.run(*said.partition("options: parity ")[2].split()[:5])
+    assert parity.rows("select count(*) from commits where complete") == [(4,)]
