@@ -14,6 +14,7 @@ from parity.identity import class_of, dotted, module_of, name_of, verdict_config
 from parity.ingest.parse.sheets import Sheet, SheetRow, open_sheet
 from parity.queries.choosing.lookup import Test, tests_spelled
 from parity.queries.choosing.spellings import Spelling, spelling_of
+from parity.queries.gaps.gap_filter import NONE
 from parity.triage.exporting import COLUMNS, MARK, Mark, mark_of
 from parity.triage.fields import COMMENTS, FIELDS, REVIEW_BY, checked, dates_in
 
@@ -125,6 +126,8 @@ def _values(field: str, cells: list[str], mark: Mark | None) -> list[str]:
     """What a field's columns say. Comments add up; otherwise a cell that was typed beats one that was exported."""
     if error := next(filter(_FORMULA_ERROR.fullmatch, cells), None):
         raise ParityError(f"{error} is a formula's error. Type the value, with ' before it if it starts with - or =.")
+    if any(cell.lower() == NONE and not (mark and mark.had(field, cell)) for cell in cells):
+        raise ParityError(f"{NONE} means no value, and a sheet erases nothing. Erase with: parity triage set --clear.")
     values = list(dict.fromkeys(checked(field, _date(cell, mark) if field == REVIEW_BY else cell) for cell in cells))
     if field == COMMENTS:
         return ["\n".join(values)]

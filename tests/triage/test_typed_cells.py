@@ -78,6 +78,8 @@ def test_every_column_of_a_field_is_read(parity):
         ("test,owner,owner\ntest_a1,x,y", "invalid"),
         ("test,review_by\ntest_a1,2027-02-30", "invalid"),
         ("test,owner\ntest_a1,#N/A", "invalid"),
+        ("test,owner\ntest_a1,(none)", "invalid"),
+        ("test,ticket\ntest_a1, (None) ", "invalid"),
         ("test,owner\ntest_nothing,x", "unmatched"),
         ("test,owner\ntest_a1,,x", "unmatched"),
         ("test,owner\ntest_a1,x\ntest_a1,y", "conflict"),
