@@ -22,7 +22,7 @@ select
     'it has no test file in common with ' || iif(a.sha = b.sha, '', substr(b.sha, 1, 12) || '@') || b.lane
         || ' (' || {{ first_file('a') }} || ' here, ' || {{ first_file('b') }} || ' there), '
         || 'most likely because pytest ran with different rootdirs' as detail,
-    'Run both with the same --rootdir, and import again.' as remedy
+    'Run both with the same --rootdir, and import again with --replace.' as remedy
 from _sides a
 cross join _sides b on b.config = a.config
 where not exists (select 1 from _losses where side_id = a.id and cause in ('config_not_run', 'lost_shard', 'not_picked'))

@@ -123,7 +123,7 @@ def test_lanes_with_no_file_in_common_are_unknown_until_one_is_imported_again(pa
         assert parity.run(*command, status=3).stderr.count("different rootdirs") == 1
     assert parity.rows("select sound from lanes where lane = 'mi350'") == [(0,)]
     parity.write("again/0.xml", report("test_pad", a="", b=""))
-    parity.run("import", "again", "--sha", "s", "--lane", "cuda")
+    parity.run("import", "again", "--sha", "s", "--lane", "cuda", "--replace")
     assert statuses(parity) == {"test_b": "MISSED"}
 
 
