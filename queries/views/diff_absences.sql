@@ -8,7 +8,7 @@
 -- picks_tests: 1 when the run may have picked part of the suite.
 -- four_gpu: 1 when `distributed_4gpu` ran.
 -- ended_early: 1 when a job ended badly, and so may have left files out.
--- whole_files: With `ended_early`, a JSON list of the files that the logs prove whole. A name without a backend stands for every backend.
+-- whole_files: With `ended_early`, a JSON list of the files that are proved whole, or to have moved. A name without a backend stands for every backend.
 -- moved_files: A JSON list of the files that ran under `inductor` in place of this config.
 -- losses: A JSON list of each loss's cause and file. The file is empty when the loss names none.
 select
