@@ -6,9 +6,10 @@ import os
 import sqlite3
 import sys
 from importlib import import_module
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
+from typer.core import TyperGroup
 
 from parity import terminal
 from parity.errors import Exit, ParityError
@@ -33,10 +34,32 @@ _MODULES = {
     "triage": "triage",
     "rules": "rules",
 }
+# The panels of `parity --help`, and their commands, in the order shown.
+_PANELS = {
+    "Every day": "sync ingest report diff explain gaps why fixes unskip triage digest serve",
+    "Try it, or bring your own results": "demo import reconcile",
+    "Look closer": "tests history flaky slow blame commits jobs losses incidents",
+    "Plan shards": "shards test-times",
+    "Keep the database": "doctor backup prune rules export push",
+}
+_PANEL_OF = {command: panel for panel, commands in _PANELS.items() for command in commands.split()}
+
+
+class _PanelledGroup(TyperGroup):
+    """The top command, which lists the others as _PANELS does."""
+
+    def __init__(self, **settings: Any) -> None:
+        super().__init__(**settings)
+        for name, command in self.commands.items():
+            vars(command)["rich_help_panel"] = _PANEL_OF[name]
+
+    def list_commands(self, ctx: object) -> list[str]:
+        return [name for name in _PANEL_OF if name in self.commands]
 
 
 def build_app(command: str = "") -> typer.Typer:
     app = typer.Typer(
+        cls=_PanelledGroup,
         help="Which PyTorch tests pass on CUDA but are skipped or missing on ROCm, and what changed. Try: parity demo",
         no_args_is_help=True,
         pretty_exceptions_enable=False,
@@ -44,8 +67,7 @@ def build_app(command: str = "") -> typer.Typer:
     )
     app.callback()(_options)
     for module in [module for module, commands in _MODULES.items() if command in commands.split()] or _MODULES:
-        own: typer.Typer = import_module(f"parity.commands.{module}").app
-        app.add_typer(own, rich_help_panel=own.rich_help_panel)
+        app.add_typer(import_module(f"parity.commands.{module}").app)
     return app
 
 

@@ -70,7 +70,7 @@ DryRun = Annotated[bool, typer.Option("--dry-run", help="Say what would change, 
 app = typer.Typer(
     name="triage",
     rich_help_panel=Panel.COMPARE,
-    help="Give gaps a reason, an owner, a state and comments, and share them.",
+    help="Give gaps a reason, an assignee, a state and comments, and share them.",
     no_args_is_help=True,
 )
 

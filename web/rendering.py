@@ -21,20 +21,20 @@ from parity.words import CUDA, HEADLINE_CONFIGS, VERSION, plural, short
 TEMPLATES = Path(__file__).parent / "templates"
 STATIC = Path(__file__).parent / "static"
 
-_NAVIGATION = {
-    "commits": "Commits",
-    "commit": "Report",
-    "compare": "Compare",
-    "gaps": "Gaps",
-    "fix-first": "Fix first",
-    "unskip": "Unskip",
-    "absent": "Absent",
-    "untested": "Untested",
-    "flaky": "Flaky",
-    "slow": "Slow",
-    "shards": "Shards",
+# Each tab, with its pages' routes and labels. A tab opens its first page, and shows the others in a second row.
+_TABS = {
+    "Report": {"commit": "Report"},
+    "Diff": {"compare": "Diff"},
+    "Gaps": {
+        "gaps": "Gaps",
+        "fix-first": "Fixes",
+        "unskip": "Unskip",
+        "absent": "Missed and unknown",
+        "untested": "Untested",
+    },
+    "Health": {"flaky": "Flaky", "slow": "Slow", "shards": "Shards"},
+    "Data": {"commits": "Commits", "jobs": "Jobs", "sql": "SQL"},
 }
-_AGAINST_CUDA = ("gaps", "fix-first", "unskip", "absent", "untested")
 # Our pages run no script and load nothing from elsewhere, whatever a test's name or message holds.
 _HEADERS = {
     "content-security-policy": (
@@ -94,13 +94,21 @@ def response(html: str, status: int = 200) -> Response:
 
 def header(mount: Mount, section: str, commit: str | None = None, lane: str | None = None) -> Markup:
     """The navigation and the search box. Both keep the commit and lane, as the address names them."""
-    kept = {"sha": commit and linked(commit), "lane": lane}
-    kept = {key: value for key, value in kept.items() if value}
-    links = []
-    for page, label in _NAVIGATION.items():
-        arguments = {"b" if (page, key) == ("compare", "sha") else key: value for key, value in kept.items()}
-        if page in _AGAINST_CUDA and lane == CUDA:
-            del arguments["lane"]
-        links.append((label, mount.page(page, **arguments), page == section))
-    links.append(("SQL", address(mount.root, kept), section == "sql"))
-    return Markup(render("_header", mount, {"links": links, "kept": kept}))
+    named = {"sha": commit and linked(commit), "lane": lane}
+    kept = {key: value for key, value in named.items() if value}
+    tabs = [(tab, _link(mount, next(iter(pages)), kept), section in pages) for tab, pages in _TABS.items()]
+    group = next((pages for pages in _TABS.values() if section in pages), {})
+    links = [(label, _link(mount, page, kept), page == section) for page, label in group.items()]
+    return Markup(render("_header", mount, {"tabs": tabs, "links": links, "kept": kept}))
+
+
+def _link(mount: Mount, page: str, kept: Mapping[str, str]) -> str:
+    """Return a page's address, with as much of the kept commit and lane as that page can take."""
+    if page == "sql":
+        return address(mount.root, kept)
+    arguments = dict(kept)
+    if page == "compare" and "sha" in kept:
+        arguments = {"b": arguments.pop("sha"), **arguments}
+    if page in _TABS["Gaps"] and kept.get("lane") == CUDA:  # CUDA has no gaps against itself
+        del arguments["lane"]
+    return mount.page(page, **arguments)

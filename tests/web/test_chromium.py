@@ -98,7 +98,7 @@ def test_compare_two_lanes_and_then_a_pr(browser, demo):
     with tab(browser, demo) as page:
         page.goto("/parity/-/compare")
         page.get_by_label("Lane before").select_option("mi300")
-        follow(page, page.get_by_role("button", name="Compare"))
+        follow(page, page.get_by_role("button", name="Diff"))
         assert page.locator(".facts dt").all_inner_texts() == ["Before, on mi300", "After, on mi350"]
         page.get_by_label("Lane before").select_option("")
         page.locator("[name=b]").fill("1001")

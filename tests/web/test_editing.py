@@ -33,7 +33,7 @@ def test_selected_gaps_get_every_field_in_the_database_and_the_file(parity, edit
     page = submit(editor, "gaps", apply="selected", test=[A2], **values)
     assert "1 test matched. 6 values changed." in page.text
     assert said(parity) == sorted(("test_a2", "", field, value) for field, value in values.items())
-    assert page.column("gaps", "Reason", "Owner")[0] == ("Ü <b>", "bob")
+    assert page.column("gaps", "Reason", "Assignee")[0] == ("Ü <b>", "bob")
     assert "3 gaps: 2 actionable" in page.text
     assert "3 gaps in 10 CUDA tests 2 of the gaps actionable" in editor.page("/?lane=mi350").card("mi350").text
 

@@ -38,21 +38,28 @@ def test_the_navigation_and_the_search_box_keep_the_commit_and_lane(lossy):
     for start in ("/parity/-/gaps", "/parity/verdicts"):
         page = lossy.page(f"{start}?{urlencode(here)}")
         assert page.form('role="search"')[1] == here
-        for label in (
-            "Commits",
-            "Report",
-            "Gaps",
-            "Fix first",
-            "Unskip",
-            "Absent",
-            "Untested",
-            "Flaky",
-            "Slow",
-            "Shards",
-        ):
+        for label in ("Report", "Gaps", "Health", "Data"):
             assert arguments(page.link(label)) == here
-    assert arguments(lossy.page(page.link("Compare")).link("Gaps")) == here
+    assert arguments(lossy.page(page.link("Diff")).link("Gaps")) == here
     assert arguments(lossy.page(page.link("Commits")).link("Gaps")) == here
+
+
+@pytest.mark.parametrize(
+    ("tab", "labels"),
+    [
+        ("Gaps", ["Gaps", "Fixes", "Unskip", "Missed and unknown", "Untested"]),
+        ("Health", ["Flaky", "Slow", "Shards"]),
+        ("Data", ["Commits", "Jobs", "SQL"]),
+    ],
+)
+def test_each_page_of_a_tab_links_to_the_others(lossy, tab, labels):
+    here = {"sha": lossy.first[:12], "lane": "mi300"}
+    page = lossy.page(lossy.page(f"commit?{urlencode(here)}").link(tab))
+    for label in labels:
+        assert arguments(page.link(label)) == here
+        page = lossy.page(page.link(label))
+        assert f'aria-current="true">{tab}<' in page.html
+        assert f'aria-current="page">{label}<' in page.html
 
 
 def test_a_search_from_a_page_about_one_lane_stays_on_its_commit(lossy):

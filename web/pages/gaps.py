@@ -22,7 +22,7 @@ from parity.web.tables import Table, saved
 
 FILTERS = (*(field.name for field in fields(Filter) if field.name != "kind"), "class", "owner", "test_file")
 _GROUPINGS = "site template operator dtype message reason file assignee state issue since"
-_HEADINGS = {"skip_reason": "Reason", "assignee": "Owner", "masked_message": "Message", "since_sha": "Since"}
+_HEADINGS = {"skip_reason": "Reason", "assignee": "Assignee", "masked_message": "Message", "since_sha": "Since"}
 _OF_AN_ISSUE = "issue_url: Issue, gaps, since: Since, age_days: Days, rerun_passes: Rerun passes, rerun_failures: Rerun failures, advice"
 
 
@@ -72,7 +72,7 @@ def download(page: Page) -> Rows:
 
 def _gaps(page: Page, scope: Scope, only: Filter, found: Sequence[Row]) -> Table:
     source = saved("gaps_of_a_commit", **shared.parameters(page.db, scope, scope.lanes[0], only))
-    columns = "test, config, status, skip_reason: Reason, why: Message, assignee: Owner, progress: State, since: Since"
+    columns = "test, config, status, skip_reason: Reason, why: Message, assignee: Assignee, progress: State, since: Since"
     table = page.table_of("gaps", found, columns, source, size=50)
     for row in table.rows:
         row |= gap_cells.of_gap(page, row)

@@ -18,7 +18,7 @@ from parity.web.page import Context, Page
 
 FIELDS = {
     "skip_reason": "Reason",
-    "assignee": "Owner",
+    "assignee": "Assignee",
     "state": "State",
     "ticket": "Ticket",
     "review_by": "Review by",
