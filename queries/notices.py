@@ -68,17 +68,31 @@ def advisory(notices: Iterable[Notice]) -> list[Notice]:
 
 
 def of_scope(db: sqlite3.Connection, scope: Scope) -> list[Notice]:
-    """All that applies to a question about one commit."""
-    asked = scope.lanes if scope.lanes_asked else []
-    found = of_choice(db, scope.name, scope.sha, asked)
-    found += of_sides(db, [Side(scope.sha, lane) for lane in scope.lanes], scope.configs, scope.against_cuda)
-    if not asked:
+    """Return all that applies to a question about one commit. A comparison of tests adds `of_names` to its own."""
+    found = of_names(db, scope)
+    if not scope.needs.results:  # it lists what went wrong, or spans many commits, so no loss makes it incomplete
+        return advisory(found + of_commit(db, scope.sha, scope.lanes))
+    bases = [pairing.base for pairing in scope.pairings if pairing.base and scope.base]
+    found += of_sides(db, scope.sides + bases, scope.configs, scope.against_cuda)
+    if not (scope.lanes_asked or scope.needs.one_lane):
         found += of_commit(db, scope.sha)
         explained = missing_lanes.unbuilt(db, scope.sha)
         if absent := [lane for lane in _newest_sound(db, scope.sha) if lane not in explained]:
             text = f"{short(scope.sha)} has no results for {', '.join(absent)}. Ask for a lane to get its newest."
             found.append(Notice(NoticeKind.ABSENT_LANE, text, scope.sha))
     return list(dict.fromkeys(found))
+
+
+def of_names(db: sqlite3.Connection, scope: Scope) -> list[Notice]:
+    """Return why `latest`, as the scope's commit or base, is not the newest commit."""
+    if not scope.base:
+        return of_choice(db, scope.name, scope.sha, scope.asked)
+    theirs = [scope.base.lane] if scope.base.lane else scope.asked
+    ours = scope.asked
+    if scope.base.sha == scope.sha:  # two lanes of one commit were chosen together
+        ours = theirs = list(dict.fromkeys(theirs + ours))
+    found = of_choice(db, scope.base_name.partition("@")[0], scope.base.sha, theirs)
+    return list(dict.fromkeys(found + of_choice(db, scope.name.partition("@")[0], scope.sha, ours)))
 
 
 def of_sides(
@@ -159,7 +173,7 @@ def absent_lanes(db: sqlite3.Connection, sha: str, asked: Sequence[str] = ()) ->
     Its `sha` is the lane's newest sound commit. A lane that was asked for makes the answer incomplete.
     """
     if asked:
-        branch, stored = _branch(db, sha), commits.lanes_of(db, sha)
+        branch, stored = commits.branch_of(db, sha), commits.lanes_of(db, sha)
         newest = {lane: commits.newest_sound(db, [lane], branch=branch) for lane in asked if lane not in stored}
     else:
         newest = _newest_sound(db, sha)
@@ -167,9 +181,7 @@ def absent_lanes(db: sqlite3.Connection, sha: str, asked: Sequence[str] = ()) ->
         newest |= {lane: newest.get(lane) for lane in missing_lanes.unbuilt(db, sha) if lane not in stored}
     found = []
     for lane, sound in newest.items():
-        step = f"Its newest sound commit: parity report {short(sound)} --lane {lane}" if sound else ""
-        text = missing_lanes.cause(db, sha, lane)
-        text = text or f"{lane} did not run on {short(sha)}. {step or 'No recent commit is sound for it.'}"
+        text = missing_lanes.absence(db, sha, lane, sound)
         found.append(Notice(NoticeKind.NOT_COMPARED if asked else NoticeKind.ABSENT_LANE, text, sound, lane))
     return found
 
@@ -261,7 +273,7 @@ def _trouble(db: sqlite3.Connection, sha: str, lanes: Sequence[str]) -> str | No
             return notice.text
     sql = "select lane from lanes where sha = ? and not sound and vendor != 'other' order by lane = 'cuda', lane"
     for (lane,) in db.execute(sql, (sha,)).fetchall():
-        if (not lanes or lane in lanes) and (lost := losses.losses_of(db, Side(sha, lane), with_cuda=True)):
+        if ran and (not lanes or lane in lanes) and (lost := losses.losses_of(db, Side(sha, lane), with_cuda=True)):
             worst = min(lost, key=lambda loss: loss["test_file"] is not None)
             return f"{short(sha)} lost evidence: on {worst['lane']} {worst['job_config']}, {worst['detail']}."
     return None
@@ -279,15 +291,10 @@ def _newest_sound(db: sqlite3.Connection, sha: str) -> dict[str, str | None]:
         order by l.lane, c.position
     """
     stored, newest = commits.lanes_of(db, sha), dict[str, str | None]()
-    for lane, sound in db.execute(sql, (_branch(db, sha), _RECENT_COMMITS)):
+    for lane, sound in db.execute(sql, (commits.branch_of(db, sha), _RECENT_COMMITS)):
         if lane not in stored:
             newest[lane] = sound or newest.get(lane)
     return newest
-
-
-def _branch(db: sqlite3.Connection, sha: str) -> str:
-    commit = commits.commit(db, sha)
-    return str(commit["branch"]) if commit["position"] else commits.default_branch(db)
 
 
 def _is(count: int) -> str:

@@ -131,6 +131,12 @@ def default_branch(db: sqlite3.Connection) -> str:
     return str(other[0]) if other else main
 
 
+def branch_of(db: sqlite3.Connection, sha: str) -> str:
+    """Return the branch in whose history the commit is, else the default one."""
+    row = commit(db, sha)
+    return str(row["branch"]) if row["position"] else default_branch(db)
+
+
 def stored_lanes(db: sqlite3.Connection) -> list[str]:
     """Of any commit. CUDA last."""
     return [lane for (lane,) in db.execute(_LANES)]
@@ -164,6 +170,15 @@ def need_known_lanes(db: sqlite3.Connection, lanes: Sequence[str]) -> None:
     for lane in lanes:
         if not db.execute("select 1 from lanes where lane = ?", (lane,)).fetchone():
             raise NotFound(f"no stored commit has a lane {lane}. The lanes are: {', '.join(sorted(stored_lanes(db)))}.")
+
+
+def lanes_with_results(db: sqlite3.Connection, lanes: Sequence[str]) -> list[str]:
+    """Return those for which some commit has results. Raise NotFound for a lane that has no job either, as `cpu` may."""
+    stored = stored_lanes(db)
+    for lane in lanes:
+        if lane not in stored and not db.execute("select 1 from jobs where lane = ?", (lane,)).fetchone():
+            need_known_lanes(db, [lane])
+    return [lane for lane in lanes if lane in stored]
 
 
 def need_known_configs(db: sqlite3.Connection, names: Sequence[str]) -> list[str]:

@@ -62,3 +62,9 @@ def cause(db: sqlite3.Connection, sha: str, lane: str | None = None) -> str | No
     return next(
         (build_sentence(sha, build) for build in missing_builds(db, sha) if lane in (None, build["lane"])), None
     )
+
+
+def absence(db: sqlite3.Connection, sha: str, lane: str, sound: str | None) -> str:
+    """Return why the commit lacks the lane, or else where to find it. `sound` is the lane's newest sound commit."""
+    step = f"Its newest sound commit: parity report {short(sound)} --lane {lane}" if sound else ""
+    return cause(db, sha, lane) or f"{lane} did not run on {short(sha)}. {step or 'No recent commit is sound for it.'}"

@@ -1,14 +1,15 @@
-"""Decide what a report compares: each lane with its base, which is the same commit's CUDA unless one is named."""
+"""Pair each lane of a scope with the side that it is compared with."""
 
 from __future__ import annotations
 
 import json
+import shlex
 import sqlite3
 from collections.abc import Sequence
 from dataclasses import dataclass
 
 from parity.errors import NotFound, ParityError, Unanswerable
-from parity.queries.choosing import commits
+from parity.queries.choosing import commits, missing_lanes
 from parity.queries.choosing.commits import Side
 from parity.queries.connection import setting
 from parity.words import CUDA, HEADLINE_CONFIGS, short
@@ -89,6 +90,52 @@ def pairings_of(
         have = sorted({config for pairing in pairings for config in commits.configs_of(db, pairing.side)})
         raise NotFound(f"{short(sha)} has no config {' or '.join(configs)}. Give --config one of: {', '.join(have)}.")
     return pairings
+
+
+def lane_by_lane(
+    db: sqlite3.Connection, a: Side, b: Side, lanes: Sequence[str], configs: Sequence[str], one_lane: bool = False
+) -> list[Pairing]:
+    """Return each lane of `b` paired with its lane of `a`. `one_lane` asks for exactly one, which is not CUDA unless named.
+
+    With a lane on one side only, the other side is one of `lanes`, or else its only lane, or else that lane too.
+    """
+    if a.lane or b.lane:
+        names = [(x, y) for x in _lanes(db, a, b, lanes) for y in _lanes(db, b, a, lanes)]
+    else:
+        names = [(lane, lane) for lane in _shared_lanes(db, a.sha, b.sha, lanes)]
+        names = [pair for pair in names if lanes or not one_lane or CUDA not in pair]
+    if unused := [lane for lane in lanes if not any(lane in pair for pair in names)]:
+        raise ParityError(f"{a}, {b} and --lane {unused[0]} name different lanes. Leave out --lane.")
+    if one_lane and len(names) != 1:
+        have = f"share the lanes {', '.join(lane for lane, _ in names)}" if names else "share no lane beside cuda"
+        raise ParityError(f"{a} and {b} {have}. Choose with --lane, or write COMMIT@lane.")
+    paired = [_pairing(db, b.sha, y, Side(a.sha, x), configs) for x, y in names]
+    if not any(pairing.configs for pairing in paired):
+        sides = Side(a.sha, names[0][0]), paired[0].side
+        have = "; ".join(f"{side} has {', '.join(sorted(commits.configs_of(db, side))) or 'none'}" for side in sides)
+        raise Unanswerable(f"there is no config to compare ({have}). Check --config, or import with --config.")
+    commits.need_known_configs(db, configs)
+    return paired
+
+
+def _shared_lanes(db: sqlite3.Connection, a: str, b: str, asked: Sequence[str]) -> list[str]:
+    commits.need_lanes(db, a, asked)
+    mine, theirs = commits.lanes_of(db, a), commits.lanes_of(db, b)
+    if common := commits.need_lanes(db, b, asked) or [lane for lane in mine if lane in theirs]:
+        return common
+    if mine and theirs:
+        step = f"Name the lanes: parity diff {shlex.join(map(str, (Side(a, mine[0]), Side(b, theirs[0]))))}"
+    else:
+        empty = b if mine else a
+        step = missing_lanes.cause(db, empty) or f"Run: parity ingest {short(empty)}"
+    raise Unanswerable(f"{short(a)} and {short(b)} share no lane. {step}")
+
+
+def _lanes(db: sqlite3.Connection, side: Side, other: Side, asked: Sequence[str]) -> list[str]:
+    if side.lane:
+        return [side.lane]
+    stored = commits.lanes_of(db, side.sha)
+    return commits.need_lanes(db, side.sha, asked or (stored if len(stored) == 1 else [other.lane or ""]))
 
 
 def _bases(db: sqlite3.Connection, sha: str, lanes: list[str], against: Side) -> dict[str, Side]:
