@@ -22,7 +22,7 @@ from parity.queries import catalog
 from parity.queries.choosing import commits
 from parity.queries.choosing.pairings import Pairing, pairings_of
 from parity.queries.connection import Row
-from parity.queries.figures import SLOW, agree_pct, figures_of, pooled
+from parity.queries.figures import SLOW, Tally, agree_pct
 from parity.words import (
     CUDA,
     DEFAULT,
@@ -121,7 +121,7 @@ def reconcile(db: sqlite3.Connection, path: Path, sha: str, lane: str) -> Reconc
         theirs = _Theirs(old, pairing.subset)
     if not old.against_cuda or not theirs.counts.cuda_total:
         raise ParityError(f"{path} has no CUDA results, so it gives no AGREE %. Give a CSV that compares with CUDA.")
-    headline = pooled(figures for config, figures in figures_of(db, pairing).items() if config in HEADLINE_CONFIGS)
+    headline = Tally(db, pairing).figures([config for config in pairing.configs if config in HEADLINE_CONFIGS])
     result = Reconciliation(pairing, theirs.counts, Counts(headline.gaps, headline.base_total), theirs.older)
     judge, by_cause = _Judge(db, pairing, theirs.configs), defaultdict(list)
     for key, old_rows, our_rows in _differing(theirs.groups, _ours(db, pairing), _merged_files(db, sha)):

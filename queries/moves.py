@@ -12,7 +12,7 @@ from parity.queries.choosing import commits
 from parity.queries.choosing.commits import Side
 from parity.queries.choosing.pairings import Pairing
 from parity.queries.connection import Row, rows
-from parity.queries.figures import Figures, figures_of, pooled
+from parity.queries.figures import Figures, Tally
 from parity.queries.losses import losses_of
 from parity.words import CUDA, FOUR_GPU, HEADLINE_CONFIGS, plural, short
 
@@ -71,11 +71,6 @@ class Move:
         seconds = abs(self.seconds)
         unit, name = (DAY, "day") if seconds >= 2 * DAY else (3600, "hour") if seconds >= 2 * 3600 else (60, "minute")
         return plural(round(seconds / unit), name) if seconds >= 60 else "under a minute"
-
-    @property
-    def is_week(self) -> bool:
-        """Whether it can stand for "since last week"."""
-        return WEEK <= self.seconds < 4 * WEEK
 
     @property
     def change(self) -> str:
@@ -141,7 +136,7 @@ def is_partial(db: sqlite3.Connection, side: Side, configs: Sequence[str]) -> bo
 def figures_in(db: sqlite3.Connection, side: Side, configs: Sequence[str]) -> Figures:
     """A lane's figures against its commit's CUDA, pooled over these configs."""
     pairing = Pairing(side.sha, side.lane or CUDA, Side(side.sha, CUDA), tuple(configs))
-    return pooled(figures_of(db, pairing).values())
+    return Tally(db, pairing).figures(configs)
 
 
 def _left_out(db: sqlite3.Connection, side: Side, configs: Sequence[str]) -> dict[str, set[str]]:

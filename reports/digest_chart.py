@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from datetime import datetime
 from typing import NamedTuple
 
-from parity.queries.reporting.digest_period import Point
+from parity.queries.connection import Row
 
 WIDTH, HEIGHT = 200, 48
 _MARGIN = 5
@@ -25,17 +25,17 @@ class Chart(NamedTuple):
     bars: str
 
 
-def chart_of(trend: Sequence[Point], since_sha: str | None) -> Chart | None:
+def chart_of(trend: Sequence[Row], since_sha: str | None) -> Chart | None:
     if not trend:
         return None
-    values = [point.agree_min_pct for point in trend] + [point.agree_max_pct for point in trend]
-    times = [datetime.fromisoformat(point.committed_at) for point in trend if point.committed_at]
+    values = [point["agree_min_pct"] for point in trend] + [point["agree_max_pct"] for point in trend]
+    times = [datetime.fromisoformat(point["committed_at"]) for point in trend if point["committed_at"]]
     is_dated = len(times) == len(trend)  # imports are not, and are spaced evenly
     across = _shares([time.timestamp() for time in times] if is_dated else range(len(trend)), 1)
     heights, count = _shares(values, _LEAST_SPAN), len(trend)
     down = [round(HEIGHT - _MARGIN - y * (HEIGHT - 2 * _MARGIN), 1) for y in heights]
     places = [(round(_MARGIN + x * (WIDTH - 2 * _MARGIN), 1), y) for x, y in zip(across, down[:count], strict=True)]
-    start = next((x for (x, _), point in zip(places, trend, strict=True) if point.sha == since_sha), places[-1][0])
+    start = next((x for (x, _), point in zip(places, trend, strict=True) if point["sha"] == since_sha), places[-1][0])
     caption = ["one commit so far" if len(trend) == 1 else f"low {min(values):.2f}, high {max(values):.2f}"]
     if is_dated and len(trend) > 1:
         caption.append(f"since {times[0].day} {times[0]:%b}")

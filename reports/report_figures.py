@@ -16,7 +16,7 @@ Column = tuple[str, Callable[[LaneReport], Cell]]
 _NONE = "n/a"
 _FAILED_AND_FLAKY: list[Column] = [("Failed", lambda lane: lane.failed), ("Flaky", lambda lane: lane.flaky)]
 _GAPS: Column = ("Gaps", lambda lane: lane.overall.gaps if lane.has_figure else _NONE)
-_ACTIONABLE: Column = ("Actionable", lambda lane: lane.actionable_gaps(lane.pooled_configs))
+_ACTIONABLE: Column = ("Actionable", lambda lane: lane.overall.actionable_gaps)
 _UNKNOWN: Column = ("Unknown", lambda lane: lane.overall.unknown)
 _IN_LOGS: Column = ("Failed in logs", lambda lane: len(lane.failed_in_logs))
 _MOVE: Column = ("Move", lambda lane: str(lane.move) if lane.move else None)
@@ -56,18 +56,7 @@ def _headline(report: Report, base: str) -> list[Column]:
 
 
 def _csv_headline(report: Report, base: str) -> list[Column]:
-    """Programs read these columns, so each keeps its name and place, and new ones go last."""
-    ranges: list[Column] = [("Range", lambda lane: _range(lane.overall, lane.overall.agree_range)), _UNKNOWN]
-    week: Column = ("Over a week", lambda lane: str(lane.move) if lane.week_ago else None)
-    return [
-        ("AGREE", lambda lane: _agree(lane.overall)),
-        *ranges * any(lane.overall.unknown for lane in report.lanes),
-        *[week] * any(lane.week_ago for lane in report.lanes),
-        _GAPS,
-        *_beside_the_base(base),
-        _ACTIONABLE,
-        _MOVE,
-    ]
+    return _headline(report, base)
 
 
 def _beside_the_base(base: str) -> list[Column]:
@@ -97,7 +86,12 @@ def _agree(figures: Figures) -> str:
 
 
 def _disagree(figures: Figures) -> str:
-    return percent_text(figures.disagree_pct, figures.disagree_range, figures.sound, brief=True) or _NONE
+    return percent_text(figures.disagree_pct, _disagree_range(figures), figures.sound, brief=True) or _NONE
+
+
+def _disagree_range(figures: Figures) -> Bounds | None:
+    low, high = figures.disagree_min_pct, figures.disagree_max_pct
+    return None if low is None or high is None else (low, high)
 
 
 def _range(figures: Figures, bounds: Bounds | None) -> str | None:
@@ -159,7 +153,7 @@ def config_table(report: Report, config: str) -> Section:
     if any(each and each.unknown for each in figures):
         metrics += [
             ("UNKNOWN (on either side)", lambda f: f.unknown),
-            ("DISAGREE % range", lambda f: _range(f, f.disagree_range)),
+            ("DISAGREE % range", lambda f: _range(f, _disagree_range(f))),
         ]
     if not report.two_sided:
         metrics = [

@@ -9,7 +9,7 @@ from itertools import pairwise
 from typing import NamedTuple
 
 from parity.queries.connection import Row
-from parity.queries.figures import is_firm
+from parity.queries.trend import has_point
 from parity.web.charts import Axis, Tick, axis, dates
 
 _LABEL_HEIGHT = 7
@@ -43,8 +43,8 @@ class Trend(NamedTuple):
     dates: list[Tick]
 
 
-def trend(rows: Sequence[Row], main_lane: str | None = None) -> Trend | None:
-    """`rows` are of the saved query agree_trend. Commits are evenly spaced. None when no figure is sound."""
+def chart_of(rows: Sequence[Row], main_lane: str | None = None) -> Trend | None:
+    """Return the chart of `queries.trend` rows, with commits evenly spaced, or None when no figure is sound."""
     lanes: dict[str, list[Row]] = defaultdict(list)
     for row in rows:
         lanes[row["lane"]].append(row)
@@ -67,13 +67,9 @@ def trend(rows: Sequence[Row], main_lane: str | None = None) -> Trend | None:
     )
 
 
-def _has_figure(row: Row) -> bool:
-    return row["agree_pct"] is not None and is_firm(row["sound"], (row["agree_min_pct"], row["agree_max_pct"]))
-
-
 def _alike(rows: Sequence[Row]) -> list[Row]:
     """A lane's sound figures for its most usual set of configs. Only these can be joined."""
-    sound = [row for row in rows if _has_figure(row)]
+    sound = [row for row in rows if has_point(row)]
     times = Counter(row["configs"] for row in sound)
     usual = max(times, key=lambda configs: (times[configs], len(configs or "")), default=None)
     return [row for row in sound if row["configs"] == usual]
@@ -98,7 +94,7 @@ def _series(lane: str, rows: Sequence[Row], across: dict[str, float], scale: Axi
     joined, other_configs, off_scale, unsound = (list[Point]() for _ in range(4))
     for row in rows:
         x = across[row["sha"]]
-        if not _has_figure(row):
+        if not has_point(row):
             unsound.append(Point(x, 100, row))
             continue
         y = 100 - scale.at(row["agree_min_pct"])  # so that losing tests never lifts the line

@@ -1,4 +1,4 @@
-{# The headline's figures. Python gets the same expressions through queries/figures.py. #}
+{# The headline's figures. Python gets the same expressions through rollups/figures.sql. #}
 
 {# The denominator: tests with a CUDA verdict. `slow` counts only what CUDA passed, and a subset lane only what both ran. #}
 {% macro in_total(config, base_status, ran, base_ran, subset) -%}

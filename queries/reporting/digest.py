@@ -11,12 +11,12 @@ from parity.errors import NotFound, Unanswerable
 from parity.queries import ledger, moves
 from parity.queries.choosing import commits, missing_lanes
 from parity.queries.choosing.commits import Side
-from parity.queries.connection import Row, rows
+from parity.queries.connection import Row, rows, saved_rows
 from parity.queries.notices import Notice, NoticeKind
-from parity.queries.reporting.digest_period import Period, Point
+from parity.queries.reporting.digest_period import Period
 from parity.queries.reporting.lane_reports import LaneReport, Report, gather, report_of
 from parity.queries.reporting.report_lists import TEST, key_of
-from parity.words import Change, short
+from parity.words import RED, UNKNOWN, short
 
 DEFAULT_PERIOD = "7d"
 # These change what can be seen of a gap, so it neither opened nor closed.
@@ -42,7 +42,7 @@ class LaneDigest:
     commit: Row
     report: LaneReport
     gaps: list[Row]  # in every config
-    trend: list[Point]
+    trend: list[Row]
     before: Row | None = None  # the commit that it is compared with
     move: moves.Move | None = None
     changes: Changes | None = None
@@ -125,12 +125,8 @@ def _changes(db: sqlite3.Connection, explained: ledger.Ledger, lane: LaneDigest)
     opened, closed = ({key_of(test): test["cause"] for test in moved if test["count"] == sign} for sign in (1, -1))
     sql = f"{_GAPS} and test_name in (select value from json_each(:names))"
     earlier = rows(db, sql, names=json.dumps([key[-1] for key in closed]), **explained.a._asdict())
-    sql = f"""
-        select {", ".join(TEST)} from lane_diff
-        where (sha_a, lane_a, sha_b, lane_b, change) = (?, ?, ?, ?, ?) and test_file in (select value from json_each(?))
-    """
-    files = json.dumps(sorted({failure["test_file"] for failure in lane.report.failures}))
-    regressed = set(map(tuple, db.execute(sql, (*explained.a, *explained.b, Change.REGRESSED.value, files))))
+    failures = saved_rows(db, "failures_of_a_commit", before=explained.a.sha, **explained.b._asdict())
+    regressed = {key_of(row) for row in failures if row["status_before"] not in (*RED, UNKNOWN, None)}
     return Changes(explained, _with_causes(lane.gaps, opened), _with_causes(earlier, closed), regressed)
 
 

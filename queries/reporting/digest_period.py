@@ -4,8 +4,6 @@ from __future__ import annotations
 
 import sqlite3
 from contextlib import suppress
-from itertools import groupby
-from typing import NamedTuple
 
 from parity.errors import NotFound, ParityError
 from parity.queries import moves
@@ -13,19 +11,12 @@ from parity.queries.choosing import commits
 from parity.queries.choosing.baselines import baseline
 from parity.queries.choosing.commits import Side
 from parity.queries.connection import Row, rows
-from parity.queries.figures import is_firm
+from parity.queries.trend import has_point, trend
 from parity.words import POSITIONS_PER_SECOND, short
 
 _TREND_SECONDS = 4 * moves.WEEK  # unless the period is longer
 _TREND_POINTS = 20
-
-
-class Point(NamedTuple):
-    sha: str
-    committed_at: str | None
-    agree_pct: float
-    agree_min_pct: float
-    agree_max_pct: float
+_POINT = ("sha", "committed_at", "agree_pct", "agree_min_pct", "agree_max_pct")
 
 
 class Period:
@@ -69,45 +60,34 @@ class Period:
         history = self._history(side, commits.commit(self._db, before)["position"])
         return [bool(row["sound"]) for row in history if row["sha"] != before]
 
-    def trend(self, side: Side, before: str | None) -> list[Point]:
-        """AGREE % on a sample of the lane's sound commits, oldest first, in the configs that the last one has."""
+    def trend(self, side: Side, before: str | None) -> list[Row]:
+        """Return AGREE % on a sample of the lane's sound commits, oldest first, in the configs that the last one has."""
         if self._commit["kind"] == "pr":  # which is in no history, and may run part of the suite
             return []
-        configs = moves.shared_configs(self._db, side, side)
+        sql = "select * from commits c cross join lanes l on l.sha = c.sha and l.lane = :lane where c.sha = :sha"
+        ends = [row for sha in (before, side.sha) for row in rows(self._db, sql, sha=sha, lane=side.lane)]
+        last = ends[-1]
 
-        def is_comparable(sha: str) -> bool:
-            return moves.shared_configs(self._db, side._replace(sha=sha), side) == configs
+        def is_drawn(row: Row) -> bool:
+            return has_point(row) and row["configs"] == last["configs"]
 
-        ends = {sha: commits.commit(self._db, sha) for sha in (before, side.sha) if sha}
-        chosen = {sha: commit for sha, commit in ends.items() if is_comparable(sha)}
-        for stretch in self._stretches(side, before):
-            if newest := next((row for row in reversed(stretch) if is_comparable(row["sha"])), None):
-                chosen[newest["sha"]] = newest
-        points = []
-        for commit in sorted(chosen.values(), key=lambda commit: (commit["sha"] == side.sha, commit["position"] or 0)):
-            figures = moves.figures_in(self._db, side._replace(sha=commit["sha"]), configs)
-            agree, bounds = figures.agree_pct, figures.agree_range
-            if agree is not None and bounds and is_firm(figures.sound, bounds):
-                points.append(Point(commit["sha"], commit["committed_at"], agree, *bounds))
-        return points
-
-    def _stretches(self, side: Side, before: str | None) -> list[list[Row]]:
-        """The sound commits that the trend covers, cut into equal lengths of time."""
-        if not (end := commits.commit(self._db, side.sha)["position"]):
-            return []
-        start = end - _TREND_SECONDS * POSITIONS_PER_SECOND
-        if before:
-            start = min(start, commits.commit(self._db, before)["position"] or end)
-        sound = [row for row in self._history(side, start) if row["sound"]]
-        step = (end - sound[0]["position"]) // _TREND_POINTS + 1 if sound else 1
-        return [list(stretch) for _, stretch in groupby(sound, lambda row: (end - row["position"]) // step)]
+        chosen = {row["sha"]: row for row in ends if is_drawn(row)}
+        if end := last["position"]:
+            start = min(end - _TREND_SECONDS * POSITIONS_PER_SECOND, ends[0]["position"] or end)
+            drawn = [row for row in self._history(side, start) if is_drawn(row)]
+            step = (end - drawn[0]["position"]) // _TREND_POINTS + 1 if drawn else 1
+            newest_of_each_step = {(end - row["position"]) // step: row for row in drawn}
+            chosen |= {row["sha"]: row for row in newest_of_each_step.values()}
+        points = sorted(chosen.values(), key=lambda row: (row["sha"] == side.sha, row["position"] or 0))
+        return [{key: row[key] for key in _POINT} for row in points]
 
     def _history(self, side: Side, start: int | None) -> list[Row]:
-        """The commits that have the lane, from a position up to the side's own."""
-        sql = """
-            select c.sha, c.committed_at, c.position, l.sound
-            from commits c cross join lanes l on l.sha = c.sha and l.lane = :lane
-            where c.branch = :branch and c.position between :start and :position and c.ingested_at is not null
-            order by c.position
-        """
-        return rows(self._db, sql, lane=side.lane, start=start, **commits.commit(self._db, side.sha))
+        """Return the lane's rows of the trend, each with its `position`, from a position up to the side's own."""
+        commit = commits.commit(self._db, side.sha)
+        sql = "select sha, position from commits where branch = ? and position >= ?"
+        positions = dict(self._db.execute(sql, (commit["branch"], start)).fetchall())
+        found = (
+            row | {"position": positions[row["sha"]]}
+            for row in trend(self._db, commit["branch"], len(positions), side.lane)
+        )
+        return [row for row in found if row["position"] <= commit["position"]]

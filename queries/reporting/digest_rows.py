@@ -51,7 +51,7 @@ def _lane_row(lane: LaneDigest) -> Row:
         "configs": report.pooled_configs,
         **agree_row(figures),
         "gaps": figures.gaps if report.has_figure else None,
-        "actionable_gaps": report.actionable_gaps(report.pooled_configs),
+        "actionable_gaps": figures.actionable_gaps,
         "unknown": figures.unknown,
         "failed": report.failed if figures.lane_tests or report.failed else None,
         "failed_in_logs": len(report.failed_in_logs),
@@ -63,7 +63,7 @@ def _lane_row(lane: LaneDigest) -> Row:
         "closed": len(changes.closed) if changes and report.has_figure else None,
         "causes": changes and [{"cause": each.cause, "count": each.count} for each in changes.ledger.entries],
         "shifts": changes and [shift._asdict() for shift in changes.ledger.shifts],
-        "trend": [point._asdict() for point in lane.trend],
+        "trend": lane.trend,
         "commits": len(lane.soundness),
         "unsound_commits": lane.soundness.count(False),
     }

@@ -12,7 +12,7 @@ from parity.queries.choosing import commits, missing_lanes
 from parity.queries.choosing.commits import Side
 from parity.queries.choosing.pairings import Pairing, baseline, pairings_of, sha8
 from parity.queries.connection import Row, repository
-from parity.queries.figures import Figures, figures_of, pooled
+from parity.queries.figures import Figures, Tally
 from parity.queries.gaps import untested
 from parity.queries.notices import Notice, NoticeKind
 from parity.queries.reporting import report_lists, report_logs
@@ -36,7 +36,6 @@ class LaneReport:
     log_failures: list[Row]
     files: list[report_lists.FileTime]
     move: moves.Move | None
-    actionable: dict[str, int | None]  # the gaps that are not `wont_fix`, by config
     xfailed: int | None  # tests that pass on CUDA, and are expected to fail here
 
     @property
@@ -56,21 +55,6 @@ class LaneReport:
     def has_figure(self) -> bool:
         """Without an AGREE %, a count of 0 gaps would be a claim that nothing supports."""
         return self.overall.agree_pct is not None
-
-    @property
-    def week_ago(self) -> Row | None:
-        """Where the move began, if that was about a week ago."""
-        if not (self.move and self.move.is_week):
-            return None
-        then = self.move.figures_before
-        figures = {"agree_pct": then.agree_pct, "gaps": then.gaps, "unknown": then.unknown}
-        return {key: self.move.before[key] for key in ("sha", "committed_at")} | figures
-
-    def actionable_gaps(self, configs: Sequence[str]) -> int | None:
-        """None where it is not known: against another base than CUDA, without results, or on some pruned commits."""
-        counts = [count for config in configs if (count := self.actionable.get(config)) is not None]
-        has_results = pooled(self.configs[config] for config in configs).agree_pct is not None
-        return sum(counts) if has_results and len(counts) == len(configs) else None
 
     def seconds(self, configs: Sequence[str]) -> tuple[float | None, float | None]:
         """The running time of the lane and of its base. Of a subset lane's base, only the files that both ran."""
@@ -191,7 +175,8 @@ def gather(
 
 
 def _lane_report(db: sqlite3.Connection, commit: Row, pairing: Pairing) -> LaneReport:
-    configs = figures_of(db, pairing)
+    tally = Tally(db, pairing)
+    configs = {config: tally.figures([config]) for config in pairing.configs}
     pool = [config for config in configs if config in HEADLINE_CONFIGS or not pairing.base]
     sources = report_lists.sources(db, pairing)
     own = [source for source in sources if (source["sha"], source["lane"]) == pairing.side]
@@ -199,7 +184,7 @@ def _lane_report(db: sqlite3.Connection, commit: Row, pairing: Pairing) -> LaneR
     return LaneReport(
         pairing,
         configs,
-        pooled(configs[config] for config in pool),
+        tally.figures(pool),
         pool,
         failed=sum(source["failed"] for source in own),
         flaky=sum(source["flaky"] for source in own),
@@ -210,6 +195,5 @@ def _lane_report(db: sqlite3.Connection, commit: Row, pairing: Pairing) -> LaneR
         log_failures=[] if commit["pruned"] else report_logs.log_failures(db, pairing, alerts),
         files=report_lists.file_times(db, pairing),
         move=moves.move(db, pairing.sha, pairing.lane, pool) if pairing.with_cuda and pool else None,
-        actionable=report_lists.actionable_gaps(db, pairing),
         xfailed=report_lists.xfailed(db, pairing),
     )

@@ -76,8 +76,8 @@ def losses(db: sqlite3.Connection, pairing: Pairing, figures: dict[str, Figures]
             if loss["config"] not in configs or loss["cause"] == LossKind.PRUNED:
                 continue
             if not pairing.with_cuda:  # the stored count, and so `expected`, is of the comparison with CUDA
-                own = figures.get(loss["config"], Figures())
-                hides_tests = (own.statuses if side == pairing.side else own.base_statuses)[UNKNOWN] > 0
+                own = figures.get(loss["config"])
+                hides_tests = bool(own and (own.statuses if side == pairing.side else own.base_statuses)[UNKNOWN])
                 loss["tests"] = None
                 loss["expected"] |= loss["cause"] == LossKind.ENDED_EARLY and hides_tests
             if loss["expected"] or loss["cause"] != LossKind.ENDED_EARLY:
@@ -115,12 +115,6 @@ def file_times(db: sqlite3.Connection, pairing: Pairing) -> list[FileTime]:
             if config in pairing.configs:
                 times[test_file, config][place] = (seconds, shards)
     return [FileTime(*key, ours[0], theirs[0], ours[1], theirs[1]) for key, (ours, theirs) in sorted(times.items())]
-
-
-def actionable_gaps(db: sqlite3.Connection, pairing: Pairing) -> dict[str, int | None]:
-    """By config. Triage speaks of gaps against CUDA, so another base has none."""
-    sql = "select config, actionable_gaps from parity_summary where sha = ? and lane = ?"
-    return dict(db.execute(sql, pairing.side).fetchall()) if pairing.with_cuda else {}
 
 
 def xfailed(db: sqlite3.Connection, pairing: Pairing) -> int | None:

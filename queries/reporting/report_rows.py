@@ -33,9 +33,8 @@ def answer_of(report: Report) -> Answer:
 
 
 def agree_row(figures: Figures) -> Row:
-    """With the names that the `lanes` view has."""
-    low, high = figures.agree_range or (None, None)
-    return {"agree_pct": figures.agree_pct, "agree_min_pct": low, "agree_max_pct": high, "sound": figures.sound}
+    """Return the figures that AGREE % is shown from, under the names that the `lanes` view gives them."""
+    return {name: getattr(figures, name) for name in ("agree_pct", "agree_min_pct", "agree_max_pct", "sound")}
 
 
 def move_row(move: Move | None) -> Row | None:
@@ -58,7 +57,6 @@ def _lane_row(lane: LaneReport) -> Row:
         "failed_in_logs": len(lane.failed_in_logs),
         "flaky": lane.flaky,
         "xfailed": lane.xfailed,
-        "week_ago": lane.week_ago,
         "move": move_row(lane.move),
         "four_gpu": four_gpu,
         "headline_configs": lane.pooled_configs,
@@ -77,7 +75,7 @@ def _figures(lane: LaneReport, figures: Figures, configs: Sequence[str]) -> Row:
     return {
         **agree_row(figures),
         **{name: getattr(figures, name) for name in _FIGURES},
-        "actionable_gaps": lane.actionable_gaps(configs),
+        "actionable_gaps": figures.actionable_gaps,
         "statuses": {str(status): tests for status, tests in figures.statuses.items()},
         "base_statuses": {str(status): tests for status, tests in figures.base_statuses.items()},
         "seconds": seconds,

@@ -22,15 +22,10 @@ def test_a_move_is_from_the_newest_sound_commit_a_week_older(parity, world):
     parity.run("ingest", *(run.commit.sha for run in runs), status=3)
 
     move = move_of(parity, runs[4])
-    assert (move.before["sha"], move.points, move.is_week, move.exact) == (runs[1].commit.sha, 12.5, True, True)
+    assert (move.before["sha"], move.points, move.exact) == (runs[1].commit.sha, 12.5, True)
     assert str(move) == f"up 12.50 points in 8 days, since {runs[1].commit.sha[:9]}"
     young = move_of(parity, runs[1])
-    assert (young.before["sha"], young.points, young.period, young.is_week) == (
-        runs[0].commit.sha,
-        -25,
-        "24 hours",
-        False,
-    )
+    assert (young.before["sha"], young.points, young.period) == (runs[0].commit.sha, -25, "24 hours")
     assert move_of(parity, runs[0]) is move_of(parity, runs[2]) is None
     assert str(move_of(parity, runs[2], configs=["inductor"])).endswith("(inductor)")  # which lost nothing
 

@@ -129,7 +129,7 @@ def test_a_move_compares_the_same_configs(parity, world):
     after = world.trunk(suite(), suite(i1=SKIP), world.commit(hours=3)).commit.sha
     parity.run("ingest", after, "--config", "inductor")
     assert f"unchanged in 3 hours, since {before[:9]} (inductor)" in parity.run("report", after).stdout
-    assert lanes(parity, after)["mi350"]["week_ago"] is None
+    assert lanes(parity, after)["mi350"]["move"]["seconds"] == 3 * 3600
 
 
 def test_failures_that_cuda_shares_come_last_and_name_it_once(parity, world):
@@ -222,7 +222,7 @@ def test_the_change_over_a_week_passes_over_unsound_commits(parity, world):
     stored(parity, lossy, status=3)
     stored(parity, world.trunk(suite(), suite(), world.commit(hours=48)))
     sha = stored(parity, world.trunk(suite(), suite(a1=SKIP), world.commit(hours=6 * 24)))
-    assert lanes(parity)["mi350"]["week_ago"]["sha"] == week
+    assert lanes(parity)["mi350"]["move"]["since_sha"] == week
     assert f"up 12.50 points in 8 days, since {week[:9]}" in parity.run("report", sha).stdout
 
 

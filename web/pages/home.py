@@ -8,12 +8,13 @@ from parity.errors import NotFound
 from parity.queries.choosing import commits, missing_lanes, neighbours, scopes
 from parity.queries.choosing.baselines import baseline
 from parity.queries.connection import Row, repository
+from parity.queries.trend import trend
 from parity.reports.headline import evidence_text, lane_text
 from parity.web import cells
 from parity.web.page import Context, Page
 from parity.web.pages import sections
 from parity.web.tables import Table, saved, view
-from parity.web.trend import trend
+from parity.web.trend import chart_of
 from parity.words import CUDA
 
 _SPANS = ("30", "100", "300", "1000")
@@ -25,13 +26,13 @@ def home(page: Page) -> Context:
     lane = page.lane_of(sha)
     sections.note_every_lane(page, sha)
     over_time = saved("agree_trend", branch=branch, last=span)
-    history = page.rows(over_time)
+    history = trend(page.db, branch, span)
     before = baseline(page.db, sha, [lane]) if lane else None
     context: Context = {
         "repository": repository(page.db),
         "branch": branch,
         "cards": _cards(page, sha),
-        "trend": trend(history, lane),
+        "trend": chart_of(history, lane),
         "trend_source": over_time.source(page.mount),
         "spans": page.choices("commits", _SPANS, str(span)) if len(history) > 30 or page.get("commits") else [],
         "configs": sections.configs(page, sha),
