@@ -15,8 +15,9 @@ import typer
 from parity.errors import Exit
 from parity.queries.choosing.commits import LARGEST_NUMBER, duration
 from parity.queries.notices import Notice
+from parity.reports.document import Document
 from parity.reports.formats import Format
-from parity.reports.losses import print_notices
+from parity.reports.showing import print_document, print_notices
 
 if TYPE_CHECKING:
     from parity.api.warehouse import Warehouse
@@ -80,3 +81,9 @@ def conclude(notices: Sequence[Notice], tripped: bool = False) -> NoReturn:
     """Print an answer's notices, and exit with the status that they call for."""
     print_notices(notices)
     finish(any(notice.incomplete for notice in notices), tripped)
+
+
+def show(document: Document, format: str, max_bytes: int | None = None) -> NoReturn:
+    """Prints an answer and its notices, and exits with the status that they call for."""
+    print_document(document, format, max_bytes)
+    finish(any(notice.incomplete for notice in document.notices))

@@ -8,9 +8,11 @@ import re
 import sys
 from collections.abc import Iterable, Mapping, Sequence
 from enum import StrEnum
+from itertools import chain
 from typing import Any, TextIO
 
 from parity.files import csv_cell
+from parity.reports.document import Link, Message, Name
 from parity.terminal import coloured, one_line
 from parity.words import plural, short
 
@@ -55,9 +57,12 @@ def print_json(value: object) -> None:
 
 
 def write_csv(file: TextIO, columns: Sequence[str], rows: Iterable[Iterable[object]]) -> None:
-    writer = csv.writer(file)
-    writer.writerow(map(csv_cell, columns))
-    writer.writerows(map(csv_cell, row) for row in rows)
+    write_rows(file, chain([columns], rows))
+
+
+def write_rows(file: TextIO, rows: Iterable[Iterable[object]]) -> None:
+    """Writes CSV in which no text can be taken for a formula."""
+    csv.writer(file).writerows(map(csv_cell, row) for row in rows)
 
 
 def markdown_text(text: str) -> str:
@@ -82,6 +87,8 @@ def markdown_table(rows: Sequence[Cells], columns: Sequence[str]) -> str:
 
 def cell_text(column: str, value: object) -> str:
     """A value as people read it. The column's name says what kind it is."""
+    if isinstance(value, Link | Name | Message):
+        return value[0]
     if isinstance(value, bool):
         return "yes" if value else "no"
     if isinstance(value, float):

@@ -72,7 +72,9 @@ def download(page: Page) -> Rows:
 
 def _gaps(page: Page, scope: Scope, only: Filter, found: Sequence[Row]) -> Table:
     source = saved("gaps_of_a_commit", **shared.parameters(page.db, scope, scope.lanes[0], only))
-    columns = "test, config, status, skip_reason: Reason, why: Message, assignee: Assignee, progress: State, since: Since"
+    columns = (
+        "test, config, status, skip_reason: Reason, why: Message, assignee: Assignee, progress: State, since: Since"
+    )
     table = page.table_of("gaps", found, columns, source, size=50)
     for row in table.rows:
         row |= gap_cells.of_gap(page, row)
