@@ -9,7 +9,7 @@ from collections.abc import Mapping
 from parity.errors import NotFound, ParityError
 from parity.queries import catalog
 from parity.queries.answers import Answer
-from parity.queries.arguments import resolve_arguments
+from parity.queries.arguments import need_parameters, resolve_arguments
 from parity.queries.choosing import commits
 from parity.queries.connection import distinct_names
 from parity.queries.notices import Notice, NoticeKind
@@ -18,12 +18,13 @@ _LATEST_UNLESS_GIVEN = ("sha", "sha_b")
 
 
 def query(db: sqlite3.Connection, sql_or_name: str, parameters: Mapping[str, object]) -> Answer:
-    is_saved = bool(re.fullmatch(r"\w+", sql_or_name))
-    sql, given = _saved(sql_or_name, parameters) if is_saved else (sql_or_name, dict(parameters))
+    saved = _saved(sql_or_name) if re.fullmatch(r"\w+", sql_or_name) else None
+    sql, given = (saved.sql, _filled(saved, parameters)) if saved else (sql_or_name, dict(parameters))
     try:
-        resolved, said = resolve_arguments(db, {key: value for key, value in given.items() if isinstance(value, str)})
+        texts = {key: value for key, value in given.items() if isinstance(value, str)}
+        resolved, said = resolve_arguments(db, texts, saved)
     except NotFound as error:
-        if is_saved:
+        if saved:
             raise
         # In the user's own SQL, `:lane` may as well be a pattern.
         resolved, said = {}, [Notice(NoticeKind.WARNING, f"The parameters are used as they were given, since {error}")]
@@ -40,15 +41,17 @@ def query(db: sqlite3.Connection, sql_or_name: str, parameters: Mapping[str, obj
     return Answer(found, columns, said, commits.commit(db, sha) if sha else None)
 
 
-def _saved(name: str, parameters: Mapping[str, object]) -> tuple[str, dict[str, object]]:
-    """Its SQL, and all of its parameters. One that is not given is blank, as in the browser."""
+def _saved(name: str) -> catalog.Query:
     known = {each.name: each for each in catalog.saved_queries()}
     if name not in known:
         raise NotFound(f"no saved query is called {name}. Give SQL, or one of: {', '.join(known)}.")
-    wanted = known[name].parameters
-    if unknown := [key for key in parameters if key not in wanted]:
-        raise ParityError(f"{name} has no parameter {unknown[0]}. It takes: {', '.join(wanted)}.")
-    if "sha_a" in wanted and not parameters.get("sha_a"):
-        raise ParityError(f"{name} compares two commits. Give sha_a too.")
-    blank = {key: "latest" if key in _LATEST_UNLESS_GIVEN else "" for key in wanted}
-    return known[name].sql, blank | {key: value for key, value in parameters.items() if value not in (None, "")}
+    return known[name]
+
+
+def _filled(saved: catalog.Query, parameters: Mapping[str, object]) -> dict[str, object]:
+    """Return all of a saved query's parameters. One that is not given is blank, as in the browser."""
+    need_parameters(saved, parameters)
+    if "sha_a" in saved.parameters and not parameters.get("sha_a"):
+        raise ParityError(f"{saved.name} compares two commits. Give sha_a too.")
+    blank = {key: "latest" if key in _LATEST_UNLESS_GIVEN else "" for key in saved.parameters}
+    return blank | {key: value for key, value in parameters.items() if value not in (None, "")}

@@ -4,23 +4,33 @@ from __future__ import annotations
 
 import re
 import sqlite3
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 
+from parity.errors import ParityError
 from parity.queries import notices
+from parity.queries.catalog import Query
 from parity.queries.choosing import commits, lookup
 from parity.queries.choosing.commits import Side
-from parity.queries.choosing.scopes import default_lane
+from parity.queries.choosing.scopes import LISTING, choose, default_lane
 from parity.queries.choosing.spellings import file_named
 from parity.queries.notices import Notice, NoticeKind
-from parity.words import CUDA, Status
+from parity.words import CHANGES, CUDA, Status
 
 # sha, sha_a, base_sha, since_sha, before, since, new_since
 _COMMIT = re.compile(r"(?:[a-z_]+_)?sha(?:_[ab])?|before|(?:new_)?since")
-_WHOLE_SHA = re.compile(r"[0-9a-f]{40}")
+WHOLE_SHA = re.compile(r"[0-9a-f]{40}")
 # lane, lane_b, base_lane
 _LANE = re.compile(r"(?:base_)?lane(?:_[ab])?")
-# status, status_a, cuda_status
-_STATUS = re.compile(r"(?:[a-z_]+_)?status(?:_[ab])?")
+# The words that an argument may be, by a pattern of its name.
+_WORDS = {
+    r"(?:[a-z_]+_)?status(?:_[ab])?": tuple(Status),
+    "change": CHANGES,
+    "variant": ("normal", "rerun_disabled_tests", "mem_leak_check"),
+    "state": ("open", "in_progress", "blocked", "wont_fix"),
+}
+_WITH_GITHUBS_STATUS = ("jobs", "runs")
+_FLAGS = {"1": "1", "yes": "1", "true": "1", "0": "0", "no": "0", "false": "0"}
+_NUMBERS = ("last", "top", "ratio", "seconds")
 # The arguments that name the commit whose rows are read, each with those that may name its lane.
 _LANE_OF = {
     "sha": ("lane",),
@@ -32,38 +42,77 @@ _LANE_OF = {
 }
 
 
-def resolve_arguments(db: sqlite3.Connection, given: Mapping[str, str]) -> tuple[dict[str, str], list[Notice]]:
-    """The arguments as they are stored, and why rows may be missing. Raises NotFound for a name that nothing has.
+def resolve_arguments(
+    db: sqlite3.Connection, given: Mapping[str, str], query: Query | None = None
+) -> tuple[dict[str, str], list[Notice]]:
+    """Return the arguments as they are stored, and why rows may be missing. Raise a ParityError for one that can match nothing.
 
-    `config` may be a list with commas. Blank arguments, `(none)`, and arguments of other names, are left as they are.
+    `query` is our view or saved query, or None for the user's own SQL. Blank arguments and `(none)` are left as they are.
     """
     given, said = _with_a_baseline(db, given)
-    found = dict(given)
     named = {key: value.strip() for key, value in given.items() if value.strip() not in ("", "(none)")}
-    for key in filter(_LANE.fullmatch, named):
-        found[key] = lane_of_a_job(db, named[key])
-    for key in filter(_STATUS.fullmatch, named):
-        if named[key].upper() in Status.__members__:
-            found[key] = named[key].upper()
-    if re.search(r"/|\.py$", path := named.get("test_file", "")):
-        stored = db.execute("select 1 from tests where test_file = ?", (path,)).fetchone()
-        found["test_file"] = path if stored else file_named(path)
-    if "fragment" in named:
-        found["fragment"] = lookup.fragment_of(db, named["fragment"])
-    configs = commits.need_known_configs(db, [name.strip() for name in named.get("config", "").split(",") if name])
-    if configs:
-        found["config"] = ",".join(configs)
+    found = given | {key: _stored(db, key, given[key], query) for key in named}
     sides = []
     for key in filter(_COMMIT.fullmatch, named):
-        if key not in _LANE_OF and _WHOLE_SHA.fullmatch(named[key]):
+        if key not in _LANE_OF and WHOLE_SHA.fullmatch(named[key]):
             continue  # a parent, or the commit that wrote a line, need not be stored
-        lane = next((found[each] for each in _LANE_OF.get(key, ()) if each in named), None)
-        lanes = [lane] if lane and lane in commits.stored_lanes(db) else []
-        found[key] = commits.resolve(db, named[key], lanes)
+        lanes = [found[each] for each in _LANE_OF.get(key, ()) if each in named][:1]
+        scope = choose(db, LISTING, named[key], lanes)
+        if scope.lanes != lanes:
+            raise ParityError(f"{key} is {named[key]}, but it takes a commit alone. Give the lane as its own argument.")
+        found[key] = scope.sha
         if key in _LANE_OF:
-            said += notices.of_choice(db, named[key], found[key], lanes)
-            sides.append(Side(found[key], lanes[0] if lanes else None))
+            said += notices.of_names(db, scope)
+            sides.append(Side(scope.sha, *commits.lanes_with_results(db, lanes)))
+    configs = found["config"].split(",") if "config" in named else []
     return found, list(dict.fromkeys([*said, *_of_sides(db, sides, configs)]))
+
+
+def given_once(arguments: Iterable[tuple[str, str]]) -> dict[str, str]:
+    """Return an address's arguments by name. Raise a ParityError for one with two values, as only one could apply."""
+    found: dict[str, str] = {}
+    for key, value in arguments:
+        if value and found.get(key) not in (None, "", value):
+            raise ParityError(f"{key} is given twice, as {found[key]} and as {value}. Give it once.")
+        found[key] = found.get(key) or value
+    return found
+
+
+def need_parameters(query: Query, given: Iterable[str]) -> None:
+    if unknown := [key for key in given if key not in query.parameters]:
+        known = ", ".join(query.parameters)
+        raise ParityError(f"{query.name} has no parameter {unknown[0]}. Its parameters are: {known}.")
+
+
+def _stored(db: sqlite3.Connection, key: str, value: str, query: Query | None) -> str:
+    """Return one value as the database spells it. `config` may be a list with commas."""
+    text = value.strip()
+    if _LANE.fullmatch(key):
+        lane = commits.lane_name(db, text)
+        commits.lanes_with_results(db, [lane])
+        return lane
+    if key == "config":
+        return ",".join(commits.need_known_configs(db, [name.strip() for name in text.split(",") if name] or [text]))
+    if key == "fragment":
+        return lookup.fragment_of(db, text)
+    if key == "test_file" and re.search(r"/|\.py$", text):
+        return text if db.execute("select 1 from tests where test_file = ?", (text,)).fetchone() else file_named(text)
+    if query and key in _NUMBERS and not re.fullmatch(r"\d*\.?\d+(e-?\d+)?", text):
+        raise ParityError(f"{key} is {text}. Give a number.")
+    if spellings := _spellings(key, query):
+        if query and text.lower() not in spellings:  # in the user's own SQL, the name may mean anything
+            raise ParityError(f"{key} is {text}. Give one of: {', '.join(dict.fromkeys(spellings.values()))}.")
+        return spellings.get(text.lower(), value)
+    return value
+
+
+def _spellings(key: str, query: Query | None) -> dict[str, str]:
+    """Return the stored value for each lower-case spelling of an argument, or nothing when any text will do."""
+    if query and (key == "complete" or query.describe([key]).get(key, "").startswith("1 when")):
+        return _FLAGS
+    if query and key == "status" and query.name in _WITH_GITHUBS_STATUS:
+        return {}
+    return {word.lower(): str(word) for name, words in _WORDS.items() if re.fullmatch(name, key) for word in words}
 
 
 def _with_a_baseline(db: sqlite3.Connection, given: Mapping[str, str]) -> tuple[dict[str, str], list[Notice]]:

@@ -86,7 +86,7 @@ def of_scope(db: sqlite3.Connection, scope: Scope) -> list[Notice]:
 def of_names(db: sqlite3.Connection, scope: Scope) -> list[Notice]:
     """Return why `latest`, as the scope's commit or base, is not the newest commit."""
     if not scope.base:
-        return of_choice(db, scope.name, scope.sha, scope.asked)
+        return of_choice(db, scope.name, scope.sha, commits.lanes_with_results(db, scope.asked))
     theirs = [scope.base.lane] if scope.base.lane else scope.asked
     ours = scope.asked
     if scope.base.sha == scope.sha:  # two lanes of one commit were chosen together

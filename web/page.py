@@ -15,7 +15,7 @@ from typing import Any, NamedTuple
 from parity.errors import ParityError
 from parity.queries import notices
 from parity.queries.choosing import commits, missing_lanes, neighbours, scopes
-from parity.queries.choosing.scopes import Scope
+from parity.queries.choosing.scopes import Needs, Scope
 from parity.queries.connection import Row
 from parity.queries.notices import Notice
 from parity.web.mounts import Mount, linked
@@ -51,6 +51,7 @@ class Page:
     def __post_init__(self) -> None:
         commit, _, lane = self.get("sha").partition("@")
         if lane:
+            scopes.choose(self.db, scopes.LISTING, self.get("sha"), self.listed("lane"))  # refuses a second lane
             self.arguments |= {"sha": commit, "lane": lane}
 
     # Arguments
@@ -79,11 +80,20 @@ class Page:
     def commit_name(self) -> str:
         return self.get(self.commit_key, LATEST)
 
+    def choose(self, needs: Needs, lanes: Sequence[str] | None = None) -> Scope:
+        """Return the scope that the address names, and show its commit. `lanes` stands in for the address's."""
+        lanes = self.listed("lane") if lanes is None else lanes
+        name = self.get(self.commit_key) or None
+        scope = scopes.choose(self.db, needs, name, lanes, self.listed("config"))
+        self.show(scope.sha, scope.lanes[0] if len(scope.lanes) == 1 or scope.asked else None)
+        self.arguments |= {"config": scope.configs[0]} if scope.configs else {}
+        return scope
+
     def commit(self, lanes: Sequence[str] = ()) -> Row:
-        """The commit that `sha` names. `latest` is the newest that is sound for these lanes."""
-        sha = commits.resolve(self.db, self.commit_name, lanes)
-        self.notices += notices.of_choice(self.db, self.commit_name, sha, lanes)
-        return self.show(sha)
+        """Going: call `choose`."""
+        scope = self.choose(scopes.LISTING, lanes)
+        self.notices += notices.of_names(self.db, scope)
+        return self.show(scope.sha)
 
     def one_lane(self) -> list[str]:
         """The lane asked for, else the default one. Empty when nothing has results."""
@@ -101,14 +111,9 @@ class Page:
     def scope(self, against_cuda: bool = True) -> Scope:
         """One commit and one lane. The caller adds the notices, which come with the answer to its question."""
         lanes = self.one_lane()
-        if (
-            against_cuda and lanes == [CUDA] and not self.get("lane")
-        ):  # it has no other lane, and the error will say why
-            lanes = []
-        scope = scopes.scope_of(self.db, self.commit_name, lanes, self.listed("config"), against_cuda)
-        self.show(scope.sha, scope.lanes[0])
-        self.arguments |= {"config": scope.configs[0]} if scope.configs else {}
-        return scope
+        if against_cuda and lanes == [CUDA] and not self.get("lane"):
+            lanes = []  # it has no other lane, and the error will say why
+        return self.choose(scopes.GAPS if against_cuda else scopes.RESULTS, lanes)
 
     def show(self, sha: str, lane: str | None = None) -> Row:
         self.shown, self.lane = commits.commit(self.db, sha), lane

@@ -12,6 +12,7 @@ from urllib.parse import parse_qsl
 from datasette import NotFound, Request, Response
 
 from parity.errors import ParityError
+from parity.queries.arguments import given_once
 from parity.queries.notices import Notice, NoticeKind
 from parity.web import editing, guards, rendering, snapshots, undocumented
 from parity.web.downloads import Rows
@@ -129,7 +130,7 @@ async def stylesheet(request: Request) -> Response:
 
 
 def _arguments(request: Request) -> dict[str, str]:
-    return {key: request.args[key] for key in request.args}
+    return given_once(parse_qsl(request.query_string, keep_blank_values=True))
 
 
 def _html(page: Page, more: Context) -> str:

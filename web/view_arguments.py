@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import re
 import sqlite3
 from collections.abc import Sequence
 from functools import cache
@@ -10,9 +9,9 @@ from typing import NamedTuple
 
 from parity.errors import ParityError
 from parity.queries import catalog
-from parity.queries.arguments import resolve_arguments
-from parity.queries.choosing import commits
+from parity.queries.arguments import WHOLE_SHA, given_once, need_parameters, resolve_arguments
 from parity.queries.choosing.baselines import baseline
+from parity.queries.choosing.scopes import LISTING, choose
 from parity.queries.connection import columns_of
 from parity.queries.notices import Notice, NoticeKind, newer
 
@@ -29,7 +28,6 @@ OPENS_AT: dict[str, tuple[str, ...]] = {
 _AFTER, _BEFORE = ("sha", "sha_b"), ("sha_a", "base_sha")
 _EQUAL, _UNEQUAL, _LISTS = ("", "exact"), ("not",), ("in", "notin")  # what may follow `__` in a filter of names
 _NAMING_COLUMNS = ("_sort", "_sort_desc", "_col", "_nocol")
-_WHOLE_SHA = re.compile(r"[0-9a-f]{40}")
 
 
 class Resolved(NamedTuple):
@@ -59,7 +57,8 @@ def missing_commits(name: str, arguments: Arguments) -> list[str]:
     """The arguments to fill in before a page is shown. A query with no commit would show no rows, like good news."""
     if name in saved_queries():
         given = {key for key, value in arguments if value}
-        return [key for key in saved_queries()[name].parameters if key in (*_AFTER, *_BEFORE) and key not in given]
+        # A blank `base_sha` means the same commit.
+        return [key for key in saved_queries()[name].parameters if key in (*_AFTER, "sha_a") and key not in given]
     is_filtered = any(is_filter(key) or key.startswith(("_where", "_filter")) for key, _ in arguments)
     return [] if is_filtered else list(OPENS_AT.get(name, ()))
 
@@ -69,39 +68,48 @@ def with_newest(db: sqlite3.Connection, arguments: Arguments, missing: Sequence[
     if not db.execute("select 1 from commits").fetchone():
         return None
     given = {key: value for key, value in arguments if value}
-    lanes = [commits.lane_name(db, given[key]) for key in ("lane", "lane_b", "lane_a") if key in given][:1]
-    sha = commits.resolve(db, given.get("sha") or given.get("sha_b") or "latest", lanes)
-    filled = [(key, sha if key in _AFTER else baseline(db, sha, lanes) or sha) for key in missing]
+    lanes = [given[key] for key in ("lane", "lane_b", "lane_a") if key in given][:1]
+    scope = choose(db, LISTING, given.get("sha") or given.get("sha_b"), lanes)
+    before = baseline(db, scope.sha, scope.lanes) or scope.sha
+    filled = [(key, scope.sha if key in _AFTER else before) for key in missing]
     return filled + [pair for pair in arguments if pair[0] not in missing]
 
 
 def resolve(db: sqlite3.Connection, name: str, arguments: Arguments) -> Resolved:
     """`name` is a view's or saved query's, or empty for the user's own SQL."""
+    query = views().get(name) or saved_queries().get(name)
     if name in views():
         need_columns(name, columns_of(db, name), arguments)
-    elif name in saved_queries():
-        _need_parameters(name, arguments)
+    elif query:
+        need_parameters(query, (key for key, value in arguments if value and is_filter(key)))
     elif name:  # the user's own table
         return Resolved(arguments)
     # In the user's own SQL, an argument such as `status` may mean anything.
     ours = [pair for pair in arguments if (is_filter(pair[0]) if name else {"sha", "lane"} & set(pair[0].split("_")))]
-    given = {_parts(key)[0]: value for key, value in ours if _parts(key)[1] in _EQUAL}
+    given = given_once((_parts(key)[0], value) for key, value in ours if _parts(key)[1] in _EQUAL)
     literal = {key: error for key, value in given.items() if (error := _unknown(db, key, value, strict=bool(name)))}
-    found, notices = resolve_arguments(db, {key: value for key, value in given.items() if key not in literal})
+    found, notices = resolve_arguments(db, {key: value for key, value in given.items() if key not in literal}, query)
     notices += [Notice(NoticeKind.WARNING, literal[key]) for key in (*_AFTER, *_BEFORE) if key in literal]
 
-    def stored(key: str, value: str) -> str:
+    def alone(column: str, value: str) -> str:
+        return value if WHOLE_SHA.fullmatch(value) else resolve_arguments(db, {column: value}, query)[0][column]
+
+    def stored(key: str, value: str) -> tuple[str, str]:
         column, lookup = _parts(key)
-        if lookup in _EQUAL and value == given[column]:
-            return found.get(column, value)
         if lookup in _LISTS and not value.startswith("["):
-            return ",".join(_alone(db, column, each) for each in value.split(","))
-        return _alone(db, column, value) if lookup in (*_EQUAL, *_UNEQUAL) else value
+            return key, ",".join(alone(column, each) for each in value.split(","))
+        if lookup in _EQUAL:
+            value = found.get(column, value)
+        elif lookup in _UNEQUAL:
+            value = alone(column, value)
+        if name in views() and column == "config" and "," in value and lookup in (*_EQUAL, *_UNEQUAL):
+            key = "config__in" if lookup in _EQUAL else "config__notin"
+        return key, value
 
     after = next((key for key in _AFTER if found.get(key)), None)
     is_pinned = after and found[after].startswith(given[after].lower())
     return Resolved(
-        [(key, stored(key, value) if (key, value) in ours else value) for key, value in arguments],
+        [stored(*pair) if pair in ours else pair for pair in arguments],
         notices,
         sha=after and given[after],
         lane=found.get("lane") or found.get("lane_b"),
@@ -118,12 +126,6 @@ def need_columns(view: str, columns: Sequence[str], arguments: Arguments) -> Non
         raise ParityError(f"{view} has no column {unknown[0]}. Its columns are: {', '.join(columns)}.")
 
 
-def _need_parameters(name: str, arguments: Arguments) -> None:
-    parameters = saved_queries()[name].parameters
-    if unknown := [key for key, value in arguments if value and is_filter(key) and key not in parameters]:
-        raise ParityError(f"{name} has no parameter {unknown[0]}. Its parameters are: {', '.join(parameters)}.")
-
-
 def _parts(key: str) -> tuple[str, str]:
     """`sha__in` is the column `sha` and the lookup `in`."""
     column, _, lookup = key.partition("__")
@@ -135,7 +137,7 @@ def _unknown(db: sqlite3.Connection, key: str, value: str, strict: bool) -> str 
 
     That is any value unless `strict`, and always a whole SHA, such as that of a parent that was never ingested.
     """
-    if strict and not _WHOLE_SHA.fullmatch(value):
+    if strict and not WHOLE_SHA.fullmatch(value):
         return None
     if db.execute("select 1 from commits where sha = ?", (value,)).fetchone():
         return None
@@ -144,8 +146,3 @@ def _unknown(db: sqlite3.Connection, key: str, value: str, strict: bool) -> str 
     except ParityError as error:
         return str(error)
     return None
-
-
-def _alone(db: sqlite3.Connection, column: str, value: str) -> str:
-    """One of several values. A whole SHA needs no looking up."""
-    return value if _WHOLE_SHA.fullmatch(value) else resolve_arguments(db, {column: value})[0][column]

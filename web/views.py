@@ -21,6 +21,8 @@ if TYPE_CHECKING:
     from datasette.app import Datasette
 
 _LARGE = frozenset({*view_arguments.OPENS_AT, "test_history", "tests"})
+# These keep their rows when a commit is pruned, so an empty one is a true answer.
+_OUTLIVE_TESTS = ("commits", "runs", "jobs", "artifacts", "lanes", "configs", "losses", "parity_summary")
 _PAGING = ("_next", "_size", "_nocount", "_nosuggest")
 _RESOLVED = "parity.resolved"  # a key of the request's scope
 
@@ -97,11 +99,8 @@ async def _json(datasette: Datasette, request: Request, resolved: Resolved, why_
 
 
 def _why_empty(name: str, resolved: Resolved) -> str | None:
-    """A program may see no notice, so it gets an error in place of no tests from a commit that cannot have any.
-
-    A list such as `lanes` or `jobs` is rightly empty then.
-    """
-    if name not in (*view_arguments.OPENS_AT, *view_arguments.saved_queries()):
+    """A program may see no notice, so it gets an error in place of no tests from a commit that cannot have any."""
+    if not name or name in _OUTLIVE_TESTS:
         return None
     return next(
         (each.text for each in resolved.notices if each.kind in (NoticeKind.PRUNED, NoticeKind.NOT_COMPARED)), None
