@@ -30,6 +30,7 @@ _WORDS = {
 }
 _WITH_GITHUBS_STATUS = ("jobs", "runs")
 _FLAGS = {"1": "1", "yes": "1", "true": "1", "0": "0", "no": "0", "false": "0"}
+_OTHER_FLAGS = ("complete", "untriaged", "overdue")  # besides the columns that are described as "1 when ..."
 _NUMBERS = ("last", "top", "ratio", "seconds")
 # The arguments that name the commit whose rows are read, each with those that may name its lane.
 _LANE_OF = {
@@ -108,7 +109,7 @@ def _stored(db: sqlite3.Connection, key: str, value: str, query: Query | None) -
 
 def _spellings(key: str, query: Query | None) -> dict[str, str]:
     """Return the stored value for each lower-case spelling of an argument, or nothing when any text will do."""
-    if query and (key == "complete" or query.describe([key]).get(key, "").startswith("1 when")):
+    if query and (key in _OTHER_FLAGS or query.describe([key]).get(key, "").startswith("1 when")):
         return _FLAGS
     if query and key == "status" and query.name in _WITH_GITHUBS_STATUS:
         return {}

@@ -3,7 +3,7 @@
 select lane, config, test_file, test_class, test_name, status_a, status_b, change, message_a, message_b
 from commit_diff
 where sha_a = :sha_a and sha_b = :sha_b
-    and :lane in ('', lane) and :config in ('', config) and :change in ('', change)
+    and :lane in ('', lane) and {{ in_configs('config') }} and :change in ('', change)
 order by
     instr(' regressed newly_skipped removed fixed unskipped added changed unknown ', ' ' || change || ' '),
     lane, config, test_file, test_class, test_name

@@ -50,7 +50,7 @@ recent as materialized (
 counted as (
     {{ flake_counts(
         'recent',
-        ":lane in ('', s.lane) and (:config = '' or instr(',' || :config || ',', ',' || s.config || ','))",
+        ":lane in ('', s.lane) and " ~ in_configs('s.config'),
         "cast(coalesce(nullif(:top, ''), 1 << 62) as integer)"
     ) }}
 )

@@ -40,7 +40,7 @@ seen as (
     -- Joined from `recent`, SQLite expects many rows, and reads whole tables to build Bloom filters.
     where h.sha in (select sha from recent)
         and h.test_file = :test_file and h.test_class = :test_class and h.test_name = :test_name
-        and (:config = '' or h.config = :config)
+        and {{ in_configs('h.config') }}
 )
 
 select

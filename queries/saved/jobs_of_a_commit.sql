@@ -17,6 +17,6 @@ select
     iif(counted, null, reason) as reason,
     (select min(detail) from losses l where l.sha = :sha and l.job_id = j.id and (l.expected or l.tests)) as lost
 from jobs j
-where sha = :sha and :lane in ('', lane, build_lane) and :config in ('', config) and :counted in ('', cast(counted as text))
+where sha = :sha and :lane in ('', lane, build_lane) and {{ in_configs('config') }} and :counted in ('', cast(counted as text))
     and :reason in ('', j.reason, reason_kind)
 order by counted desc, lane is null, lane, config, shard, name, attempt

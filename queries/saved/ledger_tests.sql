@@ -8,6 +8,6 @@ from lanes b
 cross join gap_changes g
     on (g.sha_a, g.lane_a, g.sha_b, g.lane_b) = (:sha_a, coalesce(nullif(:lane_a, ''), b.lane), b.sha, b.lane)
 where b.sha = :sha_b and coalesce(nullif(:lane_b, ''), :lane_a) in ('', b.lane)
-    and iif(:config = '', g.config in {{ headline_configs }}, instr(',' || :config || ',', ',' || g.config || ','))
+    and iif(:config = '', g.config in {{ headline_configs }}, {{ in_configs('g.config') }})
     and (:cause = '' or g.cause = :cause)
 order by g.lane_b, g.config, g.test_file, g.test_class, g.test_name

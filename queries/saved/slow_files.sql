@@ -12,7 +12,7 @@ with times as materialized (
         sum(results) as results
     from reports
     where sha in (:sha, :before) and counted and not coalesce(rank, 0) and (:lane = '' or lane in (:lane, 'cuda'))
-        and (:config = '' or instr(',' || :config || ',', ',' || verdict_config || ','))
+        and {{ in_configs('verdict_config') }}
     group by sha, lane, verdict_config, test_file
 )
 

@@ -9,7 +9,7 @@ with times as materialized (
     select lane, verdict_config as config, test_file, sum(test_seconds) as seconds, sum(results) as results
     from reports
     where sha = :sha and counted and not coalesce(rank, 0) and (:lane = '' or lane in (:lane, 'cuda'))
-        and (:config = '' or instr(',' || :config || ',', ',' || verdict_config || ','))
+        and {{ in_configs('verdict_config') }}
     group by lane, verdict_config, test_file
 )
 

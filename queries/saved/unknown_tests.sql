@@ -5,5 +5,5 @@ from parity p
 where p.sha = :sha and 'UNKNOWN' in (p.status, p.cuda_status)
     and p.lane in (select lane from parity_summary where sha = :sha and unknown and :lane in ('', lane))
     and p.config in (
-        select config from parity_summary where sha = :sha and unknown and :lane in ('', lane) and :config in ('', config)
+        select config from parity_summary where sha = :sha and unknown and :lane in ('', lane) and {{ in_configs('config') }}
     )
