@@ -87,6 +87,8 @@ def resolve(db: sqlite3.Connection, name: str, arguments: Arguments) -> Resolved
     # In the user's own SQL, an argument such as `status` may mean anything.
     ours = [pair for pair in arguments if (is_filter(pair[0]) if name else {"sha", "lane"} & set(pair[0].split("_")))]
     given = given_once((_parts(key)[0], value) for key, value in ours if _parts(key)[1] in _EQUAL)
+    if query and name in saved_queries():
+        given = dict.fromkeys(query.parameters, "") | given
     literal = {key: error for key, value in given.items() if (error := _unknown(db, key, value, strict=bool(name)))}
     found, notices = resolve_arguments(db, {key: value for key, value in given.items() if key not in literal}, query)
     notices += [Notice(NoticeKind.WARNING, literal[key]) for key in (*_AFTER, *_BEFORE) if key in literal]
@@ -106,10 +108,12 @@ def resolve(db: sqlite3.Connection, name: str, arguments: Arguments) -> Resolved
             key = "config__in" if lookup in _EQUAL else "config__notin"
         return key, value
 
+    present = {_parts(key)[0] for key, _ in arguments}
+    defaults = [(key, value) for key, value in found.items() if value and key not in present]
     after = next((key for key in _AFTER if found.get(key)), None)
     is_pinned = after and found[after].startswith(given[after].lower())
     return Resolved(
-        [stored(*pair) if pair in ours else pair for pair in arguments],
+        [stored(*pair) if pair in ours else pair for pair in arguments] + defaults,
         notices,
         sha=after and given[after],
         lane=found.get("lane") or found.get("lane_b"),
