@@ -3,6 +3,8 @@
 from __future__ import annotations
 
 import sqlite3
+from collections.abc import Iterator
+from contextlib import contextmanager
 from enum import StrEnum
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
@@ -11,7 +13,7 @@ import typer
 
 from parity import terminal
 from parity.commands.options import DEFAULT_DB, Configs, Db, Panel, conclude, finish
-from parity.exports.extras import extra
+from parity.errors import ParityError
 from parity.ingest.database import reading
 from parity.progress import Bar
 from parity.queries import notices
@@ -69,7 +71,7 @@ def export(
     if format == ExportFormat.PARQUET:
         if not out or lane or config:
             raise typer.BadParameter("parquet needs --out DIR, and takes no --lane or --config")
-        with extra("parquet"):
+        with _extra("parquet"):
             from parity.exports.parquet import ParquetFolder
 
         with reading(db) as connection:
@@ -103,7 +105,7 @@ def push(
     db: Db = DEFAULT_DB,
 ) -> None:
     """Load what is new or changed into ClickHouse, as CLICKHOUSE_USER with CLICKHOUSE_PASSWORD."""
-    with extra("clickhouse"):
+    with _extra("clickhouse"):
         from parity.exports.clickhouse import ClickHouse
         from parity.exports.clickhouse_client import address_of, connected
 
@@ -130,3 +132,14 @@ def _copy(db: sqlite3.Connection, destination: Destination, where: str, shas: li
         terminal.warn(warning)
     if outcome.unfinished:
         finish(incomplete=True)
+
+
+@contextmanager
+def _extra(name: str) -> Iterator[None]:
+    """Turns a failed import inside it into an error that says which extra to install."""
+    try:
+        yield
+    except ImportError as error:
+        raise ParityError(
+            f"this needs the {name} extra ({error}). In parity's source folder, run: pip install '.[{name}]'"
+        ) from None

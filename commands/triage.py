@@ -87,12 +87,8 @@ def set_(
     reason: Annotated[
         str | None, typer.Option("--reason", metavar="TEXT", help="Set the skip reason. To filter: --where reason=TEXT")
     ] = None,
-    assignee: Annotated[
-        str | None, typer.Option("--assignee", "--owner", metavar="NAME", help="Set the assignee.")
-    ] = None,
-    comment: Annotated[
-        str | None, typer.Option("--comment", "--comments", metavar="TEXT", help="Set the comments.")
-    ] = None,
+    assignee: Annotated[str | None, typer.Option("--assignee", metavar="NAME", help="Set the assignee.")] = None,
+    comment: Annotated[str | None, typer.Option("--comment", metavar="TEXT", help="Set the comments.")] = None,
     state: Annotated[
         str | None,
         typer.Option("--state", metavar="STATE", help="Set the state: open, in_progress, blocked or wont_fix."),

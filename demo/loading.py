@@ -3,23 +3,43 @@
 from __future__ import annotations
 
 import os
+from datetime import UTC, datetime, timedelta
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from unittest.mock import patch
 
 from parity.demo.checkout import blame_demo
 from parity.demo.server import Fake
 from parity.demo.story import PR, synthetic_world
-from parity.demo.triage import triage_demo
 from parity.errors import ParityError
 from parity.ingest import database
 from parity.ingest.ci import ingester
-from parity.ingest.database import reading
+from parity.ingest.database import reading, writing
 from parity.ingest.downloads import Scope
 from parity.ingest.refs import targets_of
+from parity.ingest.store.restating import change_rules
 from parity.ingest.workers import workers
 from parity.progress import Progress
+from parity.queries.choosing.lookup import Test
+from parity.queries.gaps.gap_filter import State
+from parity.triage import store
+from parity.triage.entries import EVERY_CONFIG, Edit, stamp
+from parity.triage.fields import ASSIGNEE, COMMENTS, REVIEW_BY, STATE, TICKET
 
 REPO = "example/synthetic"
+_RULES = """\
+[[owners]]
+assignee = "linalg-team"
+reason = "Linalg"
+
+[[owners]]
+assignee = "attention-team"
+file = "test_transformers"
+
+[[owners]]
+assignee = "distributed-team"
+file = "distributed.*"
+"""
 
 
 def load_demo(path: Path, progress: Progress) -> list[str]:
@@ -43,5 +63,35 @@ def load_demo(path: Path, progress: Progress) -> list[str]:
             for target in targets_of(run.services, refs, pr, Scope(), run.rules):
                 run.ingest(target)
     blame_demo(path, line, progress)
-    triage_demo(path)
+    _add_triage(path)
     return line
+
+
+def _add_triage(path: Path) -> None:
+    with writing(path) as db, TemporaryDirectory() as scratch:  # the demo leaves no triage file behind
+        change_rules(db, _RULES, lambda *_: None)
+        with store.merged(db, Path(scratch, "triage.jsonl")) as both:
+            for file, values in _triage().items():
+                sql = "select distinct test_file, test_class, test_name from gaps where test_file = ?"
+                for test in map(Test._make, db.execute(sql, (file,)).fetchall()):
+                    for field, value in values.items():
+                        both.entries.apply(Edit(test, field, EVERY_CONFIG, value), stamp())
+
+
+def _triage() -> dict[str, dict[str, str]]:
+    """By test file."""
+    today = datetime.now(UTC).date()
+    return {
+        "test_linalg": {STATE: State.IN_PROGRESS.value, TICKET: "DEMO-12", REVIEW_BY: str(today + timedelta(days=10))},
+        "test_transformers": {
+            STATE: State.BLOCKED.value,
+            TICKET: "DEMO-7",
+            REVIEW_BY: str(today - timedelta(days=3)),
+            COMMENTS: "Waits for custom masks in the attention kernels",
+        },
+        "test_matmul_cuda": {
+            STATE: State.WONT_FIX.value,
+            ASSIGNEE: "gemm-team",
+            COMMENTS: "CUTLASS runs only on NVIDIA",
+        },
+    }

@@ -16,8 +16,7 @@ import pyarrow as pa
 from parity.errors import ParityError
 from parity.exports import batches
 from parity.exports.clickhouse_schema import BEST_FIRST, install
-from parity.exports.copying import Stamp
-from parity.exports.tables import FOR_DIFFS, PUBLIC, Table
+from parity.exports.copying import FOR_DIFFS, PUBLIC, Stamp, Table
 from parity.words import short
 
 # Longer than any push of one commit, which may still build on the copy that it found.

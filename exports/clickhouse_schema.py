@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import Any
 
 from parity.errors import ParityError
-from parity.exports.tables import Table
+from parity.exports.copying import Table
 from parity.queries import catalog
 
 # Stamp.rank, then the server's clock. Ordering here too means that a race cannot put a poorer copy on top.

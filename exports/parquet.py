@@ -16,8 +16,7 @@ from pathlib import Path
 import pyarrow.parquet as pq
 
 from parity.exports import batches
-from parity.exports.copying import Stamp
-from parity.exports.tables import COMMITS, PUBLIC, Table
+from parity.exports.copying import COMMITS, PUBLIC, Stamp, Table
 
 _KEY = b"parity"
 _DRAFTS = ".parity-draft-"

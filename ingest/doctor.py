@@ -19,7 +19,7 @@ from parity.ingest.parse.job_names import NORMAL, looks_like_a_test_job, read_ru
 from parity.ingest.reading import Broken, LogFile, Report, read_file
 from parity.ingest.refs import TRUNK
 from parity.ingest.rules import Rules
-from parity.ingest.store import audit, space
+from parity.ingest.store import restating, space
 from parity.ingest.store.space import size_text
 from parity.ingest.upstream.records import Artifact
 from parity.ingest.upstream.services import Services, understood
@@ -92,9 +92,9 @@ def _check_rollups(db: sqlite3.Connection, every_commit: bool, repair: bool) -> 
     # Small databases are checked whole.
     small = db.execute("select total(tests) < 1e6 from lanes").fetchone()[0]
     shas = stored if every_commit or small else stored[:_NEWEST_AUDITED]
-    wrong = {sha: names for sha in reversed(shas) if (names := audit.mismatches(db, sha, repair))}
+    wrong = {sha: names for sha in reversed(shas) if (names := restating.mismatches(db, sha, repair))}
     for sha, names in wrong.items():
-        if audit.RAW in names:
+        if restating.RAW in names:
             yield Finding(FAIL, "rollups", f"{short(sha)} has lost raw results. Restore a backup.")
         else:
             step = "They were rebuilt." if repair else "Run: parity doctor --repair"

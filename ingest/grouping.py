@@ -15,8 +15,7 @@ from parity.ingest.judge.verdicts import Result, decide
 from parity.ingest.parse.archives import Route
 from parity.ingest.parse.job_names import ShardName, read_shard_name
 from parity.ingest.parse.log import Log, merged_log
-from parity.ingest.parse.records import Incident
-from parity.ingest.parse.slices import Slices
+from parity.ingest.parse.records import Incident, Slices
 from parity.ingest.parse.stand_ins import OF_COLLECTION
 from parity.ingest.reading import Broken, ExitCode, Item, LogFile, Report, evidence_of
 from parity.ingest.store.results import Evidence, ReportFile

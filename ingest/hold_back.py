@@ -13,7 +13,6 @@ from parity.ingest.job_reasons import ReasonKind
 from parity.ingest.judge.lanes import special_build
 from parity.ingest.store.rule_tables import rules_in_force
 from parity.queries import catalog
-from parity.queries.choosing import commits
 from parity.queries.connection import Row, rows
 from parity.words import CUDA, HEADLINE_CONFIGS, POSITIONS_PER_SECOND
 
@@ -58,7 +57,7 @@ class HoldBack:
                 self._reached[run["workflow"]] = max(self._reached[run["workflow"]], run["position"])
 
     def decide(self, sha: str) -> Decision:
-        commit = commits.commit(self._db, sha)
+        (commit,) = rows(self._db, "select * from commits where sha = :sha", sha=sha)
         sql = "select lane from lanes where sha = ? and vendor = 'amd' order by lane"
         ran = [lane for (lane,) in self._db.execute(sql, (sha,)) if self._wanted(lane)]
         running = [

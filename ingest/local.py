@@ -2,12 +2,14 @@
 
 from __future__ import annotations
 
+import json
 import os
 import re
 import sqlite3
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
 from functools import partial
 from pathlib import Path
+from typing import NamedTuple
 
 from parity import terminal
 from parity.errors import ParityError
@@ -18,7 +20,7 @@ from parity.ingest.parse.archives import Route, is_passed_over
 from parity.ingest.parse.records import Incident
 from parity.ingest.reading import Broken, Item, LogFile, OtherXml, is_readable_name, read_file
 from parity.ingest.rules import LANE_NAME
-from parity.ingest.store import listings, logs, replacing, results
+from parity.ingest.store import listings, logs, results
 from parity.ingest.store.names import Names
 from parity.ingest.store.publish import publish
 from parity.ingest.store.rule_tables import rules_in_force
@@ -107,7 +109,7 @@ def store_import(
             if any(execution["job_id"] for execution in old):
                 raise ParityError(f"{short(sha)}@{lane} holds results from CI. Import under another label or lane.")
             configs = {job.config for job in jobs} & {execution["config"] for execution in old}
-            before = replacing.held(db, sha, lane, configs)
+            before = held(db, sha, lane, configs)
             results.delete_executions(db, [execution["id"] for execution in old if execution["config"] in configs])
             known_files = _known_files(db, jobs)
             ids = [_store_reports(db, names, sha, lane, job, known_files) for job in jobs]
@@ -115,9 +117,9 @@ def store_import(
                 _store_log(db, execution_id, job, ids if job.kind == LOOSE_LOG else ())
             if configs:
                 earlier = f"the earlier import of {short(sha)}@{lane} ({', '.join(sorted(configs))})"
-                after = replacing.held(db, sha, lane, configs)
-                lost = replacing.dropped(before, after)
-                if replacing.drops_a_file(before, after) and not may_drop:
+                after = held(db, sha, lane, configs)
+                lost = dropped(before, after)
+                if drops_a_file(before, after) and not may_drop:
                     raise ParityError(
                         f"this would drop {lost} from {earlier}. Nothing was changed. "
                         "Give all the paths in one import, use another label, or add --replace."
@@ -230,3 +232,35 @@ def _under_known_names(incident: Incident, known_files: set[str]) -> list[Incide
         found = sorted(file for file in known_files if file.endswith(f".{name}"))
         return [incident._replace(test_file=file) for file in found] or [incident]
     return [incident]
+
+
+class Held(NamedTuple):
+    """What some configs of one imported lane hold."""
+
+    tests: set[tuple[str, str, str, str]]  # config, file, class and name
+    logs: int
+
+
+def held(db: sqlite3.Connection, sha: str, lane: str, configs: Collection[str]) -> Held:
+    where = "where sha = ? and lane = ? and config in (select value from json_each(?))"
+    arguments = (sha, lane, json.dumps([*configs]))
+    tests = db.execute(f"select config, test_file, test_class, test_name from results {where}", arguments)
+    (logs,) = db.execute(f"select count(*) from _executions {where} and has_log", arguments).fetchone()
+    return Held(set(map(tuple, tests)), logs)
+
+
+def drops_a_file(before: Held, after: Held) -> bool:
+    """Returns whether some file keeps none of its tests. A file's other slice is no new run of it."""
+    return bool({test[:2] for test in before.tests} - {test[:2] for test in before.tests & after.tests})
+
+
+def dropped(before: Held, after: Held) -> str:
+    """Returns, in words, what only `before` holds. It is empty if that is nothing."""
+    parts = []
+    if tests := before.tests - after.tests:
+        files = sorted({file for _, file, _, _ in tests})
+        more = f" and {plural(len(files) - 3, 'more file')}" if len(files) > 3 else ""
+        parts.append(f"{plural(len(tests), 'test')} of {', '.join(files[:3])}{more}")
+    if before.logs > after.logs:
+        parts.append(plural(before.logs - after.logs, "log"))
+    return ", and ".join(parts)

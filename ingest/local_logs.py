@@ -10,8 +10,7 @@ from pathlib import PurePosixPath
 from parity.identity import module_of
 from parity.ingest.judge import torchrun
 from parity.ingest.parse.log import Log
-from parity.ingest.parse.records import Incident
-from parity.ingest.parse.slices import Progress, Slice, Slices, add_progress
+from parity.ingest.parse.records import Incident, Progress, Slice, Slices, add_progress
 from parity.ingest.store.results import Evidence, ReportFile
 from parity.kinds import Kind
 

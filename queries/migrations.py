@@ -59,10 +59,5 @@ def format_3(db: Database) -> None:
 
 def _apply(db: Database, version: int) -> None:
     for path in sorted(_SCHEMA.glob(f"{version}[._]*")):
-        statement = ""  # by line: sqlite-utils' executescript looks for a statement's end at every character
-        for line in path.read_text(encoding="utf-8").splitlines(keepends=True):
-            statement += line
-            if sqlite3.complete_statement(statement):
-                db.execute(statement)
-                statement = ""
+        db.executescript(path.read_text(encoding="utf-8"))
     db.execute(f"pragma user_version = {version}")

@@ -17,9 +17,8 @@ from parity.files import Protected, locked, need_replaceable, replacing
 from parity.queries import catalog
 from parity.queries.choosing.lookup import Test
 from parity.queries.connection import setting
-from parity.queries.database import set_setting, transaction
+from parity.queries.database import set_setting, transaction, upsert
 from parity.queries.gaps.gap_filter import State
-from parity.queries.tables import upsert
 from parity.triage.entries import Entries, Entry
 from parity.triage.fields import STATE
 from parity.words import plural

@@ -7,8 +7,7 @@ from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from parity.ingest.parse.job_names import NORMAL
-from parity.ingest.parse.records import Incident
-from parity.ingest.parse.slices import Progress, Slices
+from parity.ingest.parse.records import Incident, Progress, Slices
 from parity.kinds import LossKind
 
 # These runs carry a commit's SHA but have nothing to do with it.

@@ -12,7 +12,7 @@ from typing import NamedTuple
 
 from parity.identity import module_of
 from parity.ingest.judge.evidence import LOOSE_LOG, Execution
-from parity.ingest.parse.slices import Progress, Slice
+from parity.ingest.parse.records import Progress, Slice
 from parity.kinds import Kind
 
 _EXCLUDES_A_FILE = (Kind.BLOCKLISTED, Kind.SKIPPED_FILE)

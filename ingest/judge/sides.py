@@ -11,8 +11,7 @@ from parity.ingest.judge.evidence import LOOSE_LOG, Execution, Loss
 from parity.ingest.judge.losses import config_not_run, not_picked
 from parity.ingest.judge.proof import proof_of, whole_files
 from parity.ingest.judge.selection import Family
-from parity.ingest.parse.records import Incident
-from parity.ingest.parse.slices import Progress
+from parity.ingest.parse.records import Incident, Progress
 from parity.kinds import Kind, LossKind
 from parity.words import DEFAULT, DISTRIBUTED, FOUR_GPU, HEADLINE_CONFIGS, INDUCTOR
 

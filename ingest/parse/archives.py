@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import errno
 import gzip
 import io
 import lzma
@@ -35,7 +36,6 @@ _UNREADABLE = (
     RuntimeError,  # an encrypted member, or an unknown compression
     ValueError,
 )
-_DISK_FULL = 28
 
 Opener = Callable[[], IO[bytes]]
 Route = tuple[str, ...]  # folders, archives and members, outermost first
@@ -105,8 +105,9 @@ def inflated(member: Member) -> Iterator[tuple[IO[bytes], int]]:
     try:
         with member.opener() as raw:
             stream = io.BytesIO(raw.read()) if member.size <= _IN_MEMORY else raw
-            # Other names cannot tell: S3 serves a gzipped log under its bare job id.
-            if member.route[-1].endswith(".xml") or not _is_gzipped(stream):
+            is_gzipped = stream.read(2) == b"\x1f\x8b"  # the name cannot tell: S3 serves a gzipped log under its job id
+            stream.seek(0)
+            if member.route[-1].endswith(".xml") or not is_gzipped:
                 yield stream, member.size
                 return
             with _copied(lambda: cast("IO[bytes]", gzip.GzipFile(fileobj=stream)), MAX_FILE_BYTES) as plain:
@@ -118,18 +119,8 @@ def inflated(member: Member) -> Iterator[tuple[IO[bytes], int]]:
         raise Damaged(f"it cannot be read ({error})") from None
 
 
-def _is_gzipped(stream: IO[bytes]) -> bool:
-    try:
-        gzip.GzipFile(fileobj=stream).peek(1)
-    except gzip.BadGzipFile:
-        return False
-    finally:
-        stream.seek(0)
-    return True
-
-
 def _unless_disk_full(error: Exception) -> None:
-    if isinstance(error, OSError) and error.errno == _DISK_FULL:
+    if isinstance(error, OSError) and error.errno == errno.ENOSPC:
         raise error
 
 
@@ -147,8 +138,7 @@ def _copied(opener: Opener, limit: int) -> Iterator[IO[bytes]]:
                 raise Damaged(f"it inflates past the limit of {limit // GIB} GiB")
         source.seek(0)
         with tempfile.TemporaryFile() as copy:
-            while data := source.read(1 << 20):
-                copy.write(data)
+            shutil.copyfileobj(source, copy)
             copy.seek(0)
             yield copy
 
@@ -158,19 +148,11 @@ def _route(outer: Route, name: str) -> Route:
 
 
 def _zip(stream: IO[bytes], route: Route, budget: _Budget) -> Iterator[Member]:
-    _Budget().spend(0, _declared_members(stream))
     with zipfile.ZipFile(stream) as archive:
         budget.spend(sum(info.file_size for info in archive.infolist()), len(archive.infolist()))
         for info in archive.infolist():
             if info.filename and not info.is_dir():
                 yield Member(_route(route, info.filename), info.file_size, partial(archive.open, info))
-
-
-def _declared_members(stream: IO[bytes]) -> int:
-    """The count in a Zip64 end record, which spares reading the directory of a zip with millions of members."""
-    stream.seek(max(0, stream.seek(0, io.SEEK_END) - 98))
-    end = stream.read(98)
-    return int.from_bytes(end[32:40], "little") if end.startswith(b"PK\x06\x06") else 0
 
 
 def _within_budget(archive: tarfile.TarFile, budget: _Budget) -> Iterator[tarfile.TarInfo]:

@@ -12,12 +12,10 @@ from typing import IO
 from parity.files import encoding_of
 from parity.ingest.parse.incidents import HEAD, Incidents
 from parity.ingest.parse.job_log import JobReader
-from parity.ingest.parse.launch_commands import BOTH_PASSES, NARROWED, Selection
-from parity.ingest.parse.launches import Launch
-from parity.ingest.parse.records import Incident
+from parity.ingest.parse.launches import BOTH_PASSES, NARROWED, Launch, Selection
+from parity.ingest.parse.records import Incident, Progress, Slice, Slices, add_progress
 from parity.ingest.parse.run_test_log import RunTestReader
 from parity.ingest.parse.sessions import Session, SessionReader, not_resumed
-from parity.ingest.parse.slices import Progress, Slice, Slices, add_progress
 from parity.ingest.parse.subtests import SubtestReader
 from parity.ingest.parse.text import ANSI
 from parity.kinds import Kind

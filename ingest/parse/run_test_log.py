@@ -15,8 +15,8 @@ from parity.identity import dotted, module_of, split_node_id
 from parity.ingest.parse.incidents import Incidents
 from parity.ingest.parse.launches import Launch, Launches
 from parity.ingest.parse.line_rules import NODE, LineRules
+from parity.ingest.parse.records import Progress, Slice
 from parity.ingest.parse.sessions import FATAL, Session, SessionReader
-from parity.ingest.parse.slices import Progress, Slice
 from parity.kinds import Kind
 
 _MAX_SUSPECTS = 64  # running files that one crash is laid to. With more, its file cannot be told.

@@ -1,16 +1,29 @@
-"""Fill the rollups that compare each side with CUDA's. What they mean is defined in queries/."""
+"""Fill the rollups that compare each lane with CUDA, and label the gaps. What they mean is defined in queries/."""
 
 from __future__ import annotations
 
+import hashlib
 import sqlite3
 from collections import Counter
-from collections.abc import Collection
+from collections.abc import Collection, Iterable
 
 from parity.ingest.judge.gap_labels import Labeller
 from parity.ingest.rules import Rules
-from parity.ingest.store.gap_labels import label_gaps
 from parity.queries import catalog
 from parity.words import CUDA
+
+_Owners = tuple[tuple[str, str, str], ...]  # reason, assignee and rule
+# A label is for a test and a message, so all commits and lanes share it.
+_NAMED = """
+    select g.block_id, g.slot, g.outcome_id, n.test_file, n.test_class, n.test_name,
+        (select coalesce(message, '') from _outcomes where id = g.outcome_id)
+    from {} g cross join _names n on n.block_id = g.block_id and n.slot = g.slot
+"""
+_UNLABELLED = """
+    where g.side_id = ? and not exists (
+        select 1 from _gap_labels l where l.block_id = g.block_id and l.slot = g.slot and l.outcome_id = g.outcome_id
+    )
+"""
 
 
 def compare(db: sqlite3.Connection, sha: str, changed: Collection[str], rules: Rules) -> None:
@@ -20,7 +33,8 @@ def compare(db: sqlite3.Connection, sha: str, changed: Collection[str], rules: R
         if side["lane"] in changed or CUDA in changed:
             catalog.run_script(db, "find_gaps", side=side["id"])
             _tally(db, side)
-            label_gaps(db, side["id"], labeller)
+            _store_labels(db, db.execute(_NAMED.format("_gaps") + _UNLABELLED, (side["id"],)).fetchall(), labeller)
+            catalog.run_script(db, "count_wont_fix", side=side["id"])
     catalog.run_script(db, "summarise", sha=sha)
     catalog.run_script(db, "headlines", sha=sha)
 
@@ -48,3 +62,27 @@ def _tally(db: sqlite3.Connection, side: sqlite3.Row) -> None:
         tallies[statuses[code], statuses[code], True, True] += count
     rows = [(side["id"], *key, count) for key, count in tallies.items() if count]
     db.executemany("insert into _tallies values (?, ?, ?, ?, ?, ?)", rows)
+
+
+def relabel(db: sqlite3.Connection, labeller: Labeller) -> None:
+    """Labels every stored gap again, after a change of rules."""
+    db.execute("delete from _owners")
+    _store_labels(db, db.execute(_NAMED.format("_gap_labels")).fetchall(), labeller)
+
+
+def _store_labels(db: sqlite3.Connection, gaps: Iterable[sqlite3.Row], labeller: Labeller) -> None:
+    labels = []
+    owner_ids: dict[_Owners, int | None] = {(): None}
+    for gap in gaps:
+        key, facts = gap[:3], gap[3:]
+        owners = tuple((reason, rule.assignee, rule.id) for reason, rule in labeller.owners(*facts).items())
+        if owners not in owner_ids:
+            owner_ids[owners] = _store_owners(db, owners)
+        labels.append((*key, *labeller.label(*facts), owner_ids[owners]))
+    db.executemany("insert or replace into _gap_labels values (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)", labels)
+
+
+def _store_owners(db: sqlite3.Connection, owners: _Owners) -> int:
+    owners_id = int.from_bytes(hashlib.sha256(repr(owners).encode()).digest()[:7])
+    db.executemany("insert or ignore into _owners values (?, ?, ?, ?)", [(owners_id, *owner) for owner in owners])
+    return owners_id

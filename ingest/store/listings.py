@@ -12,7 +12,7 @@ from parity.ingest.judge.lanes import OTHER, UNNAMED_AMD_LANE, lane_of, special_
 from parity.ingest.parse.job_names import JobName, is_build, read_run, stands_for_tests
 from parity.ingest.rules import Rules
 from parity.ingest.upstream.records import Artifact, Job, Page, PullRequest, WorkflowRun
-from parity.queries.tables import upsert
+from parity.queries.database import upsert
 
 _FAILED = {"failure": "failed", "timed_out": "timed out", "cancelled": "was cancelled"}
 

@@ -9,8 +9,7 @@ from datetime import UTC, datetime
 from parity.errors import ParityError
 from parity.ingest.judge import losses
 from parity.ingest.store import gap_states, space
-from parity.ingest.store.absences import store_losses
-from parity.ingest.store.publish import PER_TEST_TABLES
+from parity.ingest.store.publish import PER_TEST_TABLES, store_losses
 from parity.ingest.store.results import delete_reports
 from parity.queries import catalog
 from parity.queries.connection import setting

@@ -7,17 +7,18 @@ from __future__ import annotations
 
 import sqlite3
 from collections import defaultdict
+from collections.abc import Iterable
 from typing import NamedTuple
 
 from parity.identity import verdict_config
 from parity.ingest.job_reasons import Reason, ReasonKind
-from parity.ingest.judge.evidence import FOREIGN_EVENTS, Execution
+from parity.ingest.judge.evidence import FOREIGN_EVENTS, Execution, Loss
 from parity.ingest.judge.lanes import NVIDIA, OTHER
 from parity.ingest.judge.selection import Selection, select
 from parity.ingest.judge.sides import LaneFacts, Side, sides_of
+from parity.ingest.parse.records import Outcome
 from parity.ingest.rules import Rules
 from parity.ingest.store import gap_ages
-from parity.ingest.store.absences import ABSENCE_TABLES, store_explanations, store_losses
 from parity.ingest.store.comparisons import compare
 from parity.ingest.store.executions import expected_configs, load_executions
 from parity.ingest.store.listings import label_jobs
@@ -26,11 +27,13 @@ from parity.ingest.store.names import Names
 from parity.ingest.store.packing import digest
 from parity.ingest.store.rule_tables import rules_in_force
 from parity.ingest.store.verdicts import VERDICT_TABLES, VerdictWriter
+from parity.kinds import LossKind
 from parity.queries import catalog
-from parity.words import CUDA, DEFAULT, HEADLINE_CONFIGS
+from parity.words import CUDA, DEFAULT, HEADLINE_CONFIGS, SKIPPED
 
 IMPORT = "import"
-PER_TEST_TABLES = (*VERDICT_TABLES, *ABSENCE_TABLES, "_gaps")
+PER_TEST_TABLES = (*VERDICT_TABLES, "_whole_files", "_moved_files", "_skipped_groups", "_gaps")
+_PRECEDENCE = {kind: place for place, kind in enumerate(LossKind)}
 
 
 class _Lane(NamedTuple):
@@ -154,5 +157,24 @@ def _write_side(db: sqlite3.Connection, commit: sqlite3.Row, lane: str, side: Si
     names, lists = Names(db, rules), Lists(db)
     found = VerdictWriter(db, names, lists, side_id, side).write()
     store_losses(db, side_id, [*side.losses, *found])
-    store_explanations(db, names, lists, side_id, side)
+    _store_explanations(db, names, lists, side_id, side)
     catalog.run_script(db, "count_verdicts", side=side_id)
+
+
+def store_losses(db: sqlite3.Connection, side_id: int, losses: Iterable[Loss]) -> None:
+    db.executemany(
+        f"insert into _losses (side_id, {', '.join(Loss._fields)}) values (?{', ?' * len(Loss._fields)})",
+        [(side_id, *loss) for loss in sorted(dict.fromkeys(losses), key=lambda loss: _PRECEDENCE[loss.cause])],
+    )
+
+
+def _store_explanations(db: sqlite3.Connection, names: Names, lists: Lists, side_id: int, side: Side) -> None:
+    """Stores the files that are whole or have moved, and the classes and files that were skipped."""
+    for table, files in (("_whole_files", side.whole_files), ("_moved_files", side.moved_files)):
+        db.executemany(f"insert into {table} values (?, ?)", [(side_id, names.file_id(file)) for file in files])
+    reasons = {(skip.test_file or "", skip.test_class): skip.message for skip in side.skipped_groups}
+    rows = [
+        (side_id, names.file_id(file), test_class, lists.outcome_id(Outcome(SKIPPED, reason or None)))
+        for (file, test_class), reason in reasons.items()
+    ]
+    db.executemany("insert into _skipped_groups values (?, ?, ?, ?)", rows)

@@ -1,4 +1,4 @@
-"""Compute stored commits again, offline: when the rule tables change, and when a new release judges evidence otherwise."""
+"""Compute stored commits again, offline: after a change of rules or an upgrade, and to check the stored summaries."""
 
 from __future__ import annotations
 
@@ -7,12 +7,28 @@ from collections.abc import Callable
 
 from parity.ingest.judge.gap_labels import Labeller
 from parity.ingest.store import gap_ages
-from parity.ingest.store.gap_labels import relabel
+from parity.ingest.store.comparisons import relabel
 from parity.ingest.store.names import is_excluded
 from parity.ingest.store.publish import publish
 from parity.ingest.store.repacking import delete_old_statuses, repack
+from parity.ingest.store.results import has_damaged_reports
 from parity.ingest.store.rule_tables import rules_in_force, set_rules
 from parity.queries.database import transaction
+
+# These compare names, not ids: computing a commit again gives its sides new ids.
+_DERIVED = {
+    "verdicts": "select * from _verdict_digests where sha = ?",
+    "gaps": """
+        select lane, config, test_file, test_class, test_name, status, message, rule, since_sha, since_at_least, last_passed_sha
+        from gaps where sha = ?
+    """,
+    "jobs": "select id, lane, counted, reason_kind from jobs where sha = ?",
+    **{
+        view: f"select * from {view} where sha = ?"
+        for view in ("lanes", "configs", "parity_summary", "status_counts", "losses", "alerts", "diff_absences")
+    },
+}
+RAW = "raw results"
 
 
 def change_rules(db: sqlite3.Connection, own: str, step: Callable[[str, int, int], None]) -> int:
@@ -49,3 +65,21 @@ def restate_upgraded(db: sqlite3.Connection, step: Callable[[str, int, int], Non
                 publish(db, sha, anew=True)
                 if not db.execute("select 1 from _to_restate").fetchone():
                     delete_old_statuses(db)
+
+
+def mismatches(db: sqlite3.Connection, sha: str, repair: bool) -> list[str]:
+    """Returns the views that change when the commit is computed again. The new rows are kept only with `repair`."""
+    with transaction(db):
+        if has_damaged_reports(db, sha):
+            return [RAW]
+        before = _snapshot(db, sha)
+        db.execute("savepoint audit")
+        publish(db, sha, anew=True)
+        found = [name for name, rows in _snapshot(db, sha).items() if rows != before[name]]
+        if not (repair and found):
+            db.execute("rollback to audit")
+    return found
+
+
+def _snapshot(db: sqlite3.Connection, sha: str) -> dict[str, set[tuple[object, ...]]]:
+    return {name: set(map(tuple, db.execute(sql, (sha,)))) for name, sql in _DERIVED.items()}

@@ -20,8 +20,8 @@ from parity.ingest.judge.sides import FEEDS_DISTRIBUTED, Side
 from parity.ingest.judge.verdicts import Result, decide, had_no_turn
 from parity.ingest.parse.records import Incident, Outcome
 from parity.ingest.store.lists import Lists, ids_of, json_ids
+from parity.ingest.store.logs import passes_with_subtests
 from parity.ingest.store.names import SLOTS, Names
-from parity.ingest.store.subtests import passes_with_subtests
 from parity.kinds import Kind, LossKind
 from parity.words import DISTRIBUTED, ERROR, FAILED, FOUR_GPU, PASSED, RED, SKIPPED
 

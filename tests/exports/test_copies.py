@@ -15,7 +15,7 @@ from clickhouse_server import PASSWORD, USER, Server
 from driver import FAIL, SKIP, Case, Id, Parity, case, junit, suite
 
 from parity.demo.world import CUDA, MI350, NAVI31
-from parity.exports.tables import PUBLIC
+from parity.exports.copying import PUBLIC
 from parity.words import CHANGES, STATUSES
 
 TABLES = [table.name for table in PUBLIC]

@@ -9,7 +9,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from parity.ingest.parse.log import read_log
-from parity.ingest.parse.slices import Progress
+from parity.ingest.parse.records import Progress
 
 X, NODE = "a/test_a.py::TestIt::test_x", "test/a/test_a.py::TestIt::test_x"
 FLAKY = "The following tests failed and then succeeded when run in a new process"
