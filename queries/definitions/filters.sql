@@ -10,3 +10,41 @@
         or instr(lower(test_file || '::' || iif(test_class = '', '', test_class || '::') || test_name), lower(:text))
     )
 {%- endmacro %}
+
+{# Every filter of the `gaps` view. saved/gaps_of_a_commit.sql says how each one matches. #}
+{% macro gap_filters() -%}
+sha = :sha
+    and (:lane = '' or lane = :lane)
+    and {{ test_filters() }}
+    and (:test = '' or trim(test_file || '::' || coalesce(nullif(test_class, '') || '::', '') || test_name) = :test)
+    and (:status = '' or status = upper(:status))
+    and (
+        :message = '' or instr(lower(message), lower(:message))
+        or coalesce(nullif(masked_message, ''), '(none)') = :message
+    )
+    and (:reason = '' or coalesce(skip_reason, '(none)') = :reason collate nocase)
+    and (:assignee = '' or coalesce(assignee, '(none)') = :assignee collate nocase)
+    and (:untriaged in ('', '0') or not triaged)
+    and (:state = '' or state = lower(:state))
+    and (:ticket = '' or coalesce(ticket, '(none)') = :ticket collate nocase)
+    and (:overdue in ('', '0') or overdue)
+    and (:rule = '' or coalesce(rule, '(none)') = :rule collate nocase)
+    and (:masked_message = '' or coalesce(nullif(masked_message, ''), '(none)') = :masked_message)
+    and (:cause = '' or coalesce(cause, '(none)') = lower(:cause))
+    and (:template = '' or coalesce(nullif(template, ''), '(none)') = :template)
+    and (:operator = '' or coalesce(nullif(operator, ''), '(none)') = :operator)
+    and (:dtype = '' or coalesce(dtype, '(none)') = lower(:dtype))
+    and (:since = '' or instr(coalesce(since_sha, '(none)'), lower(:since)) = 1)
+    and (:site = '' or instr(coalesce(site, '(none)') || ':', :site || ':') = 1)
+    and (
+        :issue = '' or coalesce(issue_url, '(none)') = :issue collate nocase
+        or substr(issue_url, -1 - length(ltrim(:issue, '#'))) = '/' || ltrim(:issue, '#')
+    )
+    and (
+        :new_since = '' or (lane, config, test_file, test_class, test_name) in (
+            select lane_b, config, test_file, test_class, test_name
+            from gap_changes
+            where sha_a = :new_since and sha_b = :sha and lane_a = lane_b and (:lane = '' or lane_a = :lane) and is_new
+        )
+    )
+{%- endmacro %}

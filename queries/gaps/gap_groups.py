@@ -3,16 +3,16 @@
 from __future__ import annotations
 
 import sqlite3
-from collections import defaultdict
 from collections.abc import Sequence
 from enum import StrEnum
 from typing import NamedTuple
 
 from parity.errors import ParityError
+from parity.queries.choosing.scopes import Scope
 from parity.queries.connection import Row, rows
 from parity.queries.gaps import gap_issues
-from parity.queries.gaps.gaps import COLUMN_OF, NONE, State
-from parity.words import MISSED, SKIPPED
+from parity.queries.gaps.gap_filter import NONE, Filter
+from parity.queries.gaps.gaps import COLUMN_OF, select
 
 COUNTS = ("gaps", "skipped", "missed", "untriaged", "actionable")
 _ABOUT_A_SITE = ("path", "line", "text", "url", "author", "pr")
@@ -61,20 +61,26 @@ class Groups(NamedTuple):
     columns: list[str]
 
 
-def grouped(db: sqlite3.Connection, gaps: Sequence[Row], by: Sequence[str]) -> Groups:
-    """Lanes are never added together, except by issue alone: an issue is closed for all of them at once."""
+def grouped(db: sqlite3.Connection, scope: Scope, only: Filter, by: Sequence[str]) -> Groups:
+    """Return the counts of the gaps that match, for each lane and each value of the groupings in `by`.
+
+    Lanes are never added together, except by issue alone: an issue is closed for all of them at once.
+    """
     chosen = list(dict.fromkeys(Grouping.of(name, GROUPINGS) for name in by))
     if chosen == [Grouping.ISSUE]:
-        return Groups(gap_issues.issues_of(db, gaps), ["sha", "issue_url"], list(gap_issues.COLUMNS))
+        issues = gap_issues.issues_of(db, select(db, scope, only))
+        return Groups(issues, ["sha", "issue_url"], list(gap_issues.COLUMNS))
     keys = list(dict.fromkeys(["sha", "lane", *(each.column for each in chosen)]))
-    counts = [*COUNTS, "since_at_least"] if Grouping.SINCE in chosen else COUNTS
-    if Grouping.SITE not in chosen:
-        return Groups(_count_by(gaps, keys), keys, [*keys, *counts])
-    if "masked_message" not in keys:  # only the gaps with no site are told apart by their message
-        keys.append("masked_message")
-        gaps = [gap | {"masked_message": None} if gap["site"] else gap for gap in gaps]
-    found = _with_sites(db, _count_by(gaps, keys))
-    return Groups(found, keys, [*keys, *counts, *_ABOUT_A_SITE])
+    found = select(db, scope, only, "gap_groups", by=",".join(keys))
+    others = [*COUNTS, "since_at_least"] if Grouping.SINCE in chosen else [*COUNTS]
+    if Grouping.SITE in chosen:
+        keys = list(dict.fromkeys([*keys, "masked_message"]))  # which tells apart the gaps that have no site
+        others += _ABOUT_A_SITE
+        sites = sites_of(db, scope.sha)
+        for group in found:
+            group |= {column: sites.get(group["site"], {}).get(column) for column in _ABOUT_A_SITE}
+    found.sort(key=lambda group: (group["lane"], -group["gaps"], [group[key] or "" for key in keys]))
+    return Groups(found, keys, [*keys, *others])
 
 
 def filter_of(group: Row, keys: Sequence[str]) -> dict[str, str]:
@@ -86,26 +92,6 @@ def filter_of(group: Row, keys: Sequence[str]) -> dict[str, str]:
     }
 
 
-def _count_by(gaps: Sequence[Row], keys: Sequence[str]) -> list[Row]:
-    groups = defaultdict(list)
-    for gap in gaps:
-        groups[tuple(gap[key] for key in keys)].append(gap)
-    found = [dict(zip(keys, values, strict=True)) | _counts(own) for values, own in groups.items()]
-    return sorted(found, key=lambda group: (group["lane"], -group["gaps"], [group[key] or "" for key in keys]))
-
-
-def _counts(gaps: list[Row]) -> Row:
-    return {
-        "gaps": len(gaps),
-        "skipped": sum(gap["status"] == SKIPPED for gap in gaps),
-        "missed": sum(gap["status"] == MISSED for gap in gaps),
-        "untriaged": sum(not gap["triaged"] for gap in gaps),
-        "actionable": sum(gap["state"] != State.WONT_FIX for gap in gaps),
-        "since_at_least": int(any(gap["since_at_least"] for gap in gaps)),
-    }
-
-
-def _with_sites(db: sqlite3.Connection, groups: list[Row]) -> list[Row]:
-    sql = f"select site, {', '.join(_ABOUT_A_SITE)} from gap_sites where sha = :sha group by site"
-    sites = {site["site"]: site for site in rows(db, sql, sha=groups[0]["sha"])} if groups else {}
-    return [group | sites.get(group["site"], dict.fromkeys(_ABOUT_A_SITE)) for group in groups]
+def sites_of(db: sqlite3.Connection, sha: str) -> dict[str, Row]:
+    """Return what `parity blame` stored about each site of the commit, by its PATH:LINE."""
+    return {site["site"]: site for site in rows(db, "select * from _blamed_sites where sha = :sha", sha=sha)}

@@ -36,7 +36,7 @@ class Listing(Answer):
 def gaps(db: sqlite3.Connection, commit: str, lanes: Names, configs: Names, only: Filter, by: Names = None) -> Listing:
     scope = scope_of(db, commit, lanes, configs)
     found = gap_queries.find(db, scope, only)
-    groups = gap_groups.grouped(db, found.rows, by) if by else Groups(found.rows, [], columns_of(db, "gaps"))
+    groups = gap_groups.grouped(db, scope, only, by) if by else Groups(found.rows, [], columns_of(db, "gaps"))
     said = notices_of(db, scope, only, found)
     if found.rows and not groups.rows:
         said.append(Notice(NoticeKind.NOTE, f"none of the {len(found.rows):,} gaps has a message that cites an issue."))

@@ -67,7 +67,10 @@ def find(db: sqlite3.Connection, scope: Scope, only: Filter) -> Found:
     return Found(found, lanes, before, notices, why)
 
 
-def select(db: sqlite3.Connection, scope: Scope, only: Filter) -> list[Row]:
+def select(
+    db: sqlite3.Connection, scope: Scope, only: Filter, query: str = "gaps_of_a_commit", by: str = ""
+) -> list[Row]:
+    """Return the gaps that match, lane after lane, or the rows of another saved query that takes the same filters."""
     if only.kind:
         raise ParityError("the filter kind is for untested tests, not gaps. Leave it out.")
     lanes = [lane for lane in scope.lanes if not only.new_since or _baseline(db, lane, only.new_since)]
@@ -75,7 +78,7 @@ def select(db: sqlite3.Connection, scope: Scope, only: Filter) -> list[Row]:
         raise Unanswerable(
             f"{only.new_since} has no {' or '.join(scope.lanes)} beside cuda. Give --new-since another commit."
         )
-    return [gap for lane in lanes for gap in saved_rows(db, "gaps_of_a_commit", **parameters(db, scope, lane, only))]
+    return [gap for lane in lanes for gap in saved_rows(db, query, by=by, **parameters(db, scope, lane, only))]
 
 
 def parameters(db: sqlite3.Connection, scope: Scope, lane: str, only: Filter) -> dict[str, str]:

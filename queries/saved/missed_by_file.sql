@@ -2,8 +2,9 @@
 -- One row per lane, file and cause. `lane` and `config` are optional.
 --
 -- tests: How many MISSED gaps that is.
-select lane, test_file, cause, count(*) as tests
-from gaps
-where sha = :sha and (:lane = '' or lane = :lane) and :config in ('', config) and status = 'MISSED'
-group by lane, test_file, cause
+select lane, test_file, cause, gaps as tests
+from ({{ gap_groups(
+    {'test_file': 'test_file', 'cause': 'cause'},
+    "sha = :sha and :lane in ('', lane) and status = 'MISSED' and (:config = '' or instr(',' || :config || ',', ',' || config || ','))",
+) }})
 order by tests desc, lane, test_file

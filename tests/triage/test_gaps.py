@@ -76,9 +76,8 @@ def test_a_list_is_no_filter_that_matches_nothing():
 def test_each_groups_filter_selects_exactly_its_gaps(demo_db):
     with reading(demo_db) as db:
         scope = scope_of(db, "latest", ["mi350"], [])
-        every = gaps.select(db, scope, Filter())
         for by in set(GROUPINGS) - {"lane", "config"}:
-            groups = grouped(db, every, [by])
+            groups = grouped(db, scope, Filter(), [by])
             assert groups.rows
             for group in groups.rows:
                 assert len(gaps.select(db, scope, Filter.of(filter_of(group, groups.keys)))) == group["gaps"], group

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 from dataclasses import fields
 
+from parity.queries.answers import Answer
 from parity.queries.choosing.scopes import Scope
 from parity.queries.connection import Row
 from parity.queries.gaps import gap_groups, gap_questions
@@ -32,7 +33,7 @@ def gaps(page: Page) -> Context:
     if warning := store.unloaded(page.db, page.mount.triage_path):
         page.notices.append(Notice(NoticeKind.WARNING, warning))
     by = filtering.groupings(page)
-    table = _groups(page, gap_groups.grouped(page.db, found, by)) if by else _gaps(page, scope, only, found)
+    table = _groups(page, gap_groups.grouped(page.db, scope, only, by)) if by else _gaps(page, scope, only, found)
     return sections.controls(page, scope) | {
         "gaps": table,
         "matched": len(found),
@@ -63,11 +64,11 @@ def matching(page: Page) -> tuple[Scope, Filter, Listing]:
 
 def download(page: Page) -> Rows:
     """The page's gaps, or its groups."""
-    _, _, found = matching(page)
+    scope, only, found = matching(page)
     if not (by := filtering.groupings(page)):
         return Rows("gaps", found.columns, found)
-    groups = gap_groups.grouped(page.db, found, by)
-    return Rows("gap_groups", groups.columns, groups.rows)
+    groups = gap_groups.grouped(page.db, scope, only, by)
+    return Rows("gap_groups", groups.columns, Answer(groups.rows, groups.columns))
 
 
 def _gaps(page: Page, scope: Scope, only: Filter, found: Sequence[Row]) -> Table:
