@@ -42,6 +42,7 @@ _PANELS = {
     "Plan shards": "shards test-times",
     "Keep the database": "doctor backup prune rules export push",
 }
+_LAST_WINS = ("--db", "--format")  # a shell alias may set these, and they choose no rows
 _PANEL_OF = {command: panel for panel, commands in _PANELS.items() for command in commands.split()}
 
 
@@ -55,6 +56,20 @@ class _PanelledGroup(TyperGroup):
 
     def list_commands(self, ctx: object) -> list[str]:
         return [name for name in _PANEL_OF if name in self.commands]
+
+    def resolve_command(self, ctx: Any, args: list[str]) -> Any:
+        _refuse_repeats(self, args)
+        return super().resolve_command(ctx, args)
+
+
+def _refuse_repeats(command: Any, args: list[str]) -> None:
+    """Raise a usage error for a second value of an option that takes one, as Typer would keep only the last."""
+    while isinstance(command, TyperGroup) and args and args[0] in command.commands:
+        command, args = command.commands[args[0]], args[1:]
+    _, _, given = command.make_parser(typer.Context(command, resilient_parsing=True)).parse_args(list(args))
+    for option in given:
+        if given.count(option) > 1 and not (option.multiple or option.is_flag or option.opts[0] in _LAST_WINS):
+            raise typer.BadParameter("it takes one value. Give it once.", param_hint=option.opts[0])
 
 
 def build_app(command: str = "") -> typer.Typer:
