@@ -2,19 +2,26 @@
 
 from __future__ import annotations
 
-import sys
 from collections import Counter
 from collections.abc import Iterator
-from typing import NamedTuple
 
-from parity import terminal
 from parity.queries.connection import Row
 from parity.queries.diff import COLUMNS, NEW_GAP, NEWLY_XFAILED, TEST, Diff, Pair
-from parity.reports import formats
-from parity.reports.formats import Format, clipped, markdown_text, node_id
+from parity.reports.document import (
+    Alert,
+    Block,
+    Cell,
+    Document,
+    Items,
+    Paragraph,
+    Section,
+    Table,
+    Tone,
+    csv_of,
+)
+from parity.reports.formats import node_id
 from parity.reports.headline import heading
-from parity.terminal import coloured, one_line
-from parity.words import CUDA, Change, plural
+from parity.words import CUDA, Change
 
 _OTHER_FAILURES = "other failures"  # of a PR: those that did not regress
 _ORDER = tuple(dict.fromkeys((Change.REGRESSED, _OTHER_FAILURES, NEW_GAP, NEWLY_XFAILED, *Change)))
@@ -33,33 +40,27 @@ _BETWEEN_LANES = {
 }
 _SHOWN: dict[str, int] = {Change.REGRESSED: 60, Change.UNKNOWN: 5}  # tests of each kind in a terminal
 _USUALLY_SHOWN = 15
-_LONGEST_MESSAGE = 150
+_COLUMNS = ("lane", "config", "test", "status", "message")
 
 
-class _Line(NamedTuple):
-    lane: str
-    config: str
-    test: str
-    status: str
-    message: str | None
+def diff_document(diff: Diff) -> Document:
+    compared = [f"{label}: {text}" for label, text in _compared(diff)]
+    return Document(
+        "Diff",
+        _layout(diff, compared),
+        json=diff.summary | {"changes": diff.changes},
+        csv=csv_of(diff.changes, COLUMNS),
+        context=["; ".join(compared)],
+        notices=diff.notices,
+    )
 
 
-class _Section(NamedTuple):
-    kind: str  # one of _ORDER
-    title: str
-    lines: list[_Line]
-
-
-def print_diff(diff: Diff, format: Format) -> None:
-    if format == Format.JSON:
-        formats.print_json(diff.summary | {"changes": diff.changes})
-    elif format == Format.CSV:
-        terminal.note("; ".join(f"{label}: {text}" for label, text in _compared(diff)))
-        formats.write_csv(sys.stdout, COLUMNS, ([row[column] for column in COLUMNS] for row in diff.changes))
-    elif format == Format.MARKDOWN:
-        _print_markdown(diff)
-    else:
-        _print_for_terminal(diff)
+def _layout(diff: Diff, compared: list[str]) -> Iterator[Block]:
+    yield Items([*compared, *diff.notes], limit=None)
+    if not diff.complete:
+        yield Alert([notice.text for notice in diff.notices if notice.incomplete], "This diff is incomplete.", limit=3)
+    yield from (Paragraph(line, Tone.STRONG) for line in _counts(diff))
+    yield from _sections(diff)
 
 
 def _between_lanes(pair: Pair) -> bool:
@@ -99,15 +100,16 @@ def _kinds(diff: Diff, pair: Pair) -> list[str]:
     return [NEWLY_XFAILED if (pair.b.lane, _key(row)) in newly_xfailed else row["change"] for row in pair.changes]
 
 
-def _sections(diff: Diff) -> list[_Section]:
-    found: dict[tuple[str, str], list[_Line]] = {}
+def _sections(diff: Diff) -> Iterator[Section]:
+    found: dict[tuple[str, str], list[list[Cell]]] = {}
     for pair in sorted(diff.pairs, key=lambda pair: pair.b.lane == CUDA):
         for kind, row, status, message in _tests(diff, pair):
-            line = _Line(_name(pair), row["config"], node_id(row), status, message)
+            line: list[Cell] = [_name(pair), row["config"], node_id(row), status, message]
             found.setdefault((kind, change_words(kind, pair)), []).append(line)
     first = {*_FAILURES, *diff.tripped}
-    sections = (_Section(kind, title, lines) for (kind, title), lines in found.items())
-    return sorted(sections, key=lambda section: (section.kind not in first, _ORDER.index(section.kind)))
+    for kind, title in sorted(found, key=lambda key: (key[0] not in first, _ORDER.index(key[0]))):
+        table = Table(found[kind, title], _COLUMNS, limit=_SHOWN.get(kind, _USUALLY_SHOWN), noun="test")
+        yield Section(f"{title} ({len(table.rows):,})", [table], Tone.BAD if kind in _FAILURES else Tone.STRONG)
 
 
 def _tests(diff: Diff, pair: Pair) -> Iterator[tuple[str, Row, str, str | None]]:
@@ -142,33 +144,3 @@ def _statuses(pair: Pair, row: Row) -> str:
 def _also_on(failure: Row) -> str:
     places = [name for name, column in (("CUDA", "fails_on_cuda"), ("the base", "fails_on_base")) if failure[column]]
     return f", also on {' and '.join(places)}" if places else ""
-
-
-def _print_markdown(diff: Diff) -> None:
-    facts = [*(f"{label}: {text}" for label, text in _compared(diff)), *diff.notes]
-    print("## Diff\n", *(f"- {markdown_text(fact)}" for fact in facts), sep="\n")
-    if not diff.complete:
-        print("\n> [!WARNING]\n> **This diff is incomplete.**")
-        print(*(f"> - {markdown_text(notice.text)}" for notice in diff.notices if notice.incomplete), sep="\n")
-    print(*(f"\n**{markdown_text(line)}**" for line in _counts(diff)), sep="\n")
-    for _, title, lines in _sections(diff):
-        table = formats.markdown_table([line._asdict() for line in lines], _Line._fields)
-        print(f"\n### {markdown_text(title)} ({len(lines):,})\n\n{table}")
-
-
-def _print_for_terminal(diff: Diff) -> None:
-    """Lines, not a table: a test's name is never cut, so that it can be copied."""
-    compared = _compared(diff)
-    width = max(len(label) for label, _ in compared)
-    print(*(f"{coloured(one_line(label).ljust(width), 'dim')}  {text}" for label, text in compared), sep="\n")
-    print(*map(one_line, diff.notes), "", *(coloured(one_line(line), "bold") for line in _counts(diff)), sep="\n")
-    for kind, title, lines in _sections(diff):
-        print("\n" + coloured(one_line(f"{title} ({len(lines):,})"), "red" if kind in _FAILURES else "bold"))
-        shown = lines[: _SHOWN.get(kind, _USUALLY_SHOWN)]
-        lane, config, _, status, _ = (max(len(cell or "") for cell in column) for column in zip(*shown, strict=True))
-        for line in shown:
-            print("  " + one_line(f"{line.lane:{lane}}  {line.config:{config}}  {line.status:{status}}  {line.test}"))
-            if message := one_line(line.message or "").strip():
-                print(coloured(f"      {clipped(message, _LONGEST_MESSAGE)}", "dim"))
-        if rest := len(lines) - len(shown):
-            print(coloured(f"  … and {plural(rest, 'more test')}. See all with --format markdown or json.", "dim"))

@@ -159,6 +159,7 @@ class Section:
     title: str
     blocks: Sequence[Block]
     tone: Tone = Tone.STRONG
+    is_folded: bool = False  # Markdown shows only its title, until that is clicked
 
 
 @dataclass
@@ -187,6 +188,7 @@ class Document:
     notes: Sequence[str] = ()  # on stderr, beside every format
     notices: Sequence[Notice] = ()
     next_step: str = ""  # suggested in a terminal
+    draft: str = ""  # Markdown to post as it is: that format prints nothing else, and a terminal ends with it
     is_brief: bool = False  # each listing's `limit` holds in Markdown and HTML too
 
     @cached_property

@@ -1,15 +1,19 @@
-"""Print sites, what to fix and what to unskip."""
+"""The documents of sites, of what to fix and of what to unskip."""
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from dataclasses import replace
 
 from parity import terminal
 from parity.queries.answers import Answer
-from parity.queries.connection import Row
-from parity.reports import formats, layouts
-from parity.reports.formats import Format
+from parity.reports.document import (
+    Document,
+    Paragraph,
+    Section,
+    Table,
+)
 from parity.reports.headline import heading
+from parity.reports.layouts import lanes_document, rows_document
 from parity.words import plural
 
 _NO_CANDIDATE = (
@@ -18,18 +22,16 @@ _NO_CANDIDATE = (
 )
 
 
-def print_fixes(answer: Answer, format: Format) -> None:
+def fixes_document(answer: Answer) -> Document:
     brief = "tests agree_points gpu_minutes files label" + " text" * any(row["text"] for row in answer)
-    layouts.print_answer(answer, format, brief, "no gap falls in such a group")
+    return lanes_document(answer, brief, "no gap falls in such a group")
 
 
-def print_candidates(answer: Answer, format: Format) -> None:
-    brief = "config test_file test_name evidence fails_on" + " site" * any(row["site"] for row in answer) + " message"
-    layouts.print_answer(answer, format, brief, _NO_CANDIDATE)
-    if answer and format == Format.TABLE:
-        terminal.say(
-            "lift their skips and run them with: parity unskip --source DIR --run 3 --patch FILE", "next", "dim"
-        )
+def candidates_document(answer: Answer) -> Document:
+    site = "site" if any(row["site"] for row in answer) else ""
+    brief = f"config test_file test_class test_name evidence fails_on {site} message"
+    step = "lift their skips and run them with: parity unskip --source DIR --run 3 --patch FILE"
+    return lanes_document(answer, brief, _NO_CANDIDATE, next_step=step if answer else "")
 
 
 def print_commands(answer: Answer) -> None:
@@ -44,26 +46,18 @@ def print_commands(answer: Answer) -> None:
     )
 
 
-def print_sites(answer: Answer, format: Format) -> None:
-    layouts.print_title(heading(answer.commit or {}), format)
+def sites_document(answer: Answer) -> Document:
+    title, lanes = heading(answer.commit or {}), answer.summary["lanes"]
     gaps, without = answer.summary["gaps"], answer.summary["gaps_without_site"]
-    lanes = ", ".join(answer.summary["lanes"])
-    count = f"Gaps on {lanes}: {gaps:,}. At {plural(len(answer), 'site')}: {gaps - without:,}. With no known site: {without:,}."
-    if format == Format.JSON:
-        formats.print_json(answer.summary | {"sites": answer})
-    elif format == Format.CSV:
-        formats.show(answer, answer.columns, format)
-        terminal.note(count)
-    else:
-        print(f"\n{formats.markdown_text(count) if format == Format.MARKDOWN else terminal.one_line(count)}")
-        dated = [site | {"date": (site["authored_at"] or "")[:10]} for site in answer]
-        _print_part(
-            "Sites", dated, f"tests {'lanes ' * bool(answer.summary['lanes'][1:])}site author date pr text", format
-        )
-        _print_part("Gaps with no site, by message", answer.summary["without_site"], "lane tests message", format)
-
-
-def _print_part(title: str, rows: Sequence[Row], columns: str, format: Format) -> None:
-    if rows:
-        print(f"\n### {title}\n" if format == Format.MARKDOWN else f"\n{terminal.coloured(title, 'bold')}")
-        formats.show(rows, columns.split(), format)
+    count = (
+        f"Gaps on {', '.join(lanes)}: {gaps:,}. At {plural(len(answer), 'site')}: {gaps - without:,}. "
+        f"With no known site: {without:,}."
+    )
+    dated = [site | {"date": (site["authored_at"] or "")[:10]} for site in answer]
+    tables = {
+        "Sites": Table.of(dated, f"tests {'lanes' * bool(lanes[1:])} site author date pr text".split()),
+        "Gaps with no site, by message": Table.of(answer.summary["without_site"], ["lane", "tests", "message"]),
+    }
+    sections = [Section(name, [table]) for name, table in tables.items() if table.rows]
+    document = rows_document(answer, title, [Paragraph(count), *sections])
+    return replace(document, json=answer.summary | {"sites": answer}, context=[title, count])

@@ -1,11 +1,22 @@
-"""Print what went into a patch, and write the text of its pull request."""
+"""The document of what went into a patch, and the text of its pull request."""
 
 from __future__ import annotations
 
-from parity import terminal
 from parity.queries.connection import Row
-from parity.reports import formats
-from parity.reports.formats import Format, markdown_code, markdown_text
+from parity.queries.notices import Notice, NoticeKind
+from parity.reports.document import (
+    Block,
+    Cell,
+    Document,
+    Item,
+    Items,
+    Paragraph,
+    Section,
+    Table,
+    csv_of,
+)
+from parity.reports.formats import node_id
+from parity.reports.to_markdown import markdown_of
 from parity.source.unskipping import Lift, Unskipped
 from parity.words import plural, short
 
@@ -14,25 +25,23 @@ _COLUMNS = ["site", "path", "line", "tests", "lifted", "passes", "runs", "why_le
 _MOST_TESTS = 200  # that a pull request lists
 
 
-def print_lifts(result: Unskipped, sha: str, pr_text: str | None, format: Format) -> None:
-    rows = [_row(lift) for lift in result.lifts]
-    if format == Format.JSON:
-        machine = result.machine and result.machine._asdict()
-        formats.print_json({"sha": sha, "sites": rows, "machine": machine, "pr_text": pr_text})
-    elif format == Format.MARKDOWN and pr_text:
-        print(pr_text, end="")
-    elif rows or format == Format.CSV:
-        brief = ["site", "tests", "lifted", *(["passes", "runs"] if result.machine else []), "text"]
-        formats.show(rows, _COLUMNS, format, brief)
-        if pr_text and format == Format.TABLE:
-            print(f"\n{pr_text}", end="")
+def lifts_document(result: Unskipped, sha: str, pr_text: str | None) -> Document:
+    rows, warnings = [_row(lift) for lift in result.lifts], []
     for lift in result.lifts:
         if lift.left:
-            terminal.warn(f"left {lift.site}: {lift.left}")
+            warnings.append(f"left {lift.site}: {lift.left}")
         if lift.behind:
-            terminal.warn(
-                f"tests of {lift.site} are also skipped at {', '.join(sorted(lift.behind))}, which stays. Remove that by hand."
-            )
+            others = ", ".join(sorted(lift.behind))
+            warnings.append(f"tests of {lift.site} are also skipped at {others}, which stays. Remove that by hand.")
+    brief = ["site", "tests", "lifted", *(["passes", "runs"] if result.machine else []), "text"]
+    return Document(
+        "",
+        [Table.of(rows, brief)] if rows else [],
+        json={"sha": sha, "sites": rows, "machine": result.machine and result.machine._asdict(), "pr_text": pr_text},
+        csv=csv_of(rows, _COLUMNS),
+        notices=[Notice(NoticeKind.WARNING, warning) for warning in warnings],
+        draft=pr_text or "",
+    )
 
 
 def pull_request_text(result: Unskipped, sha: str, repo: str) -> str | None:
@@ -43,33 +52,28 @@ def pull_request_text(result: Unskipped, sha: str, repo: str) -> str | None:
     tests = [test for lift in lifts for test in lift.tests]
     runs, lanes = _row(lifts[0])["runs"], sorted({gap["lane"] for lift in lifts for gap in lift.gaps})
     gaps = sum(len(lift.gaps) for lift in lifts)
-    lines = [
-        f"{TITLE} {plural(len(tests), 'test')}",
-        "",
-        f"Lifts {plural(len(lifts), 'skip')} for ROCm, and for no other platform. "
-        f"This closes {plural(gaps, 'gap')} against CUDA on {markdown_text(', '.join(lanes))}.",
-        "",
-        f"Each test passed {runs}/{runs} runs with its skip lifted, each run in a new process.",
-        "",
-        f"- Hardware: {markdown_text(machine.hardware)}",
-        f"- ROCm version: {markdown_text(machine.rocm_version or 'none (this torch is no ROCm build)')}",
-        f"- torch: {markdown_text(machine.torch_version)}",
-        f"- Source: {markdown_text(short(sha))}",
-        "",
-        "| Site | Tests | Passed |",
-        "| --- | ---: | --- |",
-        *(f"| {markdown_text(str(lift.site))} | {len(lift.tests):,} | {runs}/{runs} runs |" for lift in lifts),
-        "",
-        "<details><summary>The gaps closed</summary>",
-        "",
-        *(f"- {markdown_code(formats.node_id(test._asdict()))}" for test in tests[:_MOST_TESTS]),
-        *([f"- and {len(tests) - _MOST_TESTS:,} more"] if tests[_MOST_TESTS:] else []),
-        "",
-        "</details>",
+    facts = [
+        f"Hardware: {machine.hardware}",
+        f"ROCm version: {machine.rocm_version or 'none (this torch is no ROCm build)'}",
+        f"torch: {machine.torch_version}",
+        f"Source: {short(sha)}",
     ]
-    if cited := [_reference(url, is_done, repo) for url, is_done in result.issues.items()]:
-        lines += ["", *cited]
-    return "\n".join(lines) + "\n"
+    names = Items([Item(node_id(test._asdict()), is_code=True) for test in tests], limit=_MOST_TESTS, see_all="")
+    sites: list[list[Cell]] = [[str(lift.site), len(lift.tests), f"{runs}/{runs} runs"] for lift in lifts]
+    blocks: list[Block] = [
+        Paragraph(
+            f"Lifts {plural(len(lifts), 'skip')} for ROCm, and for no other platform. "
+            f"This closes {plural(gaps, 'gap')} against CUDA on {', '.join(lanes)}."
+        ),
+        Paragraph(f"Each test passed {runs}/{runs} runs with its skip lifted, each run in a new process."),
+        Items(facts),
+        Table(sites, ["Site", "Tests", "Passed"], limit=None),
+        Section("The gaps closed", [names], is_folded=True),
+    ]
+    # GitHub acts on the title and the references, so they are not escaped.
+    title, body = f"{TITLE} {plural(len(tests), 'test')}\n", markdown_of(Document("", blocks, is_brief=True))
+    cited = "".join(f"{_reference(url, is_done, repo)}\n" for url, is_done in result.issues.items())
+    return "\n".join(filter(None, (title, body, cited)))
 
 
 def _reference(url: str, is_done: bool, repo: str) -> str:

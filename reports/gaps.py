@@ -1,54 +1,46 @@
-"""Print gaps and untested tests, or their groups."""
+"""The documents of gaps and untested tests, or of their groups."""
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
 from parity.queries.connection import Row
 from parity.queries.gaps.gap_filter import State
 from parity.queries.gaps.gap_groups import COUNTS
 from parity.queries.gaps.gap_questions import Listing
-from parity.reports import formats
-from parity.reports.formats import Format
+from parity.reports.document import (
+    Block,
+    Document,
+    Table,
+)
 from parity.reports.headline import heading
-from parity.reports.layouts import print_lanes, print_title
+from parity.reports.layouts import lane_sections, rows_document
 from parity.words import plural, short
 
 _TEST = ["config", "test_file", "test_class", "test_name"]
 _ISSUE = ["issue_url", "tests", "lanes", "age", "advice", "example"]
 
 
-def print_gaps(gaps: Listing, format: Format) -> None:
-    _print_title(gaps, [f"{plural(count, 'gap')} on {lane}" for lane, count in gaps.totals.items()], format)
-    if format in (Format.JSON, Format.CSV):
-        formats.show(gaps, gaps.columns, format)
-    elif not gaps.keys:
+def gaps_document(gaps: Listing) -> Document:
+    counts = ", ".join(f"{plural(count, 'gap')} on {lane}" for lane, count in gaps.totals.items())
+    return rows_document(gaps, f"{heading(gaps.commit or {})}: {counts}", _gap_tables(gaps))
+
+
+def untested_document(tests: Listing) -> Document:
+    counts = ", ".join(f"{count:,} {_section(lane)}" for lane, count in tests.totals.items())
+    columns = ["tests", *tests.keys[3:]] if tests.keys else [*_TEST, *_filled(tests, ["ran_in_config"]), "message"]
+    sections = lane_sections((test | {"lane": _section(test["lane"])} for test in tests), columns)
+    return rows_document(tests, f"{heading(tests.commit or {})}: {counts}", sections)
+
+
+def _gap_tables(gaps: Listing) -> Iterator[Block]:
+    if not gaps.keys:
         columns = [*_TEST, "status", "skip_reason", "assignee", *_tracking_columns(gaps), "age", "message"]
-        _print_sections([gap | {"age": _since(gap)} for gap in gaps], columns, format)
+        yield from lane_sections((gap | {"age": _since(gap)} for gap in gaps), columns)
     elif "lane" in gaps.keys:
-        _print_sections([group | _in_words(group) for group in gaps], _group_columns(gaps), format)
+        yield from lane_sections((group | _in_words(group) for group in gaps), _group_columns(gaps))
     elif gaps:
-        print()
-        formats.show([issue | {"age": _days(issue)} for issue in gaps], _ISSUE, format)
-
-
-def print_untested(tests: Listing, format: Format) -> None:
-    _print_title(tests, [f"{count:,} {_section(lane)}" for lane, count in tests.totals.items()], format)
-    if format in (Format.JSON, Format.CSV):
-        formats.show(tests, tests.columns, format)
-    else:
-        columns = ["tests", *tests.keys[3:]] if tests.keys else [*_TEST, *_filled(tests, ["ran_in_config"]), "message"]
-        _print_sections([test | {"lane": _section(test["lane"])} for test in tests], columns, format)
-
-
-def _print_title(listing: Listing, counts: Sequence[str], format: Format) -> None:
-    assert listing.commit
-    print_title(f"{heading(listing.commit)}: {', '.join(counts)}", format)
-
-
-def _print_sections(rows: Sequence[Row], columns: Sequence[str], format: Format) -> None:
-    if rows:  # or else a notice says why there are none
-        print_lanes(rows, columns, format)
+        yield Table.of((issue | {"age": _days(issue)} for issue in gaps), _ISSUE)
 
 
 def _section(lane: str | None) -> str:

@@ -1,17 +1,24 @@
-"""Print the answers about tests and lanes."""
+"""The documents of the answers about tests and lanes."""
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from itertools import groupby
 
-from parity import terminal
 from parity.queries.answers import Answer
 from parity.queries.choosing.lookup import Test
 from parity.queries.connection import Row
 from parity.queries.gaps.gap_filter import State
-from parity.reports import formats
-from parity.reports.formats import Format
+from parity.reports.document import (
+    TABLE_ROWS,
+    Block,
+    Document,
+    Items,
+    Paragraph,
+    Section,
+    Table,
+    csv_of,
+)
 from parity.reports.headline import heading
 from parity.words import RED, UNKNOWN, short
 
@@ -21,84 +28,72 @@ ROWS_OF_A_LANE = 20
 STRETCHES = "config lane status first_sha last_sha since commits unknown flaky why"
 EVERY_COMMIT = "config lane sha committed_at status flaky seconds why"
 WHY = "config lane status gap why"
-FLAKY = "flakes runs flake_pct older_flake_pct newer_flake_pct last_flaked_sha config test_file test_name"
+FLAKY = "flakes runs flake_pct older_flake_pct newer_flake_pct last_flaked_sha config test_file test_class test_name"
 SLOW = "extra_seconds seconds base_seconds ratio results base_results config test_file"
 SLOWEST = "seconds share_pct cuda_seconds results config test_file"
 
 
-def print_title(title: str, format: Format) -> None:
-    """On stderr where it would spoil the data."""
-    if format == Format.TABLE:
-        print(terminal.coloured(terminal.one_line(title), "bold"))
-    elif format == Format.MARKDOWN:
-        print(f"## {formats.markdown_text(title)}")
-    else:
-        terminal.note(title)
+def rows_document(
+    answer: Answer, title: str, layout: Iterable[Block], nothing: str = "", next_step: str = ""
+) -> Document:
+    """Returns a document whose JSON and CSV are the answer's rows. `nothing` is said when it has none."""
+    return Document(
+        title,
+        layout,
+        json=answer,
+        csv=csv_of(answer, answer.columns),
+        context=[title] if title else [],
+        notes=[nothing] if nothing and not answer else [],
+        notices=answer.notices,
+        next_step=next_step,
+    )
 
 
-def print_answer(answer: Answer, format: Format, brief: str, nothing: str, lead: str = "") -> None:
-    """The commit that was chosen, then a table for each lane. `nothing` is said when there are no rows."""
-    print_title(lead + heading(answer.commit or {}), format)
-    if format in (Format.JSON, Format.CSV):
-        formats.show(answer, answer.columns, format)
-    else:
-        print_lanes(answer, brief.split(), format)
-    if not answer:
-        terminal.note(nothing)
+def lanes_document(answer: Answer, brief: str, nothing: str, lead: str = "", next_step: str = "") -> Document:
+    """Returns the commit that was chosen, then a table of the `brief` columns for each lane."""
+    title = lead + heading(answer.commit or {})
+    return rows_document(answer, title, lane_sections(answer, brief.split()), nothing, next_step)
 
 
-def print_lanes(rows: Sequence[Row], columns: Sequence[str], format: Format) -> None:
-    """For people: a table for each lane."""
-    sections = [(lane, list(own)) for lane, own in groupby(rows, key=lambda row: row["lane"])]
-    for lane, own in sections:
-        _print_section(lane, own, list(columns), format, ROWS_OF_A_LANE if len(sections) > 1 else formats.TABLE_ROWS)
+def lane_sections(rows: Iterable[Row], columns: Sequence[str]) -> Iterator[Section]:
+    lanes = [(lane, list(own)) for lane, own in groupby(rows, key=lambda row: row["lane"])]
+    for lane, own in lanes:
+        yield Section(lane, [Table.of(own, columns, ROWS_OF_A_LANE if len(lanes) > 1 else TABLE_ROWS)])
 
 
-def print_why(answer: Answer, format: Format) -> None:
-    print_title(heading(answer.commit or {}), format)
-    if format in (Format.JSON, Format.CSV):
-        formats.show(answer, answer.columns, format)
-        return
+def tests_document(answer: Answer) -> Document:
+    nothing = "no stored test is named like that. Try a shorter part of its name."
+    return rows_document(answer, "", [Table.of(answer, answer.columns)], nothing)
+
+
+def why_document(answer: Answer) -> Document:
+    sections = []
     for test, own in _by_test(answer):
-        _print_section(test, own, WHY.split(), format, limit=None)
+        blocks: list[Block] = [Table.of(own, WHY.split(), limit=None)]
         for row in own:
             if facts := [f"{name}: {value}" for name, value in facts_of(row).items()]:
-                _print_list(f"{row['lane']} {row['config']}", facts, format)
+                blocks += [Paragraph(f"{row['lane']} {row['config']}:"), Items(facts, limit=None)]
+        sections.append(Section(test, blocks))
+    return rows_document(answer, heading(answer.commit or {}), sections)
 
 
-def print_history(answer: Answer, brief: str, format: Format) -> None:
-    """People are shown the PRs and imports too, after the branch."""
-    if format in (Format.JSON, Format.CSV):
-        formats.show(answer, answer.columns, format)
-        return
+def history_document(answer: Answer, last: int, every_commit: bool) -> Document:
+    """Returns the branch's history of each test. People are shown the PRs and imports too, after it."""
+    brief, sections = (EVERY_COMMIT if every_commit else STRETCHES).split(), []
     for rows in (answer, answer.summary["prs_and_imports"]):
         on_a_branch = all(row["kind"] == "branch" for row in rows)
         for test, own in _by_test(rows):
             if on_a_branch:
-                _print_section(test, own, brief.split(), format, limit=None)
+                sections.append(Section(test, [Table.of(own, brief, limit=None)]))
             else:
                 placed = [row | {"on": f"PR {row['pr']}" if row["pr"] else row["kind"]} for row in own]
-                _print_section(
-                    f"{test}, on PRs and imports", placed, ["on", *brief.split()], format, formats.TABLE_ROWS
-                )
+                sections.append(Section(f"{test}, on PRs and imports", [Table.of(placed, ["on", *brief])]))
+    return rows_document(answer, f"History, over at most {last:,} commits", sections)
 
 
 def _by_test(rows: Sequence[Row]) -> Iterator[tuple[str, list[Row]]]:
     for test, own in groupby(rows, key=lambda row: Test(*(row[key] for key in Test._fields))):
         yield str(test), [row | _in_words(row) for row in own]
-
-
-def _print_section(title: str, rows: list[Row], columns: list[str], format: Format, limit: int | None) -> None:
-    if format == Format.MARKDOWN:
-        print(f"\n### {formats.markdown_text(title)}\n\n{formats.markdown_table(rows, columns)}")
-    else:
-        print(f"\n{terminal.coloured(terminal.one_line(title), 'bold')}")
-        formats.print_table(rows, columns, limit)
-
-
-def _print_list(title: str, lines: list[str], format: Format) -> None:
-    text = formats.markdown_text if format == Format.MARKDOWN else terminal.one_line
-    print(f"\n{text(title)}:", *(f"- {text(line)}" for line in lines), sep="\n")
 
 
 def reason_of(row: Row) -> str | None:

@@ -1,59 +1,48 @@
-"""Print a ledger."""
+"""The document of a ledger."""
 
 from __future__ import annotations
 
 from collections.abc import Sequence
 
-from parity import terminal
 from parity.queries.connection import Row
 from parity.queries.figures import Figures, is_firm
 from parity.queries.ledger import Ledger
-from parity.reports import formats, headline
-from parity.reports.formats import Format
+from parity.reports import headline
+from parity.reports.document import (
+    Alert,
+    Block,
+    Document,
+    Items,
+    Paragraph,
+    Section,
+    Table,
+    csv_of,
+)
 
 _READABLE = ("cause", "gaps", "AGREE", "meaning")
 
 
-def print_ledger(ledger: Ledger, format: Format, causes: Sequence[str], by: str | None) -> None:
-    """`by` drills down into `causes` (default: all)."""
-    details = ledger.answer(causes, by) if by else None
-    title = f"{ledger.a} → {ledger.b} ({', '.join(ledger.configs)})"
-    move = f"AGREE is {ledger.move}" if ledger.move else ""
-    if format == Format.JSON:
-        formats.print_json(ledger.summary | {"entries": ledger.answer()} | ({"details": details} if by else {}))
-    elif format == Format.CSV:
-        for line in (title, *(shift.text for shift in ledger.shifts)):
-            terminal.note(line)
-        if details is None:
-            formats.show(_lines(ledger), ledger.answer().columns, format)
-        else:
-            formats.show(details, details.columns, format)
-    elif format == Format.MARKDOWN:
-        incomplete = "**Incomplete:** some evidence was lost, and the tests that it covers are not counted."
-        parts = [
-            f"## Gaps: {formats.markdown_text(title)}",
-            formats.markdown_text(move),
-            "" if ledger.summary["complete"] else incomplete,
-            "\n".join(f"- {formats.markdown_text(shift.text)}" for shift in ledger.shifts),
-            formats.markdown_table(_readable(ledger), _READABLE),
-            formats.markdown_table(details, details.columns) if details else "",
-        ]
-        print("\n\n".join(filter(None, parts)))
-    else:
-        print(terminal.coloured(terminal.one_line(title), "bold"))
-        if move:
-            print(terminal.one_line(move))
-        for shift in ledger.shifts:
-            print(terminal.coloured(terminal.one_line(f"! {shift.text}"), "yellow"))
-        formats.print_table(_readable(ledger), _READABLE)
-        if details:
-            print()
-            formats.print_table(details, [column for column in details.columns if not column.startswith("other_")])
-        elif by:
-            terminal.note(f"no gap opened or closed{' for that cause' if causes else ''}")
-        elif ledger.entries:
-            largest = max(ledger.entries, key=lambda entry: abs(entry.count))
-            terminal.say(f"add --cause {largest.cause}, and --by file, message or test", "next", "dim")
+def ledger_document(ledger: Ledger, causes: Sequence[str], by: str | None) -> Document:
+    """Returns the ledger. `by` drills down into `causes` (default: all)."""
+    entries, details = ledger.answer(), ledger.answer(causes, by) if by else None
+    title, shifts = f"Gaps: {ledger.a} → {ledger.b} ({', '.join(ledger.configs)})", [s.text for s in ledger.shifts]
+    blocks: list[Block] = [Paragraph(f"AGREE is {ledger.move}")] if ledger.move else []
+    if not ledger.summary["complete"]:
+        blocks.append(Alert([], "Incomplete: some evidence was lost, and the tests that it covers are not counted."))
+    blocks += [Items(shifts, limit=None), Table.of(_readable(ledger), _READABLE)]
+    if details:
+        blocks.append(Section(f"By {by}", [Table.of(details, details.columns)]))
+    largest = max(ledger.entries, key=lambda entry: abs(entry.count), default=None)
+    return Document(
+        title,
+        blocks,
+        json=ledger.summary | {"entries": entries} | ({"details": details} if by else {}),
+        csv=csv_of(_lines(ledger), entries.columns) if details is None else csv_of(details, details.columns),
+        context=[title, *shifts],
+        notes=[f"no gap opened or closed{' for that cause' if causes else ''}"] if by and not details else [],
+        notices=ledger.notices,
+        next_step=f"add --cause {largest.cause}, and --by file, message or test" if largest and not by else "",
+    )
 
 
 def _lines(ledger: Ledger) -> list[Row]:

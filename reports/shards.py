@@ -2,14 +2,18 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
-from typing import NamedTuple
+from collections.abc import Iterator, Sequence
 
-from parity import terminal
 from parity.planning.shard_plans import UNIT_COLUMNS, planned_units
 from parity.queries.connection import Row
-from parity.reports import formats
-from parity.reports.formats import Format
+from parity.queries.notices import Notice
+from parity.reports.document import (
+    Document,
+    Section,
+    Table,
+    Tone,
+    csv_of,
+)
 from parity.words import plural
 
 _ACTUAL_COLUMNS = (
@@ -18,35 +22,17 @@ _ACTUAL_COLUMNS = (
 )
 
 
-class Section(NamedTuple):
-    title: str
-    rows: list[Row]
-
-
-def print_answer(answer: Row, heading: str, format: Format, plan_asked: bool) -> None:
-    """CSV has room for one table: the counts or the plan if asked for, else the shards that ran."""
-    if format == Format.JSON:
-        formats.print_json(answer)
-    elif format == Format.CSV:
-        terminal.note(heading)
-        if answer["counts"]:
-            formats.show(answer["counts"], list(answer["counts"][0]), format)
-        elif plan_asked:
-            formats.show(planned_units(answer), UNIT_COLUMNS, format)
-        else:
-            formats.show(answer["shards"], _ACTUAL_COLUMNS, format)
-    elif format == Format.MARKDOWN:
-        print(f"# {formats.markdown_text(heading)}")
-        for title, rows in _sections(answer):
-            print(f"\n{formats.markdown_text(title)}")
-            if rows:
-                print(f"\n{formats.markdown_table(rows, list(rows[0]))}")
+def shards_document(answer: Row, title: str, plan_asked: bool, notices: Sequence[Notice]) -> Document:
+    """Returns the answer. CSV has room for one table: the counts or the plan if asked for, else the shards that ran."""
+    if answer["counts"]:
+        csv = csv_of(answer["counts"], list(answer["counts"][0]))
     else:
-        print(terminal.coloured(terminal.one_line(heading), "bold"))
-        for title, rows in _sections(answer):
-            print(f"\n{terminal.one_line(title)}")
-            if rows:
-                formats.print_table(rows, list(rows[0]), limit=None)
+        csv = csv_of(planned_units(answer), UNIT_COLUMNS) if plan_asked else csv_of(answer["shards"], _ACTUAL_COLUMNS)
+    return Document(title, _sections(answer), json=answer, csv=csv, context=[title], notices=notices)
+
+
+def _section(title: str, rows: list[Row]) -> Section:
+    return Section(title, [Table.of(rows, rows[0], limit=None)] if rows else [], Tone.PLAIN)
 
 
 def _sections(answer: Row) -> Iterator[Section]:
@@ -56,9 +42,9 @@ def _sections(answer: Row) -> Iterator[Section]:
     if not overhead and (observed := answer["observed_overhead_seconds"] or 0) >= 60:
         counting = f"tests only: to match the shards that ran, add --overhead {observed / 60:.0f}"
     if answer["shards"]:
-        yield Section(f"As they ran, in minutes {limit}.{_imbalance(answer)}", list(map(_actual, answer["shards"])))
+        yield _section(f"As they ran, in minutes {limit}.{_imbalance(answer)}", list(map(_actual, answer["shards"])))
     if answer["heaviest_files"]:
-        yield Section(
+        yield _section(
             "The files that take longest.",
             [
                 {"test_file": file["test_file"], "minutes": _minutes(file["seconds"]), "share_pct": file["share_pct"]}
@@ -67,21 +53,21 @@ def _sections(answer: Row) -> Iterator[Section]:
         )
     if closing := answer["closing"]:
         untimed = f" {closing['untimed_gaps']:,} of them have no time." if closing["untimed_gaps"] else ""
-        yield Section(
+        yield _section(
             f"Closing {plural(closing['gaps'], 'gap')} adds {closing['added_seconds'] / 60:,.2f} minutes of tests, "
             f"at CUDA's speed.{untimed} The plans below include them.",
             [{"gaps": name, **_cost(closing[key])} for name, key in (("open", "before"), ("closed", "after"))],
         )
     if fewest := answer["fewest_shards"]:
-        yield Section(f"Fewest shards that finish within {answer['target_seconds'] / 60:g} minutes: {fewest}.", [])
+        yield _section(f"Fewest shards that finish within {answer['target_seconds'] / 60:g} minutes: {fewest}.", [])
     if plan := answer["plan"]:
-        yield Section(
+        yield _section(
             f"PyTorch's plan for {plural(len(plan), 'shard')} with --procs {answer['procs']}, in minutes {limit} "
             f"({counting}). For every unit, use --count with --format csv.",
             [_planned(shard, overhead) for shard in plan],
         )
     if answer["counts"]:
-        yield Section(f"Wall time in minutes against machine hours ({counting}).", list(map(_cost, answer["counts"])))
+        yield _section(f"Wall time in minutes against machine hours ({counting}).", list(map(_cost, answer["counts"])))
 
 
 def _imbalance(answer: Row) -> str:

@@ -27,9 +27,9 @@ def print_document(document: Document, format: str = Format.TABLE, max_bytes: in
     elif format == Format.CSV:
         write_rows(sys.stdout, document.csv)
     elif format == Format.TABLE:
-        print(text_of(document), end="")
+        print(text_of(document) + (document.draft and f"\n{document.draft}"), end="")
     else:
-        print((markdown_of if format == Format.MARKDOWN else html_of)(document, max_bytes), end="")
+        print(document.draft or (markdown_of if format == Format.MARKDOWN else html_of)(document, max_bytes), end="")
     for line in document.notes:
         terminal.note(line)
     if document.next_step and format == Format.TABLE:

@@ -1,10 +1,11 @@
-"""Print what is stored: after an ingest or import, or when asked."""
+"""What is stored, as it is shown after an ingest or import, or when asked."""
 
 from __future__ import annotations
 
 import shlex
 import sqlite3
 from collections.abc import Sequence
+from dataclasses import replace
 
 from parity import terminal
 from parity.kinds import LossKind
@@ -14,10 +15,14 @@ from parity.queries.choosing import commits
 from parity.queries.choosing.commits import Side
 from parity.queries.connection import Row, rows
 from parity.queries.listings import COMMIT_COLUMNS, LANE_COLUMNS
-from parity.reports import formats
-from parity.reports.formats import Format, print_table
+from parity.reports.document import (
+    Document,
+    Table,
+    csv_of,
+)
 from parity.reports.headline import evidence_text, heading, lane_text
-from parity.reports.losses import print_notices
+from parity.reports.layouts import rows_document
+from parity.reports.showing import print_document
 from parity.words import CUDA, short
 
 
@@ -25,48 +30,38 @@ def print_stored(db: sqlite3.Connection, sha: str, lanes: Sequence[str] = (), co
     """Returns whether the commit is incomplete, for these lanes and configs."""
     found = rows(db, "select * from lanes where sha = :sha order by lane != 'cuda', lane", sha=sha)
     found = [lane for lane in found if not lanes or lane["lane"] in lanes]
-    print(terminal.coloured(heading(commits.commit(db, sha)), "bold"))
     compared = ["gaps", "unknown", "AGREE"] if any(lane["gaps"] is not None for lane in found) else []
-    print_table(list(map(_lane_line, found)), ["lane", "tests", "failed", "flaky", *compared, "evidence"])
+    table = Table.of(map(_lane_line, found), ["lane", "tests", "failed", "flaky", *compared, "evidence"])
     lost = notices.of_losses(loss for lane in found for loss in losses.losses_of(db, Side(sha, lane["lane"]), configs))
-    print_notices([*notices.unchecked_jobs(db, sha, lanes), *notices.of_commit(db, sha, lanes), *lost])
+    said = [*notices.unchecked_jobs(db, sha, lanes), *notices.of_commit(db, sha, lanes), *lost]
+    print_document(Document(heading(commits.commit(db, sha)), [table], notices=said))
     return bool(lost) or bool(commits.commit(db, sha)["pruned"])
 
 
-def print_commits(answer: Answer, format: Format) -> None:
-    if format == Format.JSON:
-        formats.print_json(answer)
-    elif format == Format.CSV:
-        flat = [commit | lane for commit in answer for lane in commit["lanes"] or [dict.fromkeys(LANE_COLUMNS)]]
-        formats.show(flat, [*COMMIT_COLUMNS, *LANE_COLUMNS], format)
-    else:
-        formats.show(
-            list(map(_brief, answer)), ["sha", "committed", "on", "evidence", "lanes (AGREE)", "title"], format
-        )
+def commits_document(answer: Answer) -> Document:
+    table = Table.of(map(_brief, answer), ["sha", "committed", "on", "evidence", "lanes (AGREE)", "title"])
+    flat = (commit | lane for commit in answer for lane in commit["lanes"] or [dict.fromkeys(LANE_COLUMNS)])
+    return replace(rows_document(answer, "", [table]), csv=csv_of(flat, [*COMMIT_COLUMNS, *LANE_COLUMNS]))
 
 
-def print_jobs(answer: Answer, format: Format) -> None:
+def jobs_document(answer: Answer) -> Document:
     shown = [
         job | {"counted": bool(job["counted"]), "shard": job["shard"] and f"{job['shard']}/{job['total']}"}
         for job in answer
     ]
-    _print_listing(
-        answer, shown, "lane config shard counted conclusion reason name url", "no job matches", format, fit=False
-    )
+    return _listing(answer, shown, "lane config shard counted conclusion reason name url", "no job matches")
 
 
-def print_losses(answer: Answer, format: Format) -> None:
+def losses_document(answer: Answer) -> Document:
     harmless = {"remedy": "None needed: it hides no test that CUDA ran."}
     shown = [
         loss | harmless if loss["cause"] == LossKind.ENDED_EARLY and not loss["expected"] else loss for loss in answer
     ]
-    _print_listing(answer, shown, "lane config cause tests job_id detail remedy", "no loss is recorded", format)
+    return _listing(answer, shown, "lane config cause tests job_id detail remedy", "no loss is recorded")
 
 
-def print_incidents(answer: Answer, format: Format) -> None:
-    _print_listing(
-        answer, answer, "lane config shard kind test_file test_name message", "no incident is recorded", format
-    )
+def incidents_document(answer: Answer) -> Document:
+    return _listing(answer, answer, "lane config shard kind test_file test_name message", "no incident is recorded")
 
 
 def suggest_next(db: sqlite3.Connection, sha: str, db_option: str = "") -> None:
@@ -83,19 +78,10 @@ def suggest_next(db: sqlite3.Connection, sha: str, db_option: str = "") -> None:
     terminal.say("  |  ".join(f"{step}{db_option}" for step in [*steps, "parity serve"]), "next", "dim")
 
 
-def _print_listing(
-    answer: Answer, shown: Sequence[Row], brief: str, nothing: str, format: Format, fit: bool = True
-) -> None:
+def _listing(answer: Answer, shown: Sequence[Row], brief: str, nothing: str) -> Document:
     """Programs get the answer as it is. People get every row of `shown`, in the `brief` columns."""
-    terminal.note(heading(answer.commit or {}))
-    if format in (Format.JSON, Format.CSV):
-        formats.show(answer, answer.columns, format)
-    elif format == Format.MARKDOWN:
-        formats.show(shown, brief.split(), format)
-    elif shown:
-        print_table(shown, brief.split(), limit=None, fit=fit)
-    if not answer:
-        terminal.note(nothing)
+    document = rows_document(answer, "", [Table.of(shown, brief.split(), limit=None)], nothing)
+    return replace(document, notes=[heading(answer.commit or {}), *document.notes])
 
 
 def _brief(commit: Row) -> Row:

@@ -71,6 +71,9 @@ def _cut_note(cut: Cut) -> str:
 def _blocks(blocks: Iterable[Block], level: str, length: int | None) -> Iterator[str]:
     for block in blocks:
         match block:
+            case Section(is_folded=True):
+                yield f"<details><summary>{markdown_text(block.title)}</summary>"
+                yield from (*_blocks(block.blocks, level, length), "</details>")
             case Section():
                 yield f"{level} {markdown_text(block.title)}"
                 yield from _blocks(block.blocks, f"{level}#", length)

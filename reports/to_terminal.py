@@ -8,6 +8,7 @@ import shutil
 import sys
 import textwrap
 from collections.abc import Iterable, Iterator
+from dataclasses import replace
 
 from parity.reports.document import (
     Alert,
@@ -23,7 +24,7 @@ from parity.reports.document import (
     Table,
     Tone,
 )
-from parity.reports.formats import cell_text, clipped
+from parity.reports.formats import cell_text, clipped, node_id
 from parity.reports.shortening import shortened
 from parity.terminal import coloured, one_line
 
@@ -31,6 +32,9 @@ _LONGEST_CELL = 300
 _NARROWEST_TEXT = 30  # a column that would get less goes below its row
 _NARROWEST_TERMINAL = 20
 _GAP = "  "
+_TEST = ("test_file", "test_class", "test_name")
+_TO_COPY = {"test", "test_file", "test_name", "site", "url", "issue_url"}  # columns that are never cut
+_BELOW = {"url", "issue_url"}  # of those, the ones that do not name their row
 _COLOURS = {
     **dict.fromkeys(("FAILED", "ERROR", "regressed"), "red"),
     **dict.fromkeys(("PASSED", "fixed", "unskipped"), "green"),
@@ -68,7 +72,7 @@ class _Screen:
                 case Items():
                     yield from self._items(block, Tone.PLAIN)
                 case Table():
-                    yield from self._table(block)
+                    yield from self._table(_with_test_names(block))
                 case Scores():
                     yield from self._table(block.table)
 
@@ -91,18 +95,20 @@ class _Screen:
         rows = [[one_line(cell_text(*each)) for each in zip(table.columns, row, strict=True)] for row in table.rows]
         rows.insert(0, list(map(one_line, table.columns)))
         kinds = [{type(row[at]) for row in table.rows} for at in places]
-        names = {at for at in places if kinds[at] & {Name, Link}}
+        names = {at for at in places if kinds[at] & {Name, Link} or table.columns[at] in _TO_COPY}
         widths = {at: max(_width(row[at]) for row in rows) for at in places if Message not in kinds[at]}
         widths = self._narrowed(widths, names, numeric)
-        above = [at for at in places if at in names and at not in widths]
-        below = [at for at in places if at not in names and at not in widths]
+        left_out = [at for at in places if at not in widths]
+        above = [at for at in left_out if at in names and table.columns[at] not in _BELOW][:1]
         indent = _GAP if above else ""
         for number, row in enumerate(rows):
             for at in above:
                 yield from (coloured(line, Tone.STRONG) for line in self._name(row[at], ""))
             cells = (self._cell(row[at], width, numeric[at], number == 0) for at, width in widths.items())
             yield (indent + _GAP.join(cells)).rstrip()
-            yield from (self._detail(row[at], indent + _GAP * 2) for at in below if row[at].strip())
+            for at in (at for at in left_out if at not in above and row[at].strip()):
+                deeper = indent + _GAP
+                yield from self._name(row[at], deeper) if at in names else [self._detail(row[at], deeper)]
 
     def _narrowed(self, widths: dict[int, int], names: set[int], numeric: list[bool]) -> dict[int, int]:
         """Returns the width of each column that stays in the grid. The widest gives way first, and figures last."""
@@ -140,6 +146,17 @@ class _Screen:
         while _width(kept) >= width:
             kept = kept[:-1]
         return clipped(text, len(kept))
+
+
+def _with_test_names(table: Table) -> Table:
+    """Returns the table with a test's three columns made one: its name, as commands take it."""
+    columns = list(table.columns)
+    at = columns.index(_TEST[0]) if _TEST[0] in columns else 0
+    end = at + len(_TEST)
+    if tuple(columns[at:end]) != _TEST:
+        return table
+    rows = [[*row[:at], node_id(dict(zip(_TEST, row[at:end], strict=True))), *row[end:]] for row in table.rows]
+    return replace(table, rows=rows, columns=[*columns[:at], "test", *columns[end:]])
 
 
 def _width(text: str) -> int:

@@ -9,8 +9,15 @@ from pathlib import Path
 
 from parity import terminal
 from parity.queries.choosing.lookup import Test
-from parity.reports import formats
-from parity.reports.formats import Format
+from parity.reports.document import (
+    Document,
+    Item,
+    Items,
+    Paragraph,
+    csv_of,
+)
+from parity.reports.shortening import and_more
+from parity.reports.showing import print_document
 from parity.triage.editing import Result, Undone
 from parity.triage.importing import Outcome, Problem, ProblemKind
 from parity.triage.sheet import TriageSheet
@@ -20,11 +27,8 @@ _TESTS_SHOWN = 10
 
 
 def print_edit(tests: Sequence[Test], result: Result, dry_run: bool) -> None:
-    shown = tests if dry_run else tests[:_TESTS_SHOWN]
-    for test in shown:
-        print(terminal.one_line(str(test)))
-    if len(tests) > len(shown):
-        print(f"… and {len(tests) - len(shown):,} more")
+    names = [Item(str(test), is_code=True) for test in tests]
+    print_document(Document("", [Items(names, limit=None if dry_run else _TESTS_SHOWN, see_all="")]))
     _print_replaced(result, dry_run)
     print(f"{plural(len(tests), 'test')} matched. {_changed(result.changed, dry_run)}.")
 
@@ -36,7 +40,7 @@ def print_undone(undone: Undone, dry_run: bool) -> None:
         terminal.warn(f"left alone: {plural(undone.kept, 'value')} that someone has changed again since.")
 
 
-def print_outcome(sheet: TriageSheet, outcome: Outcome, format: Format, dry_run: bool) -> None:
+def print_outcome(sheet: TriageSheet, outcome: Outcome, format: str, dry_run: bool) -> None:
     problems = [problem._asdict() for problem in outcome.problems]
     counts = Counter(problem.kind for problem in outcome.problems)
     conflicts, invalid = counts[ProblemKind.CONFLICT], counts[ProblemKind.INVALID]
@@ -45,16 +49,14 @@ def print_outcome(sheet: TriageSheet, outcome: Outcome, format: Format, dry_run:
         f"{outcome.unchanged:,} unchanged, {plural(conflicts, 'conflict')}, "
         f"{plural(counts[ProblemKind.UNMATCHED], 'unmatched row')}."
     )
-    if format == Format.JSON:
-        formats.print_json(asdict(outcome) | {"problems": problems})
-    elif format == Format.CSV:
-        formats.show(problems, Problem._fields, format)
-        terminal.note(summary)
-    elif format == Format.MARKDOWN:
-        print(summary + (f"\n\n{formats.markdown_table(problems, Problem._fields)}" if problems else ""))
-    else:
-        _print_problems(outcome.problems)
-        print(summary)
+    document = Document(
+        "",
+        [Items(list(map(_sentence, outcome.problems))), Paragraph(summary)],
+        json=asdict(outcome) | {"problems": problems},
+        csv=csv_of(problems, Problem._fields),
+        context=[summary],
+    )
+    print_document(document, format)
     if sheet.other_tabs:
         terminal.warn(f"read the tab {sheet.tab}, and not {' or '.join(sheet.other_tabs)}. Import another with --tab.")
     elif sheet.tab:
@@ -93,17 +95,14 @@ def _print_replaced(result: Result, dry_run: bool) -> None:
         places[old.field, old.value].append(f"{old.test} in {old.config}" if old.config else str(old.test))
     for (field, value), own in sorted(places.items()):
         shown = own if dry_run else own[:_TESTS_SHOWN]
-        more = f" and {len(own) - len(shown):,} more" if len(own) > len(shown) else ""
+        more = f" {and_more(len(own) - len(shown))}" if len(own) > len(shown) else ""
         verb = "Would replace" if dry_run else "Replaced"
         print(terminal.one_line(f'{verb} the {field} "{value}" of {", ".join(shown)}{more}'))
 
 
-def _print_problems(problems: Sequence[Problem]) -> None:
-    for problem in problems[: formats.TABLE_ROWS]:
-        about = " ".join(filter(None, (problem.test[:300], problem.field)))
-        print(terminal.one_line(f"line {problem.line}: {problem.kind}: {about}: {problem.detail[:600]}."))
-    if (hidden := len(problems) - formats.TABLE_ROWS) > 0:
-        print(f"… and {hidden:,} more. See all with --format csv.")
+def _sentence(problem: Problem) -> str:
+    about = " ".join(filter(None, (problem.test[:300], problem.field)))
+    return f"line {problem.line}: {problem.kind}: {about}: {problem.detail[:600]}."
 
 
 def _changed(values: int, dry_run: bool) -> str:
