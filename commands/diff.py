@@ -12,9 +12,9 @@ from parity.commands.options import DEFAULT_DB, Configs, Db, FormatOption, Lanes
 from parity.ingest.database import reading
 from parity.queries.choosing.commits import LARGEST_NUMBER
 from parity.queries.diff import NEW_GAP, NEWLY_XFAILED, compare
-from parity.reports.diff import print_diff
+from parity.reports.diff import diff_document
 from parity.reports.formats import Format
-from parity.reports.losses import print_notices
+from parity.reports.showing import print_document
 from parity.words import Change, plural
 
 Gate = StrEnum("Gate", [*Change, NEW_GAP, NEWLY_XFAILED])  # type: ignore[misc]
@@ -41,8 +41,7 @@ def diff(
         raise typer.BadParameter("give A and B, or --pr")
     with reading(db) as connection:
         result = compare(connection, before, after, pr=pr, lanes=lane or (), configs=config or (), gates=fail_on or ())
-    print_diff(result, format)
-    print_notices(result.notices)
+    print_document(diff_document(result), format)
     for gate, count in result.tripped.items():
         terminal.error(f"--fail-on {gate}: {plural(count, 'test')}")
     finish(not result.complete, tripped=bool(result.tripped))

@@ -14,11 +14,11 @@ from parity.commands.options import (
     FormatOption,
     Lanes,
     Panel,
-    conclude,
+    show,
     warehouse,
 )
 from parity.reports.formats import Format
-from parity.reports.stored import print_commits, print_incidents, print_jobs, print_losses
+from parity.reports.stored import commits_document, incidents_document, jobs_document, losses_document
 
 app = typer.Typer()
 
@@ -27,8 +27,7 @@ app = typer.Typer()
 def commits(format: FormatOption = Format.TABLE, db: Db = DEFAULT_DB) -> None:
     """List the stored commits, with each lane's completeness and AGREE %."""
     answer = warehouse(db).commits()
-    print_commits(answer, format)
-    conclude(answer.notices)
+    show(commits_document(answer), format)
 
 
 @app.command(rich_help_panel=Panel.EXPLORE)
@@ -42,8 +41,7 @@ def jobs(
 ) -> None:
     """Show which of a commit's jobs count, and why each other one does not."""
     answer = warehouse(db).jobs(commit, lane=lane, config=config, all_jobs=all_jobs)
-    print_jobs(answer, format)
-    conclude(answer.notices)
+    show(jobs_document(answer), format)
 
 
 @app.command(rich_help_panel=Panel.EXPLORE)
@@ -56,8 +54,7 @@ def losses(
 ) -> None:
     """List the evidence that a commit lacks, and how to get it back."""
     answer = warehouse(db).losses(commit, lane=lane, config=config)
-    print_losses(answer, format)
-    conclude(answer.notices)
+    show(losses_document(answer), format)
 
 
 @app.command(rich_help_panel=Panel.EXPLORE)
@@ -70,5 +67,4 @@ def incidents(
 ) -> None:
     """List a commit's crashes, time-outs, flaky tests and damaged reports."""
     answer = warehouse(db).incidents(commit, lane=lane, config=config)
-    print_incidents(answer, format)
-    conclude(answer.notices)
+    show(incidents_document(answer), format)

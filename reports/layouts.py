@@ -3,8 +3,10 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import replace
 from itertools import groupby
 
+from parity import terminal
 from parity.queries.answers import Answer
 from parity.queries.choosing.lookup import Test
 from parity.queries.connection import Row
@@ -20,6 +22,8 @@ from parity.reports.document import (
     csv_of,
 )
 from parity.reports.headline import heading
+from parity.reports.showing import print_document
+from parity.reports.to_terminal import text_of
 from parity.words import RED, UNKNOWN, short
 
 ROWS_OF_A_LANE = 20
@@ -141,3 +145,26 @@ def facts_of(row: Row) -> dict[str, str]:
 
 def _source(rule: str | None) -> str:
     return f"rule {rule}" if rule else "triage"
+
+
+# For the commands that do not call `show` yet.
+def print_bare(document: Document, format: str) -> None:
+    print_document(replace(document, notices=()), format)
+
+
+def print_title(title: str, format: str) -> None:
+    print(text_of(Document(title)), end="") if format == "table" else print(
+        f"## {title}"
+    ) if format == "markdown" else terminal.note(title)
+
+
+def print_answer(answer: Answer, format: str, brief: str, nothing: str, lead: str = "") -> None:
+    print_bare(lanes_document(answer, brief, nothing, lead), format)
+
+
+def print_why(answer: Answer, format: str) -> None:
+    print_bare(why_document(answer), format)
+
+
+def print_history(answer: Answer, brief: str, format: str) -> None:
+    print_bare(replace(history_document(answer, 0, brief == EVERY_COMMIT), title="", context=()), format)

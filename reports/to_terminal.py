@@ -8,14 +8,13 @@ import shutil
 import sys
 import textwrap
 from collections.abc import Iterable, Iterator
-from dataclasses import replace
+from dataclasses import dataclass, replace
 
 from parity.reports.document import (
     Alert,
     Block,
     Document,
     Items,
-    Link,
     Message,
     Name,
     Paragraph,
@@ -29,12 +28,11 @@ from parity.reports.shortening import shortened
 from parity.terminal import coloured, one_line
 
 _LONGEST_CELL = 300
-_NARROWEST_TEXT = 30  # a column that would get less goes below its row
+_NARROWEST_TEXT = 40  # a column that would get less goes below its row
 _NARROWEST_TERMINAL = 20
 _GAP = "  "
 _TEST = ("test_file", "test_class", "test_name")
 _TO_COPY = {"test", "test_file", "test_name", "site", "url", "issue_url"}  # columns that are never cut
-_BELOW = {"url", "issue_url"}  # of those, the ones that do not name their row
 _COLOURS = {
     **dict.fromkeys(("FAILED", "ERROR", "regressed"), "red"),
     **dict.fromkeys(("PASSED", "fixed", "unskipped"), "green"),
@@ -51,6 +49,25 @@ def text_of(document: Document) -> str:
     if screen.has_cut:
         lines += screen.prose("Text that ends in … is cut. --format csv or json has all of it.", Tone.QUIET)
     return "".join(f"{line}\n" for line in lines).lstrip("\n")
+
+
+@dataclass(eq=False)
+class _Column:
+    heading: str
+    texts: list[str]
+    width: int
+    is_number: bool
+    is_name: bool  # so it is never cut
+    is_message: bool
+
+    @classmethod
+    def of(cls, table: Table, place: int, is_number: bool) -> _Column:
+        heading, cells = one_line(table.columns[place]), [row[place] for row in table.rows]
+        texts, kinds = [one_line(cell_text(heading, cell)) for cell in cells], set(map(type, cells))
+        is_name, width = heading in _TO_COPY or Name in kinds, max(map(_width, (heading, *texts)))
+        return cls(
+            heading, texts, width if is_name else min(width, _LONGEST_CELL), is_number, is_name, Message in kinds
+        )
 
 
 class _Screen:
@@ -88,44 +105,47 @@ class _Screen:
             yield from (self._detail(one_line(detail), _GAP * 3) for detail in item.details if detail)
 
     def _table(self, table: Table) -> Iterator[str]:
-        """Yields a grid. Columns that it has no room for get a line each: names above their row, and text below."""
+        """Yields a grid. What it has no room for goes around each row: the row's name above, and the rest below."""
         if not table.rows:
             return
-        places, numeric = range(len(table.columns)), table.numeric
-        rows = [[one_line(cell_text(*each)) for each in zip(table.columns, row, strict=True)] for row in table.rows]
-        rows.insert(0, list(map(one_line, table.columns)))
-        kinds = [{type(row[at]) for row in table.rows} for at in places]
-        names = {at for at in places if kinds[at] & {Name, Link} or table.columns[at] in _TO_COPY}
-        widths = {at: max(_width(row[at]) for row in rows) for at in places if Message not in kinds[at]}
-        widths = self._narrowed(widths, names, numeric)
-        left_out = [at for at in places if at not in widths]
-        above = [at for at in left_out if at in names and table.columns[at] not in _BELOW][:1]
-        indent = _GAP if above else ""
-        for number, row in enumerate(rows):
-            for at in above:
-                yield from (coloured(line, Tone.STRONG) for line in self._name(row[at], ""))
-            cells = (self._cell(row[at], width, numeric[at], number == 0) for at, width in widths.items())
-            yield (indent + _GAP.join(cells)).rstrip()
-            for at in (at for at in left_out if at not in above and row[at].strip()):
-                deeper = indent + _GAP
-                yield from self._name(row[at], deeper) if at in names else [self._detail(row[at], deeper)]
+        columns = [_Column.of(table, place, is_number) for place, is_number in enumerate(table.numeric)]
+        grid = self._fitting([column for column in columns if not column.is_message])
+        left_out = [column for column in columns if column not in grid]
+        name = next((column for column in left_out if column.is_name and "url" not in column.heading), None)
+        indent = _GAP if name else ""
+        yield (indent + _GAP.join(self._cell(column.heading, column, Tone.STRONG) for column in grid)).rstrip()
+        for row in range(len(table.rows)):
+            if name:
+                yield from (coloured(line, Tone.STRONG) for line in self._name(name.texts[row], ""))
+            yield (indent + _GAP.join(self._cell(column.texts[row], column) for column in grid)).rstrip()
+            for column in (column for column in left_out if column is not name and column.texts[row].strip()):
+                if column.is_name:
+                    yield from self._name(column.texts[row], indent + _GAP)
+                else:
+                    yield self._detail(f"{column.heading}: {column.texts[row].strip()}", indent + _GAP)
 
-    def _narrowed(self, widths: dict[int, int], names: set[int], numeric: list[bool]) -> dict[int, int]:
-        """Returns the width of each column that stays in the grid. The widest gives way first, and figures last."""
-        widths = {at: width if at in names else min(width, _LONGEST_CELL) for at, width in widths.items()}
-        while widths and (excess := sum(width + len(_GAP) for width in widths.values()) - self.width) > 0:
-            widest = max(widths, key=lambda at: (not numeric[at], widths[at]))
-            if widest in names or numeric[widest] or widths[widest] - excess < _NARROWEST_TEXT:
-                del widths[widest]
+    def _fitting(self, columns: list[_Column]) -> list[_Column]:
+        """Returns the columns that the grid has room for. Empty ones go first, then the widest, and figures last."""
+
+        def excess() -> int:
+            return sum(column.width + len(_GAP) for column in columns) - self.width
+
+        if excess() > 0:
+            columns = [column for column in columns if any(column.texts)]
+        while columns and excess() > 0:
+            last = columns[-1]
+            is_prose = not last.is_name and last.width > _NARROWEST_TEXT
+            if is_prose and last.width - excess() >= _NARROWEST_TEXT:
+                last.width -= excess()
             else:
-                widths[widest] -= excess
-        return widths
+                columns.remove(last if is_prose else max(columns, key=lambda each: (not each.is_number, each.width)))
+        return columns
 
-    def _cell(self, text: str, width: int, is_number: bool, is_heading: bool) -> str:
-        text = self._cut(text, width)
-        padding = " " * (width - _width(text))
-        text = coloured(text, Tone.STRONG if is_heading else _COLOURS.get(text))
-        return padding + text if is_number else text + padding
+    def _cell(self, text: str, column: _Column, tone: Tone = Tone.PLAIN) -> str:
+        text = self._cut(text, column.width)
+        padding = " " * (column.width - _width(text))
+        text = coloured(text, tone or _COLOURS.get(text))
+        return padding + text if column.is_number else text + padding
 
     def _detail(self, text: str, indent: str) -> str:
         return indent + coloured(self._cut(text.strip(), min(self.width - len(indent), _LONGEST_CELL)), Tone.QUIET)

@@ -1,12 +1,16 @@
 """Tables and text, as a terminal and Markdown get them."""
 
 import re
-import sys
 
+import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from rich.cells import cell_len
 
-from parity.reports.formats import markdown_text, print_table
+from parity.reports.document import Document, Message, Table
+from parity.reports.to_html import html_of
+from parity.reports.to_markdown import markdown_of, markdown_text
+from parity.reports.to_terminal import text_of
 from parity.terminal import one_line
 
 ROWS = [
@@ -15,22 +19,35 @@ ROWS = [
 ]
 
 
-def test_a_terminal_cuts_text_and_never_a_number(capsys, monkeypatch):
-    monkeypatch.setattr(sys.stdout, "isatty", lambda: True)
-    monkeypatch.setenv("TERM", "xterm")
-    for width in (70, 20):
-        monkeypatch.setenv("COLUMNS", str(width))
-        print_table(ROWS, list(ROWS[0]))
-        lines = re.sub(r"\x1b\[\d+m", "", capsys.readouterr().out).splitlines()
-        assert len(lines) == 3 and lines[1].startswith("1,234,567,890,123") and lines[1].endswith("…")
-        assert len(lines[1]) == 70 or width == 20
+def _lines(rows, limit=50):
+    return text_of(Document("", [Table.of(rows, rows[0], limit)])).splitlines()
 
 
-def test_a_pipe_gets_whole_cells_as_text(capsys):
-    print_table(ROWS, list(ROWS[0]), limit=1)
-    _, row, rest = capsys.readouterr().out.splitlines()
+@pytest.mark.parametrize("width", [120, 80, 30])
+def test_a_terminal_cuts_text_and_says_so_but_never_cuts_a_number_or_a_name(monkeypatch, width):
+    monkeypatch.setenv("COLUMNS", str(width))
+    test = {"test_file": "inductor.test_torchinductor", "test_class": "GPUTests", "test_name": "test_" + "a" * 70}
+    lines = _lines([row | test | {"message": "語 " * 200} for row in ROWS])
+    assert max(map(cell_len, lines)) <= width
+    assert any("1,234,567,890,123" in line for line in lines)
+    assert "::".join(test.values()) in "".join(lines)
+    assert "ends in … is cut" in " ".join(lines)
+
+
+def test_a_pipe_gets_whole_cells_as_text(monkeypatch):
+    monkeypatch.delenv("COLUMNS", raising=False)
+    _, row, rest = _lines(ROWS, limit=1)
     assert row == f"1,234,567,890,123  [bold]x[/] :smile: \ufffd[2J  {ROWS[0]['message'].strip()}"
     assert "1 more row" in rest
+
+
+@pytest.mark.parametrize("write", [markdown_of, html_of])
+def test_a_page_fits_its_limit_and_counts_what_it_leaves_out(write):
+    rows = [[f"<b>test_{number}", Message("boom", "boom\n" + "x" * 900)] for number in range(500)]
+    page = write(Document("<script>", [Table(rows, ["test", "message"])]), 6000)
+    hidden = int(re.search(r"… and (\d+) more rows", page)[1])
+    assert 5500 < len(page.encode()) <= 6000 and page.count("test_") + hidden == 500
+    assert "<script>" not in page and "<b>test" not in page
 
 
 @given(st.text(" \t\r\nab"))
