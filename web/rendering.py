@@ -29,7 +29,7 @@ _TABS = {
         "gaps": "Gaps",
         "fix-first": "Fixes",
         "unskip": "Unskip",
-        "absent": "Missed and unknown",
+        "absent": "Missed",
         "untested": "Untested",
     },
     "Health": {"flaky": "Flaky", "slow": "Slow", "shards": "Shards"},

@@ -36,6 +36,9 @@ def test_the_links_commands_and_flags_in_a_page_exist(page):
     text = page.read_text(encoding="utf-8")
     for link in re.findall(r"\]\((?!http|#)([^)#]+)", text):
         assert (page.parent / link).exists(), link
+    for link, anchor in re.findall(r"\]\(([\w./]*)#([^)]+)\)", text):
+        headings = re.findall(r"(?m)^#+ (.*)", (page.parent / link if link else page).read_text(encoding="utf-8"))
+        assert anchor in [re.sub(r"[^\w -]", "", heading.lower()).replace(" ", "-") for heading in headings], link
     for line in re.findall(r"(?m)(?:^|`)(parity [a-z][^`#|>&\n\\]*)", text):
         names = [name for name in COMMANDS if f"{line} ".startswith(f"{name} ") or name.startswith(line.strip())]
         assert names, line

@@ -47,7 +47,7 @@ def test_the_navigation_and_the_search_box_keep_the_commit_and_lane(lossy):
 @pytest.mark.parametrize(
     ("tab", "labels"),
     [
-        ("Gaps", ["Gaps", "Fixes", "Unskip", "Missed and unknown", "Untested"]),
+        ("Gaps", ["Gaps", "Fixes", "Unskip", "Missed", "Untested"]),
         ("Health", ["Flaky", "Slow", "Shards"]),
         ("Data", ["Commits", "Jobs", "SQL"]),
     ],
