@@ -39,8 +39,19 @@ def flat_name(test_file: str) -> str:
 
 @lru_cache(4096)  # a log names one file on line after line
 def dotted(path: str) -> str:
+    """Returns a path as a test file's stored name: `test/inductor/test_foo.py` is `inductor.test_foo`."""
     name = re.sub(r"[/\\]+", ".", path.removesuffix(".py")).lstrip(".")
     return name.removeprefix("test.")
+
+
+def typed_file(text: str) -> str:
+    """Returns the stored name of a file, or a glob of files, that a person gave as a path or as that name."""
+    return dotted(text) if "/" in text or text.endswith(".py") else text
+
+
+def source_path(test_file: str) -> str:
+    """Returns a test file's path below `test/`: `inductor.test_foo` is `inductor/test_foo.py`."""
+    return f"{test_file.replace('.', '/')}.py"
 
 
 def file_of(file_attribute: str, classname: str, suites: Sequence[str]) -> str:

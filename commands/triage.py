@@ -294,7 +294,7 @@ def _values(given: Sequence[str | None], clear: Sequence[Field]) -> dict[str, st
 def _check_before_replacing(replaced: Mapping[Test, str], reason: str, ask: bool) -> None:
     """A script gets the warning alone, since nobody is there to answer."""
     counts = Counter(replaced.values())
-    lost = ", ".join(f"{old} {count:,}" for old, count in counts.most_common(5)) + ", …" * (len(counts) > 5)
+    lost = ", ".join(f"{old} {count:,}" for old, count in counts.most_common(5)) + (", …" if len(counts) > 5 else "")
     change = f'replaces the reason of {len(replaced):,} tests ({lost}) with "{reason}"'
     hint = " To choose gaps by their reason, use --where reason=TEXT in place of --reason."
     terminal.warn(f"this {change}.{hint}" if reason else f"this clears the reason of {len(replaced):,} tests ({lost}).")

@@ -40,7 +40,8 @@ def doctor(
     for finding in _findings(db, repo, offline, every_commit, repair):
         state = terminal.coloured(f"{finding.state:4}", {"ok": "green", "warn": "yellow"}.get(finding.state, "red"))
         print(f"{state}  {finding.check:20}  {terminal.one_line(finding.detail)}", flush=True)
-        failed += [finding.check] * (finding.state == "FAIL")
+        if finding.state == "FAIL":
+            failed.append(finding.check)
     if failed:
         raise ParityError(f"these checks failed: {', '.join(dict.fromkeys(failed))}. Each line above says what to do.")
 

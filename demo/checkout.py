@@ -67,7 +67,8 @@ def _write_history(folder: Path, commits: Sequence[Row]) -> None:
         message = f"{commit['title']} (#{commit['pr'] or 901 + number})"
         stream += [f"commit refs/heads/{commit['branch'] or 'pr'}", f"mark :{number + 1}"]
         stream += [f"committer Synthetic Author <demo@example.invalid> {time} +0000", _data(message)]
-        stream += [f"from :{number}"] * (number > 0)
+        if number > 0:
+            stream.append(f"from :{number}")
         stream += [f"M 100644 inline {path}\n{_data(text)}" for path, text in _files(number).items()]
         stream += [f"reset refs/replace/{commit['sha']}", f"from :{number + 1}"]
     git(folder, "init", "--quiet")

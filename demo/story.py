@@ -47,7 +47,9 @@ class _Story:
                 status = self.dice.choices((PASSED, SKIPPED, XFAILED), (84, 15, 1))[0]
                 took = 0.001 if status == SKIPPED else seconds * self.dice.lognormvariate(0, 0.5)
                 name = f"test_{template}_{operator}_cuda_{dtype}"
-                self.cuda[Test(config, file, cls, name)] = Case(status, "Only runs on cpu" * (status == SKIPPED), took)
+                self.cuda[Test(config, file, cls, name)] = Case(
+                    status, "Only runs on cpu" if status == SKIPPED else "", took
+                )
         self.rocm: Suite = {}  # where ROCm differs
         self.absent = set(self.pick("test_sparse_csr", "topk"))
         self.slow = {"test_linalg": 3.2}

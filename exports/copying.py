@@ -75,7 +75,7 @@ class Destination(Protocol):
 class Outcome:
     written: list[Row] = field(default_factory=list)
     unchanged: int = 0
-    pruned: int = 0  # here, and whole there
+    pruned: int = 0  # here, and unpruned there
     outranked: list[str] = field(default_factory=list)
     unfinished: list[str] = field(default_factory=list)
 

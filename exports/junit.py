@@ -83,7 +83,7 @@ def _case(case: sqlite3.Row, name: str) -> str:
 @lru_cache(maxsize=64)
 def _spelling(test_file: str, test_class: str) -> tuple[str, str | None]:
     """The `classname` and `file` that read back as this file and class: pytest's spelling, wherever it does."""
-    module, path = identity.module_of(test_file), f"{test_file.replace('.', '/')}.py"
+    module, path = identity.module_of(test_file), identity.source_path(test_file)
     classnames = (f"{module}.{test_class}" if test_class else module, test_class)
     for file, classname in product((path, f"test/{path}", None), classnames):
         if (identity.file_of(file or "", classname, [test_file]), identity.class_of(classname, test_file)) == (

@@ -43,7 +43,7 @@ class ParquetFolder:
         return stamp._replace(digests={name: each.digests.get(name, "") for name, each in found.items()})
 
     def write(self, sha: str, stamp: Stamp, tables: Sequence[Table]) -> None:
-        """All are drafted before any is moved into place, so an interruption leaves the old copy whole."""
+        """All are drafted before any is moved into place, so an interruption leaves the old copy as it was."""
         with tempfile.TemporaryDirectory(prefix=_DRAFTS, dir=self._folder) as drafts:
             for table in tables:
                 self._draft(table, sha, stamp, Path(drafts, table.name))

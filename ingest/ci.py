@@ -142,7 +142,7 @@ class Ingester:
         fetcher = S3LogFetcher(self.services, self._workers)
         wanted = logs_due(self.db, sha, self.scope, self.services.buckets, waiting_only)
         fetched: list[Downloaded] = []
-        for downloaded in self._side_by_side(fetcher.fetch, wanted):
+        for downloaded in self._in_parallel(fetcher.fetch, wanted):
             fetched.append(downloaded)
             self._progress.step(f"{short(sha)} reading logs again", len(fetched), len(wanted))
         found = [each for each in fetched if each.log]
@@ -236,14 +236,14 @@ class Ingester:
             self._mark_unfinished(sha)
         names = Names(self.db, rules_in_force(self.db))
         fetcher = Fetcher(self.services, self._workers)
-        for done, downloaded in enumerate(self._side_by_side(fetcher.fetch, downloads), 1):
+        for done, downloaded in enumerate(self._in_parallel(fetcher.fetch, downloads), 1):
             self._progress.step(f"{short(sha)} reading jobs", done, len(downloads))
             with transaction(self.db):
                 store_downloaded(self.db, names, downloaded)
                 if downloaded.log:
                     self._mark_unfinished(sha)
 
-    def _side_by_side(self, fetch: Callable[[Download], Downloaded], downloads: list[Download]) -> Iterator[Downloaded]:
+    def _in_parallel(self, fetch: Callable[[Download], Downloaded], downloads: list[Download]) -> Iterator[Downloaded]:
         """Few are under way at once, so memory does not grow with the number of shards."""
         # The largest first, so that no core is left idle while another parses the last.
         waiting = iter(sorted(downloads, key=lambda wanted: wanted.size, reverse=True))

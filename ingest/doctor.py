@@ -89,7 +89,7 @@ def _check_rollups(db: sqlite3.Connection, every_commit: bool, repair: bool) -> 
         )
     sql = "select sha from commits where ingested_at and not pruned order by coalesce(committed_at, ingested_at) desc"
     stored = [sha for (sha,) in db.execute(sql).fetchall()]
-    # Small databases are checked whole.
+    # Small databases have every commit checked.
     small = db.execute("select total(tests) < 1e6 from lanes").fetchone()[0]
     shas = stored if every_commit or small else stored[:_NEWEST_AUDITED]
     wrong = {sha: names for sha in reversed(shas) if (names := restating.mismatches(db, sha, repair))}

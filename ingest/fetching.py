@@ -80,8 +80,10 @@ class Fetcher:
                 problems[copy.source] = items[0].problem
                 continue
             found.append((evidence_of(items, lambda route: "/".join(route[1:])), copy))
-            whole = _is_whole(found[-1][0], log.fewest_results if log else dict.fromkeys(wanted.unreported, 1))
-            if whole and not _may_be_interim(*found[-1], wanted.copies or ()):
+            is_full = _holds_everything(
+                found[-1][0], log.fewest_results if log else dict.fromkeys(wanted.unreported, 1)
+            )
+            if is_full and not _may_be_interim(*found[-1], wanted.copies or ()):
                 break
         if found:
             return Downloaded(wanted, log, *max(found, key=lambda pair: _fullness(pair[0])), tuple(read))
@@ -146,7 +148,7 @@ def _fullness(evidence: Evidence) -> tuple[int, int]:
     return sum(batch.size for report in evidence.reports for batch in report.batches), len(evidence.reports)
 
 
-def _is_whole(evidence: Evidence, fewest: Mapping[str, int]) -> bool:
+def _holds_everything(evidence: Evidence, fewest: Mapping[str, int]) -> bool:
     """False for a copy that another source might better: an empty, damaged or partial one."""
     held = Counter[str]()
     for batch in (batch for report in evidence.reports for batch in report.batches):

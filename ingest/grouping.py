@@ -226,9 +226,9 @@ def _torchrun_evidence(flat: str, items: list[Item], ranks: int, path_of: PathOf
         for file in ([incident.test_file] if incident.test_file else files)
     ]
     red = any(map(_ends_red, readable))
-    whole = len(readable) if per_rank else ranks * bool(readable)  # a merged report stands for every rank
+    ranks_read = len(readable) if per_rank else ranks * bool(readable)  # a merged report stands for every rank
     if readable or reports or codes != [5]:
-        evidence.incidents.extend(torchrun.incidents_of(files, codes, whole, ranks, red))
+        evidence.incidents.extend(torchrun.incidents_of(files, codes, ranks_read, ranks, red))
     return evidence
 
 

@@ -26,8 +26,8 @@ def beside_reports(log: Log, reports: Sequence[ReportFile]) -> Log:
     for session in log.sessions:
         written = [by_name[name][0] for name in session.reports if len(by_name[name]) == 1]
         for file in _files_in(written):
-            add_progress(slices, Slice(file), Progress.SUCCEEDED if session.whole else Progress.UNFINISHED)
-        if session.whole and session.results:
+            add_progress(slices, Slice(file), Progress.SUCCEEDED if session.ended_normally else Progress.UNFINISHED)
+        if session.ended_normally and session.results:
             ran.update(session.files)
     # A log's paths depend on where its tests were started, so the last part of a name is enough.
     with_results = (batch.test_file for report in reports for batch in report.batches if batch.size)
@@ -45,7 +45,7 @@ def _counted_against(log: Log, reports: Sequence[ReportFile], missing: set[str])
     distinct = {
         (*session.files, *session.reports, session.collected) if session.files else place: session
         for place, session in enumerate(log.sessions)
-        if session.whole and missing.isdisjoint(session.files)
+        if session.ended_normally and missing.isdisjoint(session.files)
     }
     ran = sum(session.fewest_cases for session in distinct.values())
     held = sum(batch.size for report in reports for batch in report.batches)
@@ -68,7 +68,7 @@ def unlogged_files(evidence: Sequence[Evidence], log: Log | None) -> Iterator[Sl
     """
     log = log or Log()
     named = {which.test_file for which in log.slices} | {incident.test_file for incident in log.incidents}
-    trusted = not log.ended_badly or (log.shows_tests and all(session.whole for session in log.sessions))
+    trusted = not log.ended_badly or (log.shows_tests and all(session.ended_normally for session in log.sessions))
     for own in evidence:
         lost = any(incident.kind == Kind.SESSION_LOST for incident in own.incidents)
         files = _files_in(own.reports) if trusted and not lost else []

@@ -1,4 +1,4 @@
-"""Which old commits a prune takes, and which stay whole."""
+"""Which old commits a prune takes, and which keep their results."""
 
 from __future__ import annotations
 
@@ -18,7 +18,7 @@ from parity.queries.database import transaction
 
 class Plan(NamedTuple):
     pruned: list[Row]
-    kept: list[Row]  # just as old, but kept whole for their week
+    kept: list[Row]  # just as old, but kept for their week
     waiting: list[Row]  # just as old, but unfinished, or with a failed job whose log is still to be read again
 
 

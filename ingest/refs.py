@@ -103,10 +103,10 @@ def _fullest(services: Services, shas: Sequence[str], scope: Scope, rules: Rules
     irrelevant: set[str] = set()
     ranks: dict[str, tuple[bool, int, int]] = {}
     for sha in shas:
-        ran, whole = (wanted & configs for configs in _finished(services, sha, scope, rules, irrelevant))
+        ran, finished = (wanted & configs for configs in _finished(services, sha, scope, rules, irrelevant))
         if {lane for lane, _ in ran} == set(scope.lanes):
-            ranks[sha] = (main <= whole, len(whole), len(ran))
-        if whole == wanted or sum(has_main for has_main, *_ in ranks.values()) == _USUAL_AMONG:
+            ranks[sha] = (main <= finished, len(finished), len(ran))
+        if finished == wanted or sum(has_main for has_main, *_ in ranks.values()) == _USUAL_AMONG:
             break
     return max(ranks, key=ranks.__getitem__, default=None)
 
@@ -119,7 +119,7 @@ def _finished(
     `irrelevant` collects the workflows that have nothing to do with these lanes, to spare listing them again.
     """
     ran: set[_LaneConfig] = set()
-    whole: set[_LaneConfig] = set()
+    finished: set[_LaneConfig] = set()
     for run in services.github.runs_of(sha):
         if run.event in FOREIGN_EVENTS or run.workflow in irrelevant:
             continue
@@ -128,12 +128,12 @@ def _finished(
         if any(job.status != "completed" for _, job, _ in own):
             return set(), set()
         ended = {job.name for _, job, _ in own if job.conclusion not in ("skipped", "cancelled")}  # in any attempt
-        here = {(lane, config) for lane, job, config in own if config and job.name in ended}
-        ran |= here
-        whole |= here - {(lane, config) for lane, job, config in own if job.name not in ended}
+        in_run = {(lane, config) for lane, job, config in own if config and job.name in ended}
+        ran |= in_run
+        finished |= in_run - {(lane, config) for lane, job, config in own if job.name not in ended}
         if not own and _shows_what_its_workflow_does(run, jobs):
             irrelevant.add(run.workflow)
-    return ran, whole
+    return ran, finished
 
 
 def _shows_what_its_workflow_does(run: WorkflowRun, jobs: Sequence[Job]) -> bool:

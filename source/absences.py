@@ -82,8 +82,12 @@ class Absences:
         assert self._origins
         rocm = self._origins[0]
         on_rocm, on_cuda = (
-            [(origin, guards) for origin in side.of(test_class, test_name) for guards in _dtype_guards(side, origin)]
-            for side in self._origins
+            [
+                (origin, guards)
+                for origin in platform.of(test_class, test_name)
+                for guards in _dtype_guards(platform, origin)
+            ]
+            for platform in self._origins
         )
         if on_rocm:  # it could have been made, so only a guard that is in doubt can have kept it out
             return _only(_doubtful(rocm.evaluator, origin, guards, cause) for origin, guards in on_rocm)
@@ -108,7 +112,7 @@ def _dtype_guards(origins: Origins, origin: Origin) -> Iterator[tuple[Guard, ...
     names = [tuple(dtype_name(evaluator.value(each.value)) for each in _parts(evaluator, item)) for item in items]
     own = [item.guards for item, name in zip(items, names, strict=True) if name == origin.reading.dtypes]
     yield from own
-    if not own and (not items_of(evaluator.value(listed)).whole or any(None in name for name in names)):
+    if not own and (not items_of(evaluator.value(listed)).all_known or any(None in name for name in names)):
         yield (Guard(None, None),)
 
 

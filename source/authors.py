@@ -61,9 +61,9 @@ def authors_of(
 def _changes(checkout: Checkout, paths: Collection[str]) -> dict[str, list[_Change]]:
     """The commits that changed each file, newest first. One walk of the history spares git blame one for each file."""
     options = ("--first-parent", "-m", "--no-renames", "--no-show-signature", "--name-only", "-z", "--format=%x01%H %P")
-    said = git(checkout.folder, "log", *options, str(checkout.sha), "--", *paths)
+    output = git(checkout.folder, "log", *options, str(checkout.sha), "--", *paths)
     found = defaultdict(list)
-    for entry in os.fsdecode(said).split("\1")[1:]:
+    for entry in os.fsdecode(output).split("\1")[1:]:
         header, _, names = entry.partition("\0")
         sha, *parents = header.split()
         for path in names.removeprefix("\n").split("\0"):
@@ -81,12 +81,12 @@ def _blame(
             # A merge and the oldest change keep their real parents, so that branches and renames are followed.
             shortcuts.writelines(f"{new.sha} {old.sha}\n" for new, old in pairwise(changes) if not new.is_merge)
             shortcuts.flush()
-            said = git(checkout.folder, "blame", *options, "-S", shortcuts.name, *filter(None, [start]), "--", path)
+            output = git(checkout.folder, "blame", *options, "-S", shortcuts.name, *filter(None, [start]), "--", path)
     except GitError:  # a file that is not committed
         return {}
     return {
         (path, int(line)): Authorship(sha, author, f"{datetime.fromtimestamp(int(time), UTC):%Y-%m-%dT%H:%M:%SZ}")
-        for sha, line, author, time in _BLAMED.findall(said.decode(errors="replace"))
+        for sha, line, author, time in _BLAMED.findall(output.decode(errors="replace"))
         if sha.strip("0")
     }
 
@@ -94,7 +94,7 @@ def _blame(
 def _pull_requests(checkout: Checkout, shas: list[str]) -> dict[str, int]:
     found = {}
     for start in range(0, len(shas), 500):
-        said = git(
+        output = git(
             checkout.folder,
             "log",
             "--no-walk",
@@ -103,7 +103,7 @@ def _pull_requests(checkout: Checkout, shas: list[str]) -> dict[str, int]:
             "--format=%H%B",
             *shas[start : start + 500],
         )
-        for entry in said.decode(errors="replace").split("\0")[:-1]:
+        for entry in output.decode(errors="replace").split("\0")[:-1]:
             sha, message = entry[: len(shas[0])], entry[len(shas[0]) :]
             if numbers := _RESOLVED.findall(message) or _SQUASHED.findall(message.partition("\n")[0]):
                 found[sha] = int(numbers[-1])

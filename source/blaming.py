@@ -11,6 +11,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from parity.errors import ParityError
+from parity.identity import source_path
 from parity.ingest.database import writing
 from parity.progress import Progress
 from parity.queries.connection import repository
@@ -41,7 +42,7 @@ def blame(db: sqlite3.Connection, sha: str, checkout: Checkout, progress: Progre
     absent = [test_file for test_file, found in searches.items() if not found.has_file]
     if absent and len(absent) == len(gaps) and not any(sites.values()) and not checkout.sha:
         raise ParityError(
-            f"{checkout.folder} has no test file with a gap, such as test/{absent[0].replace('.', '/')}.py. "
+            f"{checkout.folder} has no test file with a gap, such as test/{source_path(absent[0])}. "
             "Give --source the top folder of a PyTorch checkout."
         )
     distinct = set(filter(None, sites.values()))

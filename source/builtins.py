@@ -43,7 +43,7 @@ def call(evaluator: Evaluating, call: Call) -> Value:
     """A call that is not understood is kept as it is."""
     name = call.name.rpartition(".")[2]
     if name.endswith("Info") or not call.arguments:
-        return Items(kind=_KINDS[name]) if call.name in _KINDS and call.whole else replace(call, name=name)
+        return Items(kind=_KINDS[name]) if call.name in _KINDS and call.all_known else replace(call, name=name)
     first, *rest = call.arguments
     match call.name:
         case "bool":
@@ -60,7 +60,7 @@ def call(evaluator: Evaluating, call: Call) -> Value:
             return _quantified(evaluator, name, evaluator.iterated(first))
         case "range":
             return _range([evaluator.value(each) for each in call.arguments])
-        case "itertools.product" if call.whole and not call.keywords:
+        case "itertools.product" if call.all_known and not call.keywords:
             return _product([evaluator.iterated(each) for each in call.arguments])
         case "callable":
             value = evaluator.value(first)
@@ -117,7 +117,7 @@ def _product(lists: list[Items]) -> Value:
         Item(Items(tuple(Item(item.value) for item in row)), tuple(guard for item in row for guard in item.guards))
         for row in product(*(each.items for each in lists))
     )
-    return Items(tuple(rows), all(each.whole for each in lists), list)
+    return Items(tuple(rows), all(each.all_known for each in lists), list)
 
 
 def _is_callable(value: Value) -> bool:

@@ -130,8 +130,8 @@ def git(folder: Path, *arguments: str, input: bytes = b"") -> bytes:
     except FileNotFoundError:
         raise GitError("git is not installed") from None
     if done.returncode:
-        said = done.stderr.decode(errors="replace").strip().partition("\n")[0]
-        raise GitError(f"git {arguments[0]} failed in {folder}: {said}")
+        first_line = done.stderr.decode(errors="replace").strip().partition("\n")[0]
+        raise GitError(f"git {arguments[0]} failed in {folder}: {first_line}")
     return done.stdout
 
 

@@ -57,7 +57,7 @@ class Databases:
         text, mode = match.groups() if match else (text, None)
         own = self._evaluator.value(parametrizer.argument(0, "op_list"))
         found = self._entries(own, text)
-        if not found and not items_of(own).whole:
+        if not found and not items_of(own).all_known:
             names = self._evaluator.names
             helpers = names.attribute(Opaque(HELPERS), module)
             found = [entry for name in lists for entry in self._entries(names.attribute(helpers, name), text)]

@@ -32,7 +32,7 @@ class Drop(NamedTuple):
 
 
 class Keep(NamedTuple):
-    """One branch of an `if`, in place of the whole."""
+    """One branch of an `if`, in place of the statement."""
 
     node: ast.If | ast.IfExp
     branch: bool
@@ -300,9 +300,9 @@ class _Editor:
         else:
             self._replace(node, kept)
 
-    def _replace(self, whole: ast.expr, part: ast.expr) -> None:
-        self._delete(self._start(whole), self._start(part))
-        self._delete(self._end(part), self._end(whole))
+    def _replace(self, outer: ast.expr, part: ast.expr) -> None:
+        self._delete(self._start(outer), self._start(part))
+        self._delete(self._end(part), self._end(outer))
         if isinstance(part, ast.BoolOp | ast.IfExp | ast.Lambda | ast.NamedExpr):
             self._added |= {self._start(part): "(", self._end(part): ")"}
 

@@ -97,7 +97,7 @@ class Evaluator:
                 return agreed(map(self.truth, value.options))
             case Items():
                 found = any_true(self.hold(item.guards) for item in value.items)
-                return found if found or value.whole else None
+                return found if found or value.all_known else None
             case str():
                 return bool(value) if value.strip(ANY_TEXT) or not value else None
             case Opaque():
@@ -128,7 +128,7 @@ class Evaluator:
         source = items_of(self.value(value))
         items = self.present(source)
         return Items(
-            tuple(Item(each.key, each.guards) if source.kind is dict else each for each in items), source.whole
+            tuple(Item(each.key, each.guards) if source.kind is dict else each for each in items), source.all_known
         )
 
     def body_of(self, node: ast.ClassDef, scope: Scope) -> Scope:
@@ -161,10 +161,10 @@ class Evaluator:
         return self._decorated[decorator]
 
     def arguments(self, node: ast.Call, scope: Scope) -> Call:
-        listed, positional, whole = self._listed(node.args, scope), 0, True
+        listed, positional, all_known = self._listed(node.args, scope), 0, True
         for argument in node.args:
             more = self.iterated(Code(argument.value, scope)) if isinstance(argument, ast.Starred) else None
-            if not (whole := more is None or operators.is_exact(self, more)):
+            if not (all_known := more is None or operators.is_exact(self, more)):
                 break
             positional += 1 if more is None else len(more.items)
         keywords: dict[str, Value] = {}
@@ -173,13 +173,13 @@ class Evaluator:
                 keywords[keyword.arg] = Code(keyword.value, scope)
             else:
                 more = items_of(self.value(Code(keyword.value, scope)))
-                whole = whole and operators.is_exact(self, more)
+                all_known = all_known and operators.is_exact(self, more)
                 keywords |= {self.text(item.key): item.value for item in more.items if self.hold(item.guards)}
         return Call(
             "",
             tuple(item.value for item in listed.items[:positional]),
             keywords,
-            whole,
+            all_known,
             Code(node, scope),
             None,
             listed,
@@ -191,7 +191,7 @@ class Evaluator:
         named = {*names, *(parameter.arg for parameter in takes.kwonlyargs)}
         positional = call.arguments if function.owner is None else (function.owner, *call.arguments)
         given: dict[str, Value] = {}
-        if call.whole:
+        if call.all_known:
             defaults = [
                 *zip(reversed(names), reversed(takes.defaults), strict=False),
                 *zip((parameter.arg for parameter in takes.kwonlyargs), takes.kw_defaults, strict=True),
@@ -200,14 +200,16 @@ class Evaluator:
         given |= {name: value for name, value in call.keywords.items() if name in named}
         given |= zip(names, positional, strict=False)
         if takes.vararg:
-            listed = call.listed or Items(tuple(map(Item, call.arguments)), call.whole)
+            listed = call.listed or Items(tuple(map(Item, call.arguments)), call.all_known)
             items = (*map(Item, positional[: len(positional) - len(call.arguments)]), *listed.items)
             given[takes.vararg.arg] = (
-                Items(items[len(names) :], listed.whole) if len(positional) >= len(names) else Items(whole=call.whole)
+                Items(items[len(names) :], listed.all_known)
+                if len(positional) >= len(names)
+                else Items(all_known=call.all_known)
             )
         if takes.kwarg:
             rest = (Item(value, key=name) for name, value in call.keywords.items() if name not in named)
-            given[takes.kwarg.arg] = Items(tuple(rest), call.whole, dict)
+            given[takes.kwarg.arg] = Items(tuple(rest), call.all_known, dict)
         return Scope(function.scope.module, function.node, function.scope, given)
 
     def reached(self, scope: Scope) -> Iterator[tuple[ast.stmt, bool]]:
@@ -279,8 +281,10 @@ class Evaluator:
                 return self._decided(node, scope)
             case ast.IfExp():
                 guard, truth = Guard(node, Code(node.test, scope)), self.truth(inner(node.test))
-                sides = ((node.body, guard), (node.orelse, guard.negated()))
-                return one_of(guarded(inner(side), (when,)) for side, when in sides if truth in (None, when.wanted))
+                branches = ((node.body, guard), (node.orelse, guard.negated()))
+                return one_of(
+                    guarded(inner(branch), (when,)) for branch, when in branches if truth in (None, when.wanted)
+                )
             case ast.Compare():
                 operands = [Code(each, scope) for each in (node.left, *node.comparators)]
                 steps = zip(node.ops, operands, operands[1:], strict=False)
@@ -307,15 +311,15 @@ class Evaluator:
 
     def _listed(self, nodes: Sequence[ast.expr], scope: Scope, kind: type = tuple) -> Items:
         items: list[Item] = []
-        whole = True
+        all_known = True
         for node in nodes:
             if isinstance(node, ast.Starred):
                 spread = self.iterated(Code(node.value, scope))
                 items += spread.items
-                whole &= spread.whole
+                all_known &= spread.all_known
             else:
                 items.append(Item(Code(node, scope)))
-        return Items(tuple(items), whole, kind)
+        return Items(tuple(items), all_known, kind)
 
     def _called(self, node: ast.Call, scope: Scope) -> Value:
         call = self.arguments(node, scope)
@@ -348,7 +352,7 @@ class Evaluator:
         loop, parts = loops[0], []
         source = self.iterated(Code(loop.iter, scope))
         if len(source.items) > _MOST_ITEMS:
-            return Items(whole=False)
+            return Items(all_known=False)
         for item in source.items:
             inner = Scope(scope.module, node, scope, dict(self._unpacked(loop.target, item.value)))
             guards = (*item.guards, *(Guard(test, Code(test, inner)) for test in loop.ifs))
@@ -359,7 +363,7 @@ class Evaluator:
                 made = Items((Item(inner.given.get(name, Code(node.elt, inner))),))
             self._steps += 1
             parts.append(guarded(made, guards))
-        return joined([*parts, Items(whole=source.whole)], list)
+        return joined([*parts, Items(all_known=source.all_known)], list)
 
     def _unpacked(self, target: ast.expr, value: Value) -> Iterator[tuple[str, Value]]:
         if isinstance(target, ast.Name):

@@ -22,7 +22,7 @@ _RECORDS = {
 
 
 class Lifter:
-    """For the sites of one file, which must have been parsed whole."""
+    """For the sites of one file, which must have been parsed in full."""
 
     def __init__(self, library: Library, module: Module) -> None:
         self.module = module
@@ -110,8 +110,8 @@ class Lifter:
         ):
             record = self._elsewhere.arguments(node, self._scope_of(node))
             code, active = record.argument(*where[0]), self._elsewhere.value(record.argument(*where[1], True))
-            active = self._elsewhere.call(active, Call("", whole=False)) if isinstance(active, Function) else active
-            place, skips = Place(Kind.ENTRY, self.module, node), Skips(self._rocm, Call(""), Items(whole=False))
+            active = self._elsewhere.call(active, Call("", all_known=False)) if isinstance(active, Function) else active
+            place, skips = Place(Kind.ENTRY, self.module, node), Skips(self._rocm, Call(""), Items(all_known=False))
             if not all(
                 list(skips.of_decoration(Decoration(place, each))) for each, _ in decorators_in(self._rocm, code)
             ):
@@ -127,7 +127,7 @@ class Lifter:
             return all(map(self._is_inert, test.options))
         if not isinstance(test, Function):
             return test is TEST
-        scope, calls = evaluator.enter(test, Call("", whole=False)), 0
+        scope, calls = evaluator.enter(test, Call("", all_known=False)), 0
         for statement, _ in evaluator.reached(scope):
             match statement:
                 case (

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import NamedTuple
 
-from parity.identity import module_of
+from parity.identity import module_of, source_path
 from parity.source.absences import SKIPPED_WHOLE, Absences
 from parity.source.evaluation import CUDA, ROCM, TooHard
 from parity.source.modules import WHOLE_FILE, Library
@@ -28,7 +28,7 @@ class Gap(NamedTuple):
 
 
 def path_of(library: Library, test_file: str) -> str | None:
-    path = f"{module_of(test_file).replace('.', '/')}.py"
+    path = source_path(module_of(test_file))
     return next(filter(library.has, (f"test/{path}", path)), None)
 
 

@@ -147,7 +147,7 @@ class Library:
     def __init__(self, checkout: Checkout) -> None:
         self.checkout = checkout
         self.problems: dict[str, str] = {}
-        self.outlines: dict[str, str] = {}  # of files that are about to be read, which spares parsing them whole
+        self.outlines: dict[str, str] = {}  # of files that are about to be read, which spares parsing all of them
         self.names_read: dict[str, set[str]] = defaultdict(set)
         self.paths_sought: dict[str, bool] = {}
         self._modules: dict[str, Module | None] = {}

@@ -129,7 +129,7 @@ class Names:
             for setter in _SETTING_UP:
                 function = self.bound(setter, each.scope)
                 if isinstance(function, Function) and instance:
-                    given = instance if setter == "__init__" else Call("", whole=False)
+                    given = instance if setter == "__init__" else Call("", all_known=False)
                     scope = self._evaluator.enter(replace(function, owner=replace(instance, of=None)), given)
                     found += [self.bound(f"{owner}.{name}", scope) for owner in ("self", "cls")]
         members = (self.bound(name, each.scope) for each in self.lineage(cls))
@@ -260,7 +260,7 @@ class Names:
             case ast.For(iter=node) if binding.statement.target is target:
                 looped = self._evaluator.iterated(evaluate(Code(node, scope)))
                 values = [evaluate(item.value) for item in looped.items]
-                return one_of(values if looped.whole and values else [*values, UNKNOWN])
+                return one_of(values if looped.all_known and values else [*values, UNKNOWN])
             case ast.Delete():
                 return UNBOUND
         return UNKNOWN

@@ -47,7 +47,7 @@ _PERCENT = re.compile(r"%(?:\(\w+\))?[-+#\d.]*[a-z]")
 
 def is_exact(evaluator: Evaluating, items: Items) -> bool:
     """Whether it is known just what the list holds."""
-    return items.whole and all(evaluator.hold(item.guards) is not None for item in items.items)
+    return items.all_known and all(evaluator.hold(item.guards) is not None for item in items.items)
 
 
 def literal(evaluator: Evaluating, value: Value) -> object:
@@ -84,15 +84,15 @@ def equal(evaluator: Evaluating, left: Value, right: Value) -> Truth:
     return None if UNKNOWN in known else known[0] == known[1]
 
 
-def contains(evaluator: Evaluating, whole: Value, part: Value) -> Truth:
-    whole, part = evaluator.value(whole), evaluator.value(part)
-    if isinstance(whole, str) and isinstance(part, str) and ANY_TEXT not in part:
-        return part in whole or (None if ANY_TEXT in whole else False)
-    members = evaluator.iterated(whole)
+def contains(evaluator: Evaluating, container: Value, part: Value) -> Truth:
+    container, part = evaluator.value(container), evaluator.value(part)
+    if isinstance(container, str) and isinstance(part, str) and ANY_TEXT not in part:
+        return part in container or (None if ANY_TEXT in container else False)
+    members = evaluator.iterated(container)
     found = any_true(
         all_true([equal(evaluator, each.value, part), evaluator.hold(each.guards)]) for each in members.items
     )
-    return found if found or members.whole else None
+    return found if found or members.all_known else None
 
 
 def compare(evaluator: Evaluating, sign: ast.cmpop, left: Value, right: Value) -> Truth:
@@ -117,15 +117,15 @@ def combine(evaluator: Evaluating, sign: ast.operator, left: Value, right: Value
     return UNKNOWN
 
 
-def element(evaluator: Evaluating, whole: Value, key: Value, default: Value = UNKNOWN) -> Value:
-    """`whole[key]`, or `whole.get(key, default)`."""
-    if isinstance(whole, Call):  # such as a NamedTuple
-        return evaluator.value(whole.argument(key, "", UNKNOWN)) if type(key) is int and key >= 0 else UNKNOWN
-    if not isinstance(whole, Items):
+def element(evaluator: Evaluating, container: Value, key: Value, default: Value = UNKNOWN) -> Value:
+    """`container[key]`, or `container.get(key, default)`."""
+    if isinstance(container, Call):  # such as a NamedTuple
+        return evaluator.value(container.argument(key, "", UNKNOWN)) if type(key) is int and key >= 0 else UNKNOWN
+    if not isinstance(container, Items):
         return UNKNOWN
-    items = evaluator.present(whole)
-    if whole.kind is not dict:
-        is_known = type(key) is int and -len(items) <= key < len(items) and is_exact(evaluator, whole)
+    items = evaluator.present(container)
+    if container.kind is not dict:
+        is_known = type(key) is int and -len(items) <= key < len(items) and is_exact(evaluator, container)
         return evaluator.value(items[key].value) if is_known and isinstance(key, int) else UNKNOWN
     found = []
     for item in reversed(items):
@@ -133,4 +133,4 @@ def element(evaluator: Evaluating, whole: Value, key: Value, default: Value = UN
             found.append(evaluator.value(item.value))
             if same and evaluator.hold(item.guards):
                 return one_of(found)
-    return one_of([*found, evaluator.value(default) if whole.whole else UNKNOWN])
+    return one_of([*found, evaluator.value(default) if container.all_known else UNKNOWN])

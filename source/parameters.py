@@ -117,9 +117,9 @@ class Parameters:
                 EXACT if ANY_TEXT not in pattern else VALUE_GUESSED if pattern.strip(f"{ANY_TEXT}_") else PART_GUESSED
             )
             yield pattern, reading._replace(guessed=guessed)
-        if not values.whole or any(pattern.startswith(ANY_TEXT) for pattern in self._parts[parametrizer]):
+        if not values.all_known or any(pattern.startswith(ANY_TEXT) for pattern in self._parts[parametrizer]):
             yield f"{names[0]}{ANY_TEXT}", Reading(guessed=VALUE_GUESSED + 1)
-        if not values.whole:
+        if not values.all_known:
             yield ANY_TEXT, Reading(guessed=PART_GUESSED)
 
     def _named_value(self, parametrizer: Call, names: list[str], item: Item, place: str) -> tuple[str, Reading]:

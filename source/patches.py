@@ -23,7 +23,7 @@ from parity.source.sites import Site
 class Patcher:
     def __init__(self, checkout: Checkout) -> None:
         self._checkout, self._library = checkout, Library(checkout)
-        self._lifter = lru_cache(maxsize=1)(self._read)  # a whole syntax tree is large
+        self._lifter = lru_cache(maxsize=1)(self._read)  # a full syntax tree is large
         self._is_exported = cache(self._is_imported_from)
         self._importers = cache(self._files_that_name)
 

@@ -72,11 +72,11 @@ class Scratch:
                 file.chmod(0o755 if checkout.is_executable(path) else 0o644)
 
     def machine(self) -> Machine:
-        code, said = self._run(["-c", _PROBE], self._tree, {})
+        code, output = self._run(["-c", _PROBE], self._tree, {})
         with suppress(ValueError, IndexError):
             if code == 0:
-                return Machine(*json.loads([line for line in said.splitlines() if line.startswith('["')][-1]))
-        problem = "it did not answer in time" if code is None else _last_line(said)
+                return Machine(*json.loads([line for line in output.splitlines() if line.startswith('["')][-1]))
+        problem = "it did not answer in time" if code is None else _last_line(output)
         raise ParityError(f"{self._python} cannot run tests: {problem}. Give --python one that has pytest and torch.")
 
     @contextmanager
@@ -94,7 +94,7 @@ class Scratch:
         events.write_bytes(b"")
         (self._folder / "wanted.json").write_text(json.dumps(tests), encoding="utf-8")
         folder = self._tree / "test" if path.startswith("test/") else self._tree
-        code, said = self._run(
+        code, output = self._run(
             ["-m", "pytest", "-q", "-p", "parity_trial", str(self._tree / path)], folder, environment
         )
         seen: dict[int, dict[str, str]] = defaultdict(dict)
@@ -105,12 +105,13 @@ class Scratch:
             ending = Result(Outcome.TIMED_OUT, f"stopped after {self._timeout:g} s")
         else:
             ending = Result(
-                Outcome.CRASHED, f"signal {-code}" if code < 0 else f"exit code {code}: {_last_line(said)}".rstrip(": ")
+                Outcome.CRASHED,
+                f"signal {-code}" if code < 0 else f"exit code {code}: {_last_line(output)}".rstrip(": "),
             )
         has_failure = any(Outcome.FAILED in own for own in seen.values())
         is_cut_short = any("finished" not in own for own in seen.values())
         ended_well = code == 0 or (code == 1 and has_failure)
-        return [_result(seen[place], ending, ended_well or is_cut_short, said) for place in range(len(tests))]
+        return [_result(seen[place], ending, ended_well or is_cut_short, output) for place in range(len(tests))]
 
     def _file(self, path: str) -> Path:
         return self._hooks / "helpers" / path.removeprefix(_HELPERS) if path.startswith(_HELPERS) else self._tree / path
@@ -156,7 +157,7 @@ def scratch(python: str, timeout: float) -> Iterator[Scratch]:
         yield Scratch(Path(folder), str(Path(found).absolute()), timeout)
 
 
-def _result(events: Mapping[str, str], ending: Result, is_explained: bool, said: str) -> Result:
+def _result(events: Mapping[str, str], ending: Result, is_explained: bool, output: str) -> Result:
     """`is_explained` is false when the process ended badly and no test is to blame, so that none can be trusted."""
     for outcome in (Outcome.FAILED, Outcome.SKIPPED):
         if outcome in events:
@@ -165,7 +166,7 @@ def _result(events: Mapping[str, str], ending: Result, is_explained: bool, said:
         return Result(Outcome.PASSED)
     if events or (ending.outcome == Outcome.TIMED_OUT and not is_explained):
         return ending
-    return Result(Outcome.NOT_RUN, _last_line(said))
+    return Result(Outcome.NOT_RUN, _last_line(output))
 
 
 def _last_line(output: str) -> str:

@@ -99,7 +99,7 @@ class Skips:
             active = evaluator.call(active, Call("", (self._arguments,)))
         applies = all_true([decoration.fits, evaluator.truth(active), evaluator.hold(decoration.guards)])
         for decorator, there in decorators_in(evaluator, decoration.decorators) if applies is not False else ():
-            for skip in self._of_test(evaluator.decorated(decorator), Call("", (self._instance,), whole=False)):
+            for skip in self._of_test(evaluator.decorated(decorator), Call("", (self._instance,), all_known=False)):
                 yield Skip(skip.message, bool(skip.sure and applies and there), decoration.place)
 
     def of_test_code(self, function: Function, is_method: bool) -> Iterator[Skip]:
@@ -140,7 +140,7 @@ class Skips:
                 message = self._message(raised, scope) if isinstance(raised, ast.Call) else ""
                 yield Skip(message, True, Place(Kind.STATEMENT, scope.module, statement))
             case ast.FunctionDef() if scope.parent and scope.module.may_skip(statement):  # perhaps a callback
-                inner = self._of_call(Function(statement, scope), Call("", whole=False))
+                inner = self._of_call(Function(statement, scope), Call("", all_known=False))
                 yield from (skip._replace(sure=False) for skip in inner)
             case ast.With(items=items):
                 for item in items:

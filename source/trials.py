@@ -42,7 +42,7 @@ class Trials:
     def run(
         self, files: Mapping[str, bytes], tests: Collection[Test], times: int, step: Callable[[int], None]
     ) -> dict[Test, Record]:
-        """Each run is a new process. A hang ends the runs, since each would cost the whole time-out."""
+        """Each run is a new process. A hang ends the runs, since each would cost the full time-out."""
         runs: list[dict[Test, Result]] = []
         with self._scratch.changed(files):
             for done in range(times):

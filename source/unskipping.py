@@ -196,10 +196,10 @@ def _failure(records: Mapping[Test, Record]) -> str | None:
     if not bad:
         return None
     test, record = min(bad, key=lambda each: each[1].outcome == Outcome.NOT_RUN)
-    said = (record.message or "").strip().partition("\n")[0][:200]
+    first_line = (record.message or "").strip().partition("\n")[0][:200]
     more = f", and {plural(len(bad) - 1, 'more test')} did not pass" if bad[1:] else ""
     ending = record.outcome.replace("_", " ")
-    return f"{test.test_name} {ending}, {record.passes}/{record.runs} runs passed{f' ({said})' if said else ''}{more}"
+    return f"{test.test_name} {ending}, {record.passes}/{record.runs} runs passed{f' ({first_line})' if first_line else ''}{more}"
 
 
 def _issues(gaps: Sequence[Row], blame: Blame, lifts: Sequence[Lift]) -> dict[str, bool]:

@@ -80,10 +80,10 @@ class Item(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class Items:
-    """A tuple, list, set or dict. It is `whole` unless it may hold more."""
+    """A tuple, list, set or dict. It is `all_known` unless it may hold more."""
 
     items: tuple[Item, ...] = ()
-    whole: bool = True
+    all_known: bool = True
     kind: type = tuple
 
 
@@ -127,7 +127,7 @@ class Call:
     name: str
     arguments: tuple[Value, ...] = ()
     keywords: Mapping[str, Value] = field(default_factory=dict)
-    whole: bool = True  # no unknown *args or **kwargs went in
+    all_known: bool = True  # no unknown *args or **kwargs went in
     code: Code | None = None
     of: Class | None = None
     listed: Items | None = None  # all positional arguments, of which `arguments` are the first, up to one in doubt
@@ -135,7 +135,7 @@ class Call:
     def argument(self, place: int | None, name: str, default: Value = None) -> Value:
         if place is not None and place < len(self.arguments):
             return self.arguments[place]
-        return self.keywords.get(name, default if self.whole else UNKNOWN)
+        return self.keywords.get(name, default if self.all_known else UNKNOWN)
 
 
 @dataclass(frozen=True)
@@ -164,7 +164,7 @@ def one_of(values: Iterable[Value]) -> Value:
     if len(lists) < len(distinct):
         return OneOf(tuple(distinct))
     items = (item if item.guards else item._replace(guards=(PERHAPS,)) for each in lists for item in each.items)
-    return Items(tuple(items), all(each.whole for each in lists), lists[0].kind)
+    return Items(tuple(items), all(each.all_known for each in lists), lists[0].kind)
 
 
 def guarded(value: Value, guards: tuple[Guard, ...]) -> Value:
@@ -182,12 +182,12 @@ def items_of(value: Value) -> Items:
     if isinstance(value, Items):
         return value
     lists = [guarded(each, (PERHAPS,)) for each in options(value)]
-    return Items(tuple(item for each in lists if isinstance(each, Items) for item in each.items), whole=False)
+    return Items(tuple(item for each in lists if isinstance(each, Items) for item in each.items), all_known=False)
 
 
 def joined(parts: Iterable[Value], kind: type = tuple) -> Items:
     lists = list(map(items_of, parts))
-    return Items(tuple(item for each in lists for item in each.items), all(each.whole for each in lists), kind)
+    return Items(tuple(item for each in lists for item in each.items), all(each.all_known for each in lists), kind)
 
 
 def is_test(value: Value) -> bool:

@@ -59,12 +59,12 @@ def parse(data: bytes, path: Path) -> Contents:
                 if record.get("format") == TRIAGE_FORMAT:
                     versions.append(_version(record, path))
                 else:
-                    said = msgspec.convert(record, _Line)
-                    entry = _entry(said, now)
-                    if said.id not in ("", entry.id):
-                        entry, needs_repair = entry.edited_from(said.id), True
-                    (contents.entries if said.id else contents.without_id).append(entry)
-                    needs_repair |= not said.updated_at
+                    fields = msgspec.convert(record, _Line)
+                    entry = _entry(fields, now)
+                    if fields.id not in ("", entry.id):
+                        entry, needs_repair = entry.edited_from(fields.id), True
+                    (contents.entries if fields.id else contents.without_id).append(entry)
+                    needs_repair |= not fields.updated_at
             except _Newer:
                 raise
             except (msgspec.DecodeError, ValueError, RecursionError, OverflowError, ParityError) as error:
@@ -79,9 +79,9 @@ def parse(data: bytes, path: Path) -> Contents:
 def render(entries: Iterable[Entry]) -> bytes:
     records: list[object] = [{"format": TRIAGE_FORMAT, "version": _VERSION}]
     for entry in sorted(entries):
-        said = {"field": entry.field, "config": entry.config, "value": entry.value, "updated_at": entry.updated_at}
+        current = {"field": entry.field, "config": entry.config, "value": entry.value, "updated_at": entry.updated_at}
         past = {"replaced": entry.replaced, "rivals": entry.rivals, "seen": entry.seen, "id": entry.id}
-        records.append(entry.test._asdict() | said | {key: value for key, value in past.items() if value})
+        records.append(entry.test._asdict() | current | {key: value for key, value in past.items() if value})
     text = "".join(f"{json.dumps(record, ensure_ascii=False)}\n" for record in records)
     for line_break in "\x85\u2028\u2029":  # to some editors
         text = text.replace(line_break, f"\\u{ord(line_break):04x}")

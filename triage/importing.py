@@ -137,11 +137,11 @@ class _Importer:
             return True
         if row.mark:
             return False
-        said = [entry for entry in self._entries.overruled_by(test, name, row.config) if entry.value]
+        stored = [entry for entry in self._entries.overruled_by(test, name, row.config) if entry.value]
         if row.message is None or name == STATE:  # a person wrote this column, and an owner named there is theirs
-            return name != ASSIGNEE and not said and self._defaults(test, name, row) == {value}
+            return name != ASSIGNEE and not stored and self._defaults(test, name, row) == {value}
         # Over a person's value, a rule's may have been typed, unless the sheet is the older of the two.
-        may_be_typed = said and (self._force or said[-1].updated_at < self._saved_at)
+        may_be_typed = stored and (self._force or stored[-1].updated_at < self._saved_at)
         return value in self._defaults(test, name, row) and not may_be_typed
 
     def _originals(self, test: Test, name: str, row: TriageRow) -> list[str]:
@@ -172,8 +172,8 @@ class _Importer:
         reasons = {message: self._labeller.label(*test, message).reason for message in messages}
         if name == REASON:
             return set(reasons.values())
-        said = self._entries.in_force(test, REASON)
-        own_reason = said.get(row.config, said[EVERY_CONFIG])
+        stored = self._entries.in_force(test, REASON)
+        own_reason = stored.get(row.config, stored[EVERY_CONFIG])
         return {self._owner(test, message, own_reason or reason) for message, reason in reasons.items()}
 
     def _owner(self, test: Test, message: str | None, reason: str | None) -> str | None:

@@ -8,7 +8,7 @@ import sqlite3
 from collections.abc import Mapping, Sequence
 
 from parity.errors import ParityError
-from parity.identity import dotted
+from parity.identity import typed_file
 from parity.queries.choosing.lookup import Test, tests_spelled
 from parity.queries.choosing.scopes import Scope
 from parity.queries.choosing.spellings import spelling_of
@@ -86,8 +86,8 @@ def _test_of(gap: Row) -> Test:
 def _compiled(pattern: str) -> re.Pattern[str]:
     """Brackets are text, since test names have them. A file may be written as a path."""
     file, separator, rest = pattern.strip().partition("::")
-    if "[" not in file and ("/" in file or file.endswith(".py")):
-        file = dotted(file)
+    if "[" not in file:
+        file = typed_file(file)
     return re.compile(fnmatch.translate(f"{file}{separator}{rest}".replace("[", "[[]")))
 
 

@@ -77,14 +77,14 @@ def read_sheet(db: sqlite3.Connection, path: Path, tab: str | None = None, encod
         ours = {*columns.values(), *(COLUMNS if is_export else sheet.headings if is_report else ())}
         rows, unread = [], defaultdict(list)
         for row in sheet.rows:
-            said = defaultdict(list)
+            written = defaultdict(list)
             for heading, text in _filled(sheet, row):
                 if heading in fields:
-                    said[fields[heading]].append(text.replace("\xa0", " "))
+                    written[fields[heading]].append(text.replace("\xa0", " "))
                 elif heading not in ours:
                     unread[heading].append(row.line)
-            if said or row.overflows:
-                rows.append(_row(db, row, columns, said, configs))
+            if written or row.overflows:
+                rows.append(_row(db, row, columns, written, configs))
     return TriageSheet(path, rows, sheet.tab, sheet.other_tabs, unread, is_export, sheet.guessed_encoding)
 
 
@@ -95,7 +95,7 @@ def _filled(sheet: Sheet, row: SheetRow) -> list[tuple[str, str]]:
 
 
 def _row(
-    db: sqlite3.Connection, row: SheetRow, columns: dict[str, str], said: dict[str, list[str]], configs: list[str]
+    db: sqlite3.Connection, row: SheetRow, columns: dict[str, str], written: dict[str, list[str]], configs: list[str]
 ) -> TriageRow:
     cells = {column: row.cells[heading] for column, heading in columns.items()}
     spelling = _spelling(cells)
@@ -108,9 +108,9 @@ def _row(
     elif config and config not in configs and not why_unmatched:
         why_unmatched = f"no stored commit has the config {config}"
     mark, values, invalid, disputed = mark_of(cells.get(MARK, "")), {}, {}, {}
-    for field in filter(said.get, FIELDS):
+    for field in filter(written.get, FIELDS):
         try:
-            typed = _values(field, said[field], mark)
+            typed = _values(field, written[field], mark)
         except ParityError as error:
             invalid[field] = str(error)
             continue
@@ -147,8 +147,8 @@ def _spelling(cells: dict[str, str]) -> Spelling:
     file, test_class = cells.get("test_file") or None, cells.get("test_class")
     if file and test_class is not None:
         return Spelling(file, test_class, name_of(cells["test_name"]))
-    whole = spelling_of(cells["test_name"])
-    return Spelling(file or whole.test_file, test_class or whole.test_class, whole.test_name)
+    in_name = spelling_of(cells["test_name"])
+    return Spelling(file or in_name.test_file, test_class or in_name.test_class, in_name.test_name)
 
 
 def _match(db: sqlite3.Connection, spelling: Spelling) -> tuple[list[Test], str | None]:

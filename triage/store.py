@@ -179,9 +179,13 @@ def _save(db: sqlite3.Connection, before: set[Entry], after: set[Entry]) -> set[
 
 
 def _row(entry: Entry) -> dict[str, object]:
-    said = {"field": entry.field, "config": entry.config, "value": entry.value, "updated_at": entry.updated_at}
+    current = {"field": entry.field, "config": entry.config, "value": entry.value, "updated_at": entry.updated_at}
     past = {"replaced": entry.replaced, "seen": entry.seen, "rivals": entry.rivals}
-    return {**entry.test._asdict(), **said, **{key: json.dumps(each, ensure_ascii=False) for key, each in past.items()}}
+    return {
+        **entry.test._asdict(),
+        **current,
+        **{key: json.dumps(each, ensure_ascii=False) for key, each in past.items()},
+    }
 
 
 def _digest(data: bytes) -> str:

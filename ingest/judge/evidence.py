@@ -104,4 +104,4 @@ class Loss(NamedTuple):
     test_file: str | None = None  # None: it is not one file
     job_id: int | None = None
     shard: str | None = None
-    expected: bool = True  # it makes the commit incomplete
+    expected: bool = True  # whether this loss makes the commit incomplete; the stored column has this name

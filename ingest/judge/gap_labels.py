@@ -134,7 +134,7 @@ def _matches(glob: str, text: str) -> bool:
 _MATCHERS: dict[str, Callable[[str, str], bool]] = {
     "message": _has_phrase,
     "words": _has_phrase,
-    "exactly": lambda whole, text: whole.lower() == text.strip().lower(),
+    "exactly": lambda message, text: message.lower() == text.strip().lower(),
     "file": _matches,
     "class": _matches,
 }

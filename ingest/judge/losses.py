@@ -59,7 +59,7 @@ def losses_of(execution: Execution) -> Iterator[Loss]:
     shard = f"{execution.shard}/{execution.total}" if execution.total else None
     who = f"shard {shard}" if shard else execution.name
     config, job_id, again = execution.config, execution.job_id, _RERUN if execution.run else _IMPORT_AGAIN
-    if lost := _lost_whole(execution, again):
+    if lost := _lost_shard_reason(execution, again):
         yield Loss(LossKind.LOST_SHARD, config, f"{who} {lost[0]}", lost[1], None, job_id, shard)
     elif bad := _bad_end(execution, again):
         # It makes the commit incomplete only if it hides a test, which summarise.sql settles.
@@ -109,7 +109,7 @@ def _read_again(execution: Execution) -> str:
     return "Ingest this commit again." if execution.run else "Import the same files again."
 
 
-def _lost_whole(execution: Execution, again: str) -> tuple[str, str] | None:
+def _lost_shard_reason(execution: Execution, again: str) -> tuple[str, str] | None:
     """Why nothing can be said of the tests that this execution lacks, and how to get them back."""
     conclusion = execution.conclusion
     if not execution.finished:

@@ -39,14 +39,14 @@ class Family:
         return self.key.run or Run(0, "", "", None, "")
 
     @property
-    def whole(self) -> bool:
+    def has_every_shard(self) -> bool:
         return all(loss.cause != LossKind.LOST_SHARD for loss in self.losses)
 
 
 # Higher wins. Each comes with what the loser is told.
 _RANKING: tuple[tuple[Callable[[Family], bool | int | str], str], ...] = (
     (lambda family: family.run.event != "workflow_dispatch", "a manual run may pick a few tests"),
-    (lambda family: family.whole, "it lost a shard"),
+    (lambda family: family.has_every_shard, "it lost a shard"),
     (lambda family: {"push": 2, "schedule": 1}.get(family.run.event, 0), "push goes before schedule and other events"),
     (lambda family: family.run.workflow == "trunk", "trunk goes before other workflows"),
     (lambda family: family.configs, "it covers fewer configs"),

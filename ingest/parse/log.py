@@ -164,7 +164,7 @@ class _Scanner:
         last = self._run_test.end_sessions()
         plain = not_resumed([session for session in self._sessions.sessions if not session.by_run_test])
         for session in [*plain, *(session for session in last if session.by_run_test)]:
-            if not (session.closed or session.whole):
+            if not (session.closed or session.ended_normally):
                 self._note_death(session)
         for file, started in self._run_test.running.items():
             self._incidents.line = next(iter(started.values()))
@@ -174,7 +174,7 @@ class _Scanner:
         slices = self._run_test.launches.slices()
         for session in plain:
             for file in session.files:
-                add_progress(slices, Slice(file), Progress.SUCCEEDED if session.whole else Progress.UNFINISHED)
+                add_progress(slices, Slice(file), Progress.SUCCEEDED if session.ended_normally else Progress.UNFINISHED)
         ending, ended_badly = self._ending(plain, slices)
         return Log(
             self._incidents.all(),
@@ -203,14 +203,14 @@ class _Scanner:
     def _end_own_launch(self, which: Slice) -> None:
         """A slice's own log has none of run_test.py's lines about it, so its sessions must show how it ended."""
         launch, sessions = self._run_test.launches.of(which), self._sessions.sessions
-        launch.ended = not sessions or (sessions[-1].whole and not sessions[-1].single_retry)
+        launch.ended = not sessions or (sessions[-1].ended_normally and not sessions[-1].single_retry)
         launch.succeeded = launch.ended and bool(sessions) and not any(session.failed for session in sessions)
         # With tests deselected it is one of two passes, or less.
         launch.selection = Selection(BOTH_PASSES) if sessions and not sessions[0].deselected else NARROWED
 
     def _ending(self, plain: list[Session], slices: Slices) -> tuple[str | None, bool]:
         """Where the log ends, and whether anything shows that work may have been left undone."""
-        if early := next((session for session in plain if not session.whole), None):
+        if early := next((session for session in plain if not session.ended_normally), None):
             return early.ending(), True
         running, last_ended = self._run_test.running, self._run_test.launches.last_ended
         unfinished = next((which for which, progress in slices.items() if progress == Progress.UNFINISHED), None)

@@ -1,4 +1,4 @@
-"""Follow the sessions of pytest, unittest and googletest. One is whole only if the log shows its normal end."""
+"""Follow the sessions of pytest, unittest and googletest. Only the log can show that one ended normally."""
 
 from __future__ import annotations
 
@@ -59,7 +59,7 @@ class Session:
         return self.launched or self.last_file
 
     @property
-    def whole(self) -> bool:
+    def ended_normally(self) -> bool:
         if self.broke or (self.closed and self.dots > self.passes):  # those of a session that died come first
             return False
         if self.percent == 100:
@@ -81,7 +81,7 @@ class Session:
         return f"crashed{where} ({self.fatal})" if self.fatal else f"broke off{where}"
 
     def completes(self, earlier: Session) -> bool:
-        """Whether this whole session, of the same tests, ran all that an earlier one left."""
+        """Whether this finished session, of the same tests, ran all that an earlier one left."""
         kept = earlier.closed and set(self.reports).isdisjoint(earlier.reports)
         return self.results + (self.passed_over if kept else 0) >= (earlier.selected or earlier.collected or 0)
 
@@ -91,12 +91,12 @@ def not_resumed(sessions: list[Session]) -> list[Session]:
     later: dict[tuple[int | None, str | None], Session] = {}
     kept = []
     for session in reversed(sessions):
-        if session.whole and session.collected:
+        if session.ended_normally and session.collected:
             for file in session.files:
                 best = later.setdefault((session.collected, file), session)
                 later[session.collected, file] = max(best, session, key=lambda each: each.results + each.passed_over)
         resumed_by = later.get((session.collected, session.current_file))
-        if session.whole or not (resumed_by and resumed_by.completes(session)):
+        if session.ended_normally or not (resumed_by and resumed_by.completes(session)):
             kept.append(session)
     return kept[::-1]
 
@@ -141,7 +141,9 @@ class SessionReader:
 
     def forget_unfinished(self) -> None:
         """The runner starts them again."""
-        self.sessions[self._handed_over :] = [each for each in self.sessions[self._handed_over :] if each.whole]
+        self.sessions[self._handed_over :] = [
+            each for each in self.sessions[self._handed_over :] if each.ended_normally
+        ]
         self.end_all()
 
     def _begin(self, announced: bool = False) -> Session:

@@ -89,9 +89,9 @@ def _need_small(path: Path, archive: zipfile.ZipFile) -> None:
             height, letters, filled, rest = 0, set(), 0, b""
             with archive.open(member) as xml:
                 while piece := xml.read(1 << 20):
-                    whole, bracket, rest = (rest[-1000:] + piece).rpartition(b"<")
+                    tags, bracket, rest = (rest[-1000:] + piece).rpartition(b"<")
                     rest = bracket + rest
-                    for column, row in _FILLED_CELL.findall(whole + rest[:2]):
+                    for column, row in _FILLED_CELL.findall(tags + rest[:2]):
                         height, filled = max(height, int(row)), filled + 1
                         letters.add(column)
             _need_compact(path, height, max(map(_column_number, letters), default=0), filled)

@@ -11,7 +11,7 @@ from functools import cache
 from pathlib import Path
 from typing import Any
 
-from parity.identity import dotted
+from parity.identity import typed_file
 
 _LISTS = ("special_builds", "subset_lanes", "excluded_files", "excluded_classes", "templates")
 _CONDITIONS = ("message", "exactly", "file", "class", "words")
@@ -126,7 +126,5 @@ def _with_ids(prefix: str, rules: list[dict[str, Any]]) -> list[dict[str, Any]]:
 def _conditions(rule: dict[str, Any]) -> dict[str, list[str]]:
     conditions = {key: entries_of(rule[key]) for key in _CONDITIONS if key in rule}
     if "file" in conditions:
-        conditions["file"] = [
-            dotted(glob) if "/" in glob or glob.endswith(".py") else glob for glob in conditions["file"]
-        ]
+        conditions["file"] = list(map(typed_file, conditions["file"]))
     return conditions

@@ -149,9 +149,9 @@ def keep(db: sqlite3.Connection, sha: str) -> None:
     letters = _Letters(db)
     sql = "select id, cuda_id from _sides where sha = ? and lane != ? and position"
     for side_id, cuda_id in db.execute(sql, (sha, CUDA)).fetchall():
-        # A test that has no name yet is absent on both sides. That rules a gap out only if CUDA's evidence is whole.
+        # A test that has no name yet is absent on both sides. That rules a gap out only if CUDA's evidence is complete.
         default = State.FORGOTTEN if _lost_evidence(db, cuda_id) else State.NO_GAP
-        kept = {block: letters.whole(*codes) for block, *codes in _compared_blocks(db, side_id, cuda_id, blocks)}
+        kept = {block: letters.every_slot(*codes) for block, *codes in _compared_blocks(db, side_id, cuda_id, blocks)}
         kept = {block: text for block, text in kept.items() if text != default} | {_OTHER_BLOCKS: default}
         db.execute("delete from _pruned_states where side_id = ?", (side_id,))
         db.executemany(
@@ -208,7 +208,7 @@ class _Letters:
         cuda = self._statuses.get(cuda_codes[slot : slot + 1], cuda_absent)
         return State.PASSED if own == PASSED else self._pairs.get((own, cuda), State.NO_GAP)
 
-    def whole(self, codes: bytes, absent: str | None, cuda_codes: bytes, cuda_absent: str | None) -> str:
+    def every_slot(self, codes: bytes, absent: str | None, cuda_codes: bytes, cuda_absent: str | None) -> str:
         """The last letter stands for every slot that follows."""
         slots = range(max(len(codes), len(cuda_codes)) + 1)
         return "".join([self.at(slot, codes, absent, cuda_codes, cuda_absent) for slot in slots])
@@ -245,7 +245,7 @@ def _kept_letters(db: sqlite3.Connection, entry: Entry, blocks: Collection[int])
 
 def _states_left_by_format_1(db: sqlite3.Connection, entry: Entry, tests: Collection[TestId]) -> dict[TestId, str]:
     """Format 1 did not record which tests a loss hid, so beside a loss only a run's start and its last pass are sure."""
-    whole = not (_lost_evidence(db, entry.side_id) or _lost_evidence(db, entry.cuda_id))
+    lost_nothing = not (_lost_evidence(db, entry.side_id) or _lost_evidence(db, entry.cuda_id))
     sql = f"""
         select block_id * {SLOTS} + slot, first, passed_at from _format_1_gap_runs
         where {_IN_HISTORY} and (:position between first and last or :position in (just_before, passed_at))
@@ -253,8 +253,8 @@ def _states_left_by_format_1(db: sqlite3.Connection, entry: Entry, tests: Collec
     known: dict[TestId, str] = {}
     for test, first, passed_at in db.execute(sql, {**entry.history._asdict(), "position": entry.position}):
         if first <= entry.position:
-            known[test] = State.GAP if whole or first == entry.position else State.LOST
-        elif whole or passed_at == entry.position:
+            known[test] = State.GAP if lost_nothing or first == entry.position else State.LOST
+        elif lost_nothing or passed_at == entry.position:
             known[test] = State.NO_GAP
     return {test: known.get(test, State.FORGOTTEN) for test in tests}
 

@@ -43,7 +43,7 @@ def prune(
         return space.shrink(db, step, may_rewrite=not routine)
     except sqlite3.OperationalError as error:
         raise ParityError(
-            f"the prune stopped part-way ({error}). The database is whole. Free some disk space, and run it again to finish."
+            f"the prune stopped part-way ({error}). The database is undamaged. Free some disk space, and run it again to finish."
         ) from None
 
 

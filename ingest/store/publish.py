@@ -12,10 +12,10 @@ from typing import NamedTuple
 
 from parity.identity import verdict_config
 from parity.ingest.job_reasons import Reason, ReasonKind
+from parity.ingest.judge.configs import ConfigEvidence, LaneFacts, evidence_by_config
 from parity.ingest.judge.evidence import FOREIGN_EVENTS, Execution, Loss
 from parity.ingest.judge.lanes import NVIDIA, OTHER
 from parity.ingest.judge.selection import Selection, select
-from parity.ingest.judge.sides import LaneFacts, Side, sides_of
 from parity.ingest.parse.records import Outcome
 from parity.ingest.rules import Rules
 from parity.ingest.store import gap_ages
@@ -53,8 +53,10 @@ def publish(db: sqlite3.Connection, sha: str, anew: bool = False) -> None:
     changed = set()
     lanes = _lanes(db, sha, rules)
     for lane, (vendor, _) in lanes.items():
-        sides = _sides(db, sha, lane, lanes, rules)
-        fingerprint = digest(repr((sides, commit["branch"], commit["position"], commit["kind"], rules)).encode()).hex()
+        by_config = _configs_of(db, sha, lane, lanes, rules)
+        fingerprint = digest(
+            repr((by_config, commit["branch"], commit["position"], commit["kind"], rules)).encode()
+        ).hex()
         if known.pop(lane, None) != fingerprint or anew or commit["pruned"]:
             changed.add(lane)
             _delete_lane(db, sha, lane)
@@ -62,8 +64,8 @@ def publish(db: sqlite3.Connection, sha: str, anew: bool = False) -> None:
                 "insert into _lanes (sha, lane, vendor, fingerprint) values (?, ?, ?, ?)",
                 (sha, lane, vendor, fingerprint),
             )
-            for side in sides:
-                _write_side(db, commit, lane, side, rules)
+            for evidence in by_config:
+                _write_config(db, commit, lane, evidence, rules)
     for lane in known:
         changed.add(lane)
         _delete_lane(db, sha, lane)
@@ -118,7 +120,9 @@ def _store_reasons(db: sqlite3.Connection, selection: Selection) -> None:
     db.executemany("update _executions set counted = ?, reason_kind = ?, reason = ? where id = ?", rows)
 
 
-def _sides(db: sqlite3.Connection, sha: str, lane: str, lanes: dict[str, _Lane], rules: Rules) -> list[Side]:
+def _configs_of(
+    db: sqlite3.Connection, sha: str, lane: str, lanes: dict[str, _Lane], rules: Rules
+) -> list[ConfigEvidence]:
     vendor, selection = lanes[lane]
     subset = lane in rules.subset_lanes
     expected = [] if vendor in (IMPORT, OTHER) else expected_configs(db, sha, lane)
@@ -129,35 +133,37 @@ def _sides(db: sqlite3.Connection, sha: str, lane: str, lanes: dict[str, _Lane],
                 elsewhere.setdefault(config, set()).update(execution.reported)
     expected = [config for config in expected if config == DEFAULT or not subset]
     facts = LaneFacts(expected, subset, vendor == IMPORT, elsewhere)
-    sides = sides_of(selection.chosen, facts)
+    by_config = evidence_by_config(selection.chosen, facts)
     if vendor == OTHER:  # CPU, macOS and the like never make a commit incomplete
-        for side in sides:
-            side.losses = [loss._replace(expected=False) for loss in side.losses]
-    return sides
+        for evidence in by_config:
+            evidence.losses = [loss._replace(expected=False) for loss in evidence.losses]
+    return by_config
 
 
 def _delete_lane(db: sqlite3.Connection, sha: str, lane: str) -> None:
-    sides = "select id from _sides where sha = ? and lane = ?"
+    ids = "select id from _sides where sha = ? and lane = ?"
     for table in (*PER_TEST_TABLES, "_losses", "_tallies", "_summaries"):
-        db.execute(f"delete from {table} where side_id in ({sides})", (sha, lane))
+        db.execute(f"delete from {table} where side_id in ({ids})", (sha, lane))
     for table in ("_sides", "_lanes"):
         db.execute(f"delete from {table} where sha = ? and lane = ?", (sha, lane))
 
 
-def _write_side(db: sqlite3.Connection, commit: sqlite3.Row, lane: str, side: Side, rules: Rules) -> None:
-    place = (commit["sha"], lane, side.config, commit["position"])
+def _write_config(
+    db: sqlite3.Connection, commit: sqlite3.Row, lane: str, evidence: ConfigEvidence, rules: Rules
+) -> None:
+    place = (commit["sha"], lane, evidence.config, commit["position"])
     side_id = db.execute(
         """
         insert into _sides (sha, lane, config, position, family, tie, subset, four_gpu, unchecked)
         values (?, ?, ?, ?, ?, ?, ?, ?, ?)
         """,
-        (*place, side.family, side.tie, lane in rules.subset_lanes, side.four_gpu, side.unchecked),
+        (*place, evidence.family, evidence.tie, lane in rules.subset_lanes, evidence.four_gpu, evidence.unchecked),
     ).lastrowid
     assert side_id
     names, lists = Names(db, rules), Lists(db)
-    found = VerdictWriter(db, names, lists, side_id, side).write()
-    store_losses(db, side_id, [*side.losses, *found])
-    _store_explanations(db, names, lists, side_id, side)
+    found = VerdictWriter(db, names, lists, side_id, evidence).write()
+    store_losses(db, side_id, [*evidence.losses, *found])
+    _store_explanations(db, names, lists, side_id, evidence)
     catalog.run_script(db, "count_verdicts", side=side_id)
 
 
@@ -168,11 +174,13 @@ def store_losses(db: sqlite3.Connection, side_id: int, losses: Iterable[Loss]) -
     )
 
 
-def _store_explanations(db: sqlite3.Connection, names: Names, lists: Lists, side_id: int, side: Side) -> None:
+def _store_explanations(
+    db: sqlite3.Connection, names: Names, lists: Lists, side_id: int, evidence: ConfigEvidence
+) -> None:
     """Stores the files that are whole or have moved, and the classes and files that were skipped."""
-    for table, files in (("_whole_files", side.whole_files), ("_moved_files", side.moved_files)):
+    for table, files in (("_whole_files", evidence.whole_files), ("_moved_files", evidence.moved_files)):
         db.executemany(f"insert into {table} values (?, ?)", [(side_id, names.file_id(file)) for file in files])
-    reasons = {(skip.test_file or "", skip.test_class): skip.message for skip in side.skipped_groups}
+    reasons = {(skip.test_file or "", skip.test_class): skip.message for skip in evidence.skipped_groups}
     rows = [
         (side_id, names.file_id(file), test_class, lists.outcome_id(Outcome(SKIPPED, reason or None)))
         for (file, test_class), reason in reasons.items()

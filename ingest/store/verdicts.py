@@ -14,9 +14,9 @@ from functools import cache
 from typing import NamedTuple
 
 from parity.identity import flat_name, module_of, verdict_config
+from parity.ingest.judge.configs import FEEDS_DISTRIBUTED, ConfigEvidence
 from parity.ingest.judge.evidence import LOOSE_LOG, Execution, Loss
 from parity.ingest.judge.losses import unreported_test
-from parity.ingest.judge.sides import FEEDS_DISTRIBUTED, Side
 from parity.ingest.judge.verdicts import Result, decide, had_no_turn
 from parity.ingest.parse.records import Incident, Outcome
 from parity.ingest.store.lists import Lists, ids_of, json_ids
@@ -70,16 +70,18 @@ _File = dict[int, _Block]
 
 
 class VerdictWriter:
-    def __init__(self, db: sqlite3.Connection, names: Names, lists: Lists, side_id: int, side: Side) -> None:
-        self._db, self._names, self._lists, self._side_id, self._side = db, names, lists, side_id, side
-        self._executions = {execution.id: execution for execution in side.counted}
-        self._decide_all = side.config == DISTRIBUTED and bool(side.multi_gpu_losses or side.four_gpu)
+    def __init__(
+        self, db: sqlite3.Connection, names: Names, lists: Lists, side_id: int, evidence: ConfigEvidence
+    ) -> None:
+        self._db, self._names, self._lists, self._side_id, self._evidence = db, names, lists, side_id, evidence
+        self._executions = {execution.id: execution for execution in evidence.counted}
+        self._decide_all = evidence.config == DISTRIBUTED and bool(evidence.multi_gpu_losses or evidence.four_gpu)
         self._code_of = cache(self._look_up_code)
         self._losses: list[Loss] = []
 
     def write(self) -> list[Loss]:
         """Returns the losses that only the results can show: missing reports, and tests that had no turn."""
-        files = self._files(self._side.counted)
+        files = self._files(self._evidence.counted)
         self._note_earlier_failures(files)
         self._apply_logs(files)
         self._note_subtests(files)
@@ -105,12 +107,12 @@ class VerdictWriter:
         """
         files: dict[str, _File] = defaultdict(lambda: defaultdict(_Block))
         for execution in executions:
-            for row in self._db.execute(sql, (execution.id, execution.config != self._side.config)):
+            for row in self._db.execute(sql, (execution.id, execution.config != self._evidence.config)):
                 files[row[0]][row[1]].chunks.append(_Chunk._make(row[2:]))
         return files
 
     def _note_earlier_failures(self, files: dict[str, _File]) -> None:
-        for name, file in self._files(self._side.earlier).items():
+        for name, file in self._files(self._evidence.earlier).items():
             for block_id in file.keys() & files.get(name, {}).keys():
                 for chunk in file[block_id].chunks:
                     if _UNDECIDED in self._codes_of(chunk):
@@ -123,7 +125,7 @@ class VerdictWriter:
         of_module = defaultdict(set)
         for name in files:
             of_module[module_of(name)].add(name)
-        with_a_loss = {loss.test_file for loss in self._side.losses}
+        with_a_loss = {loss.test_file for loss in self._evidence.losses}
 
         def find(name: str, incident: Incident) -> tuple[_Block, int]:
             (test,) = self._names.test_ids(name, incident.test_class or "", [incident.test_name or ""])
@@ -149,7 +151,7 @@ class VerdictWriter:
 
     def _note_subtests(self, files: dict[str, _File]) -> None:
         """pytest reports a skipped subtest as a skip of its test, and only the log shows that the test passed."""
-        for execution in self._side.counted:
+        for execution in self._evidence.counted:
             speaks_for = set(self._executions) if execution.kind == LOOSE_LOG else {execution.id}
             for logged_file, tests in passes_with_subtests(self._db, execution.id).items():
                 # A log's paths depend on where pytest was started, and do not say which backend ran.
@@ -161,10 +163,13 @@ class VerdictWriter:
                     files[named[0]][test // SLOTS].passed_by_log.setdefault(test % SLOTS, set()).update(speaks_for)
 
     def _logged_tests(self) -> Iterator[tuple[Execution, Incident]]:
-        for execution in [*self._side.counted, *self._side.earlier]:
+        for execution in [*self._evidence.counted, *self._evidence.earlier]:
             for incident in execution.incidents:
                 gives_verdict = incident.test_name and incident.kind in _FROM_INCIDENTS
-                if gives_verdict and verdict_config(execution.config, incident.test_file or "") == self._side.config:
+                if (
+                    gives_verdict
+                    and verdict_config(execution.config, incident.test_file or "") == self._evidence.config
+                ):
                     yield execution, incident
 
     def _verdict_row(self, name: str, file: _File, block_id: int, block: _Block) -> tuple[int, int, int, str]:
@@ -237,7 +242,7 @@ class VerdictWriter:
 
     def _configs_that_confirm_a_skip(self, name: str, file: _File, block_id: int) -> list[set[str]]:
         """For each lost job that had more GPUs, the job configs with as many. One of them must have given the skip."""
-        losses = self._side.multi_gpu_losses
+        losses = self._evidence.multi_gpu_losses
         return [
             set(FEEDS_DISTRIBUTED[: FEEDS_DISTRIBUTED.index(loss.job_config) + 1])
             for loss in losses

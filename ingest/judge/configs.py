@@ -1,4 +1,4 @@
-"""From a lane's chosen jobs to its sides. A side is one lane's evidence for one config of one commit."""
+"""Sort a lane's chosen jobs, and their losses, into the configs under which their tests are judged."""
 
 from __future__ import annotations
 
@@ -27,7 +27,7 @@ class LaneFacts(NamedTuple):
 
 
 @dataclass
-class Side:
+class ConfigEvidence:
     config: str
     family: str | None = None
     counted: list[Execution] = field(default_factory=list)
@@ -64,66 +64,68 @@ class Side:
         }
 
 
-def sides_of(chosen: Mapping[str, Family], lane: LaneFacts) -> list[Side]:
+def evidence_by_config(chosen: Mapping[str, Family], lane: LaneFacts) -> list[ConfigEvidence]:
     chosen = {config: family for config, family in chosen.items() if config in HEADLINE_CONFIGS or _tests(family)}
     configs = {verdict_config(config, "") for config in chosen} | set(lane.expected)
     if DEFAULT in chosen and any(map(_has_distributed_files, chosen[DEFAULT].counted)):
         configs.add(DISTRIBUTED)
-    sides = {config: _side(config, chosen, lane) for config in sorted(configs)}
-    for side in sides.values():
-        if side.config not in HEADLINE_CONFIGS and not (lane.imported or any(each.reports for each in side.counted)):
-            side.losses = [loss._replace(expected=False) for loss in side.losses]
+    by_config = {config: _evidence(config, chosen, lane) for config in sorted(configs)}
+    for evidence in by_config.values():
+        if evidence.config not in HEADLINE_CONFIGS and not (
+            lane.imported or any(each.reports for each in evidence.counted)
+        ):
+            evidence.losses = [loss._replace(expected=False) for loss in evidence.losses]
     if DEFAULT in chosen and not lane.subset:
-        _note_moved_files(sides[DEFAULT], sides.get(INDUCTOR), lane)
-    return list(sides.values())
+        _note_moved_files(by_config[DEFAULT], by_config.get(INDUCTOR), lane)
+    return list(by_config.values())
 
 
-def _side(config: str, chosen: Mapping[str, Family], lane: LaneFacts) -> Side:
-    side = Side(config, four_gpu=config == DISTRIBUTED and FOUR_GPU in chosen)
+def _evidence(config: str, chosen: Mapping[str, Family], lane: LaneFacts) -> ConfigEvidence:
+    evidence = ConfigEvidence(config, four_gpu=config == DISTRIBUTED and FOUR_GPU in chosen)
     split_by_config = not lane.imported or any(each.total for family in chosen.values() for each in family.counted)
     for job_config in _feeding(config):
         if family := chosen.get(job_config):
-            side.counted += family.counted
-            side.earlier += family.earlier
+            evidence.counted += family.counted
+            evidence.earlier += family.earlier
             losses = [loss for loss in _losses(family) if _touches(loss, config)]
-            if job_config == config or not side.family:
-                side.family, side.tie = family.key.family, family.tie
+            if job_config == config or not evidence.family:
+                evidence.family, evidence.tie = family.key.family, family.tie
         elif job_config != FOUR_GPU and split_by_config:
             losses = [config_not_run(job_config, job_config in lane.expected)]
         else:
             losses = []
         if config == DISTRIBUTED and job_config != DEFAULT:
-            side.multi_gpu_losses += losses
-        side.losses += [
+            evidence.multi_gpu_losses += losses
+        evidence.losses += [
             loss for loss in losses if loss.expected or loss.cause != LossKind.CONFIG_NOT_RUN or not lane.subset
         ]
-    if any(loss.cause == LossKind.ENDED_EARLY for loss in side.losses):
-        _prove_files(side, lane)
-    return side
+    if any(loss.cause == LossKind.ENDED_EARLY for loss in evidence.losses):
+        _prove_files(evidence, lane)
+    return evidence
 
 
 def _feeding(config: str) -> Sequence[str]:
     return FEEDS_DISTRIBUTED if config == DISTRIBUTED else (config,)
 
 
-def _prove_files(side: Side, lane: LaneFacts) -> None:
-    job_configs = dict.fromkeys(execution.config for execution in side.counted)
-    proofs = {config: proof_of([each for each in side.counted if each.config == config]) for config in job_configs}
+def _prove_files(evidence: ConfigEvidence, lane: LaneFacts) -> None:
+    job_configs = dict.fromkeys(execution.config for execution in evidence.counted)
+    proofs = {config: proof_of([each for each in evidence.counted if each.config == config]) for config in job_configs}
     # A run on one GPU does not make up for a run on several that a job left out.
-    early = {loss.job_config for loss in side.multi_gpu_losses if loss.cause == LossKind.ENDED_EARLY}
+    early = {loss.job_config for loss in evidence.multi_gpu_losses if loss.cause == LossKind.ENDED_EARLY}
     expected = {config: set(map(module_of, lane.files_elsewhere.get(config, ()))) for config in early}
     # Nor does one config's share of a file make up for another's.
     shared = set[str]().union(*(proof.shared for proof in proofs.values()))
-    for config in {loss.job_config for loss in side.losses if loss.cause == LossKind.ENDED_EARLY} - {FOUR_GPU}:
+    for config in {loss.job_config for loss in evidence.losses if loss.cause == LossKind.ENDED_EARLY} - {FOUR_GPU}:
         theirs = set(map(module_of, lane.files_elsewhere.get(config, shared)))
         expected[config] = expected.get(config, set()) | (shared & theirs)
-    side.whole_files = whole_files(proofs, expected)
-    whole = set(side.whole_files)
-    seen = side.files.union(*(proof.seen for proof in proofs.values() if lane.subset))
+    evidence.whole_files = whole_files(proofs, expected)
+    whole = set(evidence.whole_files)
+    seen = evidence.files.union(*(proof.seen for proof in proofs.values() if lane.subset))
     unproved = sorted(file for file in seen if whole.isdisjoint((file, module_of(file))))
-    side.multi_gpu_losses = list(_narrowed(side.multi_gpu_losses, unproved))
+    evidence.multi_gpu_losses = list(_narrowed(evidence.multi_gpu_losses, unproved))
     if lane.subset:  # it leaves most files out on purpose, so only those that it began can be lost
-        side.losses = [loss for loss in _narrowed(side.losses, unproved) if _touches(loss, side.config)]
+        evidence.losses = [loss for loss in _narrowed(evidence.losses, unproved) if _touches(loss, evidence.config)]
 
 
 def _narrowed(losses: list[Loss], files: list[str]) -> Iterator[Loss]:
@@ -132,7 +134,7 @@ def _narrowed(losses: list[Loss], files: list[str]) -> Iterator[Loss]:
         yield from (loss._replace(test_file=file) for file in files) if loss.cause == LossKind.ENDED_EARLY else [loss]
 
 
-def _note_moved_files(default: Side, inductor: Side | None, lane: LaneFacts) -> None:
+def _note_moved_files(default: ConfigEvidence, inductor: ConfigEvidence | None, lane: LaneFacts) -> None:
     """PyTorch leaves some `inductor.*` files to the `inductor` job, and does not do so on every lane at once."""
     in_default, in_inductor = default.files, inductor.files if inductor else set()
     default.moved_files = sorted(file for file in in_inductor - in_default if file.startswith("inductor."))
