@@ -39,7 +39,7 @@ class Protected(StrEnum):
 
 
 def decode(data: bytes, name: object) -> str:
-    """The text of a whole file, without its byte order mark."""
+    """Returns the text of a whole file, without its byte order mark."""
     match = _charset(data, [*_UNICODE, "cp1252"])
     if match is None:
         raise ParityError(f"{name} is not text in UTF-8, UTF-16 or Windows-1252. Save it as UTF-8.")
@@ -47,13 +47,13 @@ def decode(data: bytes, name: object) -> str:
 
 
 def encoding_of(head: bytes) -> str:
-    """For a file too large to `decode`, from its first bytes. Tools write these, so it is some form of Unicode."""
+    """Returns the Unicode encoding that a file's first bytes show, for a file too large to `decode`."""
     match = _charset(head[:4], _UNICODE)
     return match.encoding if match and match.encoding != "utf_8" else "utf-8-sig"
 
 
 def triage_file_of(database: Path) -> Path:
-    """Where a database's triage file is, unless the user chose a path."""
+    """Returns where a database's triage file is, unless the user chose a path."""
     return database.parent / f"{database.stem}-triage.jsonl"
 
 
@@ -91,7 +91,7 @@ def replacing(path: Path, own: Protected | None = None) -> Iterator[Path]:
 
 @contextmanager
 def replacing_text(path: Path, encoding: str = "utf-8") -> Iterator[TextIO]:
-    """`replacing`, as an open file that keeps line ends as they are written."""
+    """Yields the draft of `replacing` as an open file, which keeps line ends as they are written."""
     with (
         replacing(path) as draft,
         io.TextIOWrapper(io.BufferedWriter(Outlet(draft, "w")), encoding, "backslashreplace", newline="") as file,
@@ -113,17 +113,17 @@ def locked(lock_file: Path) -> Iterator[None]:
 
 
 def csv_cell(value: object) -> object:
-    """A quote goes before anything that a spreadsheet would run, and before a quote that would hide one."""
+    """Returns the value, with a quote before anything that a spreadsheet would run, and before a quote that would hide one."""
     return f"'{value}" if isinstance(value, str) and _FORMULA.match(value) else value
 
 
 def from_csv_cell(text: str) -> str:
-    """The inverse of `csv_cell`."""
+    """Returns the inverse of `csv_cell`."""
     return text[1:] if text.startswith("'") and _FORMULA.match(text) else text
 
 
 def _charset(data: bytes, encodings: list[str]) -> CharsetMatch | None:
-    """The first encoding that fits. Left to judge how natural a text looks, the library misreads test names and logs."""
+    """Returns the first encoding that fits. Left to judge how natural a text looks, the library misreads test names and logs."""
     from charset_normalizer import from_bytes
 
     return from_bytes(
@@ -132,7 +132,7 @@ def _charset(data: bytes, encodings: list[str]) -> CharsetMatch | None:
 
 
 def _protected(path: Path) -> Protected | None:
-    """Judged by content, so that links and other spellings of the path make no difference."""
+    """Returns the kind of protected file, or None. Content decides, so links and other spellings make no difference."""
     target = path.resolve()
     stem, _, suffix = target.name.rpartition("-")
     if stem and target.name.endswith(_SIDE_FILES) and _is_database(target.with_name(stem)):
@@ -151,7 +151,7 @@ def _protected(path: Path) -> Protected | None:
 
 
 def _is_database(path: Path) -> bool:
-    """Asked of SQLite: to open and close the file ourselves would drop this process's locks on it."""
+    """Returns whether it is our database. SQLite is asked: opening the file ourselves would drop this process's locks."""
     if not path.is_file() or path.name.endswith(_SIDE_FILES):
         return False
     try:

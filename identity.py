@@ -21,19 +21,19 @@ _NOT_RELATIVE = re.compile(r"[/\\]|[A-Za-z]:[/\\]|\.\.[/\\]")
 
 
 def layout_file(path: Sequence[str]) -> str | None:
-    """The test file of a report in PyTorch's layout, else None."""
+    """Returns the test file of a report in PyTorch's layout, else None."""
     if len(path) >= 3 and path[-3].startswith(_BACKEND_FOLDERS):
         return f"{path[-2]}_{path[-3]}"
     return path[-2] if any(folder in _RUNNER_FOLDERS for folder in path[:-2]) else None
 
 
 def module_of(test_file: str) -> str:
-    """A test file without its backend suffix: what a log calls it."""
+    """Returns a test file without its backend suffix: what a log calls it."""
     return _BACKEND_SUFFIX.sub("", test_file)
 
 
 def flat_name(test_file: str) -> str:
-    """What a torchrun suite calls a test file in the names of its reports."""
+    """Returns what a torchrun suite calls a test file in the names of its reports."""
     return test_file.rpartition("unit_tests.")[2].removeprefix("tests.").replace(".", "_")
 
 
@@ -55,7 +55,7 @@ def source_path(test_file: str) -> str:
 
 
 def file_of(file_attribute: str, classname: str, suites: Sequence[str]) -> str:
-    """The test file of a case outside PyTorch's layout."""
+    """Returns the test file of a case outside PyTorch's layout."""
     if not _NOT_RELATIVE.match(file_attribute) and (named := dotted(file_attribute)):
         return named
     return class_module(classname) or classname or ".".join(suites)
@@ -79,7 +79,7 @@ def class_of(classname: str, test_file: str, in_layout: bool = False) -> str:
 
 
 def _module_length(parts: list[str]) -> int:
-    """How many parts of a dotted name come before the first capitalised one."""
+    """Returns how many parts of a dotted name come before the first capitalised one."""
     return next((place for place, part in enumerate(parts) if part.lstrip("_")[:1].isupper()), len(parts))
 
 
@@ -99,6 +99,6 @@ def split_node_id(node_id: str) -> tuple[str, str | None, str | None]:
 
 
 def verdict_config(job_config: str, test_file: str) -> str:
-    """The config under which a job's file is judged."""
+    """Returns the config under which a job's file is judged."""
     moves = job_config == FOUR_GPU or (job_config == DEFAULT and test_file.startswith("distributed."))
     return DISTRIBUTED if moves else job_config

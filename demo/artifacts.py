@@ -106,7 +106,7 @@ def log(parts: list[Slice], start: datetime, image: str, toolkit: str, names: bo
 
 
 def _processes(part: Slice) -> Iterator[list[tuple[str, float]]]:
-    """The elements of each process's report, with their seconds."""
+    """Yields the elements of each process's report, with their seconds."""
     first: list[tuple[str, float]] = []
     retries = []
     for test, case in part.cases.items():

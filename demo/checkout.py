@@ -46,7 +46,7 @@ def blame_demo(database: Path, line: Sequence[str], progress: Progress) -> Path:
 
 
 def _files(number: int) -> dict[str, str]:
-    """As of one of the story's commits, which count from 0."""
+    """Returns the checkout's files as of one of the story's commits, which count from 0."""
     files = {_MARK: "`parity demo` made this folder, and may replace it. None of it is PyTorch's.\n"}
     for part in Path(__file__).with_name("checkout.txt").read_text(encoding="utf-8").split("=== ")[1:]:
         path, *lines = part.rstrip().split("\n")

@@ -79,7 +79,7 @@ def _add_triage(path: Path) -> None:
 
 
 def _triage() -> dict[str, dict[str, str]]:
-    """By test file."""
+    """Returns the demo's triage values, by test file."""
     today = datetime.now(UTC).date()
     return {
         "test_linalg": {STATE: State.IN_PROGRESS.value, TICKET: "DEMO-12", REVIEW_BY: str(today + timedelta(days=10))},

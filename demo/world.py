@@ -62,7 +62,7 @@ class Run:
         return None if None in endings else "success" if endings <= {"success", "skipped"} else "failure"
 
     def job(self, build: Build, config: str, shard: int = 1) -> Job:
-        """That shard's last execution."""
+        """Returns that shard's last execution."""
         own = f"{build.family} / test ({config}, {shard}, "
         return next(job for job in reversed(self.jobs) if job.name.startswith(own) and not job.clone)
 
@@ -114,7 +114,7 @@ class World:
         return next((commit for commit in reversed(self.commits) if commit.branch == branch), None)
 
     def commit(self, title: str = "", hours: float = 1, pr: int | None = None, branch: str = "main") -> Commit:
-        """A commit so many hours after the last: on a branch, or as the head of a PR against it."""
+        """Returns a commit so many hours after the last: on a branch, or as the head of a PR against it."""
         self.clock += timedelta(hours=hours)
         title = title or f"Synthetic commit {len(self.commits) + 1}"
         sha = hashlib.sha1(f"synthetic {len(self.commits)} {title}".encode()).hexdigest()
@@ -130,7 +130,7 @@ class World:
         return self.runs[-1]
 
     def trunk(self, cuda: Cases, mi350: Cases, commit: Commit | None = None) -> Run:
-        """The usual push run, by default of a new commit."""
+        """Returns the usual push run, by default of a new commit."""
         run = self.run(commit or self.commit())
         self.add_build(run, CUDA, cuda)
         self.add_build(run, MI350, mi350)

@@ -111,7 +111,7 @@ def _diff_verdicts(db: sqlite3.Connection, columns: Sequence[str], sha: str) -> 
 
 
 def _parity(db: sqlite3.Connection, columns: Sequence[str], sha: str) -> Iterator[_Rows]:
-    """SQL gives the tests on which the two sides differ. Every other test has its verdict on both."""
+    """Yields the `parity` view's rows. SQL gives the tests that differ. Every other test has one verdict on both lanes."""
     sql = catalog.render("""
         select
             sha, lane, config, test_file, test_class, test_name, status, cuda_status, cause, cause_detail,

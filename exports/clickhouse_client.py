@@ -27,7 +27,7 @@ class Address(NamedTuple):
 
 
 def address_of(url: str) -> Address:
-    """A URL that is refused is not repeated, since it may hold a password."""
+    """Returns the URL's parts. An error never repeats the URL, since it may hold a password."""
     if url.startswith(f"{_EMBEDDED}/") and "?" not in url:
         return Address(url, _DATABASE, {"interface": "chdb", "path": unquote(url.removeprefix(_EMBEDDED))})
     if "@" in url or "?" in url:
@@ -48,7 +48,7 @@ def address_of(url: str) -> Address:
 
 @contextmanager
 def connected(address: Address) -> Iterator[Any]:
-    """A client in the address's database, which is made if it is not there."""
+    """Yields a client in the address's database, which is made if it is not there."""
     for logger in ("clickhouse_connect", "urllib3"):
         logging.getLogger(logger).setLevel(logging.CRITICAL)
     password = os.environ.get(PASSWORD, "")

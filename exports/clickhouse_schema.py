@@ -50,7 +50,7 @@ def install(client: Any, db: sqlite3.Connection, tables: Sequence[Table]) -> Non
 
 
 def _objects(database: str, db: sqlite3.Connection, tables: Sequence[Table]) -> Iterator[tuple[str, str, list[str]]]:
-    """Names, with a view's query, or a table's statement and columns."""
+    """Yields names, with a view's query, or a table's statement and columns."""
     yield "_pushes", _sql("pushes"), []
     yield "_current", f"select * from {database}._pushes where done order by sha, {BEST_FIRST} limit 1 by sha", []
     for table in tables:

@@ -56,7 +56,7 @@ class Stamp(NamedTuple):
 
     @property
     def rank(self) -> tuple[bool, int, int, str]:
-        """No copy replaces one of higher rank. `_current` in ClickHouse orders copies the same way."""
+        """Returns a sort key. No copy replaces one of higher rank. `_current` in ClickHouse orders copies the same way."""
         return not self.pruned, self.forced, self.ci_results, self.ingested_at
 
 
@@ -65,7 +65,7 @@ class Destination(Protocol):
     def tables(self) -> Sequence[Table]: ...
 
     def stamp(self, sha: str) -> Stamp | None:
-        """Of the copy that it holds."""
+        """Returns the stamp of the copy that it holds, or None."""
 
     def write(self, sha: str, stamp: Stamp, tables: Sequence[Table]) -> None:
         """Replace these tables' rows for the commit that `stamp` was last asked about. Its other tables stay."""
@@ -104,7 +104,7 @@ def copy(
     force: bool,
     step: Callable[[str, int, int], None],
 ) -> Outcome:
-    """`only` is some SHAs, or empty for every commit."""
+    """Sends what changed, and returns what became of each commit. `only` is some SHAs, or empty for every commit."""
     outcome, repo = Outcome(), setting(db, "repo") or ""
     wanted = [each for each in _commits(db) if not only or each["sha"] in only]
     for done, commit in enumerate(wanted):
@@ -135,7 +135,7 @@ def copy(
 
 
 def _commits(db: sqlite3.Connection) -> Iterator[Row]:
-    """Each with a digest of all that its gaps' ages and triage come from."""
+    """Yields each with a digest of all that its gaps' ages and triage come from."""
     sql = """
         select c.*, r.revision, r.ci_results, exists (select 1 from lanes where sha = c.sha and vendor = 'import') as imported
         from commits c join revisions r using (sha) order by c.position is null, c.position, c.ingested_at

@@ -34,7 +34,7 @@ _CASES = f"""
 
 
 def report(db: sqlite3.Connection, side: Side, configs: Sequence[str], lost: Sequence[str]) -> Iterator[str]:
-    """The XML, piece by piece. `lost` says what evidence is missing."""
+    """Yields the XML, piece by piece. `lost` says what evidence is missing."""
     given = {"sha": side.sha, "lane": side.lane, "configs": json.dumps(list(configs))}
     suites = {(suite["test_file"], suite["config"]): suite for suite in rows(db, _SUITES, **given)}
     yield '<?xml version="1.0" encoding="utf-8"?>\n'
@@ -82,7 +82,7 @@ def _case(case: sqlite3.Row, name: str) -> str:
 
 @lru_cache(maxsize=64)
 def _spelling(test_file: str, test_class: str) -> tuple[str, str | None]:
-    """The `classname` and `file` that read back as this file and class: pytest's spelling, wherever it does."""
+    """Returns the `classname` and `file` that read back as this file and class: pytest's spelling, wherever it does."""
     module, path = identity.module_of(test_file), identity.source_path(test_file)
     classnames = (f"{module}.{test_class}" if test_class else module, test_class)
     for file, classname in product((path, f"test/{path}", None), classnames):

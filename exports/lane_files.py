@@ -74,7 +74,7 @@ def _is_folder(out: Path) -> bool:
 
 @contextmanager
 def _opened(path: Path | None) -> Iterator[TextIO]:
-    """A file appears whole or not at all."""
+    """Yields stdout, or a file that appears only once all of it is written."""
     if path is None:
         yield sys.stdout
         return

@@ -35,7 +35,7 @@ class ParquetFolder:
                     shutil.rmtree(drafts)
 
     def stamp(self, sha: str) -> Stamp | None:
-        """Every file answers for itself, so one that is missing, damaged or left behind is written again."""
+        """Returns what the folder holds of the commit. A file that is missing, damaged or left behind is written again."""
         found = {table.name: stamp for table in self.tables if (stamp := self._footer(self._path(table, sha)))}
         if not found:
             return None
@@ -69,7 +69,7 @@ class ParquetFolder:
             return None
 
     def _path(self, table: Table, sha: str) -> Path:
-        """A label may hold anything, or differ from another only in case."""
+        """Returns the table's file. A label is hashed, as it may hold anything, or differ from another only in case."""
         if not re.fullmatch(r"[0-9a-f]{40}", sha):
             sha = f"label-{re.sub(r'[^A-Za-z0-9-]+', '_', sha)[:60]}-{hashlib.sha256(sha.encode()).hexdigest()[:12]}"
         return self._folder / table.name / f"{sha}.parquet"

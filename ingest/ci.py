@@ -59,7 +59,7 @@ class Ingester:
 
     @property
     def db(self) -> sqlite3.Connection:
-        """Opened when first needed, so that a mistyped ref leaves no file behind."""
+        """Returns the database, opened when first needed, so that a mistyped ref leaves no file behind."""
         if self._db is None:
             self._db = self._stack.enter_context(database.writing(self._path))
         return self._db
@@ -106,7 +106,7 @@ class Ingester:
         self._need_results(sha)
 
     def _moved_pull_request(self, row: CommitRow | None) -> PullRequest | None:
-        """When a commit named by its SHA belongs to a PR whose stored head is another, ask which is the head now."""
+        """Returns the commit's PR as GitHub has it now, if the stored head is another commit. Otherwise None."""
         sql = "select 1 from _pull_requests where number = ? and head_sha != ?"
         if row and row.pr and self.has_database and self.db.execute(sql, (row.pr, row.sha)).fetchone():
             return self.services.github.pull_request(row.pr, self.services.main_branch)
@@ -244,7 +244,7 @@ class Ingester:
                     self._mark_unfinished(sha)
 
     def _in_parallel(self, fetch: Callable[[Download], Downloaded], downloads: list[Download]) -> Iterator[Downloaded]:
-        """Few are under way at once, so memory does not grow with the number of shards."""
+        """Yields each download as it ends. Few are under way at once, so memory does not grow with the number of shards."""
         # The largest first, so that no core is left idle while another parses the last.
         waiting = iter(sorted(downloads, key=lambda wanted: wanted.size, reverse=True))
         running: set[Future[Downloaded]] = set()
@@ -271,7 +271,7 @@ def ingester(
 
 
 def connect(path: Path | None, repo: str | None, tell: Callable[[str], None]) -> tuple[Services, rules.Rules]:
-    """The services of the database's repository, and its rules. Without a database, the defaults."""
+    """Returns the services of the database's repository, and its rules. Without a database, the defaults."""
     if path is None or not database.check(path):
         return Services(repo or DEFAULT_REPO, tell), rules.rules_of(rules.read_tables(rules.default_text()))
     with reading(path) as db:

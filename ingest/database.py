@@ -21,7 +21,7 @@ __all__ = ["check", "reading", "writing"]
 
 @contextmanager
 def reading(path: Path, tell: Callable[[str], None] = terminal.note) -> Iterator[sqlite3.Connection]:
-    """Read-only, and one snapshot throughout. `tell` hears of an upgrade."""
+    """Yields a read-only connection that sees one snapshot throughout. `tell` hears of an upgrade."""
     with ExitStack() as stack:
         try:
             db = stack.enter_context(snapshot(path))
@@ -50,7 +50,7 @@ def writing(path: Path, tell: Callable[[str], None] = terminal.note) -> Iterator
 
 
 def _upgrade_notice(path: Path) -> str | None:
-    """What opening the file for writing will do to it. None if it is up to date, or new."""
+    """Returns what opening the file for writing will do to it. None if it is up to date, or new."""
     if not check(path):
         return None
     with closing(connect_read_only(path)) as db:

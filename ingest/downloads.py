@@ -28,7 +28,7 @@ class Scope(NamedTuple):
 def downloads_due(
     db: sqlite3.Connection, sha: str, scope: Scope, buckets: Buckets, unlisted: set[int]
 ) -> Iterator[Download]:
-    """`unlisted`: the runs for which S3 could not be listed."""
+    """Yields what each job still needs. `unlisted` are the runs for which S3 could not be listed."""
     copies: dict[int, list[Artifact]] = defaultdict(list)
     sql = f"""
         select {", ".join(f"a.{field}" for field in Artifact._fields)}
@@ -70,7 +70,7 @@ def downloads_due(
 
 
 def _likely_copies(buckets: Buckets, job: sqlite3.Row, prefix: str) -> list[Artifact]:
-    """ROCm's zips are copied to S3 under whichever attempt the run then had."""
+    """Returns the keys to try. ROCm's zips are copied to S3 under whichever attempt the run then had."""
     stem = "-".join([prefix, *(str(job[column]) for column in ("kind", "config", "shard", "total", "runner"))])
     attempts = range(job["attempt"], max(job["attempt"], job["attempts"]) + 1)
     return [buckets.likely_artifact(job["run_id"], attempt, job["id"], stem) for attempt in attempts]
@@ -94,7 +94,7 @@ def _identity(copy: Artifact) -> str:
 
 
 def _is_stale(db: sqlite3.Connection, execution_id: int, evidence: results.Evidence) -> bool:
-    """Whether a copy holds fewer results than we do, or as many in fewer reports. Ours may be the only good one left."""
+    """Returns whether a copy holds fewer results than we do, or as many in fewer reports. Ours may be the only good one left."""
     sql = "select test_file from _incidents where execution_id = ? and kind = ?"
     miscounted = {file for (file,) in db.execute(sql, (execution_id, Kind.OUTDATED_REPORT))}
     sql = "select f.name, r.results from _reports r cross join _files f on f.id = r.file_id where r.execution_id = ?"

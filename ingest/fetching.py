@@ -123,7 +123,7 @@ class Fetcher:
 
 
 def _hides_the_ending(downloaded: Downloaded) -> bool:
-    """A logs-* artifact holds each file's output and not the job's, so it cannot show that a step timed out.
+    """Returns whether a failed job's log is a logs-* artifact, which cannot show that a step timed out.
 
     For a failed job it serves only if some test accounts for the failure.
     """
@@ -136,7 +136,7 @@ def _hides_the_ending(downloaded: Downloaded) -> bool:
 
 
 def _may_be_interim(evidence: Evidence, copy: Artifact, copies: Sequence[Artifact]) -> bool:
-    """A job that uploads to S3 does so while it runs too, and turns to GitHub only when its last upload fails.
+    """Returns whether S3's copy may date from mid-job. A job turns to GitHub only when its last upload to S3 fails.
 
     Its own zips are rooted at `test/`. Those that were copied from GitHub are not.
     """
@@ -149,7 +149,7 @@ def _fullness(evidence: Evidence) -> tuple[int, int]:
 
 
 def _holds_everything(evidence: Evidence, fewest: Mapping[str, int]) -> bool:
-    """False for a copy that another source might better: an empty, damaged or partial one."""
+    """Returns false for a copy that another source might better: an empty, damaged or partial one."""
     held = Counter[str]()
     for batch in (batch for report in evidence.reports for batch in report.batches):
         held[module_of(batch.test_file)] += batch.size

@@ -39,7 +39,7 @@ class LocalJob:
 def jobs_of(
     items: Iterable[Item], places: Iterable[Route], config: str | None, ranks: int | None, path_of: PathOf
 ) -> list[LocalJob]:
-    """`places` are the folders and archives that were read: one that is named as a shard is a job, even if empty."""
+    """Returns the import's jobs. Any of `places`, the folders and archives read, that is named as a shard is one, even if empty."""
     items = list(items)
     ids: dict[int | None, ShardName] = {
         name.job_id: name for item in items if (name := _shard_of(item.route)) and name.job_id
@@ -96,7 +96,7 @@ def _note_possible_stops(jobs: list[LocalJob]) -> None:
 
 
 def _failed_last(report: ReportFile) -> tuple[str, str, str] | None:
-    """The file, class and name of the report's last case, if that failed."""
+    """Returns the file, class and name of the report's last case, if that failed."""
     for batch in (batch for batch in reversed(report.batches) if batch.size and not batch.stands_in):
         outcome = batch.outcomes[batch.outcome_indexes[-1]]
         if outcome.message not in OF_COLLECTION:  # those are stored last, but came first
@@ -175,7 +175,7 @@ def _loose_jobs(items: list[Item], config: str, ranks: int | None, path_of: Path
 
 
 def _run_name(item: Item) -> str | None:
-    """The name of the test file, if torchrun left this item."""
+    """Returns the name of the test file, if torchrun left this item."""
     is_ours = isinstance(item, ExitCode) or (isinstance(item, Report) and not layout_file(item.route))
     return named.name if is_ours and (named := torchrun.read_name(item.route[-1])) else None
 
@@ -205,7 +205,7 @@ def _files_in(items: Iterable[Item]) -> list[str]:
 
 
 def _flat_prefix(runs: Iterable[tuple[str, list[Item]]]) -> str:
-    """What the suite leaves off the front of a file's name, learned from the files that did report."""
+    """Returns what the suite leaves off the front of a file's name, learned from the files that did report."""
     flats = ((name, flat_name(file)) for name, own in runs for file in _files_in(own))
     return min((flat.removesuffix(name) for name, flat in flats if flat.endswith(name)), key=len, default="")
 
@@ -233,7 +233,7 @@ def _torchrun_evidence(flat: str, items: list[Item], ranks: int, path_of: PathOf
 
 
 def _ends_red(report: Report) -> bool:
-    """A failure that a retry put right does not explain a bad exit code."""
+    """Returns whether a test stayed failed. A failure that a retry put right does not explain a bad exit code."""
     tries: dict[tuple[str, str, str], list[Result]] = defaultdict(list)
     if any(outcome.status in RED for batch in report.batches for outcome in batch.outcomes):
         for batch in report.batches:

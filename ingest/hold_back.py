@@ -81,12 +81,12 @@ class HoldBack:
         return not self._lanes or lane == CUDA or lane in self._lanes
 
     def _is_behind(self, lane: str, commit: Row) -> bool:
-        """The lane runs on a schedule, and its newest run is of an earlier commit."""
+        """Returns whether the lane runs on a schedule, and its newest run is of an earlier commit."""
         reached = [self._reached[workflow] for workflow, event in self._workflows[lane] if event == "schedule"]
         return bool(reached) and max(reached) < commit["position"]
 
     def _is_running(self, sha: str, lane: str) -> bool:
-        """A run's own status is not enough: trunk goes on long after its GPU jobs are done."""
+        """Returns whether the lane has jobs to come. A run's status cannot tell: trunk goes on long after its GPU jobs."""
         sql = """
             select run_id, family, config, status, event, counted from jobs
             where sha = :sha and lane = :lane and variant = 'normal' and reason_kind is not :not_asked
@@ -110,11 +110,11 @@ class HoldBack:
         return any(run in feeding or (workflow, event) in usual for run, workflow, event in open_runs)
 
     def _may_count(self, job: Row) -> bool:
-        """A push's job may take over from the one that counts, once it has finished."""
+        """Returns whether the job counts, or is a push's job that may take over once it has finished."""
         return bool(job["counted"] or (job["event"] == "push" and not special_build(job["family"] or "", self._rules)))
 
     def _compared(self, sha: str, lane: str) -> set[str]:
-        """The configs worth waiting for. A lane is not waited for in one that CUDA did not run."""
+        """Returns the configs worth waiting for. A lane is not waited for in one that CUDA did not run."""
         sql = "select distinct config from jobs where sha = ? and counted and (lane = 'cuda') = ?"
         others = {verdict_config(config, "") for (config,) in self._db.execute(sql, (sha, lane != CUDA))}
         return others | set(HEADLINE_CONFIGS) if lane == CUDA else others

@@ -46,7 +46,7 @@ def check_names(label: str, *names: str | None) -> None:
 
 
 def read_paths(paths: Sequence[Path], config: str | None, ranks: int | None) -> list[LocalJob]:
-    """The jobs that these files and folders hold. Raises unless they give a verdict."""
+    """Returns the jobs that these files and folders hold. Raises unless they give a verdict."""
     for path in paths:
         if not path.exists():
             raise ParityError(f"{path} does not exist. Check the path.")
@@ -133,7 +133,7 @@ def store_import(
 
 
 def count_failures(db: sqlite3.Connection, sha: str, lane: str) -> int:
-    """The failed tests. With none, the classes and files whose set-up or tear-down failed, which have no verdict."""
+    """Returns the failed tests. With none, the classes and files whose set-up or tear-down failed, which have no verdict."""
     sql = "select failed from lanes where sha = ? and lane = ?"
     (failed,) = db.execute(sql, (sha, lane)).fetchone()
     sql = "select count(*) from incidents where sha = ? and lane = ? and counted and kind in (?, ?)"
@@ -141,7 +141,7 @@ def count_failures(db: sqlite3.Connection, sha: str, lane: str) -> int:
 
 
 def bad_ends(db: sqlite3.Connection, sha: str, lane: str) -> list[str]:
-    """Those that hide no test so far, but would in a comparison with a run that has more files."""
+    """Returns those that hide no test so far, but would in a comparison with a run that has more files."""
     sql = "select distinct detail from losses where sha = ? and lane = ? and cause = ? and not expected limit ?"
     return [detail for (detail,) in db.execute(sql, (sha, lane, LossKind.ENDED_EARLY, _NOTES_SHOWN))]
 
@@ -210,7 +210,7 @@ def _store_log(db: sqlite3.Connection, execution_id: int, job: LocalJob, speaks_
 
 
 def _known_files(db: sqlite3.Connection, jobs: list[LocalJob]) -> set[str]:
-    """Those with tests, in the database or in this import."""
+    """Returns those with tests, in the database or in this import."""
     sql = """
         select name from _files f
         where exists (

@@ -18,7 +18,7 @@ _NAMES_A_RESULT = (Kind.CONSISTENT_FAILURE, Kind.FLAKY)
 
 
 def beside_reports(log: Log, reports: Sequence[ReportFile]) -> Log:
-    """The log, with what only its reports can add: the files of sessions that name none, and the files with no report."""
+    """Returns the log, with what only its reports can add: the files of sessions that name none, and the files with no report."""
     by_name: dict[str, list[ReportFile]] = defaultdict(list)
     for report in reports:
         by_name[PurePosixPath(report.path).name.removesuffix(".gz")].append(report)
@@ -61,7 +61,7 @@ def _counted_against(log: Log, reports: Sequence[ReportFile], missing: set[str])
 
 
 def unlogged_files(evidence: Sequence[Evidence], log: Log | None) -> Iterator[Slices]:
-    """For each job outside any shard, the files whose reports are taken to be whole, as they are in an import with no log.
+    """Yields, for each job outside any shard, the files that are taken to be whole, as in an import with no log.
 
     These are the files that the log does not name. But a session that stopped early may have left a partial report
     without naming its files, and so may a runner that we cannot follow. Then no report is taken on trust.

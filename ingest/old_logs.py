@@ -35,7 +35,7 @@ class Reread(NamedTuple):
 
 
 def commits_waiting(db: sqlite3.Connection, scope: Scope) -> list[Waiting]:
-    """The unpruned commits of any age and branch: the red ones first, then the newest."""
+    """Returns the unpruned commits of any age and branch: the red ones first, then the newest."""
     sql = f"""
         select e.sha, j.lane, j.vendor, j.config, j.conclusion
         from _commits c cross join _executions e on e.sha = c.sha cross join _jobs j on j.id = e.job_id
@@ -50,7 +50,7 @@ def commits_waiting(db: sqlite3.Connection, scope: Scope) -> list[Waiting]:
 
 
 def logs_due(db: sqlite3.Connection, sha: str, scope: Scope, buckets: Buckets, waiting_only: bool) -> list[Download]:
-    """The logs that an ingest would want of the stored jobs, and no report. A pruned commit wants none."""
+    """Returns the logs that an ingest would want of the stored jobs, and no report. A pruned commit wants none."""
     sql = f"""
         select e.id from _commits c cross join _executions e on e.sha = c.sha
         where c.sha = ? and not c.pruned and {_WAITING if waiting_only else "true"}

@@ -23,7 +23,7 @@ class Plan(NamedTuple):
 
 
 def plan(db: sqlite3.Connection, older_than: timedelta) -> Plan:
-    """Imports cannot be downloaded again, so neither they nor a commit that holds one is pruned."""
+    """Returns what to prune and keep. Imports cannot be downloaded again, so a commit that holds one is never pruned."""
     sql = """
         select c.sha, c.branch, c.position, c.committed_at, c.title, c.pruned,
             c.sha in (select sha from _kept_commits) as kept_before,
@@ -62,7 +62,7 @@ def keep(db: sqlite3.Connection, commits: Sequence[Row]) -> None:
 
 
 def _merit(commit: Row) -> tuple[float, ...]:
-    """A commit that was kept before wins a tie, or a cutoff that moves through a week would keep all of it."""
+    """Returns a sort key. A commit kept before wins a tie, or a cutoff that moves through a week would keep all of it."""
     fullest = 0 if commit["sound_lanes"] else commit["tests"]
     lanes = commit["sound_lanes"] or commit["lanes"]
     return commit["sound_lanes"], commit["any_sound"], lanes, commit["kept_before"], fullest

@@ -64,7 +64,7 @@ def is_readable_name(name: str) -> bool:
 
 
 def read_file(path: Path, route: Route, digests: bool = False) -> list[Item]:
-    """What a file holds. The last of `route` says what kind of file it is; a name that says nothing is a report's."""
+    """Returns what a file holds. The last of `route` says what kind of file it is; a name that says nothing is a report's."""
     try:
         size = path.stat().st_size
     except OSError:

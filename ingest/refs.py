@@ -33,7 +33,7 @@ class Target(NamedTuple):
 
 
 def targets_of(services: Services, refs: Sequence[str], pr: int | None, scope: Scope, rules: Rules) -> list[Target]:
-    """Every ref is resolved before any is ingested, so that a mistyped one changes nothing."""
+    """Returns the commits that the refs name. All are resolved first, so that a mistyped one changes nothing."""
     with understood():
         if pr:
             pull = services.github.pull_request(pr, services.main_branch)
@@ -49,7 +49,7 @@ def _target(services: Services, ref: str, scope: Scope, rules: Rules) -> Target:
 
 
 def describe(services: Services, target: Target, runs: Sequence[WorkflowRun]) -> CommitRow:
-    """A commit's row. Its runs say which branch or PR it belongs to."""
+    """Returns a commit's row. Its runs say which branch or PR it belongs to."""
     commit = services.github.commit(target.sha)
     row = CommitRow(
         commit.sha, "branch", parent_sha=commit.parent_sha, committed_at=commit.committed_at, title=commit.title
@@ -90,7 +90,7 @@ def _latest(services: Services, scope: Scope, rules: Rules) -> str:
 
 
 def _fullest(services: Services, shas: Sequence[str], scope: Scope, rules: Rules) -> str | None:
-    """The first commit on which the lanes have finished every config wanted, else the first with most of them.
+    """Returns the first commit on which the lanes have finished every config wanted, else the first with most of them.
 
     A lane's configs may come from several workflows, which need not meet on one commit, and some lanes never run one.
     """
@@ -114,7 +114,7 @@ def _fullest(services: Services, shas: Sequence[str], scope: Scope, rules: Rules
 def _finished(
     services: Services, sha: str, scope: Scope, rules: Rules, irrelevant: set[str]
 ) -> tuple[set[_LaneConfig], set[_LaneConfig]]:
-    """The lanes' configs of which some shard ran to its end, and those of which all did. None while a lane is at work.
+    """Returns the lanes' configs of which some shard ran to its end, and those of which all did. None while a lane is at work.
 
     `irrelevant` collects the workflows that have nothing to do with these lanes, to spare listing them again.
     """
@@ -137,14 +137,14 @@ def _finished(
 
 
 def _shows_what_its_workflow_does(run: WorkflowRun, jobs: Sequence[Job]) -> bool:
-    """Whether other runs of this workflow will have the same jobs. With GPU builds or variants, they vary by the hour."""
+    """Returns whether other runs of this workflow will have the same jobs. With GPU builds or variants, they vary by the hour."""
     names = " ".join([run.workflow, *(job.name for job in jobs)]).lower()
     usual = run.conclusion == "success" and run.event != "workflow_dispatch"
     return usual and run.workflow != "trunk" and not any(word in names for word in ("rocm", "cuda", "rerun_"))
 
 
 def _lane_jobs(jobs: Sequence[Job], rules: Rules) -> Iterable[tuple[str, Job, str | None]]:
-    """Each test job that could count, with its lane and config, and the family's other jobs, which have no config."""
+    """Returns each test job that could count, with its lane and config, and the family's other jobs, which have no config."""
     for job, name in zip(jobs, read_run([job.name for job in jobs]), strict=True):
         if (name.variant == NORMAL or (name.family and not name.kind)) and not special_build(name.family or "", rules):
             yield lane_of(name.family or "", name.runner or "", name.config or "", rules).name, job, name.config

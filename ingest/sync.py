@@ -36,7 +36,7 @@ def time_behind(db: sqlite3.Connection, branch: str) -> timedelta:
 
 
 def find_runs(services: Services, branch: str, since: timedelta) -> list[WorkflowRun]:
-    """Trunk's pushes, and every scheduled run: any of those may hold a lane."""
+    """Returns trunk's pushes, and every scheduled run: any of those may hold a lane."""
     now = datetime.now(UTC)
     window = (now - since, now + timedelta(days=1))
     with understood():
@@ -46,7 +46,7 @@ def find_runs(services: Services, branch: str, since: timedelta) -> list[Workflo
 
 
 def commits_due(db: sqlite3.Connection | None, branch: str, runs: Sequence[WorkflowRun], scope: Scope) -> list[Due]:
-    """Newest first."""
+    """Returns the commits to ingest, newest first."""
     by_sha: dict[str, list[WorkflowRun]] = defaultdict(list)
     for run in runs:
         by_sha[run.sha].append(run)
@@ -96,7 +96,7 @@ def _why_due(db: sqlite3.Connection, sha: str, runs: Sequence[WorkflowRun], scop
 
 
 def old_logs_due(waiting: Sequence[Waiting]) -> list[Due]:
-    """Every red commit, and a share of the green ones: they lose nothing by waiting, and new commits would."""
+    """Returns every red commit, and a share of the green ones: they lose nothing by waiting, and new commits would."""
     red = [Due(commit.sha, "an earlier release read a failed job's log") for commit in waiting if commit.red]
     green = [Due(commit.sha, "an earlier release read its logs") for commit in waiting if not commit.red]
     return red + green[:_GREEN_COMMITS_A_SYNC]

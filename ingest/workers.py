@@ -32,7 +32,7 @@ class Workers(NamedTuple):
     scratch: Path  # for downloads on their way to a parser
 
     def run(self, work: Callable[[], T]) -> T:
-        """The result comes back through a file, since megabytes pass slowly through the pool's pipe."""
+        """Returns the work's result, through a file, since megabytes pass slowly through the pool's pipe."""
         with tempfile.NamedTemporaryFile(dir=self.scratch) as file:
             self.pool.submit(_save_result, work, Path(file.name)).result()
             return cast("T", pickle.load(file))
@@ -61,7 +61,7 @@ class Threads:
 
 @contextmanager
 def workers() -> Iterator[Workers]:
-    """Enter before starting threads or opening the database: the processes are forked."""
+    """Yields the parser processes. Enter before starting threads or opening the database: the processes are forked."""
     count = min(_MOST, len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1)
     scratch = Path(tempfile.mkdtemp(prefix="parity-"))
     context = multiprocessing.get_context("fork" if sys.platform == "linux" else "spawn")

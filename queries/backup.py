@@ -57,7 +57,7 @@ def _damage(db: sqlite3.Connection) -> str | None:
 
 
 def _why_irreplaceable(target: Path, copy: sqlite3.Connection) -> str | None:
-    """None for an earlier state of the copied database, and for a file that is no database."""
+    """Returns why the target must stay. None for an earlier state of the copied database, or a file that is no database."""
     another = "is another database, or another's backup"
     try:
         with _at_rest(target) as old:

@@ -42,7 +42,7 @@ class Query(NamedTuple):
         return list(dict.fromkeys(_PARAMETER.findall(re.sub(r"--.*", "", self.sql))))
 
     def describe(self, columns: Iterable[str]) -> dict[str, str]:
-        """What each of these columns holds, for those that have a description."""
+        """Returns what each of these columns holds, for those that have a description."""
         known = _shared_columns() | self.own_columns
         return {column: known[column] for column in columns if column in known}
 
@@ -61,13 +61,13 @@ def saved(name: str) -> Query:
 
 @cache
 def render(template: str) -> str:
-    """The SQL with its macros expanded. Jinja is loaded only when there are some."""
+    """Returns the SQL with its macros expanded. Jinja is loaded only when there are some."""
     return _environment().from_string(template).render().strip() if "{{" in template else template
 
 
 @cache
 def digest() -> str:
-    """Changes whenever any of the SQL does."""
+    """Returns a checksum of all the SQL."""
     templates = [query.template for folder in (*_VIEWS, *_STATEMENTS) for query in _all(folder)]
     return str(zlib.crc32(repr([templates, _macros(), HEADLINE_CONFIGS]).encode()))
 
@@ -90,7 +90,7 @@ def uninstall(db: sqlite3.Connection) -> None:
 
 
 def installed(db: sqlite3.Connection, name: str, folder: str = "saved") -> Query:
-    """A saved query or rollup, ready to run."""
+    """Returns a saved query or rollup, ready to run."""
     (sql,) = db.execute("select sql from _statements where folder = ? and name = ?", (folder, name)).fetchone()
     return _read(folder, name)._replace(template=sql)
 

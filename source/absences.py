@@ -36,7 +36,7 @@ class Absences:
         return self._test_guard(test_class, test_name, cause) if self._origins else None
 
     def _blocklist_entry(self) -> Place | None:
-        """run_test.py leaves out each file whose name starts with an entry."""
+        """Returns the entry, or None. run_test.py leaves out each file whose name starts with an entry."""
         if not (module := self._library.module(_RUNNER)):
             return None
         self._runner.begin()
@@ -51,7 +51,7 @@ class Absences:
         return Place(Kind.ENTRY, entry.scope.module, entry.node) if entry else None
 
     def _file_guard(self) -> Place | None:
-        """`if TEST_WITH_ROCM: sys.exit(0)`, or `if not TEST_WITH_ROCM: run_tests()`."""
+        """Returns a guard such as `if TEST_WITH_ROCM: sys.exit(0)`, or `if not TEST_WITH_ROCM: run_tests()`."""
         if not self._origins:
             return None
         rocm, cuda = (each.evaluator for each in self._origins)
@@ -103,7 +103,7 @@ class Absences:
 
 
 def _dtype_guards(origins: Origins, origin: Origin) -> Iterator[tuple[Guard, ...]]:
-    """The guards of each item of the test's list of dtypes that could be its own. Nothing if the list surely lacks it."""
+    """Yields the guards of each item of the test's list of dtypes that could be its own. Nothing if the list surely lacks it."""
     evaluator, listed = origins.evaluator, _dtype_list(origins, origin)
     if listed is None or not origin.reading.dtypes:
         yield ()
@@ -137,7 +137,7 @@ def _dtype_list(origins: Origins, origin: Origin) -> Value:
 
 
 def _doubtful(evaluator: Evaluator, origin: Origin, of_dtype: tuple[Guard, ...], cause: str) -> Place | None:
-    """Such as `if HAS_FP8:` around a class, in a file that ran without it."""
+    """Returns a guard such as `if HAS_FP8:` around a class, in a file that ran without it."""
     if cause == NO_CLASS:
         guards = origin.owner.guards
     elif cause == NO_TEST and origin.reading.guessed == EXACT and not origin.reading.entry:

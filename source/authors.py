@@ -38,7 +38,7 @@ class _Change(NamedTuple):
 def authors_of(
     checkout: Checkout, lines: Mapping[str, Collection[int]], step: Callable[[int, int], None]
 ) -> dict[tuple[str, int], Authorship]:
-    """By path and line. It leaves out what git cannot tell, such as a line older than a shallow clone."""
+    """Returns the authors by path and line, less what git cannot tell, such as a line older than a shallow clone."""
     if not lines:
         return {}
     try:
@@ -59,7 +59,7 @@ def authors_of(
 
 
 def _changes(checkout: Checkout, paths: Collection[str]) -> dict[str, list[_Change]]:
-    """The commits that changed each file, newest first. One walk of the history spares git blame one for each file."""
+    """Returns the commits that changed each file, newest first. One walk of the history spares git blame one for each file."""
     options = ("--first-parent", "-m", "--no-renames", "--no-show-signature", "--name-only", "-z", "--format=%x01%H %P")
     output = git(checkout.folder, "log", *options, str(checkout.sha), "--", *paths)
     found = defaultdict(list)

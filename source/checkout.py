@@ -52,7 +52,7 @@ class Checkout:
         return (self.folder / path).read_bytes()
 
     def blob(self, path: str) -> str:
-        """git's id of a file's content."""
+        """Returns git's id of a file's content."""
         content = self.read(path)
         return hashlib.sha1(b"blob %d\0%b" % (len(content), content), usedforsecurity=False).hexdigest()
 
@@ -100,7 +100,7 @@ def need_folder(folder: Path) -> None:
 
 @contextmanager
 def opened(folder: Path, sha: str) -> Iterator[Checkout]:
-    """The commit's files if the folder's repository has it, else the folder's own."""
+    """Yields the commit's files if the folder's repository has it, else the folder's own."""
     need_folder(folder)
     try:
         top = Path(os.fsdecode(git(folder, "rev-parse", "--show-cdup").strip()))
@@ -145,7 +145,7 @@ def _why_absent(folder: Path, sha: str) -> str:
 
 
 def _environment() -> dict[str, str]:
-    """Inside a git hook, these would point at another repository."""
+    """Returns the environment without git's variables, which inside a hook would point at another repository."""
     return {
         name: value for name, value in os.environ.items() if name not in ("GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE")
     }

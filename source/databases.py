@@ -51,7 +51,7 @@ class Databases:
         self._indexes: dict[Value, dict[str, list[Item]]] = {}  # by the text that each puts into a test's name
 
     def named(self, parametrizer: Call, text: str) -> Iterator[tuple[Call, Mapping[str, Value]]]:
-        """The entries that put this text into a test's name, with the arguments that they give the test."""
+        """Yields the entries that put this text into a test's name, with the arguments that they give the test."""
         argument, module, lists = PARAMETRIZERS[parametrizer.name]
         match = _MODE.fullmatch(text) if parametrizer.name == "modules" else None
         text, mode = match.groups() if match else (text, None)
@@ -67,7 +67,7 @@ class Databases:
             yield entry, {argument: known} | ({"training": mode == "train"} if mode else {})
 
     def decorations(self, entry: Call | None, skip_lists: Sequence[Call], subject: Subject) -> Iterator[Decoration]:
-        """In the order in which they would skip the test."""
+        """Yields the decorations in the order in which they would skip the test."""
         if entry is None:
             return
         for record in skip_lists:
@@ -91,7 +91,7 @@ class Databases:
                         yield Decoration(place, value.argument(0, "decorators"), listed.guards, active, fits)
 
     def _skipped_ops(self, record: Call, name: tuple[str, str], subject: Subject) -> Iterator[Decoration]:
-        """`@skipOps(..., {skip("abs"), decorate("det", decorator=skipIfRocm)})`"""
+        """Yields the entries of `@skipOps(..., {skip("abs"), decorate("det", decorator=skipIfRocm)})`"""
         evaluator = self._evaluator
         for listed in entries(evaluator, record.arguments[-1] if record.arguments else None):
             node = listed.place.node
@@ -132,7 +132,7 @@ class Databases:
         return [each for each in values if isinstance(each, Call) and each.name.endswith("Info")]
 
     def _name_of(self, entry: Call) -> tuple[str, str]:
-        """Its name and variant."""
+        """Returns its name and variant."""
         text = self._evaluator.text
         if entry.name in ("ModuleInfo", "OptimizerInfo"):
             cls = self._evaluator.value(entry.argument(0, "module_cls"))

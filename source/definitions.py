@@ -107,7 +107,7 @@ class Definitions:
 
     @cached_property
     def _made(self) -> list[tuple[Class, tuple[Guard, ...]]]:
-        """Copies of classes that the file makes, and puts into its globals by hand."""
+        """Returns copies of classes that the file makes, and puts into its globals by hand."""
         if "make_test_cls_with_patches" not in "".join(self.scope.module.lines):
             return []
         calls = self._calls(self.scope)
@@ -118,7 +118,7 @@ class Definitions:
         ]
 
     def _calls(self, scope: Scope) -> Iterator[tuple[ast.Call, tuple[Guard, ...]]]:
-        """The calls at the top of a module that may run."""
+        """Yields the calls at the top of a module that may run."""
         self._library.names_read[scope.module.path].add(WHOLE_FILE)
         for each in scope.module.index(scope.node).statements:
             if isinstance(node := getattr(each.statement, "value", None), ast.Call):
@@ -127,7 +127,7 @@ class Definitions:
                     yield node, guards
 
     def _callee_name(self, node: ast.Call, scope: Scope) -> str:
-        """Its own name, whatever it was imported as."""
+        """Returns its own name, whatever it was imported as."""
         if not node.args or not isinstance(node.func, ast.Name):
             return last_name(node)
         callee = self._evaluator.value(Code(node.func, scope))
@@ -195,7 +195,7 @@ class Definitions:
                     yield found._replace(decorations=(*listed, *found.decorations), guards=(*guards, *found.guards))
 
     def _listed_failures(self, failures: Value, name: str, suffix: str) -> Iterator[Decoration]:
-        """`{"test_a": TestFailure(("cuda",), is_skip=True)}`"""
+        """Yields the entries of `{"test_a": TestFailure(("cuda",), is_skip=True)}`"""
         evaluator = self._evaluator
         for item in reversed(evaluator.present(failures)):
             if isinstance(item.key, Code) and isinstance(item.value, Code) and self._is(item.key, name):
@@ -207,7 +207,7 @@ class Definitions:
                     return
 
     def _assigned_decorators(self, cls: Class, name: str) -> Iterator[Decoration]:
-        """`TestA.test_b = skipIfRocm(TestA.test_b)`"""
+        """Yields the decorators in `TestA.test_b = skipIfRocm(TestA.test_b)`"""
         self._library.names_read[self.scope.module.path].add(WHOLE_FILE)
         for binding in reversed(self.scope.module.index(self.scope.node).bindings.get(f"{cls.name}.{name}", ())):
             match binding.statement:

@@ -54,7 +54,7 @@ def edited(
     edits: Iterable[Edit],
     is_exported: Callable[[str], bool],
 ) -> str:
-    """With the edits made, and without the imports that they leave unused."""
+    """Returns the text with the edits made, and without the imports that they leave unused."""
     editor = _Editor(text, tree, parents)
     editor.make(edits)
     editor.make(Drop(alias) for alias, name in editor.unused_imports() if not is_exported(name))
@@ -263,7 +263,7 @@ class _Editor:
                 self._added[self._end(kept[0])] = ","
 
     def _end_before(self, start: int, kept: Sequence[Node]) -> int:
-        """Where the last item's removal begins: at the comma before it, unless a comment stands between."""
+        """Returns where the last item's removal begins: at the comma before it, unless a comment stands between."""
         comma = _COMMA.search(self._text, self._end(kept[-1])) if kept else None
         return comma.end() - 1 if comma and "#" not in self._text[comma.end() : start] else start
 
@@ -311,7 +311,7 @@ class _Editor:
         return next(line for line in lines if self._lines[line - 1].lstrip().startswith(("else", "elif")))
 
     def _own_comment_lines(self, line: int) -> int:
-        """Of a comment above an entry that cites its issue, which would otherwise seem to be the next entry's."""
+        """Returns the length of a comment above an entry that cites its issue, which would else seem to be the next entry's."""
         above = list(takewhile(lambda text: text.lstrip().startswith("#"), reversed(self._lines[: line - 1])))
         return len(above) if issue_in("\n".join(above), "") else 0
 
@@ -341,5 +341,5 @@ class _Editor:
         return self._position(last_line(node), node.end_col_offset or 0)
 
     def _position(self, line: int, column: int) -> int:
-        """A syntax tree counts columns in bytes of UTF-8."""
+        """Returns the place in the text. A syntax tree counts columns in bytes of UTF-8."""
         return self._starts[line] + len(self._lines[line - 1].encode()[:column].decode())

@@ -120,11 +120,11 @@ class Evaluator:
         return self.names.attribute(owner, name)
 
     def present(self, value: Value) -> list[Item]:
-        """The items that a list may hold on this platform."""
+        """Returns the items that a list may hold on this platform."""
         return [item for item in items_of(self.value(value)).items if self.hold(item.guards) is not False]
 
     def iterated(self, value: Value) -> Items:
-        """What a loop over it sees."""
+        """Returns what a loop over it sees."""
         source = items_of(self.value(value))
         items = self.present(source)
         return Items(
@@ -154,7 +154,7 @@ class Evaluator:
         return UNKNOWN
 
     def decorated(self, decorator: Value) -> Value:
-        """What the decorator makes of a test."""
+        """Returns what the decorator makes of a test."""
         decorator = self.value(decorator)
         if decorator not in self._decorated:
             self._decorated[decorator] = self.call(decorator, Call("", (TEST,)))
@@ -213,7 +213,7 @@ class Evaluator:
         return Scope(function.scope.module, function.node, function.scope, given)
 
     def reached(self, scope: Scope) -> Iterator[tuple[ast.stmt, bool]]:
-        """The statements of a call or a module that may run, each with whether it surely does unless one raises."""
+        """Yields the statements of a call or a module that may run, each with whether it surely does unless one raises."""
         if isinstance(scope.node, ast.Lambda):
             yield ast.Return(scope.node.body), True
         elif (yield from self._walk(scope.module.body(scope.node), scope, True)).goes_on:
@@ -378,7 +378,7 @@ class _Ending(NamedTuple):
 
 
 def _is_decorated(target: Class | Function, result: Value) -> bool:
-    """Whether a call that took a test or a class, and gave this result, decorated it and made no other of it."""
+    """Returns whether a call that took a test or a class, and gave this result, decorated it and made no other of it."""
     if isinstance(target, Function) and not (isinstance(target.node, Def) and target.node.name.startswith("test")):
         return False
     return all(each == target or isinstance(each, Function | Marked | Call) for each in options(result))

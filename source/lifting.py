@@ -103,7 +103,7 @@ class Lifter:
         raise Unliftable("it has a name, under which other code may use it")
 
     def _only_skips_rocm(self, node: ast.expr) -> bool:
-        """Whether the decorator does nothing at all elsewhere, and nothing but skip on ROCm."""
+        """Returns whether the decorator does nothing at all elsewhere, and nothing but skip on ROCm."""
         code: Value = Code(node, self._scope_of(node))
         if isinstance(node, ast.Call) and (
             where := _RECORDS.get(getattr(self._rocm.value(code), "name", "")) or _RECORDS.get(last_name(node))
@@ -121,7 +121,7 @@ class Lifter:
         return all(self._is_inert(self._elsewhere.decorated(each)) for each, _ in decorators_in(self._elsewhere, code))
 
     def _is_inert(self, test: Value) -> bool:
-        """Whether it is the test itself, or a wrapper that only calls it."""
+        """Returns whether it is the test itself, or a wrapper that only calls it."""
         evaluator = self._elsewhere
         if isinstance(test, OneOf):
             return all(map(self._is_inert, test.options))
@@ -149,14 +149,14 @@ class Lifter:
         return any(self._truth(self._elsewhere, around.test) is (not branch) for around, branch in self._branches(node))
 
     def _branches(self, node: ast.AST) -> Iterator[tuple[ast.If | ast.IfExp, bool]]:
-        """Each `if` around the node, innermost first, with the branch that holds it."""
+        """Yields each `if` around the node, innermost first, with the branch that holds it."""
         while parent := self.parents.get(node):
             if isinstance(parent, ast.If | ast.IfExp) and node is not parent.test:
                 yield parent, node is parent.body or (isinstance(parent, ast.If) and node in parent.body)
             node = parent
 
     def _terms_around(self, node: ast.stmt | ast.expr) -> list[Edit]:
-        """The ROCm terms of an `if` that holds nothing but this site."""
+        """Returns the ROCm terms of an `if` that holds nothing but this site."""
         inner: ast.AST = node
         while isinstance(parent := self.parents[inner], ast.expr | ast.Expr | ast.Assign | ast.AugAssign | ast.If):
             if len(getattr(parent, "elts", getattr(parent, "values", ()))) > 1:
@@ -171,7 +171,7 @@ class Lifter:
         raise Unliftable(_SHARED)
 
     def _terms(self, condition: ast.expr, goal: bool) -> Iterator[Edit]:
-        """The operands that keep the condition from `goal` on ROCm, and make no difference elsewhere."""
+        """Yields the operands that keep the condition from `goal` on ROCm, and make no difference elsewhere."""
         if isinstance(condition, ast.UnaryOp) and isinstance(condition.op, ast.Not):
             yield from self._terms(condition.operand, not goal)
         elif isinstance(condition, ast.BoolOp):
@@ -190,7 +190,7 @@ class Lifter:
         return node if isinstance(node, ast.stmt) else self._statement_of(self.parents[node])
 
     def _scope_of(self, node: ast.AST) -> Scope:
-        """With every argument unknown, since an edit holds for every test that passes through it."""
+        """Returns the scope with every argument unknown, since an edit holds for every test that passes through it."""
         parent = self.parents[node]
         is_loop = isinstance(parent, ast.ListComp | ast.SetComp | ast.DictComp | ast.GeneratorExp)
         is_inside = isinstance(parent, Def | ast.ClassDef | ast.Module) and node in parent.body

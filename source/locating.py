@@ -58,7 +58,7 @@ class Locator:
             return None
 
     def sure_skips(self, test_class: str, test_name: str) -> set[Place]:
-        """Every skip that surely fires for the test on ROCm, of which only the first is its site."""
+        """Returns every skip that surely fires for the test on ROCm, of which only the first is its site."""
         if not self._origins:
             return set()
         rocm = self._origins[0]
@@ -83,7 +83,7 @@ class Locator:
 
 
 def _choose(message: str, origin: Origin | None, rocm: Origins, cuda: Origins) -> Place | None:
-    """The first skip that surely fires with this message, else the only one that may have."""
+    """Returns the first skip that surely fires with this message, else the only one that may have."""
     message = _plain(message)
     is_hidden = message.startswith(_NOT_ITS_OWN)
     possible: dict[Place | None, bool] = {}  # and whether it would be enough by itself
@@ -104,6 +104,6 @@ def _choose(message: str, origin: Origin | None, rocm: Origins, cuda: Origins) -
 
 
 def _plain(message: str) -> str:
-    """As every runner would report it."""
+    """Returns the text as every runner would report it."""
     text = " ".join(message.split()).removeprefix("Skipped: ")
     return "" if text in ("Skipped", "Skipped:", "None") else text

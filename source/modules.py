@@ -129,7 +129,7 @@ class Module:
         return self._skipping[name]
 
     def digest(self, names: Iterable[str]) -> int:
-        """Changes with the source of these names, and not when they only move."""
+        """Returns a checksum that changes with the source of these names, and not when they only move."""
         parts = []
         for name in sorted(names):
             for binding in self.index(self.tree).bindings.get(name, ()):
@@ -161,7 +161,7 @@ class Library:
         return self.paths_sought[path]
 
     def module(self, path: str) -> Module | None:
-        """None for a file that is absent, or does not parse."""
+        """Returns the parsed file, or None if it is absent or does not parse."""
         if not self.has(path):
             return None
         self.names_read.setdefault(path, set())
@@ -192,7 +192,7 @@ class Library:
 
 
 def outline_of(content: bytes) -> str:
-    """The file with its functions' bodies blanked, and each other line where it was. What does not parse stays.
+    """Returns the file with its functions' bodies blanked, and each other line where it was. What does not parse stays.
 
     It is parsed in pieces, which is twice as quick. A piece that parses was not cut inside a string or a bracket.
     """
@@ -232,13 +232,13 @@ def last_line(node: ast.stmt | ast.expr | ast.keyword | ast.alias) -> int:
 
 
 def last_name(node: ast.AST | None) -> str:
-    """`skipIf`, of `unittest.skipIf` or `unittest.skipIf(...)`."""
+    """Returns `skipIf`, of `unittest.skipIf` or `unittest.skipIf(...)`."""
     node = node.func if isinstance(node, ast.Call) else node
     return node.id if isinstance(node, ast.Name) else node.attr if isinstance(node, ast.Attribute) else ""
 
 
 def blocks_of(statement: ast.stmt) -> Iterator[tuple[Sequence[ast.stmt], Branch | None]]:
-    """The blocks that share the statement's scope, each with its Branch unless it always runs."""
+    """Yields the blocks that share the statement's scope, each with its Branch unless it always runs."""
     always: list[list[ast.stmt]] = []
     perhaps: list[list[ast.stmt]] = []
     if isinstance(statement, ast.If):
@@ -265,7 +265,7 @@ def _parse(text: str) -> ast.Module:
 
 
 def _functions_in(block: Sequence[ast.stmt]) -> Iterator[Def]:
-    """Functions and methods, but not those inside them."""
+    """Yields functions and methods, but not those inside them."""
     for statement in block:
         if isinstance(statement, Def):
             yield statement
@@ -277,7 +277,7 @@ def _functions_in(block: Sequence[ast.stmt]) -> Iterator[Def]:
 
 
 def _targets(statement: ast.stmt) -> Iterator[tuple[str, ast.AST | None, bool]]:
-    """Each name that the statement sets or changes."""
+    """Yields each name that the statement sets or changes."""
     match statement:
         case ast.FunctionDef() | ast.AsyncFunctionDef() | ast.ClassDef():
             yield statement.name, None, False

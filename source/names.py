@@ -79,7 +79,7 @@ class Names:
             current = current.parent
 
     def bound(self, name: str, scope: Scope, place: tuple[int, int] = _ANYWHERE) -> Value:
-        """What the statements of one scope, up to a place, leave in a name."""
+        """Returns what the statements of one scope, up to a place, leave in a name."""
         if scope.parent:
             return self._assigned(name, scope, place)
         if scope is not known_helpers():
@@ -110,7 +110,7 @@ class Names:
         return UNKNOWN
 
     def lineage(self, cls: Class) -> list[Class]:
-        """The class and those of its bases that can be read, in the order in which Python searches them."""
+        """Returns the class and those of its bases that can be read, in the order in which Python searches them."""
         if cls not in self._lineages:
             self._lineages[cls] = [cls]
             bases = [
@@ -178,7 +178,7 @@ class Names:
         return self._external(f"{package.stem.replace('/', '.')}.{name}") if value is UNBOUND else value
 
     def _imported(self, dotted: str, level: int, importer: Module) -> Value:
-        """Tests put their own folder, and those above it, on Python's path."""
+        """Returns what an import gives. Tests put their own folder, and those above it, on Python's path."""
         parts, folders = list(filter(None, dotted.split("."))), list(PurePosixPath(importer.path).parents)
         if level:
             value: Value = Package(str(folders[level - 1])) if level <= len(folders) else UNKNOWN
@@ -274,7 +274,7 @@ class Names:
         otherwise: tuple[Guard, ...],
         ran: bool | None,
     ) -> Value:
-        """After `+=`, `append`, `remove`, `[key] =` and the like."""
+        """Returns the value after `+=`, `append`, `remove`, `[key] =` and the like."""
         evaluate, target = self._evaluator.value, binding.target
         if not any(isinstance(each, Items) for each in options(value)) and value is not UNKNOWN:
             return value if ran is False or not isinstance(binding.statement, ast.AugAssign) else UNKNOWN

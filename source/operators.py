@@ -46,12 +46,12 @@ _PERCENT = re.compile(r"%(?:\(\w+\))?[-+#\d.]*[a-z]")
 
 
 def is_exact(evaluator: Evaluating, items: Items) -> bool:
-    """Whether it is known just what the list holds."""
+    """Returns whether it is known just what the list holds."""
     return items.all_known and all(evaluator.hold(item.guards) is not None for item in items.items)
 
 
 def literal(evaluator: Evaluating, value: Value) -> object:
-    """A constant, or a tuple or list of them, as itself. Anything else is UNKNOWN."""
+    """Returns a constant, or a tuple or list of them, as itself. Anything else is UNKNOWN."""
     value = evaluator.value(value)
     if isinstance(value, Items) and value.kind in (tuple, list) and is_exact(evaluator, value):
         parts = [literal(evaluator, item.value) for item in evaluator.present(value)]
@@ -60,7 +60,7 @@ def literal(evaluator: Evaluating, value: Value) -> object:
 
 
 def text(evaluator: Evaluating, value: Value) -> str:
-    """What `str` would give."""
+    """Returns what `str` would give."""
     value = evaluator.value(value)
     if isinstance(value, str):
         return value if len(value) < _LONGEST_TEXT else ANY_TEXT
@@ -118,7 +118,7 @@ def combine(evaluator: Evaluating, sign: ast.operator, left: Value, right: Value
 
 
 def element(evaluator: Evaluating, container: Value, key: Value, default: Value = UNKNOWN) -> Value:
-    """`container[key]`, or `container.get(key, default)`."""
+    """Returns `container[key]`, or `container.get(key, default)`."""
     if isinstance(container, Call):  # such as a NamedTuple
         return evaluator.value(container.argument(key, "", UNKNOWN)) if type(key) is int and key >= 0 else UNKNOWN
     if not isinstance(container, Items):

@@ -37,7 +37,7 @@ class Origins:
         self.parameters = Parameters(self.evaluator)
 
     def of(self, test_class: str, test_name: str) -> list[Origin]:
-        """Those that explain the name with the least guessing. There is more than one where the source cannot tell."""
+        """Returns those that explain the name with the least guessing. There is more than one where the source cannot tell."""
         found = [
             Origin(owner, definition, reading)
             for owner in self.definitions.classes(test_class)
@@ -55,7 +55,7 @@ class Origins:
         return Skips(self.evaluator, instance, Items(tuple(Item(v, key=k) for k, v in arguments.items()), False, dict))
 
     def chances(self, origin: Origin | None) -> Iterator[Chance]:
-        """All that could skip the test, about in the order in which they are asked. With no test, the file's import."""
+        """Yields all that could skip the test, about in the order in which they are asked. With no test, the file's import."""
         if origin is None:
             yield partial(Skips.of_statements, scope=self.definitions.scope)
             return
@@ -93,7 +93,7 @@ class Origins:
 
 
 def _called_in_turn(functions: list[Function]) -> list[Function]:
-    """A method, and those that it overrides for as long as each calls the next."""
+    """Returns a method, and those that it overrides for as long as each calls the next."""
     for place, function in enumerate(functions):
         node = function.node
         if not isinstance(node, Def) or f".{node.name}(" not in function.scope.module.text(

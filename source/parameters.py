@@ -62,7 +62,7 @@ class Parameters:
         self._parts: dict[Call, dict[str, list[Reading]]] = {}
 
     def records(self, function: Function, *names: str) -> list[Call]:
-        """The function's decorators of these names, outermost first."""
+        """Returns the function's decorators of these names, outermost first."""
         values = (self._evaluator.value(each.decorators) for each in decorations_of(function))
         return [value for value in values if isinstance(value, Call) and value.name in names]
 
@@ -139,7 +139,7 @@ class Parameters:
         return pattern, Reading(dict(zip(names, values, strict=True)), tuple(decorations), item.guards)
 
     def _conditional(self, function: Function) -> Iterator[Decoration]:
-        """`@decorateIf(decorator, lambda params: ...)`"""
+        """Yields the decorations of `@decorateIf(decorator, lambda params: ...)`"""
         for record in self.records(function, "decorateIf"):
             assert record.code
             place = Place(Kind.DECORATOR, record.code.scope.module, record.code.node)

@@ -28,14 +28,14 @@ class Patcher:
         self._importers = cache(self._files_that_name)
 
     def lifted(self, sites: Iterable[Site]) -> dict[str, bytes]:
-        """The new content of each file. Raises Unliftable."""
+        """Returns the new content of each file. Raises Unliftable."""
         return {
             path: self._content(path, list(own))
             for path, own in groupby(sorted(sites, key=str), key=lambda site: site.path)
         }
 
     def diff(self, files: Mapping[str, bytes]) -> bytes:
-        """For `git apply`."""
+        """Returns the patch, for `git apply`."""
         parts = []
         for path, content in sorted(files.items()):
             before, after = (io.BytesIO(each).readlines() for each in (self._checkout.read(path), content))
@@ -60,7 +60,7 @@ class Patcher:
         return text.encode(encoding)
 
     def _is_imported_from(self, path: str, name: str) -> bool:
-        """Whether another file may take the name from this one."""
+        """Returns whether another file may take the name from this one."""
         stem = re.escape(_module_name(path))
         # from a.stem import (x, name), from stem import *, stem.name
         taken = re.compile(rf"\b{stem} import +(?:\([^)]*?\b{name}\b|[^(\n]*?\b{name}\b|\*)|\b{stem}\.{name}\b")
@@ -86,5 +86,5 @@ def _module_name(path: str) -> str:
 
 
 def _quoted(path: str) -> bytes:
-    """As git writes a name that holds a space or a quote."""
+    """Returns the name as git writes one that holds a space or a quote."""
     return os.fsencode(json.dumps(path, ensure_ascii=False) if re.search(r'[\s"\\]', path) else path)

@@ -117,7 +117,7 @@ class Scratch:
         return self._hooks / "helpers" / path.removeprefix(_HELPERS) if path.startswith(_HELPERS) else self._tree / path
 
     def _run(self, arguments: list[str], folder: Path, more: Mapping[str, str]) -> tuple[int | None, str]:
-        """The exit code, or None after the time-out, and the end of the output."""
+        """Returns the exit code, or None after the time-out, and the end of the output."""
         environment = {name: value for name, value in os.environ.items() if name not in ("GITHUB_TOKEN", "GH_TOKEN")}
         environment |= {
             "PYTHONPATH": os.pathsep.join(filter(None, (str(self._hooks), os.environ.get("PYTHONPATH")))),
@@ -170,6 +170,6 @@ def _result(events: Mapping[str, str], ending: Result, is_explained: bool, outpu
 
 
 def _last_line(output: str) -> str:
-    """pytest marks the line of an error with `E`."""
+    """Returns the telling line. pytest marks the line of an error with `E`."""
     lines = output.strip().splitlines() or [""]
     return next((line[1:] for line in reversed(lines) if line.startswith("E  ")), lines[-1]).strip()[:300]

@@ -41,7 +41,7 @@ class Search:
 
     @classmethod
     def from_json(cls, text: str, repo: str) -> Search | None:
-        """None for one that other code made."""
+        """Returns the stored search, or None for one that other code made."""
         fields = json.loads(text)
         if fields["version"] != _version(repo):
             return None
@@ -53,7 +53,7 @@ class Search:
 def search_all(
     library: Library, gaps: Mapping[str, Collection[Gap]], last: Mapping[str, Search], repo: str
 ) -> Iterator[tuple[str, Search]]:
-    """By test file. `last` is the searches of earlier commits."""
+    """Yields each test file with its search. `last` is the searches of earlier commits."""
     collect_rarely()
     stale = []
     for test_file, own in gaps.items():
@@ -76,7 +76,7 @@ def search_all(
 
 
 def _outlines(library: Library, paths: Sequence[str]) -> Generator[str, None, None]:
-    """Parsing is most of the work, so other processes do it while this one searches."""
+    """Yields each file's outline. Parsing is most of the work, so other processes do it while this one searches."""
     contents = (library.checkout.read(path) if path else b"" for path in paths)
     if len(paths) < _WORTH_PROCESSES:
         yield from map(_packed_outline, contents)
@@ -117,7 +117,7 @@ def _search(library: Library, test_file: str, gaps: Collection[Gap], outline: st
 
 
 def _renewed(library: Library, last: Search) -> Search | None:
-    """The last search, if it still holds."""
+    """Returns the last search, if it still holds."""
     library.begin_search()
     if any(library.has(path) != found for path, found in last.paths_sought.items()):
         return None
@@ -134,6 +134,6 @@ def _renewed(library: Library, last: Search) -> Search | None:
 
 @cache
 def _version(repo: str) -> str:
-    """Changes with this package."""
-    files = sorted(path for path in Path(__file__).parent.iterdir() if path.is_file())
+    """Returns a mark that changes with this package's code."""
+    files = sorted(path for path in Path(__file__).parent.rglob("*") if path.suffix in (".py", ".txt"))
     return f"{repo} {zlib.crc32(b''.join(path.read_bytes() for path in files))}"

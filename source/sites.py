@@ -64,7 +64,7 @@ def issue_in(text: str, repo: str) -> str | None:
 
 
 def _lines_above(module: Module, line: int) -> list[str]:
-    """The comments just above a line, and above the `if` that it opens."""
+    """Returns the comments just above a line, and above the `if` that it opens."""
     found = []
     for text in reversed(module.lines[max(0, line - 12) : line - 1]):
         if not text.lstrip().startswith(("#", "if ", "elif ")):

@@ -65,7 +65,7 @@ class Decoration(NamedTuple):
 
 
 def decorations_of(target: Function | Class) -> list[Decoration]:
-    """Outermost first."""
+    """Returns the decorations, outermost first."""
     scope = target.scope.parent if isinstance(target, Class) else target.scope
     assert scope
     codes = [Code(each.call.func, each.scope) for each in target.applied]
@@ -74,12 +74,12 @@ def decorations_of(target: Function | Class) -> list[Decoration]:
 
 
 def skipped() -> Code:
-    """The decorator that PyTorch gives a test which one of its lists skips."""
+    """Returns the decorator that PyTorch gives a test which one of its lists skips."""
     return Code(ast.Name("_listed_skip", lineno=1, col_offset=0), known_helpers())
 
 
 def decorators_in(evaluator: Evaluator, value: Value) -> list[tuple[Value, Truth]]:
-    """One decorator or a list of them, each with whether it is there."""
+    """Returns one decorator or a list of them, each with whether it is there."""
     if isinstance(value := evaluator.value(value), Items):
         return [(item.value, evaluator.hold(item.guards)) for item in evaluator.present(value)]
     return [(value, True)]
@@ -103,7 +103,7 @@ class Skips:
                 yield Skip(skip.message, bool(skip.sure and applies and there), decoration.place)
 
     def of_test_code(self, function: Function, is_method: bool) -> Iterator[Skip]:
-        """Those in the body of the test, or of a function that sets it up."""
+        """Yields those in the body of the test, or of a function that sets it up."""
         given = {str(item.key): item.value for item in self._arguments.items}
         return self._of_call(replace(function, owner=self._instance if is_method else None), Call("", (), given, False))
 

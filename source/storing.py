@@ -22,7 +22,7 @@ _SKIP = ("test_file", *Gap._fields)
 
 
 def gaps_by_file(db: sqlite3.Connection, sha: str) -> dict[str, dict[Gap, Gap]]:
-    """Of all the commit's lanes: each as it is stored, and as it is to be looked for."""
+    """Returns the gaps of all the commit's lanes: each as it is stored, and as it is to be looked for."""
 
     @cache
     def ran(lane: str, test_file: str, test_class: str | None) -> bool:
@@ -39,7 +39,7 @@ def gaps_by_file(db: sqlite3.Connection, sha: str) -> dict[str, dict[Gap, Gap]]:
 
 
 def is_blamed(db: sqlite3.Connection, sha: str) -> bool:
-    """Whether each of the commit's gaps has been looked for, in the commit's own source."""
+    """Returns whether each of the commit's gaps has been looked for, in the commit's own source."""
     sql = """
         select not exists (
             select 1 from gaps g where sha = :sha and not exists (select 1 from _blamed_gaps b where {{ blamed('b', 'g') }})

@@ -35,14 +35,14 @@ class Trials:
         self._scratch, self._library = scratch, library
 
     def not_skipped_here(self, tests: Collection[Test]) -> set[Test]:
-        """Those that run on this machine as the source is, so that their passing says nothing of the skip."""
+        """Returns those that run on this machine as the source is, so that their passing says nothing of the skip."""
         ran = (Outcome.PASSED, Outcome.FAILED, Outcome.CRASHED)
         return {test for test, result in self._run_once(tests).items() if result.outcome in ran}
 
     def run(
         self, files: Mapping[str, bytes], tests: Collection[Test], times: int, step: Callable[[int], None]
     ) -> dict[Test, Record]:
-        """Each run is a new process. A hang ends the runs, since each would cost the full time-out."""
+        """Returns the runs' results. Each run is a new process. A hang ends the runs, since each would cost the full time-out."""
         runs: list[dict[Test, Result]] = []
         with self._scratch.changed(files):
             for done in range(times):
@@ -71,7 +71,7 @@ class Trials:
 
 
 def _environment(test: Test) -> dict[str, str]:
-    """As the job of its config sets it. unskip_candidates.sql prints the same."""
+    """Returns the variables that the config's job sets. unskip_candidates.sql prints the same."""
     if test.config == "slow":
         return {"PYTORCH_TEST_WITH_SLOW": "1"}
     is_compiled = test.config == INDUCTOR and not test.test_file.startswith("inductor.")

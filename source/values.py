@@ -152,7 +152,7 @@ def options(value: Value) -> tuple[Value, ...]:
 
 
 def one_of(values: Iterable[Value]) -> Value:
-    """Alternative lists merge into one list, whose items may each be absent."""
+    """Returns a value that may be any of these. Alternative lists merge into one list, whose items may each be absent."""
     distinct: list[Value] = []
     for value in values:
         distinct += [each for each in options(value) if each is not UNBOUND and each not in distinct]
@@ -223,7 +223,7 @@ def as_value(truth: Truth) -> Value:
 
 
 def fits(pattern: str, text: str) -> bool:
-    """Whether the text could be what the pattern stands for."""
+    """Returns whether the text could be what the pattern stands for."""
     if ANY_TEXT not in pattern:
         return pattern == text
     head, *middle, tail = pattern.split(ANY_TEXT)

@@ -93,7 +93,7 @@ def remember(db: sqlite3.Connection, entries: Entries, action: str) -> int | Non
 
 
 def last_edit(db: sqlite3.Connection) -> PastEdit | None:
-    """The one that `undo` would take back."""
+    """Returns the one that `undo` would take back."""
     row = db.execute("select id, made_at, description from _triage_edits order by id desc").fetchone()
     return PastEdit(*row) if row else None
 

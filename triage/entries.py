@@ -28,7 +28,7 @@ class Entry(NamedTuple):
 
     @property
     def id(self) -> str:
-        """The id changes with the value, so a line that holds another id was edited by hand."""
+        """Returns the entry's id. The id changes with the value, so a line that holds another id was edited by hand."""
         return hashlib.sha256(f"{self.updated_at} {self.value}".encode()).hexdigest()[:8]
 
     @property
@@ -36,13 +36,13 @@ class Entry(NamedTuple):
         return self.test, self.field, self.config
 
     def follows(self, other: Entry) -> bool:
-        """Whether this was made in sight of the other. Entries from before version 3 are known by their values."""
+        """Returns whether this was made in sight of the other. Entries from before version 3 are known by their values."""
         if other.id in self.seen:
             return True
         return not other.seen and other.updated_at <= self.updated_at and other.value in ("", *self.replaced)
 
     def edited_from(self, original: str) -> Entry:
-        """This line as a hand edit of the entry with that id. Every database gives it the same time, and so one id."""
+        """Returns this line as a hand edit of the entry with that id. Every database gives it the same time, and so one id."""
         return self._replace(updated_at=_just_after(self.updated_at), seen=_last(*self.seen, original), rivals=())
 
 
@@ -63,7 +63,7 @@ class Edit(NamedTuple):
 
 
 def stamp(moment: datetime | None = None) -> str:
-    """Of fixed width, so that times sort as text."""
+    """Returns the time as text of fixed width, so that times sort as text."""
     return (moment or datetime.now(UTC)).astimezone(UTC).isoformat(timespec="microseconds").replace("+00:00", "Z")
 
 
@@ -76,7 +76,7 @@ def _last(*items: str) -> tuple[str, ...]:
 
 
 def _combined(one: Entry, other: Entry) -> Entry:
-    """The entry that follows the other, else the newer, with a record of the one that lost."""
+    """Returns the entry that follows the other, else the newer, with a record of the one that lost."""
     loser, winner = sorted((one, other), key=lambda e: (e.follows(other if e is one else one), e.updated_at, e.value))
     if loser.id == winner.id:  # two copies, of which one may know more
         loser, winner = sorted((one, other), key=lambda entry: (len(entry.seen), entry))
@@ -135,7 +135,7 @@ class Entries:
             by_config[EVERY_CONFIG] = general._replace(seen=seen, rivals=tuple(sorted(rivals)))
 
     def overruled_by(self, test: Test, field: str, config: str) -> list[Entry]:
-        """The entries that an edit would overrule, oldest first. For one config, the last is the one in force."""
+        """Returns the entries that an edit would overrule, oldest first. For one config, the last is the one in force."""
         found = self._entries.get((test, field), {}).values()
         overlapping = (entry for entry in found if EVERY_CONFIG in (config, entry.config) or entry.config == config)
         return sorted(overlapping, key=lambda entry: (entry.updated_at, entry.config))
@@ -148,7 +148,7 @@ class Entries:
         return {config: value for config, value in values.items() if config == EVERY_CONFIG or value != general}
 
     def holds(self, edit: Edit) -> bool:
-        """Whether the edit would change nothing."""
+        """Returns whether the edit would change nothing."""
         values = self.in_force(edit.test, edit.field)
         if edit.config == EVERY_CONFIG:
             return values == {EVERY_CONFIG: edit.value}
@@ -165,7 +165,7 @@ class Entries:
         return True
 
     def replaced_by_edits(self) -> list[Replaced]:
-        """The values that were in force before `apply`, and are no longer."""
+        """Returns the values that were in force before `apply`, and are no longer."""
         found = []
         for (test, field), before in self.before_edits.items():
             after = self.in_force(test, field)

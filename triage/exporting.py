@@ -46,7 +46,7 @@ def mark_of(text: str) -> Mark | None:
 
 
 def sheet_of(gaps: Sequence[Row], exported_at: datetime) -> list[list[object]]:
-    """Its rows, under COLUMNS: one for each test and config, since triage holds for every lane."""
+    """Returns its rows, under COLUMNS: one for each test and config, since triage holds for every lane."""
     lanes = defaultdict(list)
     for gap in gaps:
         lanes[(*(gap[key] for key in Test._fields), gap["config"])].append(gap)
@@ -64,5 +64,5 @@ def sheet_of(gaps: Sequence[Row], exported_at: datetime) -> list[list[object]]:
 
 
 def _digest(value: str) -> str:
-    """Spreadsheets change line ends and spaces, and may drop the quote before a formula."""
+    """Returns a digest that outlasts a spreadsheet, which changes white space and may drop the quote before a formula."""
     return hashlib.sha256(" ".join(value.split()).lstrip("'").encode()).hexdigest()[:8]

@@ -23,7 +23,7 @@ _DATE_FORMATS = ("%Y %m %d", "%Y %b %d", *(f"{start} {year}" for start in _DAY_A
 
 
 def checked(field: str, text: str) -> str:
-    """The value as it is stored. An empty one clears the field."""
+    """Returns the value as it is stored. An empty one clears the field."""
     if field not in FIELDS:
         raise ParityError(f'"{field}" is not a field. Choose one of: {", ".join(FIELDS)}.')
     if not (text := text.strip()):
@@ -39,7 +39,7 @@ def checked(field: str, text: str) -> str:
 
 
 def dates_in(cell: str) -> list[str]:
-    """Each date that a spreadsheet's cell could mean: 1/2/2027 gives two, and 15.1.2027 one."""
+    """Returns each date that a spreadsheet's cell could mean: 1/2/2027 gives two, and 15.1.2027 one."""
     if _SERIAL.fullmatch(cell):
         return [str(date(1899, 12, 30) + timedelta(days=int(cell[:5])))]
     day = _TIME_OF_DAY.sub("", cell[:100])

@@ -46,7 +46,7 @@ class Contents(NamedTuple):
 
 
 def parse(data: bytes, path: Path) -> Contents:
-    """Both sides of a merge conflict are read. One bad line refuses the file, since writing it back would drop that line."""
+    """Returns the entries, from both halves of a conflict. A bad line refuses the file: writing it back would drop that line."""
     contents, versions, now = Contents([], [], False), [], stamp()
     in_ancestor = needs_repair = False
     for number, raw in enumerate(data.splitlines(), 1):
@@ -89,7 +89,7 @@ def render(entries: Iterable[Entry]) -> bytes:
 
 
 def _text(line: bytes, path: Path, number: int) -> str:
-    """No other encoding is tried: one stray byte would garble every other accent in the file."""
+    """Returns the line as UTF-8. No other encoding is tried: one stray byte would garble every other accent in the file."""
     try:
         return line.decode()
     except UnicodeDecodeError as error:

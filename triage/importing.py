@@ -50,7 +50,7 @@ class Outcome:
 def import_sheet(
     db: sqlite3.Connection, path: Path, sheet: TriageSheet, force: bool, dry_run: bool
 ) -> tuple[Outcome, store.Merged]:
-    """`path` is the triage file. `force` lets the sheet win over newer edits."""
+    """Returns what became of the cells. `path` is the triage file. `force` lets the sheet win over newer edits."""
     with store.merged(db, path, dry_run) as both:
         outcome = _Importer(db, both.entries, sheet, force).apply()
         remember(db, both.entries, f"imported {sheet.path.name}")
@@ -104,7 +104,7 @@ class _Importer:
         self._outcome.problems.append(Problem(row.line, kind, test, name, detail))
 
     def _written_cells(self) -> dict[tuple[Test, str, str], list[TriageRow]]:
-        """The rows in which a person wrote a cell, by the cell's test, field and config."""
+        """Returns the rows in which a person wrote a cell, by the cell's test, field and config."""
         cells = defaultdict(list)
         for row in self._rows:
             written = [
@@ -129,7 +129,7 @@ class _Importer:
         return cells
 
     def _is_prefilled(self, test: Test, name: str, row: TriageRow) -> bool:
-        """Whether the cell only repeats what a program put there."""
+        """Returns whether the cell only repeats what a program put there."""
         value = row.values[name]
         if row.mark and row.mark.had(name, value):
             return True
@@ -145,7 +145,7 @@ class _Importer:
         return value in self._defaults(test, name, row) and not may_be_typed
 
     def _originals(self, test: Test, name: str, row: TriageRow) -> list[str]:
-        """What the cell may have held before a spreadsheet saved it, of the values that an encoding could damage."""
+        """Returns what the cell may have held before a spreadsheet saved it, of the values that the test has had."""
         entries = self._entries.overruled_by(test, name, row.config)
         known = {value for entry in entries for value in (entry.value, *entry.replaced)} | self._defaults(
             test, name, row
@@ -162,7 +162,7 @@ class _Importer:
         return None
 
     def _defaults(self, test: Test, name: str, row: TriageRow) -> set[str | None]:
-        """What the `gaps` view shows where no person has spoken, for each message that the test is a gap with."""
+        """Returns what the `gaps` view shows where no person has spoken, for each message that the test is a gap with."""
         if name not in (REASON, ASSIGNEE):
             return {State.OPEN} if name == STATE else set()
         sql = "select message from _gap_messages where test_file = ? and test_class = ? and test_name = ?"
@@ -182,12 +182,15 @@ class _Importer:
         return rule.assignee if rule else None
 
     def _was_imported(self, edit: Edit) -> bool:
-        """A row for every config that was imported before must not undo later edits to one config."""
+        """Returns whether it was imported.
+
+        A row for every config that was imported before must not undo later edits to one config.
+        """
         entries = self._entries.overruled_by(edit.test, edit.field, edit.config)
         return edit.config == EVERY_CONFIG and any((e.config, e.value) == (EVERY_CONFIG, edit.value) for e in entries)
 
     def _why_stale(self, edit: Edit, row: TriageRow) -> str | None:
-        """Why the cell looks older than what is stored."""
+        """Returns why the cell looks older than what is stored."""
         entries = self._entries.overruled_by(edit.test, edit.field, edit.config)
         if not entries or self._entries.holds(edit):
             return None

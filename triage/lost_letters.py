@@ -7,7 +7,7 @@ import unicodedata
 
 
 def is_same_but_for_question_marks(cell: str, original: str) -> bool:
-    """张伟 comes back as ??, and an emoji may take two."""
+    """Returns whether only lost letters differ: 张伟 comes back as ??, and an emoji may take two."""
     forms = (
         "".join(letter if letter.isascii() or letter in cell else "?" * _width(letter, wide) for letter in original)
         for wide in (False, True)
@@ -16,7 +16,7 @@ def is_same_but_for_question_marks(cell: str, original: str) -> bool:
 
 
 def may_have_lost_letters(cell: str, original: str, encoding_is_guessed: bool) -> bool:
-    """Whether the cell is edited and has such question marks too, has L for Ł, or was read in the wrong encoding."""
+    """Returns whether the cell is edited and has such question marks too, has L for Ł, or was read in the wrong encoding."""
     lost = {letter for letter in original if not letter.isascii()} - set(cell)
     if not lost:
         return False

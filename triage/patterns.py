@@ -34,7 +34,7 @@ def tests_to_edit(db: sqlite3.Connection, patterns: Sequence[str], scope: Scope,
 
 
 def _tests_matching(db: sqlite3.Connection, patterns: Sequence[str], scope: Scope, only: Filter) -> list[Test]:
-    """The gaps that match the filter and any pattern. With no filter, a test that is no gap can be named exactly."""
+    """Returns the gaps that match the filter and any pattern. With no filter, a test that is no gap can be named exactly."""
     found = gaps.find(db, scope, only)
     if found.why_empty and only.given():
         raise ParityError(f"nothing was changed, since on {short(scope.sha)} {found.why_empty}")
@@ -55,7 +55,7 @@ def _tests_matching(db: sqlite3.Connection, patterns: Sequence[str], scope: Scop
 
 
 def not_gaps(db: sqlite3.Connection, sha: str, tests: Mapping[str, Sequence[Test]]) -> list[tuple[str, Test]]:
-    """Of these tests, by config, those that are a gap on no lane of the commit."""
+    """Returns those of these tests, by config, that are a gap on no lane of the commit."""
     found = rows(db, "select config, test_file, test_class, test_name from gaps where sha = :sha", sha=sha)
     known = {(config, _test_of(gap)) for gap in found for config in (EVERY_CONFIG, gap["config"])}
     return [(config, test) for config, own in tests.items() for test in own if (config, test) not in known]
@@ -64,7 +64,7 @@ def not_gaps(db: sqlite3.Connection, sha: str, tests: Mapping[str, Sequence[Test
 def reasons_replaced(
     db: sqlite3.Connection, sha: str, tests: Mapping[str, Sequence[Test]], values: Mapping[str, str]
 ) -> dict[Test, str]:
-    """The reason that each test would lose on this commit, a person's or a rule's. `tests` are by config."""
+    """Returns the reason that each test would lose on this commit, a person's or a rule's. `tests` are by config."""
     if REASON not in values:
         return {}
     edited = {(config, test) for config, own in tests.items() for test in own}
@@ -84,7 +84,7 @@ def _test_of(gap: Row) -> Test:
 
 
 def _compiled(pattern: str) -> re.Pattern[str]:
-    """Brackets are text, since test names have them. A file may be written as a path."""
+    """Returns the pattern as a regex. Brackets are text, since test names have them. A file may be written as a path."""
     file, separator, rest = pattern.strip().partition("::")
     if "[" not in file:
         file = typed_file(file)

@@ -89,7 +89,7 @@ def read_sheet(db: sqlite3.Connection, path: Path, tab: str | None = None, encod
 
 
 def _filled(sheet: Sheet, row: SheetRow) -> list[tuple[str, str]]:
-    """The heading and text of every cell that has any."""
+    """Returns the heading and text of every cell that has any."""
     spare = [(sheet.headings[place] or f"column {place + 1}", text) for place, text in row.spare.items()]
     return [(heading, text) for heading, text in row.cells.items() if text] + spare
 
@@ -123,7 +123,7 @@ def _row(
 
 
 def _values(field: str, cells: list[str], mark: Mark | None) -> list[str]:
-    """What a field's columns say. Comments add up; otherwise a cell that was typed beats one that was exported."""
+    """Returns what a field's columns say. Comments add up; otherwise a cell that was typed beats one that was exported."""
     if error := next(filter(_FORMULA_ERROR.fullmatch, cells), None):
         raise ParityError(f"{error} is a formula's error. Type the value, with ' before it if it starts with - or =.")
     if any(cell.lower() == NONE and not (mark and mark.had(field, cell)) for cell in cells):
@@ -170,7 +170,7 @@ def _match(db: sqlite3.Connection, spelling: Spelling) -> tuple[list[Test], str 
 
 
 def _mistyped(db: sqlite3.Connection, spelling: Spelling) -> list[Test]:
-    """The one test that differs only as autocorrection leaves it: in capitals, wide letters or a full stop."""
+    """Returns the one test that differs only as autocorrection leaves it: in capitals, wide letters or a full stop."""
     file, test_class, name = (unicodedata.normalize("NFKC", part or "").rstrip(".") for part in spelling)
     found = {
         test

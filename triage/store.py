@@ -81,7 +81,7 @@ def merged(db: sqlite3.Connection, path: Path, dry_run: bool = False) -> Iterato
 
 
 def unloaded(db: sqlite3.Connection, path: Path, db_flag: str = "") -> str | None:
-    """A warning, if the file has edits that the database lacks. `db_flag` ends the command that it suggests."""
+    """Returns a warning, if the file has edits that the database lacks. `db_flag` ends the command that it suggests."""
     try:
         data = _read(path)
         if not data or _digest(data) == setting(db, _DIGEST):
@@ -97,7 +97,7 @@ def unloaded(db: sqlite3.Connection, path: Path, db_flag: str = "") -> str | Non
 
 
 def unknown_tests(db: sqlite3.Connection, entries: Iterable[Entry]) -> list[Test]:
-    """Those that no stored commit has, as when a name is mistyped. A database with no tests yet cannot tell."""
+    """Returns those that no stored commit has, as when a name is mistyped. A database with no tests yet cannot tell."""
     if not db.execute("select 1 from tests").fetchone():
         return []
     return sorted(test for test in {entry.test for entry in entries} if not _is_stored(db, test))
@@ -126,7 +126,7 @@ def _load(db: sqlite3.Connection, stored: Iterable[Entry], contents: Contents) -
 
 
 def _as_hand_edit(line: Entry, original: Entry) -> Entry:
-    """A line with a known entry's time and another value is an edit of it, unless that entry is the edit of this line."""
+    """Returns the line, as an edit of `original` if it has that entry's time and another value, and is not the older of the two."""
     is_stale = line.value in original.replaced and line.replaced != original.replaced
     if line.value == original.value or is_stale:
         return line
@@ -142,7 +142,7 @@ def _conflict(entry: Entry, rival: str) -> str:
 
 
 def _trimmed(db: sqlite3.Connection, entries: Iterable[Entry]) -> Iterator[Entry]:
-    """Without the spaces that a person left round a name, unless a stored test really has them."""
+    """Yields the entries without the spaces that a person left round a name, unless a stored test really has them."""
     for entry in entries:
         test = Test(*map(str.strip, entry.test))
         if test != entry.test and _is_stored(db, entry.test):

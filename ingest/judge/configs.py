@@ -41,13 +41,13 @@ class ConfigEvidence:
 
     @property
     def unchecked(self) -> bool:
-        """Some job has no log, so a crash in it would go unseen."""
+        """Returns whether some job has no log, so a crash in it would go unseen."""
         covered = {execution.config for execution in self.counted if execution.kind == LOOSE_LOG and execution.has_log}
         return any(not (execution.has_log or execution.config in covered) for execution in self.counted)
 
     @property
     def skipped_groups(self) -> list[Incident]:
-        """The classes and files that were skipped as a whole."""
+        """Returns the classes and files that were skipped as a whole."""
         return [
             incident
             for execution in self.counted
@@ -58,7 +58,7 @@ class ConfigEvidence:
 
     @property
     def files(self) -> set[str]:
-        """Those that its jobs have a report of."""
+        """Returns those that its jobs have a report of."""
         return {
             file for each in self.counted for file in each.reported if verdict_config(each.config, file) == self.config
         }
@@ -129,7 +129,7 @@ def _prove_files(evidence: ConfigEvidence, lane: LaneFacts) -> None:
 
 
 def _narrowed(losses: list[Loss], files: list[str]) -> Iterator[Loss]:
-    """The losses, with each bad end replaced by one for each of these files."""
+    """Yields the losses, with each bad end replaced by one for each of these files."""
     for loss in losses:
         yield from (loss._replace(test_file=file) for file in files) if loss.cause == LossKind.ENDED_EARLY else [loss]
 
@@ -167,7 +167,7 @@ def _has_distributed_files(execution: Execution) -> bool:
 
 
 def _tests(family: Family) -> bool:
-    """Benchmarks are test jobs too, but one that writes no report has lost nothing, however it ends."""
+    """Returns whether the family runs tests. A benchmark that writes no report has lost nothing, however it ends."""
     return family.key.config == FOUR_GPU or any(
         execution.reports or execution.ran_tests or not execution.run for execution in family.counted
     )

@@ -84,12 +84,12 @@ class Execution:
 
     @property
     def log_is_outdated(self) -> bool:
-        """An earlier release read it, and kept nothing that proves how far each file got."""
+        """Returns whether an earlier release read it, and kept nothing that proves how far each file got."""
         return self.has_log and self.slices is None
 
     @property
     def left_work_undone(self) -> bool:
-        """It failed, and its log names no file or one that it did not finish."""
+        """Returns whether it failed, and its log names no file or one that it did not finish."""
         launched = [each for each in (self.slices or {}).values() if each > Progress.LEFT_OUT]
         return self.conclusion == "failure" and self.has_log and (not launched or Progress.UNFINISHED in launched)
 

@@ -54,7 +54,7 @@ class Labeller:
         )
 
     def owners(self, test_file: str, test_class: str, test_name: str, message: str | None) -> dict[str, OwnerRule]:
-        """The first owner rule that fits, for each reason that the gap might have, by its `reason_key`."""
+        """Returns the first owner rule that fits, for each reason that the gap might have, by its `reason_key`."""
         by_reason: dict[str, OwnerRule] = {}
         for rule in self._owner_rules.matching(test_file, test_class, test_name, message):
             for reason in rule.reasons or [ANY_REASON]:
@@ -96,12 +96,12 @@ class _Matcher(Generic[_R]):
 
 
 def reason_key(reason: str) -> str:
-    """In lower case as SQLite knows it, which is for ASCII alone."""
+    """Returns the reason in lower case as SQLite knows it, which is for ASCII alone."""
     return reason.encode().lower().decode()
 
 
 def _masked(message: str, issue_url: str) -> str:
-    """Its first line, without the parts that differ from test to test. An issue stays: it may be all that names a skip."""
+    """Returns its first line, without the parts that differ from test to test. An issue stays: it may be all that names a skip."""
     masked = _VARYING.sub(lambda found: found["issue"] or "…", message.strip().partition("\n")[0])[:200]
     return masked if issue_url in masked else f"{masked} {issue_url}"
 

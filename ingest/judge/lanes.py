@@ -50,7 +50,7 @@ def lane_of(family: str, runner: str, config: str, rules: Rules) -> Lane:
 
 
 def lane_named(name: str, rules: Rules) -> str:
-    """The lane that a user means: `--lane gfx950` is mi350."""
+    """Returns the lane that a user means: `--lane gfx950` is mi350."""
     return rules.aliases.get(name.lower(), name.lower())
 
 

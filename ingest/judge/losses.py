@@ -51,7 +51,7 @@ def unreported_test(execution: Execution, test_file: str, test_name: str | None)
 
 
 def not_picked(config: str, detail: str) -> Loss:
-    """Whether it makes the commit incomplete is settled beside CUDA, in pair_sides.sql."""
+    """Returns whether it makes the commit incomplete is settled beside CUDA, in pair_sides.sql."""
     return Loss(LossKind.NOT_PICKED, config, detail, "Ingest again after a full run.", expected=False)
 
 
@@ -74,7 +74,7 @@ def losses_of(execution: Execution) -> Iterator[Loss]:
 
 
 def _losing(execution: Execution) -> list[Incident]:
-    """The incidents that lose tests. Where the roll call finds a file short, a crash or the like says why instead."""
+    """Returns the incidents that lose tests. Where the roll call finds a file short, a crash or the like says why instead."""
     green = execution.conclusion == "success"
     found = [
         each for each in execution.incidents if each.kind in _CAUSES and not (each.kind == Kind.UNFINISHED and green)
@@ -88,7 +88,7 @@ def _losing(execution: Execution) -> list[Incident]:
 
 
 def _bad_end(execution: Execution, again: str) -> tuple[str, str] | None:
-    """How an execution ended, if it may have left work undone, and how to get that back."""
+    """Returns how an execution ended, if it may have left work undone, and how to get that back."""
     if execution.run:
         if execution.conclusion == "success":
             return None
@@ -110,7 +110,7 @@ def _read_again(execution: Execution) -> str:
 
 
 def _lost_shard_reason(execution: Execution, again: str) -> tuple[str, str] | None:
-    """Why nothing can be said of the tests that this execution lacks, and how to get them back."""
+    """Returns why nothing can be said of the tests that this execution lacks, and how to get them back."""
     conclusion = execution.conclusion
     if not execution.finished:
         return "has not finished", "Ingest again when it has."

@@ -42,7 +42,7 @@ class Proof(NamedTuple):
 
 
 def proof_of(executions: Sequence[Execution]) -> Proof:
-    """`executions` are the counted ones of one job config."""
+    """Returns which files the counted executions of one job config prove whole."""
     everyones = {file for execution in executions for file in execution.reported}
     runs: dict[str, list[_Run]] = defaultdict(list)
     for execution in executions:
@@ -61,7 +61,7 @@ def proof_of(executions: Sequence[Execution]) -> Proof:
 
 
 def whole_files(proofs: Mapping[str, Proof], expected: Mapping[str, Set[str]]) -> list[str]:
-    """The files that are whole in every job config that had a part in them.
+    """Returns the files that are whole in every job config that had a part in them.
 
     `expected`: for a job config, the modules that it should have run, whether or not its logs got as far as them.
     """

@@ -27,7 +27,7 @@ class Reported(NamedTuple):
 
 
 def short_name(test_class: str | None, name: str | None) -> Name:
-    """PyTorch's reports keep only the innermost of nested classes, and a log's line loses the spaces at its end."""
+    """Returns the name as reports and logs share it: the innermost of nested classes, and no spaces at the end."""
     return (test_class or "").rpartition(".")[2], (name or "").rstrip()
 
 

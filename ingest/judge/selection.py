@@ -72,7 +72,7 @@ def never_counts(execution: Execution) -> Reason | None:
 
 
 def select(executions: Iterable[Execution]) -> Selection:
-    """`executions` are those of one lane."""
+    """Returns which of one lane's executions count, and why each does or does not."""
     reasons: dict[int, Reason] = {}
     groups: dict[_Key, list[Execution]] = defaultdict(list)
     for e in executions:
@@ -99,7 +99,7 @@ def select(executions: Iterable[Execution]) -> Selection:
 
 
 def _by_kind(executions: list[Execution]) -> dict[str | None, list[Execution]]:
-    """A re-run may move a shard from `test` to `test-osdc`. Only kinds that ran side by side are rivals."""
+    """Groups executions by kind. A re-run may move a shard to `test-osdc`, so only kinds that ran at once are rivals."""
     turns = {(e.shard, e.sequence[0], e.kind) for e in executions if e.run}
     if len(turns) == len({turn[:2] for turn in turns}):
         return {None: executions}

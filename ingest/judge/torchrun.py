@@ -31,7 +31,7 @@ def read_name(file_name: str) -> Named | None:
 def incidents_of(
     files: Sequence[str], exit_codes: Sequence[int | None], readable: int, ranks: int, red: bool
 ) -> Iterator[Incident]:
-    """`exit_codes` is empty without a status file, and holds None for an unreadable one."""
+    """Yields what went wrong. `exit_codes` is empty without a status file, and holds None for an unreadable one."""
     bad = [code for code in exit_codes if code not in _FINE]
     facts = [f"exit code {'unreadable' if code is None else code}" for code in bad or exit_codes]
     if any(code in _TIMEOUTS for code in bad):

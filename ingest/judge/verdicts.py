@@ -28,12 +28,12 @@ class Result(NamedTuple):
 
 
 def had_no_turn(outcome: Outcome) -> bool:
-    """Whether it is a skip that only says that an earlier test failed, as `MultiProcContinuousTest`'s does."""
+    """Returns whether it is a skip that only says that an earlier test failed, as `MultiProcContinuousTest`'s does."""
     return outcome.status == SKIPPED and bool(_EARLIER_FAILURE.search(outcome.message or ""))
 
 
 def decide(results: Sequence[Result], failed_elsewhere: bool = False) -> Result:
-    """The deciding result, with `failed_first` set when it is a flaky pass. Each report's results are in file order.
+    """Returns the deciding result, with `failed_first` set when it is a flaky pass. Each report's results are in file order.
 
     `failed_elsewhere`: a log, or an earlier execution of the shard, says that the test failed.
     """

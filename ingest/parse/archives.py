@@ -79,7 +79,7 @@ def is_passed_over(name: str) -> bool:
 
 
 def walk(archive: Member, depth: int = 1, budget: _Budget | None = None) -> Iterator[Member]:
-    """The files in an archive. Raises BrokenArchive, after which what it gave so far is void."""
+    """Yields the files in an archive. Raises BrokenArchive, after which what it gave so far is void."""
     budget = budget or _Budget()
     if depth > MAX_NESTING:
         yield archive._replace(problem=f"archives are nested past the limit of {MAX_NESTING} deep")
@@ -99,7 +99,7 @@ def walk(archive: Member, depth: int = 1, budget: _Budget | None = None) -> Iter
 
 @contextmanager
 def inflated(member: Member) -> Iterator[tuple[IO[bytes], int]]:
-    """A report or log as a seekable stream, with its size. Raises Damaged."""
+    """Yields a report or log as a seekable stream, with its size. Raises Damaged."""
     if member.size > MAX_FILE_BYTES:
         raise Damaged("it is larger than the limit of 1 GiB")
     try:
@@ -156,7 +156,7 @@ def _zip(stream: IO[bytes], route: Route, budget: _Budget) -> Iterator[Member]:
 
 
 def _within_budget(archive: tarfile.TarFile, budget: _Budget) -> Iterator[tarfile.TarInfo]:
-    """A tar has no directory. Once it proves large, the rest is listed before any more of it is parsed."""
+    """Yields a tar's members. Once it proves large, the rest is listed before any more of it is parsed."""
     while info := archive.next():
         budget.spend(info.size)
         if budget.members > _MANY_MEMBERS or budget.size > GIB:
@@ -170,7 +170,7 @@ def _within_budget(archive: tarfile.TarFile, budget: _Budget) -> Iterator[tarfil
 
 
 def _extracted(archive: tarfile.TarFile, info: tarfile.TarInfo, spool: bool) -> IO[bytes]:
-    """`spool`: going back in a compressed tar inflates it again from its start, so a large member is copied out."""
+    """Returns the member's stream. `spool` copies it out, since going back in a compressed tar inflates it all again."""
     member = cast("IO[bytes]", archive.extractfile(info))
     if not spool:
         return member

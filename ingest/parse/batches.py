@@ -29,7 +29,7 @@ _Spellings = dict[tuple[str, str], dict[str, int]]
 
 
 def read_report(stream: IO[bytes], size: int, path: Sequence[str]) -> tuple[list[Batch], list[Incident]]:
-    """Raises Damaged or NotJUnit."""
+    """Returns a report's results and incidents. Raises Damaged or NotJUnit."""
     suites = _suites_of_a_report(stream, size)
     folder = identity.layout_file(path)
     taken_out = [pair for suite in suites for pair in _take_stand_ins(suite, folder)]
@@ -54,7 +54,7 @@ def read_report(stream: IO[bytes], size: int, path: Sequence[str]) -> tuple[list
 
 
 def _suites_of_a_report(stream: IO[bytes], size: int) -> list[Suite]:
-    """XML of another kind is no damage, however broken it is, unless it is the rest of a report."""
+    """Returns the suites. XML of another kind is no damage, however broken, unless it is the rest of a report."""
     try:
         return _suites(stream, size)
     except Damaged:
@@ -68,7 +68,7 @@ def _suites_of_a_report(stream: IO[bytes], size: int) -> list[Suite]:
 
 
 def _suites(stream: IO[bytes], size: int) -> list[Suite]:
-    """Test runners write much that XML forbids, so a report is damaged only if a repair does not help."""
+    """Returns the suites. Runners write much that XML forbids, so a report is damaged only if a repair does not help."""
     try:
         if size <= _READ_WHOLE:
             data = stream.read()
@@ -85,7 +85,7 @@ def _suites(stream: IO[bytes], size: int) -> list[Suite]:
 
 
 def _take_stand_ins(suite: Suite, folder: str | None) -> list[tuple[StandIn, Batch]]:
-    """Removes them from the suite. Each becomes a batch of its own."""
+    """Removes the stand-in cases from the suite, and returns each with a batch of its own."""
     if not stand_ins.may_hold_stand_ins(suite):
         return []
     shapes, kept, found = list(suite.shapes), [], []
@@ -154,7 +154,7 @@ def _may_change(name: str) -> bool:
 
 
 def _lasting_names(suite: Suite, outcomes: list[Outcome], spellings: _Spellings) -> tuple[list[str], list[int]]:
-    """Names without addresses, groups or subtests, and their places in `outcomes`, which this extends.
+    """Returns names without addresses, groups or subtests, and their places in `outcomes`, which this extends.
 
     Cases that come to share a name are not retries of each other, so each gets its own `spelling`.
     """
@@ -171,7 +171,7 @@ def _lasting_names(suite: Suite, outcomes: list[Outcome], spellings: _Spellings)
 
 
 def _incidents(batch: Batch) -> Iterator[Incident]:
-    """What real tests' results show beyond their statuses."""
+    """Yields what real tests' results show beyond their statuses."""
     telling = {
         index
         for index, outcome in enumerate(batch.outcomes)

@@ -25,7 +25,7 @@ _LONGEST_CASE = 1 << 20
 
 
 def read_folded(data: bytes) -> list[Suite] | None:
-    """The same as `read_suites([data])`, or None."""
+    """Returns the same as `read_suites([data])`, or None."""
     if len(data) < _SMALL:
         return None
     parts = _HEAD.split(data.decode(_BYTES))

@@ -43,7 +43,7 @@ class Incidents:
         return (kind, file, None, None, False) in self._found
 
     def all(self) -> list[Incident]:
-        """A time-out is listed for its file only when no test is named for it."""
+        """Returns the incidents. A time-out is listed for its file only when no test is named for it."""
         found = self._found.values()
         named = {incident.test_file for incident in found if incident.kind == Kind.TIMEOUT and incident.test_name}
         return [each for each in found if each.test_name or each.kind != Kind.TIMEOUT or each.test_file not in named]

@@ -66,7 +66,7 @@ def read_job_name(name: str) -> JobName:
 
 
 def read_run(names: Sequence[str]) -> list[JobName]:
-    """The job names of one run.
+    """Returns the job names of one run.
 
     GitHub cuts long names, which can remove the flag that marks a variant. A run has only variants or none, so a cut
     name takes after the run's whole names. If every name is cut, any flag that survived speaks for them all.
@@ -85,7 +85,7 @@ def is_build(name: str) -> bool:
 
 
 def stands_for_tests(name: str) -> bool:
-    """Whether this is a test job, or the one job that GitHub lists in place of a family's tests that never began."""
+    """Returns whether this is a test job, or the one job that GitHub lists in place of a family's tests that never began."""
     return bool(_TESTS.search(name))
 
 
@@ -94,7 +94,7 @@ def looks_like_a_test_job(name: str) -> bool:
 
 
 def read_shard_name(name: str) -> ShardName | None:
-    """The job that a folder or archive is named for."""
+    """Returns the job that a folder or archive is named for."""
     match = _SHARD.fullmatch(name) or _SHARD_WITHOUT_JOB.fullmatch(name)
     if not match or not 1 <= int(match[3]) <= int(match[4]):
         return None

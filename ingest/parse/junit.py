@@ -140,7 +140,7 @@ class _Reader:
 
 
 def read_suites(pieces: Iterable[str] | Iterable[bytes]) -> list[Suite]:
-    """Every suite of a report, outermost first. Raises ExpatError, Damaged or NotJUnit."""
+    """Returns every suite of a report, outermost first. Raises ExpatError, Damaged or NotJUnit."""
     reader = _Reader()
     try:
         for piece in pieces:

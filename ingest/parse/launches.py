@@ -35,7 +35,7 @@ NARROWED = Selection(frozenset())
 
 
 def selection_of(arguments: Sequence[str], classes: str) -> Selection:
-    """`arguments` follow the test file's name. `classes` are the slice's own, which `-k` repeats."""
+    """Returns what a launch selects. `arguments` follow the test file's name. `classes` are the slice's own, which `-k` repeats."""
     markers: set[str] = set()
     words = iter(arguments)
     for word in words:
@@ -66,7 +66,7 @@ class Launch:
 
     @property
     def is_silent(self) -> bool:
-        """It gave neither a list nor a count of its tests."""
+        """Returns whether it gave neither a list nor a count of its tests."""
         return not self.lists and self.count is None
 
 
@@ -116,7 +116,7 @@ class Launches:
             self._commands[test_file] = arguments
 
     def result(self, which: Slice) -> Launch:
-        """The launch whose output run_test.py now prints."""
+        """Returns the launch whose output run_test.py now prints."""
         launch = self.of(which)
         if launch.finished:
             launch = self.start(which)
@@ -174,7 +174,7 @@ class Launches:
         return found
 
     def _progress(self, launches: list[Launch], prints_finished: bool) -> Progress:
-        """`prints_finished`: this run_test.py prints `Finished` lines, so nothing less is an end."""
+        """Returns how far it got. `prints_finished`: this run_test.py prints `Finished` lines, so nothing less is an end."""
         owed: frozenset[str] = frozenset()
         first_backend = [each for each in launches if not each.further_backend]
         # A narrowed launch covers nothing, and takes nothing from what the others cover.
@@ -196,7 +196,7 @@ class Launches:
 
 
 def _lists_by_file(ids: str, count: int) -> dict[str, tuple[str, int]]:
-    """Each file's tests, a line for each, and how many they are. The last id of a list that is cut short is left out."""
+    """Returns each file's tests, a line for each, and how many they are. The last id of a list that is cut short is left out."""
     path, separator, rest = ids.partition("::")
     if not separator:
         return {}

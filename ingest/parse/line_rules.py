@@ -37,7 +37,7 @@ class LineRules(Generic[Reader]):
 
     @cached_property
     def _any(self) -> re.Pattern[str]:
-        """One pattern for all the rules, so that most lines cost one match.
+        """Returns one pattern for all the rules, so that most lines cost one match.
 
         An empty group at its end tells which rule matched. At its start, it would stop `re` from passing over
         a rule by its first character.

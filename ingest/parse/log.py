@@ -60,7 +60,7 @@ class Log:
 
     @property
     def fewest_results(self) -> Counter[str]:
-        """By file, the results that the launches that succeeded must have left."""
+        """Returns, by file, how many results the launches that succeeded must have left."""
         fewest = Counter[str]()
         for launch in (launch for launch in self.launches if launch.succeeded and launch.lists):
             fewest[launch.which.test_file] += launch.lists[0].count("\n") + 1
@@ -72,7 +72,7 @@ class Log:
 
 
 def read_log(stream: IO[bytes], name: str = "") -> Log:
-    """`stream` is seekable. `name` is the file's: the log of a single slice says which in its name."""
+    """Returns what a log shows. `stream` is seekable. `name` is the file's: the log of a single slice says which in its name."""
     scanner = _Scanner(name)
     for line in _lines(stream):
         scanner.read(line)
@@ -80,7 +80,7 @@ def read_log(stream: IO[bytes], name: str = "") -> Log:
 
 
 def merged_log(logs: Sequence[Log]) -> Log:
-    """The logs of one job, as one."""
+    """Returns the logs of one job, as one."""
     told = {launch.which for log in logs if not log.of_one_slice for launch in log.launches}
     slices: Slices = {}
     launches: list[list[Launch]] = []
@@ -209,7 +209,7 @@ class _Scanner:
         launch.selection = Selection(BOTH_PASSES) if sessions and not sessions[0].deselected else NARROWED
 
     def _ending(self, plain: list[Session], slices: Slices) -> tuple[str | None, bool]:
-        """Where the log ends, and whether anything shows that work may have been left undone."""
+        """Returns where the log ends, and whether anything shows that work may have been left undone."""
         if early := next((session for session in plain if not session.ended_normally), None):
             return early.ending(), True
         running, last_ended = self._run_test.running, self._run_test.launches.last_ended

@@ -51,7 +51,7 @@ class Batch(NamedTuple):
 
 
 def clip(text: str, limit: int = MAX_MESSAGE_BYTES) -> str:
-    """The head and tail of a text, `limit` bytes in all."""
+    """Returns the head and tail of a text, `limit` bytes in all."""
     if len(text) <= limit // 4 or (len(text) <= limit and len(text.encode()) <= limit):
         return text
     mark = "\n[... cut ...]\n"

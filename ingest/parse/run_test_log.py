@@ -333,7 +333,7 @@ def _slice(match: re.Match[str]) -> Slice:
 
 
 def _printed_list(line: str) -> list[str]:
-    """The strings of a printed Python list, even one that is cut short."""
+    """Returns the strings of a printed Python list, even one that is cut short."""
     nodes = []
     for quoted in re.findall(r"""'(?:[^'\\]|\\.)*+'|"(?:[^"\\]|\\.)*+\"""", line.partition("[")[2]):
         try:

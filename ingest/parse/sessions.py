@@ -69,7 +69,7 @@ class Session:
 
     @property
     def fewest_cases(self) -> int:
-        """In its reports, if it is whole. pytest's own counts include subtests, and count a test twice for an error."""
+        """Returns the fewest cases that a normal end leaves. pytest's own counts include subtests, and count an error twice."""
         if self.collected is not None:
             return self.selected or 0
         return self.passes or (0 if self.percent else self.results)
@@ -81,13 +81,13 @@ class Session:
         return f"crashed{where} ({self.fatal})" if self.fatal else f"broke off{where}"
 
     def completes(self, earlier: Session) -> bool:
-        """Whether this finished session, of the same tests, ran all that an earlier one left."""
+        """Returns whether this finished session, of the same tests, ran all that an earlier one left."""
         kept = earlier.closed and set(self.reports).isdisjoint(earlier.reports)
         return self.results + (self.passed_over if kept else 0) >= (earlier.selected or earlier.collected or 0)
 
 
 def not_resumed(sessions: list[Session]) -> list[Session]:
-    """Leaves out each one that ended early and that a later one completed."""
+    """Returns the sessions, less each one that ended early and that a later one completed."""
     later: dict[tuple[int | None, str | None], Session] = {}
     kept = []
     for session in reversed(sessions):
@@ -122,7 +122,7 @@ class SessionReader:
 
     @property
     def launched(self) -> str | None:
-        """The file that PyTorch's runner says the open session runs."""
+        """Returns the file that PyTorch's runner says the open session runs."""
         return self._open[-1].launched if self._open else None
 
     def read(self, line: str) -> None:

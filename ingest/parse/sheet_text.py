@@ -71,14 +71,14 @@ def _need_no_more(path: Path, beyond_limit: bytes) -> None:
 
 
 def _is_utf8(data: bytes) -> bool:
-    """A byte order mark settles it: one stray byte must not garble every other accent."""
+    """Returns whether it is UTF-8. A byte order mark settles it: one stray byte must not garble every other accent."""
     if data.startswith(codecs.BOM_UTF8):
         return True
     return b"\0" not in data[:2] and (data.isascii() or data.decode(errors="ignore").encode() == data)
 
 
 def _guess(data: bytes) -> str:
-    """Judged by the cells that could be another script, since test names and messages would outweigh them."""
+    """Returns the likeliest encoding of the cells that could be another script. Names and messages would outweigh them."""
     from charset_normalizer import from_bytes
 
     if b"\0" in data[:2]:

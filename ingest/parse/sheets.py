@@ -79,7 +79,7 @@ class _Headings(NamedTuple):
 
 
 def heading_key(text: str) -> str:
-    """`Test File`, `TestFile` and `TEST-FILE:` are all test_file."""
+    """Returns a heading's key: `Test File`, `TestFile` and `TEST-FILE:` are all test_file."""
     return "_".join(re.findall(r"[^\W_]+", re.sub(r"(?<=[a-z]{2})(?=[A-Z][a-z])", " ", text).lower()))
 
 
@@ -87,7 +87,7 @@ def heading_key(text: str) -> str:
 def open_sheet(
     path: Path, known: Collection[str], tab: str | None = None, encoding: str | None = None
 ) -> Iterator[Sheet]:
-    """The headings are the early row that has the most `known` ones, under any separator and in any tab."""
+    """Yields the sheet. Its headings are the early row with the most `known` ones, under any separator and in any tab."""
     if path.is_dir():
         raise ParityError(f"{path} is a folder. Give the path of a workbook, or of a CSV or TSV file.")
     is_workbook = path.suffix.lower() in workbooks.SUFFIXES
@@ -185,5 +185,5 @@ def _rows(body: Iterable[_Numbered], headings: list[str]) -> Iterator[SheetRow]:
 
 
 def _repeats(cells: list[str], places: dict[str, int]) -> bool:
-    """Sheets that were pasted together have their headings again."""
+    """Returns whether the row repeats the headings, as in sheets that were pasted together."""
     return all(heading_key(cells[place]).replace("_", "") == key.replace("_", "") for key, place in places.items())

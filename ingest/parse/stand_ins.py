@@ -35,7 +35,7 @@ class StandIn(NamedTuple):
 
 
 def may_hold_stand_ins(suite: Suite) -> bool:
-    """A quick look, which spares nearly every large report the slow one."""
+    """Returns False if a quick look rules out stand-in cases, which spares nearly every large report the slow one."""
     messages = {shape.outcome.message for shape in suite.shapes}
     if not messages.isdisjoint((*OF_COLLECTION, _INTERNAL_ERROR)):
         return True
@@ -43,7 +43,7 @@ def may_hold_stand_ins(suite: Suite) -> bool:
 
 
 def stand_in_of(classname: str, name: str, shape: Shape, folder: str | None) -> StandIn | None:
-    """`folder` is the report's test file in PyTorch's layout."""
+    """Returns what the case stands in for, or None. `folder` is the report's test file in PyTorch's layout."""
     outcome = shape.outcome
     if outcome.status == PASSED:
         return None

@@ -13,7 +13,7 @@ _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 
 
 def seconds_of(text: str) -> float | None:
-    """Reads 0.25, 0,25, 1,234.5, 1.234,5, 1 234,5 and 0.25s."""
+    """Returns the seconds in 0.25, 0,25, 1,234.5, 1.234,5, 1 234,5 or 0.25s, else None."""
     try:
         value = float(text)
     except ValueError:
@@ -29,7 +29,7 @@ def seconds_of(text: str) -> float | None:
 
 
 def microseconds_of(timestamp: str) -> int | None:
-    """An ISO or mail-style time as microseconds since 1970. One without a zone is taken as UTC."""
+    """Returns an ISO or mail-style time as microseconds since 1970. One without a zone is taken as UTC."""
     for parse in (datetime.fromisoformat, parsedate_to_datetime):
         try:
             moment = parse(timestamp.strip())

@@ -37,7 +37,7 @@ class Tab(NamedTuple):
     merges: list[Merge]
 
     def rows_from(self, start: int) -> list[list[str]]:
-        """Those rows, with a merged cell's text in each row that it spans and that holds anything else."""
+        """Returns those rows, with a merged cell's text in each row that it spans and that holds anything else."""
         for column, first, last in self.merges:
             if start <= first < len(self.rows) and column < len(self.rows[first]):
                 for row in filter(any, self.rows[first + 1 : last + 1]):
@@ -110,7 +110,7 @@ def _need_compact(path: Path, height: int, width: int, filled: int) -> None:
 
 
 def _ods_merges(path: Path, xml: IO[bytes]) -> dict[str, list[Merge]]:
-    """By tab, since the library does not give them. Each tab is measured on the way."""
+    """Returns the merged cells by tab, since the library does not give them. Each tab is measured on the way."""
     merges: dict[str, list[Merge]] = {}
     own: list[Merge] = []
     row = height = width = filled = 0

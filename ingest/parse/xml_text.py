@@ -32,14 +32,14 @@ _LONG_VALUE = re.compile(rf"""=(?:"[^"<]{{{_CHUNK},}}+"|'[^'<]{{{_CHUNK},}}+')""
 
 
 def repaired(data: bytes) -> str:
-    """Raises ParityError if it is not text."""
+    """Returns a report as text that expat takes. Raises ParityError if it is not text."""
     declared = _declared_encoding(data)
     text = data.decode(declared, "replace") if declared else decode(data, "the report")
     return _repair(_without_declaration(text).rstrip("\0\x1a"))
 
 
 def repaired_pieces(stream: IO[bytes]) -> Iterator[str]:
-    """The same for a report too large to hold, in pieces that each end before a tag."""
+    """Yields the same for a report too large to hold, in pieces that each end before a tag."""
     data = stream.read(_CHUNK)
     decoder = codecs.getincrementaldecoder(_declared_encoding(data) or encoding_of(data))("replace")
     held = [_without_declaration(decoder.decode(data))]
@@ -53,19 +53,19 @@ def repaired_pieces(stream: IO[bytes]) -> Iterator[str]:
 
 
 def other_root(head: bytes) -> str | None:
-    """The root of XML that cannot be parsed, if it is plainly no report."""
+    """Returns the root of XML that cannot be parsed, if it is plainly no report."""
     text = head.decode(encoding_of(head), "replace")
     root = _ROOT.match(text)
     return root[1] if root and not root[1].startswith("test") and "<testcase" not in text else None
 
 
 def lost_its_start(root: str, tail: bytes) -> bool:
-    """Whether what seems XML of another kind opens inside a report, and closes as one."""
+    """Returns whether what seems XML of another kind opens inside a report, and closes as one."""
     return bool(_INNER_ELEMENT.fullmatch(root) and _LAST_TAG.search(tail.replace(b"\0", b"")))  # UTF-16 too
 
 
 def _declared_encoding(head: bytes) -> str | None:
-    """None for UTF-8 and ASCII too: runners declare them whatever they write, and editors keep the declaration."""
+    """Returns the declared encoding, or None. UTF-8 and ASCII give None too: runners declare them whatever they write."""
     try:
         name = codecs.lookup(declared[1].decode()).name if (declared := _DECLARED.match(head)) else "utf-8"
         return name if name not in ("utf-8", "ascii") and b"<?xml".decode(name) == "<?xml" else None
@@ -74,7 +74,7 @@ def _declared_encoding(head: bytes) -> str | None:
 
 
 def _repair(text: str) -> str:
-    """Drop what XML forbids but test runners write."""
+    """Returns the text without what XML forbids but test runners write."""
     if _HOLE in text:
         raise Damaged("part of it is overwritten with zeros")
     if len(text) > 2 * _CHUNK:

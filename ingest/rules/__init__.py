@@ -55,12 +55,12 @@ def default_text() -> str:
 
 
 def parse_own(text: str) -> dict[str, Any]:
-    """A user's TOML, which may have been pasted from a web page."""
+    """Returns a user's TOML, which may have been pasted from a web page."""
     return tomllib.loads(unicodedata.normalize("NFC", text).replace("\xa0", " "))
 
 
 def read_tables(defaults: str, own: str = "") -> dict[str, Any]:
-    """A user's lists and aliases add to ours, less what they remove, and their skip rules go first.
+    """Returns the tables in force: a user's lists and aliases add to ours, less `[remove]`, and their skip rules go first.
 
     `own` is not checked here, so that rules which an earlier release accepted never stop a database from opening.
     """

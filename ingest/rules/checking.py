@@ -104,7 +104,7 @@ def _need_text(key: str, value: str) -> None:
 
 
 def _in_words(error: str) -> str:
-    """People count a file's rules from 1."""
+    """Returns msgspec's error with its place in words, counting a file's rules from 1."""
     if not (place := _PLACE.search(error)):
         return error
     table = place["table"] if place["index"] is None else f"{place['table']} number {int(place['index']) + 1}"

@@ -39,7 +39,7 @@ class Columns(NamedTuple):
 
 
 def layout_of(db: sqlite3.Connection, lists: Lists, tests_digest: bytes, test_ids: Callable[[], list[int]]) -> Layout:
-    """Most reports name the same tests as an earlier one, and then no name is looked up."""
+    """Returns the layout. Most reports name the same tests as an earlier one, and then no name is looked up."""
     sql = "select chunks, chunk_of from _layouts where digest = ?"
     if known := db.execute(sql, (tests_digest,)).fetchone():
         return Layout(json.loads(known["chunks"]), known["chunk_of"] and _inflated(known["chunk_of"]))

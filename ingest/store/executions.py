@@ -36,7 +36,7 @@ def request(db: sqlite3.Connection, sha: str, lanes: Sequence[str], configs: Seq
 
 
 def was_requested(db: sqlite3.Connection, sha: str, lanes: Sequence[str], configs: Sequence[str]) -> bool:
-    """Whether earlier ingests asked for all that these lanes and configs cover."""
+    """Returns whether earlier ingests asked for all that these lanes and configs cover."""
     sql = "select 1 from _requests where sha = ? and lane in (?, ?, ?) and config in (?, ?)"
     return all(
         db.execute(sql, (sha, lane, EVERY_PLATFORM, lane if lane in _BEYOND_DEFAULT else ANY, config, ANY)).fetchone()

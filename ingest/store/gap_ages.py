@@ -21,7 +21,7 @@ _ONE_START = f"{_IN_HISTORY} and block_id = ? and slot = ? and position = ?"
 
 
 def histories_of(db: sqlite3.Connection, sha: str) -> set[History]:
-    """Those that a commit has a part in. A PR's head or an import has none."""
+    """Returns those that a commit has a part in. A PR's head or an import has none."""
     sql = """
         select c.branch, s.lane, s.config from _commits c cross join _sides s on s.sha = c.sha
         where c.sha = ?1 and c.position and s.lane != ?2
@@ -103,7 +103,7 @@ def _store_starts(
 
 
 def _find_starts(db: sqlite3.Connection, entry: Entry, pending: set[TestId]) -> dict[TestId, bool]:
-    """The gaps whose run starts here, each with whether it may really be older."""
+    """Returns the gaps whose run starts here, each with whether it may really be older."""
     starts: dict[TestId, bool] = {}
     earlier = gap_states.entries(db, entry.history, entry.position, later=False)
     while pending and (previous := next(earlier, None)):

@@ -49,7 +49,7 @@ class Entry(NamedTuple):
 
 
 def entries(db: sqlite3.Connection, history: History, position: int, later: bool) -> Iterator[Entry]:
-    """From `position` on, or backwards from just before it."""
+    """Yields the history's entries from `position` on, or backwards from just before it."""
     sql = f"""
         select c.sha, c.position, c.pruned, c.pruned and o.sha is not null as outdated, s.id, s.cuda_id
         from _commits c
@@ -79,7 +79,7 @@ def gaps(db: sqlite3.Connection, entry: Entry) -> set[TestId]:
 
 
 def states(db: sqlite3.Connection, entry: Entry, tests: Collection[TestId]) -> dict[TestId, str]:
-    """Each test's State. One that the rules exclude is no gap."""
+    """Returns each test's State. One that the rules exclude is no gap."""
     blocks = {test // SLOTS for test in tests}
     if entry.outdated:
         found: dict[TestId, str] = dict.fromkeys(tests, State.FORGOTTEN)
@@ -102,7 +102,7 @@ def states(db: sqlite3.Connection, entry: Entry, tests: Collection[TestId]) -> d
 def last_passes(
     db: sqlite3.Connection, history: History, tests: Collection[TestId], first: int, last: int
 ) -> dict[TestId, tuple[int, str]]:
-    """For each test that passed between these two positions, the position and SHA of its last pass."""
+    """Returns the position and SHA of the last pass of each test that passed between these two positions."""
     sql = """
         select c.position, c.sha, coalesce(
             (select cast(codes as text) from _verdicts v cross join _lists l on l.id = v.list_id
@@ -203,13 +203,13 @@ class _Letters:
         self._pairs = {(own, cuda): State.GAP if is_gap else State.LOST for own, cuda, is_gap in db.execute(sql)}
 
     def at(self, slot: int, codes: bytes, absent: str | None, cuda_codes: bytes, cuda_absent: str | None) -> State:
-        """`absent` is the status of a test that has no code."""
+        """Returns the test's state. `absent` is the status of a test that has no code."""
         own = self._statuses.get(codes[slot : slot + 1], absent)
         cuda = self._statuses.get(cuda_codes[slot : slot + 1], cuda_absent)
         return State.PASSED if own == PASSED else self._pairs.get((own, cuda), State.NO_GAP)
 
     def every_slot(self, codes: bytes, absent: str | None, cuda_codes: bytes, cuda_absent: str | None) -> str:
-        """The last letter stands for every slot that follows."""
+        """Returns a letter for each slot. The last letter stands for every slot that follows."""
         slots = range(max(len(codes), len(cuda_codes)) + 1)
         return "".join([self.at(slot, codes, absent, cuda_codes, cuda_absent) for slot in slots])
 
@@ -221,7 +221,7 @@ def _letter(letters: str, slot: int) -> str:
 def _compared_blocks(
     db: sqlite3.Connection, side_id: int | None, cuda_id: int | None, blocks: Collection[int]
 ) -> sqlite3.Cursor:
-    """Each block's id, then for the lane and for CUDA its codes and the status of a test without one."""
+    """Returns each block's id, then for the lane and for CUDA its codes and the status of a test without one."""
     of_side = """
         coalesce((
             select codes from _verdicts v cross join _lists l on l.id = v.list_id where v.side_id = {0} and v.block_id = k.id

@@ -109,7 +109,7 @@ def _labels(db: sqlite3.Connection, jobs: list[sqlite3.Row], rules: Rules) -> It
 
 
 def _originals(jobs: list[sqlite3.Row]) -> dict[int, int]:
-    """For each clone, the job that really ran: an earlier attempt's, with the same name and times."""
+    """Returns, for each clone, the job that really ran: an earlier attempt's, with the same name and times."""
     first: dict[tuple[str, ...], sqlite3.Row] = {}
     found = {}
     for job in jobs:
@@ -120,7 +120,7 @@ def _originals(jobs: list[sqlite3.Row]) -> dict[int, int]:
 
 
 def _prerequisites(named: list[tuple[sqlite3.Row, JobName]]) -> set[int]:
-    """The builds, and the other jobs, such as `resolve-image`, of each family whose tests were skipped or are awaited."""
+    """Returns the builds, and the other jobs, such as `resolve-image`, of each family whose tests were skipped or are awaited."""
     tests = {job["id"]: name.family for job, name in named if name.kind or stands_for_tests(job["name"])}
     builds = {job["id"]: name.family for job, name in named if is_build(job["name"])}
     began = {name.family for job, name in named if name.kind and job["conclusion"] != "skipped"}
@@ -130,7 +130,7 @@ def _prerequisites(named: list[tuple[sqlite3.Row, JobName]]) -> set[int]:
 
 
 def _lane_of_missing_build(db: sqlite3.Connection, job: sqlite3.Row, name: JobName, rules: Rules) -> str | None:
-    """None unless this prerequisite is failed or unfinished, and its family's GPU tests could have counted."""
+    """Returns the lane of a failed or unfinished prerequisite whose family's GPU tests could have counted, else None."""
     if not (name.family and job["conclusion"] in (*_FAILED, None)):
         return None
     lane = lane_of(name.family, "", "", rules)

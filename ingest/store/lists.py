@@ -37,7 +37,7 @@ class Lists:
         return self._outcomes[outcome_id]
 
     def list_id(self, codes: bytes) -> int:
-        """A list has one byte for each of up to 256 tests."""
+        """Returns the stored list's id. A list has one byte for each of up to 256 tests."""
         if known := self._list_ids.get(codes):
             return known
         if len(self._list_ids) >= _REMEMBERED:
@@ -52,10 +52,10 @@ class Lists:
 
 
 def json_ids(ids: tuple[int, ...]) -> str:
-    """Several times quicker than the json module."""
+    """Returns the ids as JSON, several times quicker than the json module."""
     return f"[{('%d,' * len(ids) % ids)[:-1]}]"
 
 
 def ids_of(text: str) -> list[int]:
-    """What `json_ids` was given, which was at least one."""
+    """Returns what `json_ids` was given, which was at least one."""
     return list(map(int, text[1:-1].split(",")))

@@ -34,7 +34,7 @@ class Packed(NamedTuple):
         return len(self.low)
 
     def results(self) -> Iterator[tuple[str, str, Outcome]]:
-        """Each result's class, name and outcome, in the report's order."""
+        """Yields each result's class, name and outcome, in the report's order."""
         classes = (name for name, count in self.classes for _ in range(count))
         return zip(classes, self.names.split("\0"), map(self.outcomes.__getitem__, self.outcome_indexes), strict=False)
 

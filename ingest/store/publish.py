@@ -79,7 +79,7 @@ def publish(db: sqlite3.Connection, sha: str, anew: bool = False) -> None:
 
 
 def _lanes(db: sqlite3.Connection, sha: str, rules: Rules) -> dict[str, _Lane]:
-    """The lanes that have run, each with the jobs that count. Stores each execution's reason."""
+    """Returns the lanes that have run, each with the jobs that count. Stores each execution's reason."""
     sql = """
         select distinct j.lane, j.vendor, j.config, r.event
         from _runs r cross join _jobs j on j.run_id = r.id where r.sha = ? and j.lane not null and j.reason is null

@@ -75,7 +75,7 @@ def delete_reports(db: sqlite3.Connection, execution_ids: Iterable[int]) -> None
 
 
 def has_damaged_reports(db: sqlite3.Connection, sha: str) -> bool:
-    """Whether some report's stored results are not as many as it had."""
+    """Returns whether some report's stored results are not as many as it had."""
     sql = """
         select count(*) from _executions e cross join _reports r on r.execution_id = e.id
         where e.sha = ? and r.results != (

@@ -46,7 +46,7 @@ def forget_sizes(db: sqlite3.Connection) -> None:
 
 
 def growth(db: sqlite3.Connection) -> Growth | None:
-    """None until the stored commits span some time."""
+    """Returns how fast the database grows, or None until the stored commits span some time."""
     today = datetime.now(UTC).date()
     sql = "select day, bytes from _daily_sizes where day >= ? order by day"
     sizes = db.execute(sql, ((today - _RECENT).isoformat(),)).fetchall()
@@ -104,7 +104,7 @@ def _empty_the_log(db: sqlite3.Connection) -> bool:
 
 
 def _name_bytes(db: sqlite3.Connection) -> float:
-    """Roughly what the tests' names take, in their table and its index. Later commits do not add them again."""
+    """Returns roughly what the tests' names take, in their table and its index. Later commits do not add them again."""
     return float(db.execute("select 2 * total(length(name) + 10) from _tests").fetchone()[0])
 
 

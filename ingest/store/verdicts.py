@@ -199,7 +199,7 @@ class VerdictWriter:
         return ord(_UNDECIDED if _is_alert(outcome) or had_no_turn(outcome) else outcome.status[0])
 
     def _unusual(self, block: _Block, slots: bytes, codes: bytearray) -> bytes:
-        """The slots whose verdict is not simply their one result."""
+        """Returns the slots whose verdict is not simply their one result."""
         found = set(block.logged)
         if self._decide_all:
             found.update(slots)
@@ -213,7 +213,7 @@ class VerdictWriter:
         return bytes(found)
 
     def _decide(self, name: str, file: _File, block_id: int, slots: bytes) -> Iterator[tuple[int, Result, str]]:
-        """Each slot's verdict, and the code that it is compared by."""
+        """Yields each slot's verdict, and the code that it is compared by."""
         block = file[block_id]
         results = {slot: list(block.logged.get(slot, ())) for slot in sorted(slots)}
         for chunk in block.chunks:
@@ -251,7 +251,7 @@ class VerdictWriter:
         ]
 
     def _configs_of_class(self, file: _File, block_id: int) -> set[str]:
-        """The job configs that ran some test of this block's class."""
+        """Returns the job configs that ran some test of this block's class."""
         sql = "select id from _blocks where class_id = (select class_id from _blocks where id = ?)"
         blocks = [file[each] for (each,) in self._db.execute(sql, (block_id,)) if each in file]
         executions = {chunk.execution for block in blocks for chunk in block.chunks}
@@ -278,5 +278,5 @@ def _sources(chunks: list[_Chunk]) -> bytearray:
 
 
 def _by_slot(slots: bytes, values: bytes, otherwise: bytes) -> bytearray:
-    """Each value put in its slot. A table for `bytes.translate` is just that, and is built at the speed of C."""
+    """Returns each value put in its slot. A table for `bytes.translate` is just that, and is built at the speed of C."""
     return bytearray(bytes.maketrans(_EVERY_SLOT + slots, otherwise * SLOTS + values))

@@ -96,12 +96,12 @@ class GitHub:
         return PullRequest(number, head, self._checked(answer).body["merge_base_commit"]["sha"])
 
     def runs(self, workflow: str | None = None, **filters: str) -> Iterator[WorkflowRun]:
-        """Newest first. A workflow that does not exist has none."""
+        """Yields the runs, newest first. A workflow that does not exist has none."""
         for answer in self._pages(self._runs_url(workflow, **filters)):
             yield from map(_run, answer.body["workflow_runs"])
 
     def runs_of(self, sha: str) -> list[WorkflowRun]:
-        """Newest first. Bots can start so many that the cap would hide the oldest, which is the push."""
+        """Returns a commit's runs, newest first. Bots can start so many that the cap would hide the oldest, which is the push."""
         found: dict[int, WorkflowRun] = {}
         older: dict[str, str] = {}
         while True:
@@ -124,7 +124,7 @@ class GitHub:
             yield from map(_run, answer.body["workflow_runs"])
 
     def jobs(self, run_id: int, known: Mapping[str, Page]) -> tuple[list[Job], dict[str, Page]]:
-        """The jobs of every attempt, less those on `known` pages that have not changed, and the new pages."""
+        """Returns the jobs of every attempt, less those on `known` pages that have not changed, and the new pages."""
         for size in _JOB_PAGES:
             try:
                 url = self._at(f"/actions/runs/{run_id}/jobs", filter="all", per_page=size)
@@ -212,7 +212,7 @@ class GitHub:
         return answer
 
     def _refusal(self, answer: Answer) -> str:
-        """With GitHub's own message, which alone tells SSO, an allow list or a token's lifetime from a missing scope."""
+        """Returns why GitHub refused, in its own words, which alone tell SSO or an allow list from a missing scope."""
         try:
             message = " ".join(json.loads(answer.body)["message"].split())
         except (ValueError, KeyError, TypeError, AttributeError):

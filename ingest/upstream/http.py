@@ -59,7 +59,7 @@ class _Throttled(Transient):
 
 
 def retried(action: Callable[[], T], attempts: int = ATTEMPTS) -> T:
-    """Waiting out a rate limit uses up none of the attempts."""
+    """Returns the action's result, trying again after a passing failure. Waiting out a rate limit uses up none of the attempts."""
     tries_left = {Transient: attempts, _Throttled: ATTEMPTS}
 
     def backoff(error: BaseException) -> bool | float:
@@ -118,7 +118,7 @@ class Client:
         headers: Mapping[str, str] | None = None,
         follow: bool = True,
     ) -> T:
-        """`read` gets every answer but a 5xx or a rate limit."""
+        """Returns what `read` makes of the answer. It gets every answer but a 5xx or a rate limit."""
         if self._stopped.is_set():
             raise ServiceError("the request was interrupted")
         if (seconds := self._limited_until - time.monotonic()) > 0:  # another thread met a limit
@@ -169,7 +169,7 @@ class Client:
         raise _Throttled(self._service, reply.status_code, seconds, self._essential)
 
     def _seconds_to_wait(self, reply: requests.Response) -> float | None:
-        """None unless this answer is a rate limit."""
+        """Returns how long a rate limit lasts, or None if this answer is not one."""
         if reply.status_code not in (403, 429):
             return None
         after, reset = reply.headers.get("Retry-After", ""), reply.headers.get("X-RateLimit-Reset", "")

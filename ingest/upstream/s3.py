@@ -26,7 +26,7 @@ class Buckets:
         self.logs_url = _base("PARITY_LOGS_URL", "ossci-raw-job-status")
 
     def artifacts(self, run_id: int) -> list[Artifact] | None:
-        """None when the bucket cannot be listed."""
+        """Returns a run's files, or None when the bucket cannot be listed."""
         query = {"list-type": "2", "prefix": f"{self._repo}/{run_id}/"}
         found = []
         while True:
@@ -47,7 +47,7 @@ class Buckets:
             query["continuation-token"] = token
 
     def likely_artifact(self, run_id: int, attempt: int, job_id: int, stem: str) -> Artifact:
-        """Where a job would have put a zip. `stem` is its name up to the job's id."""
+        """Returns where a job would have put a zip. `stem` is its name up to the job's id."""
         name = f"{stem}_{job_id}.zip"
         return Artifact(run_id, S3, f"{self._repo}/{run_id}/{attempt}/artifact/{name}", name, job_id)
 

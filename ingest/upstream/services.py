@@ -36,7 +36,7 @@ class Services:
 
 @contextmanager
 def understood() -> Iterator[None]:
-    """Around code that picks fields out of the API's answers."""
+    """Turns a missing or mistyped field in the API's answer into a ServiceError."""
     try:
         yield
     except (KeyError, TypeError, IndexError, ValueError) as error:
