@@ -10,7 +10,6 @@ import re
 import sqlite3
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass, field
 from functools import cache, lru_cache
 from pathlib import Path
 from typing import NamedTuple
@@ -18,9 +17,11 @@ from typing import NamedTuple
 from parity.errors import ParityError
 from parity.identity import class_of, module_of, verdict_config
 from parity.ingest.parse.old_csv import OldCsv, open_old_csv
-from parity.queries import catalog
+from parity.queries import catalog, notices
+from parity.queries.answers import Answer
 from parity.queries.choosing import commits
 from parity.queries.choosing.pairings import Pairing, pairings_of
+from parity.queries.choosing.scopes import GAPS, Scope, choose
 from parity.queries.connection import Row
 from parity.queries.figures import SLOW, Tally, agree_pct
 from parity.words import (
@@ -52,6 +53,7 @@ CAUSES = {
     "only_in_csv": "the CSV has a result that no counted job gave: the scripts read other jobs",
     "different_status": "its one result differs: the scripts read other jobs, or misread an empty element",
 }
+_COLUMNS = ("cause", "gaps", "cuda_total", "points", "agree_pct", "tests")
 _STRONGEST = (ERROR, FAILED, PASSED, XFAILED, SKIPPED, MISSED)
 _ABSENT = (MISSED, UNKNOWN, "")
 Key = tuple[str, str, str, str]
@@ -78,66 +80,55 @@ class Counts(NamedTuple):
         return agree_pct(self.gaps, self.cuda_total)
 
 
-@dataclass
-class Adjustment:
-    cause: str
-    before: Counts
-    after: Counts
-    tests: list[Row]
-
-    @property
-    def points(self) -> float | None:
-        before, after = self.before.agree_pct, self.after.agree_pct
-        return None if before is None or after is None else after - before
-
-
-@dataclass
-class Reconciliation:
-    pairing: Pairing
-    theirs: Counts
-    ours: Counts
-    older_definition: Counts  # what the scripts printed before a gap needed a pass on CUDA
-    adjustments: list[Adjustment] = field(default_factory=list)
-    warnings: list[str] = field(default_factory=list)
-
-
-def lane_for(db: sqlite3.Connection, sha: str, path: Path, asked: str | None) -> str:
-    """--lane, else the one in the file's name, else the commit's only lane."""
-    lanes = commits.compared_lanes(db, sha, [asked] if asked else [])
+def _lane_for(db: sqlite3.Connection, scope: Scope, path: Path) -> str:
+    """Return the lane that was asked for, else the one in the file's name, else the commit's only lane."""
     words = re.findall(r"(?:mi|navi|gfx|rx)\d[0-9a-f]*|preview|nightly", path.name.lower())
-    if not asked and len(named := {commits.lane_name(db, word) for word in words}) == 1:
-        lanes = commits.need_lanes(db, sha, list(named))
-    if not lanes or CUDA not in commits.lanes_of(db, sha):
-        raise ParityError(f"{short(sha)} needs both cuda and a ROCm lane. Run: parity ingest {short(sha)}")
-    if len(lanes) > 1:
-        raise ParityError(f"the name of {path} does not say its lane. Give --lane, one of: {', '.join(lanes)}.")
-    return lanes[0]
+    if not scope.lanes_asked and len(named := {commits.lane_name(db, word) for word in words}) == 1:
+        return named.pop()
+    if len(scope.lanes) > 1:
+        raise ParityError(f"the name of {path} does not say its lane. Give --lane, one of: {', '.join(scope.lanes)}.")
+    return scope.lanes[0]
 
 
-def reconcile(db: sqlite3.Connection, path: Path, sha: str, lane: str) -> Reconciliation:
-    commits.need_details(db, sha)
-    (pairing,) = pairings_of(db, sha, [lane], [], None)
+def reconcile(db: sqlite3.Connection, path: Path, commit: str, lane: str | None = None) -> Answer:
+    """Return a row for each cause of difference between the AGREE % of the ROCm scripts' all-tests CSV and ours."""
+    scope = choose(db, GAPS, commit, [lane] if lane else [])
+    sha = scope.sha
+    scope = choose(db, GAPS, sha, [_lane_for(db, scope, path)])
+    (pairing,) = pairings_of(db, sha, scope.lanes, [], None)
     with open_old_csv(path) as old:
         theirs = _Theirs(old, pairing.subset)
     if not old.against_cuda or not theirs.counts.cuda_total:
         raise ParityError(f"{path} has no CUDA results, so it gives no AGREE %. Give a CSV that compares with CUDA.")
     headline = Tally(db, pairing).figures([config for config in pairing.configs if config in HEADLINE_CONFIGS])
-    result = Reconciliation(pairing, theirs.counts, Counts(headline.gaps, headline.base_total), theirs.older)
+    ours = Counts(headline.gaps, headline.base_total)
     judge, by_cause = _Judge(db, pairing, theirs.configs), defaultdict(list)
     for key, old_rows, our_rows in _differing(theirs.groups, _ours(db, pairing), _merged_files(db, sha)):
         by_cause[judge.cause(key, old_rows, our_rows)].append(_test(key, old_rows, our_rows))
-    reached = result.theirs
+    reached, adjustments = theirs.counts, []
     for cause in (cause for cause in CAUSES if cause in by_cause):
         tests = sorted(by_cause[cause], key=lambda test: (not test["gaps"], *list(test.values())[:4]))
         after = Counts(*(value + sum(test[name] for test in tests) for name, value in reached._asdict().items()))
-        result.adjustments.append(Adjustment(cause, reached, after, tests))
+        adjustments.append(_adjustment(cause, reached, after, tests))
         reached = after
-    if reached != result.ours:
+    if reached != ours:
         raise ParityError(f"the stored summary of {short(sha)} does not match its tests. Run: parity doctor")
+    said = notices.of_sides(db, scope.sides, with_cuda=True)
     stored = {url for (url,) in db.execute("select url from jobs where sha = ?", (sha,))}
     if stored and theirs.job_urls and stored.isdisjoint(theirs.job_urls):
-        result.warnings.append(f"no job in {path} ran on {short(sha)}. Check that the CSV is of this commit.")
-    return result
+        warning = f"no job in {path} ran on {short(sha)}. Check that the CSV is of this commit."
+        said.append(notices.Notice(notices.NoticeKind.WARNING, warning))
+    # The older definition is what the scripts printed before a gap needed a pass on CUDA.
+    standings = {"theirs": theirs.counts, "theirs_by_older_definition": theirs.older, "ours": ours}
+    summary: Row = {"sha": sha, "lane": pairing.lane}
+    summary |= {name: counts._asdict() | {"agree_pct": counts.agree_pct} for name, counts in standings.items()}
+    return Answer(adjustments, _COLUMNS, said, commits.commit(db, sha), summary)
+
+
+def _adjustment(cause: str, before: Counts, after: Counts, tests: list[Row]) -> Row:
+    points = None if before.agree_pct is None or after.agree_pct is None else after.agree_pct - before.agree_pct
+    values = (cause, after.gaps - before.gaps, after.cuda_total - before.cuda_total, points, after.agree_pct, tests)
+    return dict(zip(_COLUMNS, values, strict=True))
 
 
 class _Theirs:

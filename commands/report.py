@@ -8,14 +8,10 @@ from typing import Annotated
 
 import typer
 
-from parity import terminal
-from parity.commands.options import DEFAULT_DB, CommitArgument, Configs, Db, FormatOption, Lanes, Panel, conclude
+from parity.commands.options import DEFAULT_DB, CommitArgument, Configs, Db, FormatOption, Lanes, Panel, show
 from parity.ingest.database import reading
-from parity.queries import notices
 from parity.queries.choosing import commits
-from parity.queries.choosing.commits import Side
-from parity.reports.formats import Format, print_json
-from parity.reports.headline import heading
+from parity.reports.formats import Format
 
 app = typer.Typer()
 
@@ -49,21 +45,22 @@ def report(
     format: FormatOption = Format.TABLE,
     db: Db = DEFAULT_DB,
 ) -> None:
-    """Show how each lane compares with CUDA: AGREE %, failures, flaky tests and running times."""
+    """Show how each lane compares with CUDA: AGREE %, failures and flaky tests."""
     if not out and (previous or legacy_headers):
         raise typer.BadParameter("--previous and --legacy-headers change the CSVs, so give --out DIR too")
     from parity.queries.reporting.lane_reports import report_of
-    from parity.reports.report_files import write_report
-    from parity.reports.report_printing import print_report
+    from parity.reports.report import document_of
+    from parity.reports.summary import MAX_BYTES, summary_of
+    from parity.reports.summary_files import write_report
 
     with reading(db) as connection:
         result = report_of(connection, commit, lane or (), config or (), against)
         earlier = commits.resolve(connection, previous, lane or ()) if previous else None
         written = write_report(connection, out, result, previous=earlier, legacy_headers=legacy_headers) if out else []
-    print_report(result, format)
+    document = document_of(result) if format == Format.TABLE else summary_of(result)
     if written:
-        terminal.note(f"wrote to {out}: {', '.join(path.name for path in written)}")
-    conclude(result.notices)
+        document.notes = [f"wrote to {out}: {', '.join(path.name for path in written)}"]
+    show(document, format, MAX_BYTES)
 
 
 @app.command(rich_help_panel=Panel.COMPARE)
@@ -81,17 +78,11 @@ def digest(
 ) -> None:
     """Write the weekly report: how each lane moved and why, ROCm's own failures, owners and overdue reviews."""
     from parity.queries.reporting.digest import digest_of
-    from parity.queries.reporting.digest_rows import answer_of
-    from parity.reports.digest_printing import html_of, markdown_of
+    from parity.reports.digest import MAX_BYTES, document_of
 
     with reading(db) as connection:
         result = digest_of(connection, commit, since, lane or ())
-    if format == DigestFormat.JSON:
-        answer = answer_of(result)
-        print_json({"lanes": answer} | answer.summary)
-    else:
-        print(html_of(result) if format == DigestFormat.HTML else markdown_of(result), end="")
-    conclude(result.notices)
+    show(document_of(result), format, MAX_BYTES.get(format))
 
 
 @app.command(rich_help_panel=Panel.COMPARE)
@@ -105,16 +96,9 @@ def reconcile(
     db: Db = DEFAULT_DB,
 ) -> None:
     """Account for the difference between the ROCm scripts' AGREE % and this one, test by test."""
-    from parity.api import reconciliation as reconciling
-    from parity.reports.reconcile import print_reconciliation
+    from parity.api import reconciliation
+    from parity.reports.reconcile import document_of
 
     with reading(db) as connection:
-        sha = commits.resolve(connection, commit, [lane] if lane else [])
-        lane = reconciling.lane_for(connection, sha, old, lane)
-        result = reconciling.reconcile(connection, old, sha, lane)
-        title = heading(commits.commit(connection, sha))
-        if format == Format.CSV:
-            terminal.note(f"{lane} on {title}")
-        print_reconciliation(result, title, format)
-        said = notices.of_sides(connection, [Side(sha, lane)], with_cuda=True)
-    conclude([*said, *(notices.Notice(notices.NoticeKind.WARNING, warning) for warning in result.warnings)])
+        answer = reconciliation.reconcile(connection, old, commit, lane)
+    show(document_of(answer), format)

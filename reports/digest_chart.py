@@ -4,25 +4,15 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from datetime import datetime
-from typing import NamedTuple
 
 from parity.queries.connection import Row
+from parity.reports.document import Chart
 
 WIDTH, HEIGHT = 200, 48
 _MARGIN = 5
 _BARS = "▁▂▃▄▅▆▇█"
 _MOST_BARS = 12
 _LEAST_SPAN = 0.1  # points of AGREE %, so that a few tests do not look like a cliff
-
-
-class Chart(NamedTuple):
-    places: list[
-        tuple[float, float]
-    ]  # of the least that UNKNOWN tests allow, so that losing tests never lifts the line
-    tops: list[float]  # of the most
-    period_start: float  # where the digest's own period begins
-    caption: list[str]  # phrases, between which a line may break
-    bars: str
 
 
 def chart_of(trend: Sequence[Row], since_sha: str | None) -> Chart | None:
@@ -39,7 +29,7 @@ def chart_of(trend: Sequence[Row], since_sha: str | None) -> Chart | None:
     caption = ["one commit so far" if len(trend) == 1 else f"low {min(values):.2f}, high {max(values):.2f}"]
     if is_dated and len(trend) > 1:
         caption.append(f"since {times[0].day} {times[0]:%b}")
-    return Chart(places, down[count:], start, caption, _bars(heights[:count]))
+    return Chart(places, down[count:], start, caption, _bars(heights[:count]), (WIDTH, HEIGHT))
 
 
 def _shares(values: Sequence[float], least_span: float) -> list[float]:

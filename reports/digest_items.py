@@ -1,12 +1,11 @@
-"""The parts that a digest is made of, and the words for one entry of its lists."""
+"""The words for one entry of a digest's lists."""
 
 from __future__ import annotations
 
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass, field
-from typing import NamedTuple
 
 from parity.queries.connection import Row
+from parity.reports.document import Item
 from parity.reports.formats import clipped, node_id
 from parity.words import PASSED, plural
 
@@ -16,31 +15,8 @@ _LONGEST_SENTENCE = 600
 _NAMES_SHOWN = 2
 
 
-class Item(NamedTuple):
-    title: str
-    badge: str = ""  # goes before the title: a count, or "new"
-    details: Sequence[str] = ()
-    url: str | None = None
-    is_code: bool = False
-
-
-@dataclass
-class Section:
-    title: str
-    text: list[str] = field(default_factory=list)
-    table: list[list[str]] = field(default_factory=list)  # headings, then rows: a label and a figure for each lane
-    items: list[Item] = field(default_factory=list)
-    command: str = "--format json"  # what lists every item
-    rest: str = ""  # says how many items were left out
-    parts: list[Section] = field(default_factory=list)
-
-    @property
-    def is_prose(self) -> bool:
-        return bool(self.items) and not any(item.badge or item.details for item in self.items)
-
-
 def group_item(group: Row, facts: Sequence[str], with_lanes: bool) -> Item:
-    """A group of gaps, with its commonest message."""
+    """Return a group of gaps, with its commonest message."""
     message, *others = (group["by"] != "message" and group["messages"]) or [""]
     example = _first_line(message) + (f" (and {plural(len(others), 'other message')})" if others else "")
     lanes = (lane if tests == group["tests"] else f"{lane} ({tests:,})" for lane, tests in group["lanes"].items())
@@ -50,9 +26,11 @@ def group_item(group: Row, facts: Sequence[str], with_lanes: bool) -> Item:
 
 
 def group_in_brief(group: Row) -> str:
-    """For a manager, to whom a reason says more than a line of source."""
-    reason = f" ({names(group['reasons'], counted=False)})" if group["reasons"] else ""
-    return f"{plural(group['tests'], 'test')} in {names(group['files'], counted=False)}{reason}"
+    """Return a group's size, its site or else its message, and its owners."""
+    message = next((_first_line(message) for message in group["messages"]), "")
+    what = f"at {_label(group)}" if group["by"] == "site" else f"in {names(group['files'], counted=False)}"
+    said = f' ("{message}")' if message and group["by"] != "site" else ""
+    return f"{plural(group['tests'], 'test')} {what}{said}, {owners_of(group)}"
 
 
 def failure_item(failure: Row) -> Item:
@@ -62,12 +40,12 @@ def failure_item(failure: Row) -> Item:
     return Item(name, "new" if failure["new"] else "", details, failure["job_url"], is_code=True)
 
 
-def sentence_items(lines: Iterable[str]) -> list[Item]:
-    return [Item(clipped(line, _LONGEST_SENTENCE)) for line in dict.fromkeys(lines)]
+def sentences(lines: Iterable[str]) -> list[str]:
+    return [clipped(line, _LONGEST_SENTENCE) for line in dict.fromkeys(lines)]
 
 
 def owners_of(group: Row) -> str:
-    """With counts, if they do not own the whole group."""
+    """Return who owns a group, with counts if they do not own the whole group."""
     owners = group["assignees"]
     if not owners:
         return "no owner"
@@ -75,11 +53,11 @@ def owners_of(group: Row) -> str:
     return f"owned by {names(owners | {'nobody': rest} if rest > 0 else owners)}"
 
 
-def names(counts: Mapping[str, int], separator: str = ", ", counted: bool = True) -> str:
-    """The first few, with their counts if there are several."""
+def names(counts: Mapping[str, int], separator: str = ", ", counted: bool = True, most: int = _NAMES_SHOWN) -> str:
+    """Return the first few names, with their counts if there are several."""
     shown = [
         clipped(name, _LONGEST_MESSAGE) + (f" ({tests:,})" if counted and len(counts) > 1 else "")
-        for name, tests in list(counts.items())[:_NAMES_SHOWN]
+        for name, tests in list(counts.items())[:most]
     ]
     return separator.join(shown) + (f" and {len(counts) - len(shown):,} more" if len(counts) > len(shown) else "")
 

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import sqlite3
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from itertools import islice
 from pathlib import Path
 
@@ -13,13 +14,15 @@ from parity.queries import notices
 from parity.queries.choosing import commits, missing_lanes
 from parity.queries.connection import Row, rows
 from parity.queries.reporting.digest import DEFAULT_PERIOD, digest_from
-from parity.queries.reporting.lane_reports import gather
-from parity.reports.digest_items import Item
-from parity.reports.digest_printing import html_of
+from parity.queries.reporting.lane_reports import report_of
+from parity.reports.digest import document_of
+from parity.reports.document import Item, Items, Section
 from parity.reports.edited import keeping_edits
 from parity.reports.headline import evidence_text, heading, lane_text
+from parity.reports.to_html import html_of
 from parity.words import CUDA
 
+PAGE = "report.html"  # in each commit's folder
 _LINKS = 500  # about a week of main
 
 
@@ -27,26 +30,29 @@ def write_index(db: sqlite3.Connection, folder: Path, branch: str, lanes: Sequen
     """Yields a line if the page changed, or could not be made."""
     history = db.execute("select sha from commits where branch = ? order by position desc", (branch,))
     # A commit whose build failed has no report, and must not just drop out of the list.
-    listed = list(islice((sha for (sha,) in history if _has_report(folder, sha) or _unbuilt(db, sha, lanes)), _LINKS))
-    if not (reported := [sha for sha in listed if _has_report(folder, sha)]):
+    listed = list(islice((sha for (sha,) in history if _report_link(folder, sha) or _unbuilt(db, sha, lanes)), _LINKS))
+    if not (reported := [sha for sha in listed if _report_link(folder, sha)]):
         return
     path, sha = folder / "index.html", commits.newest_sound(db, lanes, branch=branch) or reported[0]
     try:
-        report = gather(db, sha, lanes)
+        report = report_of(db, sha, lanes)
         report.notices += notices.of_choice(db, "latest", sha, lanes)
-        digest = digest_from(db, report, DEFAULT_PERIOD, other_lanes=True)
+        digest = digest_from(db, report, DEFAULT_PERIOD, is_latest=True)
     except ParityError as error:
         yield f"{path} was not written, as {error}"
         return
-    page = html_of(digest, [_link(db, folder, commits.commit(db, each), lanes) for each in listed])
+    document = document_of(digest)
+    links = Items([_link(db, folder, commits.commit(db, each), lanes) for each in listed], limit=None)
+    page = html_of(replace(document, layout=[*document.layout, Section("Reports", [links])]))
     if not (path.is_file() and path.read_bytes() == page.encode(errors="backslashreplace")):
         with keeping_edits(folder, [path.name]), replacing_text(path) as file:
             file.write(page)
         yield f"updated {path}"
 
 
-def _has_report(folder: Path, sha: str) -> bool:
-    return (folder / sha / "summary.md").is_file()
+def _report_link(folder: Path, sha: str) -> str | None:
+    """Return the address of a commit's report. One that an earlier release wrote has no page."""
+    return next((f"{sha}/{name}" for name in (PAGE, "summary.md") if (folder / sha / name).is_file()), None)
 
 
 def _unbuilt(db: sqlite3.Connection, sha: str, lanes: Sequence[str]) -> dict[str, str]:
@@ -57,5 +63,8 @@ def _link(db: sqlite3.Connection, folder: Path, commit: Row, lanes: Sequence[str
     found = rows(db, "select * from lanes where sha = :sha and vendor = 'amd' order by lane", sha=commit["sha"])
     figures = [f"{row['lane']} {lane_text(row)}" for row in found if not lanes or row["lane"] in lanes]
     evidence = evidence_text(commit, _unbuilt(db, commit["sha"], lanes), "" if commit["complete"] else "incomplete")
-    url = f"{commit['sha']}/summary.md" if _has_report(folder, commit["sha"]) else None
-    return Item(heading(commit), details=[" · ".join(filter(None, (*figures, evidence)))], url=url)
+    return Item(
+        heading(commit),
+        details=[" · ".join(filter(None, (*figures, evidence)))],
+        url=_report_link(folder, commit["sha"]),
+    )

@@ -16,7 +16,7 @@ from parity.queries.reporting.all_tests import TRIAGE_FIELDS, ClassTests, ClassV
 from parity.queries.reporting.lane_reports import LaneReport
 from parity.queries.reporting.report_lists import job_urls
 from parity.reports.formats import write_csv
-from parity.reports.report_sections import full_message
+from parity.reports.summary import full_message
 from parity.words import MISSED, PASSED, SKIPPED
 
 _RAN, _BASE_RAN = "ran", "base ran"

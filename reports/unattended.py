@@ -14,9 +14,9 @@ from parity.files import replacing
 from parity.ingest.hold_back import Decision, HoldBack
 from parity.queries.connection import rows, setting
 from parity.queries.notices import absent_lanes
-from parity.queries.reporting.lane_reports import gather
-from parity.reports.index_page import write_index
-from parity.reports.report_files import write_report
+from parity.queries.reporting.lane_reports import report_of
+from parity.reports.index_page import PAGE, write_index
+from parity.reports.summary_files import write_report
 from parity.words import short
 
 _STAMP = ".made-from"
@@ -51,17 +51,17 @@ class ReportFolder:
     def _write(self, db: sqlite3.Connection, sha: str, decision: Decision) -> Iterator[str]:
         folder, made_from = self.path / sha, self._made_from(db, sha, decision)
         stamp, existed = folder / _STAMP, (folder / "summary.md").is_file()
-        if existed and stamp.is_file() and stamp.read_bytes() == made_from:
+        if existed and (folder / PAGE).is_file() and stamp.is_file() and stamp.read_bytes() == made_from:
             return
         try:
-            report = gather(db, sha, decision.lanes, self.configs)
+            report = report_of(db, sha, decision.lanes, self.configs)
         except ParityError as error:
             yield f"{short(sha)}: no report, as {error}"
             return
         report.notes += [f"{lane}: still running, so left out for now." for lane in decision.unfinished]
         if not self.lanes:
             report.absent = absent_lanes(db, sha)
-        write_report(db, folder, report, lane_csvs=self.all_tests)
+        write_report(db, folder, report, lane_csvs=self.all_tests, page=PAGE)
         with replacing(stamp) as draft:  # last, so that a report that was cut short is written again
             draft.write_bytes(made_from)
         verb = "rewrote" if existed else "wrote"

@@ -6,6 +6,7 @@ import json
 import sqlite3
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from datetime import UTC, datetime, timedelta
 
 from parity.errors import NotFound, Unanswerable
 from parity.queries import ledger, moves
@@ -14,11 +15,12 @@ from parity.queries.choosing.commits import Side
 from parity.queries.connection import Row, rows, saved_rows
 from parity.queries.notices import Notice, NoticeKind
 from parity.queries.reporting.digest_period import Period
-from parity.queries.reporting.lane_reports import LaneReport, Report, gather, report_of
+from parity.queries.reporting.lane_reports import LaneReport, Report, report_of
 from parity.queries.reporting.report_lists import TEST, key_of
 from parity.words import RED, UNKNOWN, short
 
 DEFAULT_PERIOD = "7d"
+_STALE_AFTER = timedelta(days=2)
 # These change what can be seen of a gap, so it neither opened nor closed.
 UNCERTAIN_CAUSES = ("evidence_regained", "evidence_lost", "four_gpu_run")
 _GAPS = f"""
@@ -63,6 +65,7 @@ class Digest:
     report: Report  # of the commit that was asked for
     lanes: list[LaneDigest]
     notices: list[Notice]
+    stale: str | None  # why it is not of today, though the newest was asked for
 
     @property
     def lost(self) -> list[str]:
@@ -73,19 +76,19 @@ def digest_of(
     db: sqlite3.Connection, commit: str = "latest", since: str = DEFAULT_PERIOD, lanes: Sequence[str] = ()
 ) -> Digest:
     """`since` is a length of time or a COMMIT. Under `latest`, a lane that runs less often comes from its own newest."""
-    return digest_from(db, report_of(db, commit, lanes), since, other_lanes=commit.lower() == "latest")
+    return digest_from(db, report_of(db, commit, lanes), since, is_latest=commit.lower() == "latest")
 
 
-def digest_from(db: sqlite3.Connection, report: Report, since: str, other_lanes: bool) -> Digest:
-    """`other_lanes` adds those that the report's commit lacks, if they have a sound commit in the period."""
+def digest_from(db: sqlite3.Connection, report: Report, since: str, is_latest: bool) -> Digest:
+    """Return a report's digest. `is_latest` adds the lanes that its commit lacks, if they were sound in the period."""
     commits.need_details(db, report.sha)
     if not report.two_sided:
         lanes = ", ".join(commits.lanes_of(db, report.sha))
         raise Unanswerable(f"a digest compares other lanes with cuda. {short(report.sha)} has the lanes: {lanes}.")
     period, reports, said = Period(db, report.commit, since), [report], list(report.notices)
     for absent in report.absent:
-        if other_lanes and not absent.incomplete and absent.lane and absent.sha and period.includes(absent.sha):
-            reports.append(gather(db, absent.sha, [absent.lane]))
+        if is_latest and not absent.incomplete and absent.lane and absent.sha and period.includes(absent.sha):
+            reports.append(report_of(db, absent.sha, [absent.lane]))
             said += reports[-1].notices
             if missing_lanes.cause(db, report.sha, absent.lane):
                 said.append(absent)
@@ -97,7 +100,19 @@ def digest_from(db: sqlite3.Connection, report: Report, since: str, other_lanes:
     for why in dict.fromkeys(lane.why_no_changes for lane in found if lane.why_no_changes):
         names = ", ".join(lane.lane for lane in found if lane.why_no_changes == why)
         said.append(Notice(NoticeKind.WARNING, f"{names}: what opened and closed is not known. {why}", report.sha))
-    return Digest(report, found, _once_each(said))
+    return Digest(report, found, _once_each(said), _staleness(report) if is_latest else None)
+
+
+def _staleness(report: Report) -> str | None:
+    """Return why a digest of the newest sound commit is out of date, or None if it is not."""
+    if not (landed := report.commit["committed_at"]):
+        return None
+    age = datetime.now(UTC) - datetime.fromisoformat(landed)
+    if age < _STALE_AFTER:
+        return None
+    passed_over = any(notice.kind in (NoticeKind.PASSED_OVER, NoticeKind.NEWER) for notice in report.notices)
+    why = "No newer commit is sound for these lanes." if passed_over else "No newer commit is stored. Run: parity sync"
+    return f"This digest is stale: its commit is {age.days} days old. {why}"
 
 
 def _lane_digest(db: sqlite3.Connection, period: Period, commit: Row, report: LaneReport) -> LaneDigest:

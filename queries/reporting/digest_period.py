@@ -11,6 +11,7 @@ from parity.queries.choosing import commits
 from parity.queries.choosing.baselines import baseline
 from parity.queries.choosing.commits import Side
 from parity.queries.connection import Row, rows
+from parity.queries.reporting.report_rows import agree_row
 from parity.queries.trend import has_point, trend
 from parity.words import POSITIONS_PER_SECOND, short
 
@@ -69,7 +70,7 @@ class Period:
         last = ends[-1]
 
         def is_drawn(row: Row) -> bool:
-            return has_point(row) and row["configs"] == last["configs"]
+            return has_point(row) and _configs(row) >= _configs(last)
 
         chosen = {row["sha"]: row for row in ends if is_drawn(row)}
         if end := last["position"]:
@@ -79,7 +80,13 @@ class Period:
             newest_of_each_step = {(end - row["position"]) // step: row for row in drawn}
             chosen |= {row["sha"]: row for row in newest_of_each_step.values()}
         points = sorted(chosen.values(), key=lambda row: (row["sha"] == side.sha, row["position"] or 0))
-        return [{key: row[key] for key in _POINT} for row in points]
+        for row in points:
+            if row["configs"] != last["configs"]:  # it has more, so its stored figure is no like for like
+                figures = moves.figures_in(
+                    self._db, side._replace(sha=row["sha"]), moves.shared_configs(self._db, side, side)
+                )
+                row |= agree_row(figures)
+        return [{key: row[key] for key in _POINT} for row in points if has_point(row)]
 
     def _history(self, side: Side, start: int | None) -> list[Row]:
         """Return the lane's rows of the trend, each with its `position`, from a position up to the side's own."""
@@ -91,3 +98,7 @@ class Period:
             for row in trend(self._db, commit["branch"], len(positions), side.lane)
         )
         return [row for row in found if row["position"] <= commit["position"]]
+
+
+def _configs(row: Row) -> set[str]:
+    return set((row["configs"] or "").split(","))

@@ -18,6 +18,7 @@ from parity.words import RED, UNKNOWN
 
 # What a gap is grouped by: the first of these that it has
 _GROUPINGS = {"site": "site", "reason": "skip_reason", "message": "masked_message", "file": "test_file"}
+_SAYS_NOTHING = ("reason", "Misc")  # the skip rules' catch-all
 _REVIEW = ("review_by", "assignee", "ticket", "state")
 
 
@@ -30,6 +31,7 @@ def answer_of(digest: Digest) -> Answer:
         **{key: report.commit[key] for key in ("sha", "branch", "committed_at", "title")},
         "complete": not digest.lost,
         "lost": digest.lost,
+        "stale": digest.stale,
         "notes": [notice.text for notice in digest.notices if not notice.incomplete],
         "opened_groups": _groups(opened),
         "closed_groups": _groups(closed),
@@ -87,7 +89,8 @@ def _tests_by(found: Sequence[Row], column: str) -> dict[str, int]:
 
 
 def _label(gap: Row) -> tuple[str, str]:
-    return next(((by, gap[column]) for by, column in _GROUPINGS.items() if gap[column]), ("file", ""))
+    labels = ((by, gap[column]) for by, column in _GROUPINGS.items() if gap[column])
+    return next((label for label in labels if label != _SAYS_NOTHING), ("file", ""))
 
 
 def _group(gaps: Sequence[Row]) -> Row:

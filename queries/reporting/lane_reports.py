@@ -3,14 +3,14 @@
 from __future__ import annotations
 
 import sqlite3
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 
-from parity.errors import Unanswerable
 from parity.queries import losses, moves, notices
-from parity.queries.choosing import commits, missing_lanes
+from parity.queries.choosing import commits
 from parity.queries.choosing.commits import Side
-from parity.queries.choosing.pairings import Pairing, baseline, pairings_of, sha8
+from parity.queries.choosing.pairings import Pairing, sha8
+from parity.queries.choosing.scopes import REPORT, Scope, choose
 from parity.queries.connection import Row, repository
 from parity.queries.figures import Figures, Tally
 from parity.queries.gaps import untested
@@ -118,60 +118,44 @@ def report_of(
     configs: Sequence[str] = (),
     against: str | None = None,
 ) -> Report:
-    """The report that a user asks for. `commit` and `against` are each COMMIT or COMMIT@lane."""
-    sha, lane = commits.resolve_side(db, commit, lanes)
-    lanes = [lane] if lane else lanes
-    configs = commits.config_names(db, configs)
-    report = gather(db, sha, lanes, configs, baseline(db, against, sha, lanes) if against else None)
-    report.notices += notices.of_choice(db, commit, sha, lanes)
-    reported = {config for each in report.lanes for config in each.pairing.own_configs}
-    if missing := [config for config in configs if config not in reported]:
-        report.notices.append(Notice(NoticeKind.WARNING, f"{short(sha)} has no config {' or '.join(missing)}.", sha))
-    return report
-
-
-def gather(
-    db: sqlite3.Connection,
-    sha: str,
-    lanes: Sequence[str] = (),
-    configs: Sequence[str] = (),
-    against: Side | None = None,
-) -> Report:
-    """The report of a stored commit. Raises ParityError when it has none of these lanes or configs."""
-    commit, stored = commits.commit(db, sha), commits.lanes_of(db, sha)
-    asked = list(dict.fromkeys(commits.lane_name(db, lane) for lane in lanes))
-    present = [lane for lane in asked if lane in stored]
-    absent = notices.absent_lanes(db, sha, asked)
-    if not stored or (asked and not present):
-        if asked and absent[0].sha:
-            raise Unanswerable(absent[0].text)
-        commits.need_lanes(db, sha, asked)
-        step = missing_lanes.cause(db, sha) or f"Run: parity ingest {short(sha)}"
-        raise Unanswerable(f"{short(sha)} has no test results. {step}")
-    reports = [_lane_report(db, commit, pairing) for pairing in pairings_of(db, sha, present, configs, against)]
+    """Return the report of a commit. `commit` and `against` are each COMMIT or COMMIT@lane."""
+    scope = choose(db, REPORT, commit, lanes, configs, against)
+    sha, base, row = scope.sha, scope.base, commits.commit(db, scope.sha)
+    reports = [_lane_report(db, row, pairing) for pairing in scope.pairings]
+    absent = notices.absent_lanes(db, sha, scope.asked)
     shown = {report.lane for report in reports}
-    unpaired = [lane for lane in present or stored if lane not in shown and lane != CUDA and (sha, lane) != against]
-    said = [notice for notice in absent if notice.incomplete]
-    if asked:
-        said += [Notice(NoticeKind.NOT_COMPARED, f"{against} has no lane {lane} to compare with.") for lane in unpaired]
-    for each in (sha, against.sha) if against else (sha,):
-        # A pruned commit keeps its figures, and the report's notes say what is gone.
-        said += [notice for notice in notices.of_commit(db, each, present) if notice.kind != NoticeKind.PRUNED]
-    said += notices.of_losses(loss for report in reports for loss in report.losses if loss["expected"])
-    for pairing in (report.pairing for report in reports):
-        if pairing.base:
-            said += notices.of_losses(losses.unshared(db, pairing.side, pairing.base, pairing.configs))
-    can_tell = reports[0].pairing.with_cuda and not commit["pruned"]
+    unpaired = [lane for lane in scope.lanes if lane not in shown and lane != CUDA and (sha, lane) != base]
+    can_tell = reports[0].pairing.with_cuda and not row["pruned"]
     return Report(
-        commit,
+        row,
         repository(db),
-        commits.commit(db, against.sha) if against else None,
+        commits.commit(db, base.sha) if base else None,
         reports,
         absent,
-        unpaired=[] if asked else unpaired,
-        notices=list(dict.fromkeys(said)),
-        skipped_everywhere=untested.count_skipped_everywhere(db, sha, configs) if can_tell else None,
+        unpaired=[] if scope.lanes_asked else unpaired,
+        notices=list(
+            dict.fromkeys([*(each for each in absent if each.incomplete), *_notices(db, scope, reports, unpaired)])
+        ),
+        skipped_everywhere=untested.count_skipped_everywhere(db, sha, scope.configs) if can_tell else None,
     )
+
+
+def _notices(db: sqlite3.Connection, scope: Scope, reports: list[LaneReport], unpaired: list[str]) -> Iterator[Notice]:
+    """Yield what makes the report incomplete, then what else must be said of its scope."""
+    for lane in unpaired if scope.lanes_asked else ():
+        yield Notice(NoticeKind.NOT_COMPARED, f"{scope.base} has no lane {lane} to compare with.")
+    for sha in (scope.sha, scope.base.sha) if scope.base else (scope.sha,):
+        # A pruned commit keeps its figures, and the report's notes say what is gone.
+        of_commit = notices.of_commit(db, sha, scope.lanes if scope.lanes_asked else ())
+        yield from (notice for notice in of_commit if notice.kind != NoticeKind.PRUNED)
+    yield from notices.of_losses(loss for report in reports for loss in report.losses if loss["expected"])
+    for pairing in scope.pairings:
+        if pairing.base:
+            yield from notices.of_losses(losses.unshared(db, pairing.side, pairing.base, pairing.configs))
+    yield from notices.of_names(db, scope)
+    reported = {config for pairing in scope.pairings for config in pairing.own_configs}
+    if missing := [config for config in scope.configs if config not in reported]:
+        yield Notice(NoticeKind.WARNING, f"{short(scope.sha)} has no config {' or '.join(missing)}.", scope.sha)
 
 
 def _lane_report(db: sqlite3.Connection, commit: Row, pairing: Pairing) -> LaneReport:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import shlex
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Iterable, Iterator
 
 from parity.kinds import LossKind
 from parity.queries.choosing.commits import Side
@@ -19,7 +19,7 @@ def notes_of(report: Report) -> list[str]:
     if not report.two_sided:
         notes.append(f"Nothing is compared: {_why_alone(report)}. To name a baseline, give --against COMMIT@lane.")
     for say in (_not_compared, _shown_apart, _left_out_on_purpose, _unchecked, _four_gpu, _excluded, _ties):
-        notes += _by_lane(report.lanes, say)
+        notes += by_sentence((lane.lane, sentence) for lane in report.lanes for sentence in say(lane))
     notes += [f"{lane}: not compared, as the baseline lacks this lane." for lane in report.unpaired]
     notes += [notice.text for notice in report.absent if not notice.incomplete]
     for pairing in (lane.pairing for lane in report.lanes if report.base_commit):
@@ -28,17 +28,26 @@ def notes_of(report: Report) -> list[str]:
     return notes
 
 
+def untested_lines(report: Report) -> Iterator[str]:
+    """Yield a sentence on the coverage that is lost though it is no gap, if there is any."""
+    parts = [f"{plural(count, 'test')} skipped on every lane"] if (count := report.skipped_everywhere) else []
+    if xfailed := [f"{lane.xfailed:,} on {lane.lane}" for lane in report.lanes if lane.xfailed]:
+        parts.append(f"tests that pass on CUDA but are xfailed ({', '.join(xfailed)})")
+    if parts:
+        command = "" if report.commit["pruned"] else f" Run: parity gaps {shlex.quote(short(report.sha))} --untested"
+        yield f"Untested, and not counted as gaps: {', and '.join(parts)}.{command}"
+
+
 def _why_alone(report: Report) -> str:
     return "cuda is the only lane here" if report.lanes[0].lane == CUDA else f"{short(report.sha)} has no cuda results"
 
 
-def _by_lane(lanes: Iterable[LaneReport], say: Callable[[LaneReport], Iterator[str]]) -> list[str]:
-    """What holds for several lanes is said once."""
-    said = defaultdict(list)
-    for lane in lanes:
-        for sentence in dict.fromkeys(say(lane)):
-            said[sentence].append(lane.lane)
-    return [f"{', '.join(names)}: {sentence}" for sentence, names in said.items()]
+def by_sentence(said: Iterable[tuple[str, str]]) -> list[str]:
+    """Return each sentence once, after the names of the lanes that it is said of."""
+    lanes = defaultdict(list)
+    for lane, sentence in dict.fromkeys(said):
+        lanes[sentence].append(lane)
+    return [f"{', '.join(names)}: {sentence}" for sentence, names in lanes.items()]
 
 
 def _base(lane: LaneReport) -> str:

@@ -116,7 +116,7 @@ def test_the_index_page_is_the_digest_with_a_link_to_each_report(parity, world):
     assert "index.html" in sync(parity)
     page = (parity.folder / "reports/index.html").read_text(encoding="utf-8")
     assert "<svg" in page and "87.50%" in page
-    assert re.findall(r'href="(\w+)/summary.md"', page) == [run.commit.sha for run in reversed(runs)]
+    assert re.findall(r'href="(\w+)/report.html"', page) == [run.commit.sha for run in reversed(runs)]
     assert "index.html" not in sync(parity)
     parity.run("triage", "set", "*test_a1", "--assignee", "the-linalg-team")
     sync(parity)
@@ -129,7 +129,7 @@ def test_options(parity, world):
     assert not (parity.folder / "reports").exists()
     sync(parity)
     folder = parity.folder / "reports" / run.commit.sha
-    assert {path.name for path in folder.glob("[!.]*")} == {"summary.md", "summary.csv"}
+    assert {path.name for path in folder.glob("[!.]*")} == {"summary.md", "summary.csv", "report.html"}
     sync(parity, "--all-tests")
     assert (folder / "all_tests_status_mi350.csv").exists()
     parity.run("sync", "--reports", "reports", "--max-wait", "soon", status=2)

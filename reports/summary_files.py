@@ -5,7 +5,6 @@ from __future__ import annotations
 import sqlite3
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack
-from functools import partial
 from pathlib import Path
 from typing import TextIO
 
@@ -14,9 +13,12 @@ from parity.files import replacing_text
 from parity.queries.choosing import commits
 from parity.queries.reporting.lane_reports import Report
 from parity.reports.edited import keeping_edits
+from parity.reports.formats import write_rows
 from parity.reports.lane_csvs import LaneCsvs
-from parity.reports.report_markdown import markdown_of
-from parity.reports.report_printing import write_summary_csv
+from parity.reports.report import document_of
+from parity.reports.summary import MAX_BYTES, summary_of
+from parity.reports.to_html import html_of
+from parity.reports.to_markdown import markdown_of
 
 Writer = Callable[[TextIO], object]
 
@@ -28,12 +30,16 @@ def write_report(
     lane_csvs: bool = True,
     previous: str | None = None,
     legacy_headers: bool = False,
+    page: str | None = None,
 ) -> list[Path]:
-    """No file is replaced until all of them are written, so that a failure does not leave parts of two reports."""
+    """Write the files, with an HTML `page` if one is named, and return their paths. None is replaced until all are written."""
+    summary = summary_of(report)
     writers: dict[str, Writer] = {
-        "summary.md": lambda file: file.write(markdown_of(report)),
-        "summary.csv": partial(write_summary_csv, report=report),
+        "summary.md": lambda file: file.write(markdown_of(summary, MAX_BYTES)),
+        "summary.csv": lambda file: write_rows(file, summary.csv),
     }
+    if page:
+        writers[page] = lambda file: file.write(html_of(document_of(report), MAX_BYTES))
     if lane_csvs:
         writers.update(_lane_writers(db, report, previous, legacy_headers))
     if folder.exists() and not folder.is_dir():

@@ -1,68 +1,82 @@
-"""What a digest says, in words. Markdown and HTML lay out the same content."""
+"""A digest as a document."""
 
 from __future__ import annotations
 
 import shlex
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from datetime import datetime
 from itertools import product
-from typing import NamedTuple
 
+from parity.queries.answers import Answer
 from parity.queries.connection import Row
 from parity.queries.ledger import CAUSES, Ledger
 from parity.queries.notices import NoticeKind
 from parity.queries.reporting.digest import UNCERTAIN_CAUSES, Digest, LaneDigest
 from parity.queries.reporting.digest_rows import all_failures, answer_of, is_its_own
 from parity.queries.reporting.report_lists import key_of
+from parity.queries.reporting.report_notes import by_sentence, untested_lines
+from parity.reports.digest_chart import chart_of
 from parity.reports.digest_items import (
     LONGEST_NAME,
-    Item,
-    Section,
     failure_item,
     group_in_brief,
     group_item,
     names,
     owners_of,
-    sentence_items,
+    sentences,
+)
+from parity.reports.document import (
+    Alert,
+    Block,
+    Document,
+    Item,
+    Items,
+    Paragraph,
+    Score,
+    Scores,
+    Section,
+    Sections,
+    Table,
+    Tone,
 )
 from parity.reports.formats import clipped
 from parity.reports.headline import heading
-from parity.reports.report_figures import headline_text
-from parity.reports.report_sections import untested_lines
+from parity.reports.report import NOT_KNOWN, headline_text
 from parity.words import HEADLINE_CONFIGS, RED, UNKNOWN, plural, short
 
-_NOT_KNOWN = "n/a"
+# A GitHub comment holds 65,536 characters, and a workflow may add lines of its own. Gmail cuts a mail at 102 KB.
+MAX_BYTES = {"markdown": 60_000, "html": 90_000}
+_SHOWN = 10  # entries of a list
+_OWNERS_NAMED = 3  # on the first screen
+_GROUPS_OF_AN_OWNER, _GROUPS_OF_ALL_OWNERS = 5, 60
 
 
-class Headline(NamedTuple):
-    lane: LaneDigest
-    as_of: str  # empty, unless the lane is shown at another commit than the digest's
-    agree: str
-    move: str
-    figures: dict[str, str]  # by heading
+def document_of(digest: Digest) -> Document:
+    answer, day = answer_of(digest), day_of(digest.report.commit["committed_at"])
+    title = f"ROCm parity digest, {day}" if day else "ROCm parity digest"
+    layout = _Layout(digest, answer).blocks()
+    return Document(title, layout, json={"lanes": answer} | answer.summary, notices=digest.notices, is_brief=True)
 
 
-class Content:
-    def __init__(self, digest: Digest) -> None:
-        answer = answer_of(digest)
-        self._digest, self._lists, self._sha = digest, answer.summary, shlex.quote(short(digest.report.sha))
+class _Layout:
+    def __init__(self, digest: Digest, answer: Answer) -> None:
+        self._digest, self._answer, self._lists = digest, answer, answer.summary
+        self._sha = shlex.quote(short(digest.report.sha))
         self._is_compared = any(row["opened"] is not None for row in answer)
         self._passed_over = [notice.text for notice in digest.notices if notice.kind == NoticeKind.PASSED_OVER]
-        self.warning = self._warning()
-        self.title = f"ROCm parity digest{f', {day}' if (day := day_of(digest.report.commit['committed_at'])) else ''}"
-        self.subtitle = clipped(f"{digest.report.repo} at {heading(digest.report.commit)}", LONGEST_NAME)
-        self.headlines = [_headline(lane, row, digest) for lane, row in zip(digest.lanes, answer, strict=True)]
-        self.attention = list(self._attention())
-        self.sections = [
-            _why_it_moved(digest.lanes),
-            *([self._moved_gaps("opened"), self._moved_gaps("closed")] if self._is_compared else []),
-            self._failures(),
-            self._overdue(),
-            self._owners(),
-            self._lost_evidence(),
-            Section("Notes", items=sentence_items(self._notes())),
-        ]
+
+    def blocks(self) -> Iterator[Block]:
+        digest = self._digest
+        yield Paragraph(clipped(f"{digest.report.repo} at {heading(digest.report.commit)}", LONGEST_NAME), Tone.QUIET)
+        yield from (Alert([], warning) for warning in (digest.stale, self._warning()) if warning)
+        yield Items(list(self._attention()), limit=None)
+        yield Scores([_score(lane, row, digest) for lane, row in zip(digest.lanes, self._answer, strict=True)])
+        yield _why_it_moved(digest.lanes)
+        if self._is_compared:
+            yield from map(self._moved_gaps, ("opened", "closed"))
+        yield from (self._failures(), self._overdue(), self._owners(), self._lost_evidence())
+        yield Section("Notes", [_listed(sentences(self._notes()))])
 
     def _item(self, group: Row, *facts: str) -> Item:
         return group_item(group, facts, with_lanes=len(self._digest.lanes) > 1)
@@ -78,7 +92,7 @@ class Content:
         return "This digest is incomplete, so there may be more gaps and failures than it shows. See Lost evidence."
 
     def _attention(self) -> Iterator[str]:
-        """For someone who reads no further."""
+        """Yield the lines for someone who reads no further."""
         if failures := self._lists["failures"]:
             new = sum(failure["new"] for failure in failures)
             yield f"{plural(len(failures), 'failure')} only on ROCm{f', {new:,} new in this period' if new else ''}."
@@ -86,26 +100,31 @@ class Content:
             for group in self._lists[f"{verb}_groups"][:1]:
                 yield f"Largest group of gaps {verb}: {group_in_brief(group)}."
         if reviews := self._lists["overdue"]:
-            yield f"{plural(len(reviews), 'review')} overdue, the oldest since {day_of(reviews[0]['review_by'])}."
-        for owner in self._lists["owners"]:
-            if owner["assignee"] is None and owner["tests"]:
-                yield f"No owner yet: {plural(owner['tests'], 'test')} with a gap."
+            oldest = f"{day_of(reviews[0]['review_by'])}, {owners_of(reviews[0])}"
+            yield f"{plural(len(reviews), 'review')} overdue, the oldest since {oldest}."
+        tests = {owner["assignee"]: owner["tests"] for owner in self._lists["owners"] if owner["tests"]}
+        unowned = tests.pop(None, 0)
+        if tests:
+            yield f"Most gaps are owned by {names(tests, most=_OWNERS_NAMED)}."
+        if unowned:
+            yield f"No owner yet: {plural(unowned, 'test')} with a gap."
 
     def _moved_gaps(self, verb: str) -> Section:
         items = []
         for group in self._lists[f"{verb}_groups"]:
             causes = {CAUSES[cause]: tests for cause, tests in group["causes"].items()}
             items.append(self._item(group, names(causes, "; "), owners_of(group)))
-        return Section(f"Gaps that {verb}", [] if items else ["None."], items=items)
+        return Section(f"Gaps that {verb}", [_listed(items)])
 
     def _failures(self) -> Section:
         items = [failure_item(failure) for failure in self._lists["failures"]]
-        text = [] if items else ["None found, but lost evidence may hide some." if self.warning else "None."]
+        nothing = "None found, but lost evidence may hide some." if self._warning() else "None."
+        blocks = [_listed(items, f"parity report {self._sha}", nothing)]
         failures = [failure for lane in self._digest.lanes for failure in all_failures(lane) if not is_its_own(failure)]
         for statuses, which in ((RED, "that CUDA has too"), ((UNKNOWN, None), "for which CUDA has no result")):
             if others := {key_of(failure) for failure in failures if failure["base_status"] in statuses}:
-                text.append(f"Not listed: {plural(len(others), 'failure')} {which}.")
-        return Section("Failures that only ROCm has", text, items=items, command=f"parity report {self._sha}")
+                blocks.append(Paragraph(f"Not listed: {plural(len(others), 'failure')} {which}."))
+        return Section("Failures that only ROCm has", blocks)
 
     def _overdue(self) -> Section:
         items = [
@@ -118,23 +137,28 @@ class Content:
             )
             for review in self._lists["overdue"]
         ]
-        command = f"parity gaps {self._sha} --overdue"
-        return Section("Overdue reviews", [] if items else ["None."], items=items, command=command)
+        return Section("Overdue reviews", [_listed(items, f"parity gaps {self._sha} --overdue")])
 
     def _owners(self) -> Section:
-        parts = []
-        for owner in self._lists["owners"]:
+        owners, parts = self._lists["owners"], []
+        for owner in owners:
             states = ", ".join(f"{tests:,} {state}" for state, tests in owner["states"].items() if tests)
             text = f"{plural(owner['tests'], 'test')} with a gap{f': {states}' if states else ''}."
-            text += f" In this period, {owner['opened']:,} opened and {owner['closed']:,} closed." * self._is_compared
-            text += f" {owner['overdue']:,} overdue for review." * bool(owner["overdue"])
+            if self._is_compared:
+                text += f" In this period, {owner['opened']:,} opened and {owner['closed']:,} closed."
+            if owner["overdue"]:
+                text += f" {owner['overdue']:,} overdue for review."
             items = [self._item(group, names(group["states"]), names(group["tickets"])) for group in owner["groups"]]
             name = clipped(owner["assignee"] or "", LONGEST_NAME)
             command = f"parity gaps {self._sha} --assignee {shlex.quote(name)}"
-            parts.append(Section(name or "No owner", [text], items=items, command=command))
-        nothing = "No gaps found, but lost evidence may hide some." if self.warning else "No gaps."
+            # Shorter lists leave room for every owner.
+            limit = min(_GROUPS_OF_AN_OWNER, _GROUPS_OF_ALL_OWNERS // len(owners))
+            groups = Items(items if limit else [], limit=limit, see_all=command)
+            parts.append(Section(name or "No owner", [Paragraph(text), groups]))
+        nothing = "No gaps found, but lost evidence may hide some." if self._warning() else "No gaps."
         text = "Each test counts once, however many lanes have the gap." if parts else nothing
-        return Section("Owners", [text], parts=parts, command=f"parity gaps {self._sha} --by assignee")
+        command = f"parity gaps {self._sha} --by assignee"
+        return Section("Owners", [Paragraph(text), Sections(parts, limit=None, noun="owner", see_all=command)])
 
     def _lost_evidence(self) -> Section:
         lines = [*self._digest.lost, *self._passed_over]
@@ -142,12 +166,11 @@ class Content:
             if unsound := lane.soundness.count(False):
                 commits = f"{unsound:,} of its {plural(len(lane.soundness), 'commit')} in this period"
                 lines.append(f"{lane.lane} lost too much to have a figure on {commits}. The trend leaves those out.")
-        command = f"parity losses {self._sha}"
-        return Section("Lost evidence", [] if lines else ["None."], items=sentence_items(lines), command=command)
+        return Section("Lost evidence", [_listed(sentences(lines), f"parity losses {self._sha}")])
 
     def _notes(self) -> Iterator[str]:
         yield from (note for note in self._lists["notes"] if note not in self._passed_over)
-        yield from _by_sentence((lane.lane, note) for lane in self._digest.lanes for note in self._notes_on(lane))
+        yield from by_sentence((lane.lane, note) for lane in self._digest.lanes for note in self._notes_on(lane))
         yield from untested_lines(self._digest.report)
         yield (
             "A gap is a test that passes on CUDA and is skipped or missing on a lane. AGREE is the share of CUDA's tests "
@@ -168,8 +191,12 @@ class Content:
             yield f"not counted here: {plural(apart, 'gap')} in configs outside the headline."
 
 
+def _listed(items: Sequence[Item | str], see_all: str = "--format json", nothing: str = "None.") -> Block:
+    return Items(items, limit=_SHOWN, see_all=see_all) if items else Paragraph(nothing)
+
+
 def day_of(time: str | None) -> str:
-    """Such as 7 Dec 2026."""
+    """Return a time's day, such as 7 Dec 2026."""
     return f"{datetime.fromisoformat(time):%d %b %Y}".lstrip("0") if time else ""
 
 
@@ -177,7 +204,7 @@ def _dated(commit: Row) -> str:
     return short(commit["sha"]) + (f" of {day_of(commit['committed_at'])}" if commit["committed_at"] else "")
 
 
-def _headline(lane: LaneDigest, row: Row, digest: Digest) -> Headline:
+def _score(lane: LaneDigest, row: Row, digest: Digest) -> Score:
     counts = {
         "Gaps": "gaps",
         "Actionable": "actionable_gaps",
@@ -185,16 +212,17 @@ def _headline(lane: LaneDigest, row: Row, digest: Digest) -> Headline:
         "Closed": "closed",
         "Failed": "failed",
     }
-    figures = {name: _NOT_KNOWN if row[key] is None else f"{row[key]:,}" for name, key in counts.items()}
+    figures = {name: NOT_KNOWN if row[key] is None else f"{row[key]:,}" for name, key in counts.items()}
     if row["failed_in_logs"]:
         figures["Failed"] += f" + {row['failed_in_logs']:,} in logs"
-    figures["Passes vs CUDA"] = _NOT_KNOWN if row["passed_pct_of_cuda"] is None else f"{row['passed_pct_of_cuda']:.1f}%"
+    figures["Passes vs CUDA"] = NOT_KNOWN if row["passed_pct_of_cuda"] is None else f"{row['passed_pct_of_cuda']:.1f}%"
     as_of = "" if row["sha"] == digest.report.sha else f"as of {day_of(lane.commit['committed_at'])}"
-    return Headline(lane, as_of, headline_text(lane.report), _move(lane), figures)
+    direction, chart = lane.move.direction if lane.move else None, chart_of(lane.trend, row["since_sha"])
+    return Score(lane.lane, as_of, headline_text(lane.report), _move(lane), direction, figures, chart)
 
 
 def _move(lane: LaneDigest) -> str:
-    """Or why there is none."""
+    """Return the lane's move, or why it has none."""
     if lane.move:
         return f"{lane.move.change} in {lane.move.period}"
     if not lane.report.overall.sound:
@@ -211,16 +239,18 @@ def _move(lane: LaneDigest) -> str:
 def _why_it_moved(lanes: Sequence[LaneDigest]) -> Section:
     ledgers = {lane.lane: lane.changes.ledger for lane in lanes if lane.changes and lane.report.has_figure}
     if not ledgers:
-        return Section("Why it moved", ["Not known: no lane could be compared with an earlier commit. See the notes."])
-    table = [
-        ["Gaps", *ledgers],
+        return Section(
+            "Why it moved", [Paragraph("Not known: no lane could be compared with an earlier commit. See the notes.")]
+        )
+    rows = [
         ["Before", *(f"{ledger.opening:,}" for ledger in ledgers.values())],
         *_cause_rows(list(ledgers.values())),
         ["Now", *(f"{ledger.closing:,}" for ledger in ledgers.values())],
     ]
     shifts = [f"{shift.text}." for ledger in ledgers.values() for shift in ledger.shifts]
-    totals = _by_sentence((lane, sentence) for lane, ledger in ledgers.items() for sentence in _total_moved(ledger))
-    return Section("Why it moved", table=table, items=sentence_items([*shifts, *totals]))
+    totals = by_sentence((lane, sentence) for lane, ledger in ledgers.items() for sentence in _total_moved(ledger))
+    table = Table(rows, ["Gaps", *ledgers], limit=None, figures_from=1)
+    return Section("Why it moved", [table, Items(sentences([*shifts, *totals]), limit=_SHOWN, see_all="--format json")])
 
 
 def _cause_rows(ledgers: Sequence[Ledger]) -> Iterator[list[str]]:
@@ -240,11 +270,3 @@ def _total_moved(ledger: Ledger) -> Iterator[str]:
     if ledger.move and abs(points := ledger.denominator_points or 0) >= 0.005:
         totals = f"from {ledger.opening_total:,} to {ledger.closing_total:,}"
         yield f"CUDA's tests went {totals}, which is worth {points:+.2f} points."
-
-
-def _by_sentence(said: Iterable[tuple[str, str]]) -> list[str]:
-    """What holds for several lanes is said once."""
-    lanes = defaultdict(list)
-    for lane, sentence in said:
-        lanes[sentence].append(lane)
-    return [f"{', '.join(own)}: {sentence}" for sentence, own in lanes.items()]
