@@ -57,7 +57,7 @@ def _code(text: str) -> str:
 
 
 def _link(markdown: str, url: str | None) -> str:
-    return f"[{markdown}]({quote(url, safe=':/#%?&=+,@')})" if url else markdown
+    return f"[{markdown}]({quote(url, safe=':/#%?&=+,@*')})" if url else markdown
 
 
 def _cut_note(cut: Cut) -> str:
