@@ -57,13 +57,13 @@ def ingest(
     if refs and pr:
         raise typer.BadParameter("give REF or --pr, not both")
     from parity.ingest.ci import NoReports, NoRuns, ingester
-    from parity.ingest.downloads import Scope
+    from parity.ingest.downloads import Request
     from parity.ingest.refs import targets_of
 
     incomplete, stored = False, []
-    with Bar() as bar, ingester(db, repo, Scope(lane or (), config or (), not no_logs), bar) as run:
+    with Bar() as bar, ingester(db, repo, Request(lane or (), config or (), not no_logs), bar) as run:
         targets = targets_of(
-            run.services, refs or ["latest"], pr, run.scope._replace(lanes=_named_lanes(run)), run.rules
+            run.services, refs or ["latest"], pr, run.request._replace(lanes=_named_lanes(run)), run.rules
         )
         for target in targets:
             try:
@@ -139,9 +139,9 @@ def sync(
 
         need_folder(source)
     from parity.ingest.ci import ingester
-    from parity.ingest.downloads import Scope
+    from parity.ingest.downloads import Request
 
-    with Bar() as bar, ingester(db, repo, Scope(lane or (), config or (), not no_logs), bar) as run:
+    with Bar() as bar, ingester(db, repo, Request(lane or (), config or (), not no_logs), bar) as run:
         branch = branch or run.services.main_branch
         runs, due = _find_commits(run, branch, window, catch_up)
         terminal.note(f"{plural(len(due), 'commit')} of {branch} to ingest")
@@ -160,7 +160,7 @@ def sync(
             from parity.reports.unattended import ReportFolder
 
             folder = ReportFolder(
-                reports, wait, all_tests, [] if "all" in run.scope.lanes else run.scope.lanes, run.scope.configs
+                reports, wait, all_tests, [] if "all" in run.request.lanes else run.request.lanes, run.request.configs
             )
             with reading(db) as connection:
                 for line in folder.update(connection, branch, window, synced):
@@ -178,12 +178,12 @@ def _find_commits(run: Ingester, branch: str, window: timedelta, catch_up: bool)
 
     db = run.db if run.has_database else None
     runs = find_runs(run.services, branch, window)
-    due = commits_due(db, branch, runs, run.scope)
+    due = commits_due(db, branch, runs, run.request)
     if not db or (behind := time_behind(db, branch)) <= window:
         return runs, due
     days = behind.days + 2  # a day to spare, so that the command below still reaches tomorrow
     all_runs = find_runs(run.services, branch, behind + timedelta(minutes=1))
-    all_due = commits_due(db, branch, all_runs, run.scope)
+    all_due = commits_due(db, branch, all_runs, run.request)
     if not (missed := dict(all_due).keys() - dict(due).keys()):
         return runs, due
     hole = f"{plural(len(missed), 'commit')} of {branch} from {datetime.now(UTC) - behind:%Y-%m-%d} on"
@@ -220,7 +220,7 @@ def _sync_commit(run: Ingester, sha: str, branch: str, bar: Bar) -> Exit:
 def _waiting(run: Ingester) -> list[Waiting]:
     from parity.ingest.old_logs import commits_waiting
 
-    return commits_waiting(run.db, run.scope) if run.has_database else []
+    return commits_waiting(run.db, run.request) if run.has_database else []
 
 
 def _announce_old_logs(waiting: list[Waiting]) -> list[Due]:
@@ -271,7 +271,7 @@ def _prune(run: Ingester, older_than: timedelta, spared: Collection[str], bar: B
 
 
 def _named_lanes(run: Ingester) -> list[str]:
-    return [lane for lane in run.scope.lanes if lane != "all"]
+    return [lane for lane in run.request.lanes if lane != "all"]
 
 
 def _summarise(run: Ingester, sha: str, lanes_must_run: bool = True) -> bool:
@@ -281,10 +281,10 @@ def _summarise(run: Ingester, sha: str, lanes_must_run: bool = True) -> bool:
     if not stored:
         step = missing_lanes.cause(run.db, sha) or f"See: parity jobs {short(sha)} --all"
         raise NoRuns(f"{short(sha)} has no GPU test job for these lanes and configs yet. {step}")
-    shown = [*asked, CUDA] if asked == list(run.scope.lanes) and asked else []
-    incomplete = print_stored(run.db, sha, shown, run.scope.configs)
+    shown = [*asked, CUDA] if asked == list(run.request.lanes) and asked else []
+    incomplete = print_stored(run.db, sha, shown, run.request.configs)
     ran = {config for (config,) in run.db.execute("select config from jobs where sha = ? and kind not null", (sha,))}
-    for config in sorted({*run.scope.configs} - ran - {*HEADLINE_CONFIGS}) if lanes_must_run else ():
+    for config in sorted({*run.request.configs} - ran - {*HEADLINE_CONFIGS}) if lanes_must_run else ():
         terminal.warn(f"{short(sha)} has no {config} job. Its configs are: {', '.join(sorted(ran))}.")
     for lane in (lane for lane in asked if lane not in stored and lanes_must_run):
         terminal.warn(f"{short(sha)} is incomplete: {lane} did not run on it. Try: parity ingest latest --lane {lane}")

@@ -15,7 +15,7 @@ from parity.errors import ParityError
 from parity.ingest import database
 from parity.ingest.ci import ingester
 from parity.ingest.database import reading, writing
-from parity.ingest.downloads import Scope
+from parity.ingest.downloads import Request
 from parity.ingest.refs import targets_of
 from parity.ingest.store.restating import change_rules
 from parity.ingest.workers import workers
@@ -57,10 +57,10 @@ def load_demo(path: Path, progress: Progress) -> list[str]:
         workers() as pool,
         Fake(world) as fake,
         patch.dict(os.environ, fake.environment),
-        ingester(path, REPO, Scope(), progress, pool) as run,
+        ingester(path, REPO, Request(), progress, pool) as run,
     ):
         for refs, pr in ((line, None), ([], PR)):
-            for target in targets_of(run.services, refs, pr, Scope(), run.rules):
+            for target in targets_of(run.services, refs, pr, Request(), run.rules):
                 run.ingest(target)
     blame_demo(path, line, progress)
     _add_triage(path)

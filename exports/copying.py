@@ -135,7 +135,7 @@ def copy(
 
 
 def _commits(db: sqlite3.Connection) -> Iterator[Row]:
-    """Yields each with a digest of all that its gaps' ages and triage come from."""
+    """Yields each commit with a digest of all that its gaps' ages and triage come from."""
     sql = """
         select c.*, r.revision, r.ci_results, exists (select 1 from lanes where sha = c.sha and vendor = 'import') as imported
         from commits c join revisions r using (sha) order by c.position is null, c.position, c.ingested_at

@@ -16,7 +16,7 @@ from pathlib import Path
 from parity.errors import ParityError
 from parity.ingest import database, rules
 from parity.ingest.database import reading
-from parity.ingest.downloads import Scope, downloads_due, store_downloaded
+from parity.ingest.downloads import Request, downloads_due, store_downloaded
 from parity.ingest.fetching import Download, Downloaded, Fetcher
 from parity.ingest.judge.evidence import FOREIGN_EVENTS
 from parity.ingest.judge.lanes import lane_named
@@ -47,12 +47,12 @@ class NoReports(ServiceError):
 
 class Ingester:
     def __init__(
-        self, path: Path, repo: str | None, scope: Scope, progress: Progress, pool: Workers, stack: ExitStack
+        self, path: Path, repo: str | None, request: Request, progress: Progress, pool: Workers, stack: ExitStack
     ) -> None:
         self._path, self._progress, self._stack = path, progress, stack
         self._db: sqlite3.Connection | None = None
         self.services, self.rules = connect(path, repo, progress.tell)
-        self.scope = scope._replace(lanes=[lane_named(lane, self.rules) for lane in scope.lanes])
+        self.request = request._replace(lanes=[lane_named(lane, self.rules) for lane in request.lanes])
         self._workers = pool
         self._threads = Threads(max(CONNECTIONS, pool.size))
         stack.callback(self.services.stop)
@@ -98,8 +98,8 @@ class Ingester:
         unlisted = self._list(sha, runs)
         with transaction(self.db):
             listings.label_jobs(self.db, sha, rules_in_force(self.db))
-            executions.request(self.db, sha, self.scope.lanes, self.scope.configs)
-        self._fetch(sha, list(downloads_due(self.db, sha, self.scope, self.services.buckets, unlisted)))
+            executions.request(self.db, sha, self.request.lanes, self.request.configs)
+        self._fetch(sha, list(downloads_due(self.db, sha, self.request, self.services.buckets, unlisted)))
         self._progress.step(f"{short(sha)} comparing", 0, 0)
         with transaction(self.db):
             self._publish(sha)
@@ -140,7 +140,7 @@ class Ingester:
         It is all one transaction, so the commit never looks unfinished, and one that is cut short is still waiting.
         """
         fetcher = S3LogFetcher(self.services, self._workers)
-        wanted = logs_due(self.db, sha, self.scope, self.services.buckets, waiting_only)
+        wanted = logs_due(self.db, sha, self.request, self.services.buckets, waiting_only)
         fetched: list[Downloaded] = []
         for downloaded in self._in_parallel(fetcher.fetch, wanted):
             fetched.append(downloaded)
@@ -199,7 +199,7 @@ class Ingester:
             self._mark_unfinished(sha)
         if not github.has_token:  # 60 requests an hour, and conditional ones are not free
             runs = may_count
-        elif executions.EVERY_PLATFORM not in self.scope.lanes:  # bots start a run for every comment
+        elif executions.EVERY_PLATFORM not in self.request.lanes:  # bots start a run for every comment
             runs = [run for run in runs if run.event not in FOREIGN_EVENTS]
         on_s3 = {run.id: self._threads.submit(self.services.buckets.artifacts, run.id) for run in runs}
         for done, run in enumerate(runs):
@@ -264,10 +264,10 @@ class Ingester:
 
 @contextmanager
 def ingester(
-    path: Path, repo: str | None, scope: Scope, progress: Progress, pool: Workers | None = None
+    path: Path, repo: str | None, request: Request, progress: Progress, pool: Workers | None = None
 ) -> Iterator[Ingester]:
     with ExitStack() as stack:
-        yield Ingester(path, repo, scope, progress, pool or stack.enter_context(workers()), stack)
+        yield Ingester(path, repo, request, progress, pool or stack.enter_context(workers()), stack)
 
 
 def connect(path: Path | None, repo: str | None, tell: Callable[[str], None]) -> tuple[Services, rules.Rules]:

@@ -19,14 +19,16 @@ _DAMAGE = (Kind.DAMAGED_REPORT, Kind.DAMAGED_ARCHIVE, Kind.DAMAGED_LOG)
 _JOB_ENDINGS = (Kind.JOB_TIMEOUT, Kind.CANCELLED)
 
 
-class Scope(NamedTuple):
+class Request(NamedTuple):
+    """What an ingest was asked for. No lanes, or no configs, means the usual ones."""
+
     lanes: Sequence[str] = ()
     configs: Sequence[str] = ()
     logs: bool = True
 
 
 def downloads_due(
-    db: sqlite3.Connection, sha: str, scope: Scope, buckets: Buckets, unlisted: set[int]
+    db: sqlite3.Connection, sha: str, request: Request, buckets: Buckets, unlisted: set[int]
 ) -> Iterator[Download]:
     """Yields what each job still needs. `unlisted` are the runs for which S3 could not be listed."""
     copies: dict[int, list[Artifact]] = defaultdict(list)
@@ -51,7 +53,7 @@ def downloads_due(
     """
     kinds = {"damage": json.dumps(_DAMAGE), "endings": json.dumps(_JOB_ENDINGS), "outdated": Kind.OUTDATED_REPORT}
     for job in db.execute(sql, {"sha": sha, **kinds}).fetchall():
-        if not executions.is_covered(job, scope.lanes, scope.configs):
+        if not executions.is_covered(job, request.lanes, request.configs):
             continue
         reports = [copy for copy in copies[job["id"]] if copy.name.startswith("test-reports-")]
         log_copies = [copy for copy in copies[job["id"]] if copy.name.startswith("logs-")]
@@ -62,7 +64,7 @@ def downloads_due(
             log_copies = []
         wants_reports = _is_outdated(job, reports)
         # The log's lists of tests are not stored, and new reports must answer to them.
-        wants_log = scope.logs and (not job["has_current_log"] or (wants_reports and bool(reports)))
+        wants_log = request.logs and (not job["has_current_log"] or (wants_reports and bool(reports)))
         if wants_reports or wants_log:
             sources = (reports if wants_reports else None, log_copies if wants_log else None)
             unreported = frozenset(json.loads(job["unreported"] or "[]"))

@@ -58,10 +58,10 @@ def read_paths(paths: Sequence[Path], config: str | None, ranks: int | None) -> 
         size = max(1, min(16, len(files) // (4 * pool.size)))
         for read in pool.pool.map(partial(read_file, digests=True), files, files.values(), chunksize=size):
             items += read
-    here = _route(Path.cwd())
+    cwd = _route(Path.cwd())
 
     def path_of(route: Route) -> str:
-        return "/".join(route[len(here) :]) if route[: len(here)] == here else str(Path(*route))
+        return "/".join(route[len(cwd) :]) if route[: len(cwd)] == cwd else str(Path(*route))
 
     notes = [
         f"{path_of(item.route)} is not JUnit: its root is <{item.root}>" for item in items if isinstance(item, OtherXml)
@@ -133,7 +133,7 @@ def store_import(
 
 
 def count_failures(db: sqlite3.Connection, sha: str, lane: str) -> int:
-    """Returns the failed tests. With none, the classes and files whose set-up or tear-down failed, which have no verdict."""
+    """Returns how many tests failed. With none, counts the classes and files whose set-up or tear-down failed, which have no verdict."""
     sql = "select failed from lanes where sha = ? and lane = ?"
     (failed,) = db.execute(sql, (sha, lane)).fetchone()
     sql = "select count(*) from incidents where sha = ? and lane = ? and counted and kind in (?, ?)"
@@ -141,7 +141,7 @@ def count_failures(db: sqlite3.Connection, sha: str, lane: str) -> int:
 
 
 def bad_ends(db: sqlite3.Connection, sha: str, lane: str) -> list[str]:
-    """Returns those that hide no test so far, but would in a comparison with a run that has more files."""
+    """Returns the bad ends that hide no test so far, but would in a comparison with a run that has more files."""
     sql = "select distinct detail from losses where sha = ? and lane = ? and cause = ? and not expected limit ?"
     return [detail for (detail,) in db.execute(sql, (sha, lane, LossKind.ENDED_EARLY, _NOTES_SHOWN))]
 
@@ -210,7 +210,7 @@ def _store_log(db: sqlite3.Connection, execution_id: int, job: LocalJob, speaks_
 
 
 def _known_files(db: sqlite3.Connection, jobs: list[LocalJob]) -> set[str]:
-    """Returns those with tests, in the database or in this import."""
+    """Returns the files with tests, in the database or in this import."""
     sql = """
         select name from _files f
         where exists (

@@ -8,7 +8,7 @@ from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 
-from parity.ingest.downloads import Scope, downloads_due
+from parity.ingest.downloads import Request, downloads_due
 from parity.ingest.fetching import Download, Fetcher
 from parity.ingest.store.executions import is_covered
 from parity.ingest.upstream.records import S3
@@ -34,7 +34,7 @@ class Reread(NamedTuple):
     unanswered: int
 
 
-def commits_waiting(db: sqlite3.Connection, scope: Scope) -> list[Waiting]:
+def commits_waiting(db: sqlite3.Connection, request: Request) -> list[Waiting]:
     """Returns the unpruned commits of any age and branch: the red ones first, then the newest."""
     sql = f"""
         select e.sha, j.lane, j.vendor, j.config, j.conclusion
@@ -43,13 +43,15 @@ def commits_waiting(db: sqlite3.Connection, scope: Scope) -> list[Waiting]:
         order by c.committed_at desc, c.position desc
     """
     red: dict[str, bool] = {}
-    for job in db.execute(sql) if scope.logs else ():
-        if is_covered(job, scope.lanes, scope.configs):
+    for job in db.execute(sql) if request.logs else ():
+        if is_covered(job, request.lanes, request.configs):
             red[job["sha"]] = red.get(job["sha"], False) or job["conclusion"] != "success"
     return sorted((Waiting(*each) for each in red.items()), key=lambda commit: not commit.red)
 
 
-def logs_due(db: sqlite3.Connection, sha: str, scope: Scope, buckets: Buckets, waiting_only: bool) -> list[Download]:
+def logs_due(
+    db: sqlite3.Connection, sha: str, request: Request, buckets: Buckets, waiting_only: bool
+) -> list[Download]:
     """Returns the logs that an ingest would want of the stored jobs, and no report. A pruned commit wants none."""
     sql = f"""
         select e.id from _commits c cross join _executions e on e.sha = c.sha
@@ -58,7 +60,7 @@ def logs_due(db: sqlite3.Connection, sha: str, scope: Scope, buckets: Buckets, w
     wanted = {execution_id for (execution_id,) in db.execute(sql, (sha,))}
     return [
         download._replace(copies=None)
-        for download in downloads_due(db, sha, scope, buckets, set())
+        for download in downloads_due(db, sha, request, buckets, set())
         if download.log_copies is not None and download.execution_id in wanted
     ]
 

@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from datetime import UTC, datetime, timedelta
 from typing import NamedTuple
 
-from parity.ingest.downloads import Scope
+from parity.ingest.downloads import Request
 from parity.ingest.old_logs import commits_waiting
 from parity.ingest.store.executions import EVERY_PLATFORM
 from parity.ingest.store.pruning import holds_an_import
@@ -38,7 +38,7 @@ def plan(db: sqlite3.Connection, older_than: timedelta) -> Plan:
     cutoff = f"{datetime.now(UTC) - older_than:%Y-%m-%dT%H:%M:%SZ}"
     old = [commit for commit in rows(db, sql, cutoff=cutoff) if commit["results"]]
     # A pruned commit's summary is final, so it must not be one that an outdated log has left unproved.
-    waiting = {commit.sha for commit in commits_waiting(db, Scope([EVERY_PLATFORM], (), True)) if commit.red}
+    waiting = {commit.sha for commit in commits_waiting(db, Request([EVERY_PLATFORM], (), True)) if commit.red}
     waiting |= {commit["sha"] for commit in old if is_running(db, commit["sha"])}
     kept = {commit["sha"] for commit in old if commit["kept_before"]}
     weekly = {}

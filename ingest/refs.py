@@ -7,7 +7,7 @@ from itertools import islice, takewhile
 from typing import NamedTuple
 
 from parity.errors import ParityError
-from parity.ingest.downloads import Scope
+from parity.ingest.downloads import Request
 from parity.ingest.judge.evidence import FOREIGN_EVENTS, is_pr_run
 from parity.ingest.judge.lanes import lane_of, special_build
 from parity.ingest.parse.job_names import NORMAL, read_run
@@ -32,18 +32,20 @@ class Target(NamedTuple):
     optional: bool = False  # a PR's base, which may have no runs
 
 
-def targets_of(services: Services, refs: Sequence[str], pr: int | None, scope: Scope, rules: Rules) -> list[Target]:
+def targets_of(services: Services, refs: Sequence[str], pr: int | None, request: Request, rules: Rules) -> list[Target]:
     """Returns the commits that the refs name. All are resolved first, so that a mistyped one changes nothing."""
     with understood():
         if pr:
             pull = services.github.pull_request(pr, services.main_branch)
             return [Target(pull.head_sha, pull=pull), Target(pull.base_sha, optional=True)]
-        return list({target.sha: target for target in (_target(services, ref, scope, rules) for ref in refs)}.values())
+        return list(
+            {target.sha: target for target in (_target(services, ref, request, rules) for ref in refs)}.values()
+        )
 
 
-def _target(services: Services, ref: str, scope: Scope, rules: Rules) -> Target:
+def _target(services: Services, ref: str, request: Request, rules: Rules) -> Target:
     if ref.lower() == "latest":
-        return Target(_latest(services, scope, rules), services.main_branch)
+        return Target(_latest(services, request, rules), services.main_branch)
     sha = services.github.resolve(ref)
     return Target(sha, None if sha.startswith(ref.lower()) or ref == "HEAD" else ref)
 
@@ -70,14 +72,14 @@ def describe(services: Services, target: Target, runs: Sequence[WorkflowRun]) ->
     return row._replace(branch=branch, position=commit.position if branch else None)
 
 
-def _latest(services: Services, scope: Scope, rules: Rules) -> str:
+def _latest(services: Services, request: Request, rules: Rules) -> str:
     pushes = {"branch": services.main_branch, "event": "push"}
     green = islice(services.github.runs(TRUNK, status="success", **pushes), _GREEN_COMMITS_TRIED)
     shas = list(dict.fromkeys(run.sha for run in green))
-    sha = _fullest(services, shas, scope, rules) if scope.lanes else next(iter(shas), None)
-    sync = " ".join(["parity sync", *(f"--lane {lane}" for lane in scope.lanes)])
+    sha = _fullest(services, shas, request, rules) if request.lanes else next(iter(shas), None)
+    sync = " ".join(["parity sync", *(f"--lane {lane}" for lane in request.lanes)])
     if not sha:
-        wanted = " ".join([" on which", " and ".join(scope.lanes), "finished", *scope.configs]) if shas else ""
+        wanted = " ".join([" on which", " and ".join(request.lanes), "finished", *request.configs]) if shas else ""
         raise ParityError(
             f"{services.repo} has no recent green trunk run on {services.main_branch}{wanted}. "
             f"Name a commit, or take the red ones too with: {sync}"
@@ -89,22 +91,22 @@ def _latest(services: Services, scope: Scope, rules: Rules) -> str:
     return sha
 
 
-def _fullest(services: Services, shas: Sequence[str], scope: Scope, rules: Rules) -> str | None:
+def _fullest(services: Services, shas: Sequence[str], request: Request, rules: Rules) -> str | None:
     """Returns the first commit on which the lanes have finished every config wanted, else the first with most of them.
 
     A lane's configs may come from several workflows, which need not meet on one commit, and some lanes never run one.
     """
     wanted = {
         (lane, config)
-        for lane in scope.lanes
-        for config in scope.configs or ([DEFAULT] if lane in rules.subset_lanes else HEADLINE_CONFIGS)
+        for lane in request.lanes
+        for config in request.configs or ([DEFAULT] if lane in rules.subset_lanes else HEADLINE_CONFIGS)
     }
     main = {(lane, config) for lane, config in wanted if config == DEFAULT}  # without it there is no headline
     irrelevant: set[str] = set()
     ranks: dict[str, tuple[bool, int, int]] = {}
     for sha in shas:
-        ran, finished = (wanted & configs for configs in _finished(services, sha, scope, rules, irrelevant))
-        if {lane for lane, _ in ran} == set(scope.lanes):
+        ran, finished = (wanted & configs for configs in _finished(services, sha, request, rules, irrelevant))
+        if {lane for lane, _ in ran} == set(request.lanes):
             ranks[sha] = (main <= finished, len(finished), len(ran))
         if finished == wanted or sum(has_main for has_main, *_ in ranks.values()) == _USUAL_AMONG:
             break
@@ -112,7 +114,7 @@ def _fullest(services: Services, shas: Sequence[str], scope: Scope, rules: Rules
 
 
 def _finished(
-    services: Services, sha: str, scope: Scope, rules: Rules, irrelevant: set[str]
+    services: Services, sha: str, request: Request, rules: Rules, irrelevant: set[str]
 ) -> tuple[set[_LaneConfig], set[_LaneConfig]]:
     """Returns the lanes' configs of which some shard ran to its end, and those of which all did. None while a lane is at work.
 
@@ -124,7 +126,7 @@ def _finished(
         if run.event in FOREIGN_EVENTS or run.workflow in irrelevant:
             continue
         jobs, _ = services.github.jobs(run.id, {})
-        own = [(lane, job, config) for lane, job, config in _lane_jobs(jobs, rules) if lane in scope.lanes]
+        own = [(lane, job, config) for lane, job, config in _lane_jobs(jobs, rules) if lane in request.lanes]
         if any(job.status != "completed" for _, job, _ in own):
             return set(), set()
         ended = {job.name for _, job, _ in own if job.conclusion not in ("skipped", "cancelled")}  # in any attempt

@@ -10,7 +10,7 @@ from datetime import UTC, datetime, timedelta
 from itertools import chain
 from typing import NamedTuple
 
-from parity.ingest.downloads import Scope
+from parity.ingest.downloads import Request
 from parity.ingest.judge.evidence import FOREIGN_EVENTS
 from parity.ingest.old_logs import Waiting
 from parity.ingest.refs import TRUNK
@@ -45,7 +45,7 @@ def find_runs(services: Services, branch: str, since: timedelta) -> list[Workflo
         return list(chain(pushes, services.github.runs_between(*window, None, branch=branch, event="schedule")))
 
 
-def commits_due(db: sqlite3.Connection | None, branch: str, runs: Sequence[WorkflowRun], scope: Scope) -> list[Due]:
+def commits_due(db: sqlite3.Connection | None, branch: str, runs: Sequence[WorkflowRun], request: Request) -> list[Due]:
     """Returns the commits to ingest, newest first."""
     by_sha: dict[str, list[WorkflowRun]] = defaultdict(list)
     for run in runs:
@@ -58,7 +58,7 @@ def commits_due(db: sqlite3.Connection | None, branch: str, runs: Sequence[Workf
             sha: when for sha, when in db.execute(sql, (branch, oldest)) if sha in by_sha or is_running(db, sha)
         }
     newest_first = sorted(first_seen, key=first_seen.__getitem__, reverse=True)
-    return [Due(sha, why) for sha in newest_first if (why := _why_due(db, sha, by_sha[sha], scope) if db else "new")]
+    return [Due(sha, why) for sha in newest_first if (why := _why_due(db, sha, by_sha[sha], request) if db else "new")]
 
 
 def is_running(db: sqlite3.Connection, sha: str) -> bool:
@@ -73,7 +73,7 @@ def is_running(db: sqlite3.Connection, sha: str) -> bool:
     return bool(db.execute(sql, (sha, json.dumps(FOREIGN_EVENTS))).fetchone()[0])
 
 
-def _why_due(db: sqlite3.Connection, sha: str, runs: Sequence[WorkflowRun], scope: Scope) -> str | None:
+def _why_due(db: sqlite3.Connection, sha: str, runs: Sequence[WorkflowRun], request: Request) -> str | None:
     commit = db.execute("select kind, pruned from _commits where sha = ?", (sha,)).fetchone()
     if not commit or commit["kind"] == "import":
         return "new"
@@ -86,7 +86,7 @@ def _why_due(db: sqlite3.Connection, sha: str, runs: Sequence[WorkflowRun], scop
         return "unfinished"
     if any(listed[run.id] != run.state and run.conclusion != "skipped" for run in runs):
         return "a run changed"
-    if not was_requested(db, sha, scope.lanes, scope.configs):
+    if not was_requested(db, sha, request.lanes, request.configs):
         return "stored in part"
     sql = "select cause from losses where sha = ? and expected"
     lost = {cause for (cause,) in db.execute(sql, (sha,))}

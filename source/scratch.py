@@ -89,7 +89,7 @@ class Scratch:
             self._file(path).write_bytes(content)
 
     def run(self, path: str, tests: Sequence[tuple[str, str]], environment: Mapping[str, str]) -> list[Result]:
-        """One process, for these classes and names of one file."""
+        """Runs these classes and names of one file in one process, and returns a result for each."""
         events = self._folder / "events.jsonl"
         events.write_bytes(b"")
         (self._folder / "wanted.json").write_text(json.dumps(tests), encoding="utf-8")
@@ -170,6 +170,6 @@ def _result(events: Mapping[str, str], ending: Result, is_explained: bool, outpu
 
 
 def _last_line(output: str) -> str:
-    """Returns the telling line. pytest marks the line of an error with `E`."""
+    """Returns the last line that pytest marked as an error with `E`, else the last line."""
     lines = output.strip().splitlines() or [""]
     return next((line[1:] for line in reversed(lines) if line.startswith("E  ")), lines[-1]).strip()[:300]

@@ -54,7 +54,7 @@ def last_search(db: sqlite3.Connection, test_file: str, repo: str) -> Search | N
 
 
 def known_authors(db: sqlite3.Connection, sites: Iterable[Site]) -> dict[tuple[str, int], Authorship]:
-    """A line of the same content of a file has the same author."""
+    """Returns the authors already stored for these lines, in files of the same content."""
     sql = f"select {', '.join(Authorship._fields)} from _sites where (path, blob, line) = (?, ?, ?) and commit_sha not null"
     rows = ((site, db.execute(sql, (site.path, site.blob, site.line)).fetchone()) for site in sites)
     return {(site.path, site.line): Authorship(*row) for site, row in rows if row}
@@ -68,7 +68,7 @@ def store_sites(
     authors: Mapping[tuple[str, int], Authorship],
     searches: Mapping[str, Search],
 ) -> None:
-    """In place of any that the commit had."""
+    """Stores the sites of a commit, in place of any that it had."""
     with transaction(db):
         db.execute("delete from _skip_sites where blame_id = (select id from _blames where sha = ?)", (sha,))
         sql = "insert or replace into _blames (sha, at_commit, blamed_at) values (?, ?, ?)"

@@ -145,7 +145,7 @@ class _Importer:
         return value in self._defaults(test, name, row) and not may_be_typed
 
     def _originals(self, test: Test, name: str, row: TriageRow) -> list[str]:
-        """Returns what the cell may have held before a spreadsheet saved it, of the values that the test has had."""
+        """Returns what the cell may have held before a spreadsheet saved it, of the values that an encoding could damage."""
         entries = self._entries.overruled_by(test, name, row.config)
         known = {value for entry in entries for value in (entry.value, *entry.replaced)} | self._defaults(
             test, name, row

@@ -42,7 +42,7 @@ class _Lane(NamedTuple):
 
 
 def publish(db: sqlite3.Connection, sha: str, anew: bool = False) -> None:
-    """Lanes whose evidence and rules are as they were are left alone, unless `anew`."""
+    """Computes a commit, but only the lanes whose evidence or rules have changed, unless `anew`."""
     if db.execute("select 1 from _executions where sha = ? and pruned and counted", (sha,)).fetchone():
         return  # its summaries say more than what is left of its evidence
     rules = rules_in_force(db)

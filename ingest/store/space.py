@@ -41,7 +41,7 @@ def record_size(db: sqlite3.Connection) -> None:
 
 
 def forget_sizes(db: sqlite3.Connection) -> None:
-    """After a single large prune, across which the sizes would say that the database shrinks."""
+    """Deletes the daily sizes, which across a single large prune would say that the database shrinks."""
     db.execute("delete from _daily_sizes")
 
 
@@ -94,7 +94,7 @@ def _rewrite(db: sqlite3.Connection) -> None:
 
 
 def _empty_the_log(db: sqlite3.Connection) -> bool:
-    """This keeps other writers out while it waits for readers, so it must not wait long."""
+    """Returns whether the write-ahead log was emptied. It waits only briefly for readers, as it keeps writers out."""
     usual = _pragma(db, "busy_timeout")
     db.execute(f"pragma busy_timeout = {_WAIT_FOR_READERS_MS}")
     try:

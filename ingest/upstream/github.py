@@ -71,7 +71,7 @@ class GitHub:
         return found[0]
 
     def commit(self, sha: str) -> Commit:
-        """The list form has no file diffs, and shows how many ancestors landed in the same second."""
+        """Returns a commit, from the list form, which has no diffs and shows how many ancestors landed in the same second."""
         line = self._need(self._at("/commits", sha=sha, per_page=50), f"the commit {sha}.").body
         own = next((commit for commit in line if commit["sha"] == sha), None)
         own = own or self._need(self._at(f"/commits/{sha}"), f"the commit {sha}.").body
