@@ -12,13 +12,12 @@ import typer
 
 from parity import terminal
 from parity.commands.diff import diff
-from parity.commands.options import Panel
 from parity.progress import Bar
 
 app = typer.Typer()
 
 
-@app.command(rich_help_panel=Panel.COLLECT)
+@app.command()
 def demo(
     serve: Annotated[bool, typer.Option("--serve", help="Then serve it to a browser.")] = False,
     port: Annotated[int, typer.Option(min=1, max=65535, metavar="P", help="The port for --serve.")] = 8001,

@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from parity import terminal
-from parity.commands.options import DEFAULT_DB, Configs, Db, Panel, conclude, finish
+from parity.commands.options import DEFAULT_DB, Configs, Db, conclude, finish
 from parity.errors import ParityError
 from parity.ingest.database import reading
 from parity.progress import Bar
@@ -40,14 +40,14 @@ Force = Annotated[
 app = typer.Typer()
 
 
-@app.command(rich_help_panel=Panel.MAINTAIN)
+@app.command()
 def export(
     format: Annotated[
         ExportFormat,
         typer.Option(
             "--format",
             case_sensitive=False,
-            help="junit: a lane's verdicts. csv: its every result. parquet: the public rows of whole commits.",
+            help="junit: a lane's verdicts. csv: its every result. parquet: the public rows of every lane.",
         ),
     ],
     names: Annotated[
@@ -95,7 +95,7 @@ def export(
         )
 
 
-@app.command(rich_help_panel=Panel.MAINTAIN)
+@app.command()
 def push(
     url: Annotated[
         str, typer.Argument(metavar="URL", help="https://HOST:8443/DATABASE. The database defaults to parity.")

@@ -8,14 +8,14 @@ from typing import Annotated
 import typer
 
 from parity import terminal
-from parity.commands.options import DEFAULT_DB, Db, Panel, db_flag, finish
+from parity.commands.options import DEFAULT_DB, Db, db_flag, finish
 from parity.reports.stored import print_stored, suggest_next
 from parity.words import plural
 
 app = typer.Typer()
 
 
-@app.command("import", rich_help_panel=Panel.COLLECT)
+@app.command("import")
 def import_(
     paths: Annotated[
         list[Path],

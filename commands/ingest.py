@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from parity import terminal
-from parity.commands.options import DEFAULT_DB, Configs, Db, NoLogs, Panel, Pr, Repo, db_flag, finish, length_of_time
+from parity.commands.options import DEFAULT_DB, Configs, Db, NoLogs, Pr, Repo, db_flag, finish, length_of_time
 from parity.commands.upkeep import age_to_prune
 from parity.errors import Exit, ParityError
 from parity.ingest.database import reading
@@ -41,7 +41,7 @@ IngestLanes = Annotated[
 app = typer.Typer()
 
 
-@app.command(rich_help_panel=Panel.COLLECT)
+@app.command()
 def ingest(
     refs: Annotated[
         list[str] | None, typer.Argument(metavar="REF", help="SHAs, branches, or latest (the default).")
@@ -84,7 +84,7 @@ def ingest(
     finish(incomplete)
 
 
-@app.command(rich_help_panel=Panel.COLLECT)
+@app.command()
 def sync(
     since: Annotated[
         str | None,

@@ -10,7 +10,7 @@ from typing import Annotated
 import typer
 
 from parity import terminal
-from parity.commands.options import DEFAULT_DB, Db, Panel
+from parity.commands.options import DEFAULT_DB, Db
 from parity.errors import ParityError
 from parity.files import decode
 from parity.ingest.database import reading
@@ -24,8 +24,7 @@ Figures = dict[str, dict[str, str]]
 
 app = typer.Typer(
     name="rules",
-    rich_help_panel=Panel.MAINTAIN,
-    help="See or change the rule tables: aliases, special builds, exclusions, skip rules and owners.",
+    help="See or change the rule tables: aliases, special builds, exclusions, skip rules and owner rules.",
     no_args_is_help=True,
 )
 
@@ -126,5 +125,5 @@ def _warn_of_idle_owner_rules(db: sqlite3.Connection) -> None:
     used = {rule for (rule,) in db.execute("select distinct owner_rule from gaps where sha = ?", (sha,))}
     if idle := [f"{rule.id} ({rule.assignee})" for rule in owners if rule.id not in used]:
         terminal.warn(
-            f"no gap of {short(sha)} gets its owner from {', '.join(idle)}. If one should, check the conditions."
+            f"no gap of {short(sha)} gets its assignee from {', '.join(idle)}. If one should, check the conditions."
         )

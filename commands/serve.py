@@ -7,12 +7,12 @@ from typing import Annotated
 import typer
 
 from parity.commands.gap_options import TriageFile
-from parity.commands.options import DEFAULT_DB, Db, Panel
+from parity.commands.options import DEFAULT_DB, Db
 
 app = typer.Typer()
 
 
-@app.command(rich_help_panel=Panel.EXPLORE)
+@app.command()
 def serve(
     host: Annotated[
         str, typer.Option("--host", metavar="HOST", help="The address to listen on. There is no sign-in.")

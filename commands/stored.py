@@ -13,7 +13,6 @@ from parity.commands.options import (
     Db,
     FormatOption,
     Lanes,
-    Panel,
     show,
     warehouse,
 )
@@ -23,14 +22,14 @@ from parity.reports.stored import commits_document, incidents_document, jobs_doc
 app = typer.Typer()
 
 
-@app.command(rich_help_panel=Panel.EXPLORE)
+@app.command()
 def commits(format: FormatOption = Format.TABLE, db: Db = DEFAULT_DB) -> None:
     """List the stored commits, with each lane's completeness and AGREE %."""
     answer = warehouse(db).commits()
     show(commits_document(answer), format)
 
 
-@app.command(rich_help_panel=Panel.EXPLORE)
+@app.command()
 def jobs(
     commit: CommitArgument = "latest",
     lane: Lanes = None,
@@ -44,7 +43,7 @@ def jobs(
     show(jobs_document(answer), format)
 
 
-@app.command(rich_help_panel=Panel.EXPLORE)
+@app.command()
 def losses(
     commit: CommitArgument = "latest",
     lane: Lanes = None,
@@ -57,7 +56,7 @@ def losses(
     show(losses_document(answer), format)
 
 
-@app.command(rich_help_panel=Panel.EXPLORE)
+@app.command()
 def incidents(
     commit: CommitArgument = "latest",
     lane: Lanes = None,

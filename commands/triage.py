@@ -25,7 +25,6 @@ from parity.commands.options import (
     Db,
     FormatOption,
     Lanes,
-    Panel,
     conclude,
     db_flag,
     finish,
@@ -69,7 +68,6 @@ DryRun = Annotated[bool, typer.Option("--dry-run", help="Say what would change, 
 
 app = typer.Typer(
     name="triage",
-    rich_help_panel=Panel.COMPARE,
     help="Give gaps a reason, an assignee, a state and comments, and share them.",
     no_args_is_help=True,
 )

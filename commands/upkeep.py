@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from parity import terminal
-from parity.commands.options import DEFAULT_DB, Db, Panel, Repo, length_of_time
+from parity.commands.options import DEFAULT_DB, Db, Repo, length_of_time
 from parity.errors import ParityError
 from parity.ingest.database import reading, writing
 from parity.progress import Bar
@@ -26,7 +26,7 @@ if TYPE_CHECKING:
 app = typer.Typer()
 
 
-@app.command(rich_help_panel=Panel.MAINTAIN)
+@app.command()
 def doctor(
     offline: Annotated[bool, typer.Option("--offline", help="Check the database alone.")] = False,
     every_commit: Annotated[bool, typer.Option("--all", help="Check every commit's rollups, however many.")] = False,
@@ -58,7 +58,7 @@ def _findings(db: Path, repo: str | None, offline: bool, every_commit: bool, rep
         yield from doctor.check_services(*connect(db if usable else None, repo, terminal.note))
 
 
-@app.command(rich_help_panel=Panel.MAINTAIN)
+@app.command()
 def prune(
     older_than: Annotated[
         str, typer.Option(metavar="TIME", help="The age of the commits to prune, such as 90d. At least 1d.")
@@ -94,7 +94,7 @@ def prune(
     print(
         f"\nThis drops {results} of {plural(len(plan.pruned), 'commit')}, for good once GitHub has deleted their runs."
     )
-    print(f"It keeps {plural(len(plan.kept), 'older commit')} whole, the best of each week.")
+    print(f"It keeps {plural(len(plan.kept), 'older commit')} in full, the best of each week.")
     if not yes and not _confirmed():
         raise ParityError("nothing was pruned. Answer y, or give --yes.")
     with writing(db) as connection:
@@ -137,7 +137,7 @@ def _confirmed() -> bool:
         return False
 
 
-@app.command(rich_help_panel=Panel.MAINTAIN)
+@app.command()
 def backup(
     path: Annotated[Path, typer.Argument(help="The file to write.")],
     force: Annotated[
