@@ -233,3 +233,14 @@ def test_gaps_outside_the_headline_are_named_and_not_counted(parity, world):
     stored(parity, run)
     assert lanes(parity)["mi350"]["gaps"] == 0
     assert "1 gap in configs outside the headline" in parity.run("digest").stdout
+
+
+def test_the_first_screen_names_owners_and_messages_and_says_when_it_is_stale(parity, world):
+    odd = Case("SKIPPED", "nobody knows why")
+    _, sha = stored(parity, *history(world, (0, suite()), (8, suite(a1=odd, a2=odd))))
+    parity.run("triage", "set", "*test_a?", "--assignee", "linalg", "--reason", "Misc")
+    top = parity.run("digest").stdout.partition("###")[0]
+    assert re.search(r"stale: its commit is \d+ days old", top) and "parity sync" in top
+    assert '("nobody knows why"), owned by linalg' in top and "Most gaps are owned by linalg" in top
+    assert "Misc" not in parity.run("digest").stdout
+    assert parity.json("digest", sha)["stale"] is None

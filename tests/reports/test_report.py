@@ -309,3 +309,10 @@ def test_a_pruned_commit_keeps_its_summary_and_has_no_csvs(parity, world):
     assert (lane["agree_pct"], lane["failed"], lane["seconds"]) == (87.5, 1, None)
     assert "No failed tests" not in parity.run("report", old).stdout
     assert "pruned" in parity.run("report", old, "--out", "out", status=1).stderr
+
+
+def test_a_terminal_gets_what_needs_attention_and_the_files_get_the_scripts_tables(parity, world):
+    stored(parity, world.trunk(suite(), suite(a1=FAIL)))
+    text = parity.run("report", "--out", "out").stdout
+    assert text.index("HEADLINE") < text.index("test_a1") and "OVERALL" not in text
+    assert all("OVERALL" in (parity.folder / "out" / name).read_text() for name in ("summary.md", "summary.csv"))
