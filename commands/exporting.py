@@ -18,8 +18,7 @@ from parity.ingest.database import reading
 from parity.progress import Bar
 from parity.queries import notices
 from parity.queries.choosing import commits
-from parity.queries.choosing.commits import Side
-from parity.queries.choosing.one_side import one_side
+from parity.queries.choosing.scopes import ONE_LANE, choose
 from parity.reports.headline import heading
 
 if TYPE_CHECKING:
@@ -83,16 +82,13 @@ def export(
     if len(names or ()) > 1 or force:
         raise typer.BadParameter(f"{format} takes one COMMIT, and no --force")
     with reading(db) as connection:
-        name = names[0] if names else "latest"
-        side = Side(*one_side(connection, name, lane))
+        scope = choose(connection, ONE_LANE, names[0] if names else None, [lane] if lane else [])
+        side = scope.side
         terminal.note(f"{side.lane} at {heading(commits.commit(connection, side.sha))}")
         write = lane_files.write_junit if format == ExportFormat.JUNIT else lane_files.write_results
         losses = write(connection, side, config or [], out)
-        conclude(
-            notices.of_choice(connection, name, side.sha, [lane] if lane else [])
-            + notices.of_commit(connection, side.sha, [side.lane or ""])
-            + notices.of_losses(losses)
-        )
+        said = notices.of_names(connection, scope) + notices.of_commit(connection, scope.sha, scope.lanes)
+        conclude(said + notices.of_losses(losses))
 
 
 @app.command()

@@ -35,7 +35,7 @@ from parity.ingest.database import reading, writing
 from parity.ingest.parse import workbooks
 from parity.queries.choosing import commits
 from parity.queries.choosing.lookup import Test
-from parity.queries.choosing.scopes import scope_of
+from parity.queries.choosing.scopes import GAPS, choose
 from parity.queries.connection import columns_of, rows
 from parity.queries.gaps import gap_questions
 from parity.queries.notices import of_scope
@@ -131,7 +131,7 @@ def set_(
     path = triage_file or triage_file_of(db)
     with _existing(db) as connection:
         with store.merged(connection, path, dry_run=True):  # so that the filters see a colleague's edits too
-            scope = scope_of(connection, commit, lane, config)
+            scope = choose(connection, GAPS, commit, lane, config)
             tests = tests_to_edit(connection, patterns or [], scope, only)
             replaced = reasons_replaced(connection, scope.sha, tests, values)
         terminal.note(heading(commits.commit(connection, scope.sha)))

@@ -8,7 +8,7 @@ from parity.demo.artifacts import Case
 from parity.demo.world import MI300, MI350
 from parity.errors import ParityError
 from parity.ingest.database import reading
-from parity.queries.choosing.scopes import scope_of
+from parity.queries.choosing.scopes import GAPS, choose
 from parity.queries.gaps import gaps
 from parity.queries.gaps.gap_filter import Filter
 from parity.queries.gaps.gap_groups import GROUPINGS, filter_of, grouped
@@ -75,7 +75,7 @@ def test_a_list_is_no_filter_that_matches_nothing():
 
 def test_each_groups_filter_selects_exactly_its_gaps(demo_db):
     with reading(demo_db) as db:
-        scope = scope_of(db, "latest", ["mi350"], [])
+        scope = choose(db, GAPS, "latest", ["mi350"], [])
         for by in set(GROUPINGS) - {"lane", "config"}:
             groups = grouped(db, scope, Filter(), [by])
             assert groups.rows
