@@ -12,14 +12,10 @@ from typing import NamedTuple
 from parity.queries.choosing.lookup import Test
 from parity.queries.connection import Row
 from parity.triage.entries import stamp
-from parity.triage.fields import FIELDS, FIRST_FIELDS
+from parity.triage.fields import FIELDS
 
 MARK = "exported"
-# Programs read this sheet too, so the newer fields go last.
-COLUMNS = (
-    *(*Test._fields, "test_config", *FIRST_FIELDS, "lanes", "status", "message", "issue_url", "compare_url", MARK),
-    *(field for field in FIELDS if field not in FIRST_FIELDS),
-)
+COLUMNS = (*Test._fields, "test_config", *FIELDS, "lanes", "status", "message", "issue_url", "compare_url", MARK)
 _LONGEST_MESSAGE = 2000  # a spreadsheet's cell holds 32,767 characters, and more spills into the next row
 _TIME = "%Y%m%dT%H%M%S%f"
 # v1_20261201T093000000000_e3b0c442_e3b0c442_e3b0c442: the time, and a digest of each field. v2 has three more fields.

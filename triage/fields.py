@@ -11,8 +11,7 @@ from parity.queries.gaps.gap_filter import State
 
 REASON, ASSIGNEE, COMMENTS = "skip_reason", "assignee", "comments"
 STATE, TICKET, REVIEW_BY = "state", "ticket", "review_by"
-FIRST_FIELDS = (REASON, ASSIGNEE, COMMENTS)  # the columns that the ROCm scripts' sheets have too
-FIELDS = (*FIRST_FIELDS, STATE, TICKET, REVIEW_BY)
+FIELDS = (REASON, ASSIGNEE, COMMENTS, STATE, TICKET, REVIEW_BY)
 
 # 2027-01-15 00:00:00, 2027-01-15T00:00:00Z, 1/15/2027 12:00 AM
 _TIME_OF_DAY = re.compile(r"[ T]\d\d?:\d\d.*")

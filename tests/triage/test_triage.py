@@ -365,7 +365,7 @@ def test_replacing_many_reasons_asks_on_a_terminal_and_only_warns_in_a_script(de
 def test_states_tickets_and_dates_go_out_in_a_sheet_and_come_back(parity):
     parity.run("triage", "set", "test_a2", "--review-by", "2027-02-01")
     sheet = parity.run("triage", "export").stdout
-    assert sheet.splitlines()[0].endswith(",exported,state,ticket,review_by")
+    assert ",skip_reason,assignee,comments,state,ticket,review_by," in sheet.splitlines()[0]
     changes = {"test_a1": {"state": "In progress", "ticket": "T-1", "review_by": "15.1.2027"}}
     outcome = imported(parity, edited(sheet, **changes, test_a2={"review_by": "1/2/2027"}))  # only written anew
     assert (outcome["changed"], outcome["problems"]) == (3, [])
