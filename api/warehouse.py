@@ -1,4 +1,7 @@
-"""The Python interface: a method for each query command. The commands call these too."""
+"""The Python interface: a method for each query command. The commands call these too.
+
+A method imports any question that is slow to load, so that a diff starts without the others.
+"""
 
 from __future__ import annotations
 
@@ -7,25 +10,30 @@ import sqlite3
 import warnings
 from collections.abc import Callable, Iterable
 from pathlib import Path
-from typing import Concatenate, Literal, ParamSpec, Self
+from typing import Concatenate, Literal, ParamSpec, Self, TypeVar
 
 from parity import terminal
-from parity.api import sql
 from parity.errors import ParityError
 from parity.files import triage_file_of
 from parity.ingest.database import reading
-from parity.queries import diff, ledger, listings, questions
+from parity.planning import LIMIT_MINUTES, MAX_SHARDS
+from parity.queries import diff
 from parity.queries.answers import Answer
+from parity.queries.choosing import scopes
 from parity.queries.choosing.commits import LARGEST_NUMBER
-from parity.queries.gaps import fixing, gap_questions
-from parity.queries.gaps.gap_filter import Filter
+from parity.queries.choosing.scopes import Needs, Scope
+from parity.queries.flaky import FLAKY_COMMITS, flaky
+from parity.queries.history import HISTORY_COMMITS, history
 from parity.queries.notices import Notice, NoticeKind
-from parity.queries.reporting import digest, digest_rows, lane_reports, report_rows
-from parity.triage.store import unloaded
+from parity.queries.slow import SLOW_RATIO, SLOW_SECONDS, slow
+from parity.queries.slow import slowest as slowest_files
+from parity.queries.why import MAX_TESTS, why
+from parity.words import DEFAULT
 
 Commit = str | int | None  # any name that a command takes, a PR's number, or None for `latest`
 Names = str | Iterable[str] | None  # one lane or config, several, or None for all
 _Arguments = ParamSpec("_Arguments")
+_Answer = TypeVar("_Answer", bound=Answer)
 
 
 class ParityWarning(UserWarning):
@@ -78,31 +86,43 @@ class Warehouse:
 
     def commits(self) -> Answer:
         """The stored commits, newest first, each with a list of its `lanes`."""
-        return self._ask(listings.stored_commits)
+        from parity.queries.stored_commits import stored_commits
+
+        return self._ask(stored_commits)
 
     def jobs(
         self, commit: Commit = "latest", *, lane: Names = None, config: Names = None, all_jobs: bool = False
     ) -> Answer:
         """Which of a commit's jobs count, and why each other one does not."""
-        return self._ask(listings.jobs, _named(commit), _names(lane), _names(config), all_jobs)
+        from parity.queries.listings import jobs
+
+        return self._ask(lambda db: jobs(db, _scope(db, scopes.LISTING, commit, lane, config), all_jobs))
 
     def losses(self, commit: Commit = "latest", *, lane: Names = None, config: Names = None) -> Answer:
         """The evidence that a commit lacks, and how to get it back."""
-        return self._ask(listings.losses, _named(commit), _names(lane), _names(config))
+        from parity.queries.listings import losses
+
+        return self._ask(lambda db: losses(db, _scope(db, scopes.LISTING, commit, lane, config)))
 
     def incidents(self, commit: Commit = "latest", *, lane: Names = None, config: Names = None) -> Answer:
         """A commit's crashes, time-outs, flaky tests and damaged reports."""
-        return self._ask(listings.incidents, _named(commit), _names(lane), _names(config))
+        from parity.queries.listings import incidents
+
+        return self._ask(lambda db: incidents(db, _scope(db, scopes.LISTING, commit, lane, config)))
 
     def report(
         self, commit: Commit = "latest", *, lane: Names = None, config: Names = None, against: str | None = None
     ) -> Answer:
         """A row for each lane: its AGREE %, failures, flaky tests and times. `against` stands in for the commit's CUDA."""
+        from parity.queries.reporting import lane_reports, report_rows
+
         given = (_named(commit), _names(lane), _names(config), against)
         return self._ask(lambda db: report_rows.answer_of(lane_reports.report_of(db, *given)))
 
-    def digest(self, commit: Commit = "latest", *, since: str = digest.DEFAULT_PERIOD, lane: Names = None) -> Answer:
+    def digest(self, commit: Commit = "latest", *, since: str = "7d", lane: Names = None) -> Answer:
         """A row for each lane: its move, and what opened and closed. `since` is a length of time, or a commit."""
+        from parity.queries.reporting import digest, digest_rows
+
         return self._ask(
             lambda db: digest_rows.answer_of(digest.digest_of(db, _named(commit), str(since), _names(lane)))
         )
@@ -120,6 +140,9 @@ class Warehouse:
 
         The filters are the command's, such as `file`, `status`, `message`, `reason`, `assignee`, `state` and `new_since`.
         """
+        from parity.queries.gaps import gap_questions
+        from parity.queries.gaps.gap_filter import Filter
+        from parity.triage.store import unloaded
 
         def question(db: sqlite3.Connection) -> Answer:
             answer = gap_questions.gaps(
@@ -141,6 +164,9 @@ class Warehouse:
         **filters: str | int | None,
     ) -> Answer:
         """The tests that pass on CUDA but are xfailed on a lane, and those that every lane skips: `gaps --untested`."""
+        from parity.queries.gaps import gap_questions
+        from parity.queries.gaps.gap_filter import Filter
+
         return self._ask(
             gap_questions.untested, _named(commit), _names(lane), _names(config), Filter.of(filters), _names(by)
         )
@@ -153,14 +179,15 @@ class Warehouse:
         pr: int | None = None,
         lane: Names = None,
         config: Names = None,
-    ) -> Answer:
+        fail_on: Names = None,
+    ) -> diff.Changes:
         """The tests whose status differs from `a` to `b`, each COMMIT or COMMIT@lane; or from a PR's base to its head."""
         if not isinstance(pr, int | None):
             raise ParityError(f"pr is {pr!r}. Give the PR's number, as an int.")
-        names = [None if each is None else _named(each) for each in (a, b)]
-        return self._ask(
-            lambda db: diff.compare(db, *names, pr=pr, lanes=_names(lane), configs=_names(config)).answer()
-        )
+        gates = _names(fail_on)
+        if unknown := set(gates) - set(diff.GATES):
+            raise ParityError(f"fail_on is {min(unknown)}. Choose from: {', '.join(diff.GATES)}.")
+        return self._ask(lambda db: diff.compare(db, _scope(db, scopes.DIFF, b, lane, config, a, pr), gates))
 
     def explain(
         self,
@@ -173,6 +200,8 @@ class Warehouse:
         by: Literal["file", "message", "test"] | None = None,
     ) -> Answer:
         """Why a lane's gap count moved: a row for each cause. With `cause` or `by`, the gaps behind those rows."""
+        from parity.queries import ledger
+
         causes = [ledger.cause_named(each) for each in _names(cause)]
         if by not in (None, *ledger.GROUPINGS, "test"):
             raise ParityError(f"by is {by}. Choose one of: {', '.join(ledger.GROUPINGS)}, test.")
@@ -185,17 +214,23 @@ class Warehouse:
         self, commit: Commit = "latest", *, lane: Names = None, config: Names = None, by: str | None = None
     ) -> Answer:
         """Groups of gaps that one change might close, largest first: by site where sites are stored, else by message."""
+        from parity.queries.gaps import fixing
+
         return self._ask(fixing.fixes, _named(commit), _names(lane), _names(config), by)
 
     def unskip(
         self, commit: Commit = "latest", *, lane: Names = None, config: Names = None, file: str | None = None
     ) -> Answer:
         """The skipped tests that are known to pass. It runs nothing, and writes no patch."""
+        from parity.queries.gaps import fixing
+
         return self._ask(fixing.unskip, _named(commit), _names(lane), _names(config), file)
 
     def tests(self, text: str) -> Answer:
         """The tests that a name, a part of one or a line of a log stands for. An exact match comes first."""
-        return self._ask(questions.tests, text)
+        from parity.queries.choosing.lookup import Test, search
+
+        return self._ask(lambda db: Answer((test._asdict() for test in search(db, text)), Test._fields))
 
     def why(
         self,
@@ -204,25 +239,35 @@ class Warehouse:
         *,
         lane: Names = None,
         config: Names = None,
-        max_tests: int = questions.MAX_TESTS,
+        max_tests: int = MAX_TESTS,
     ) -> Answer:
         """A test's status on each lane of a commit, and why."""
-        return self._ask(questions.why, test, _named(commit), _names(lane), _names(config), max_tests)
+        from parity.queries.choosing.lookup import need_tests
+
+        return self._ask(
+            lambda db: why(db, _scope(db, scopes.RESULTS, commit, lane, config), need_tests(db, test, max_tests))
+        )
 
     def history(
         self,
         test: str,
+        commit: Commit = None,
         *,
         lane: Names = None,
         config: Names = None,
         branch: str | None = None,
-        last: int = questions.HISTORY_COMMITS,
+        last: int = HISTORY_COMMITS,
         every_commit: bool = False,
-        max_tests: int = questions.MAX_TESTS,
+        max_tests: int = MAX_TESTS,
     ) -> Answer:
-        """A row for each unbroken run of a test's status, or for every commit."""
-        given = (branch, _count("last", last), every_commit, max_tests)
-        return self._ask(questions.history, test, _names(lane), _names(config), *given)
+        """A row for each unbroken run of a test's status, or for every commit: around `commit`, or else the newest."""
+        from parity.queries.choosing.lookup import need_tests
+
+        def question(db: sqlite3.Connection) -> Answer:
+            scope, tests = _scope(db, scopes.HISTORY, commit, lane, config), need_tests(db, test, max_tests)
+            return history(db, scope, tests, branch, _count("last", last), every_commit)
+
+        return self._ask(question)
 
     def flaky(
         self,
@@ -230,14 +275,12 @@ class Warehouse:
         *,
         lane: Names = None,
         config: Names = None,
-        last: int = questions.FLAKY_COMMITS,
+        last: int = FLAKY_COMMITS,
         top: int | None = None,
     ) -> Answer:
         """The tests that failed and then passed, over the `last` commits up to this one, or else up to the newest."""
         given = (_count("last", last), None if top is None else _count("top", top))
-        return self._ask(
-            questions.flaky, None if commit is None else _named(commit), _names(lane), _names(config), *given
-        )
+        return self._ask(lambda db: flaky(db, _scope(db, scopes.HISTORY, commit, lane, config), *given))
 
     def slow(
         self,
@@ -246,8 +289,8 @@ class Warehouse:
         lane: Names = None,
         config: Names = None,
         since: str | None = None,
-        ratio: float = questions.SLOW_RATIO,
-        seconds: float = questions.SLOW_SECONDS,
+        ratio: float = SLOW_RATIO,
+        seconds: float = SLOW_SECONDS,
         slowest: bool = False,
     ) -> Answer:
         """The files that are far slower than on CUDA, or than on the commit `since`. With `slowest`, all by their time."""
@@ -256,23 +299,85 @@ class Warehouse:
         if not (ratio >= 0 and seconds >= 0):
             raise ParityError(f"ratio is {ratio} and seconds is {seconds}. Give numbers of 0 or more.")
         if slowest:
-            return self._ask(questions.slowest, _named(commit), _names(lane), _names(config))
-        return self._ask(questions.slow, _named(commit), _names(lane), _names(config), since, ratio, seconds)
+            return self._ask(lambda db: slowest_files(db, _scope(db, scopes.RESULTS, commit, lane, config)))
+        needs = scopes.SINCE if since else scopes.GAPS
+        return self._ask(lambda db: slow(db, _scope(db, needs, _named(commit), lane, config, since), ratio, seconds))
+
+    def shards(
+        self,
+        commit: Commit = None,
+        *,
+        lane: str | None = None,
+        config: str | None = None,
+        against: str | None = None,
+        limit: float = LIMIT_MINUTES,
+        times: str | os.PathLike[str] | None = None,
+        build: str | None = None,
+        class_times: str | os.PathLike[str] | None = None,
+        count: int | None = None,
+        procs: int | None = None,
+        serial: Names = None,
+        select: Names = None,
+        sort: bool = True,
+        target: float | None = None,
+        counts: Iterable[int] = (),
+        close: Names = None,
+        overhead: float = 0,
+    ) -> Answer:
+        """A row for each shard of PyTorch's plan. The summary has the shards that ran. Times are given in minutes."""
+        from parity.planning import shard_plans, shards, times_file
+
+        counts = list(counts)
+        if wrong := [each for each in (count, procs, *counts) if each is not None and not 1 <= each <= MAX_SHARDS]:
+            raise ParityError(f"{wrong[0]} is no count of shards or processes. Give 1 to {MAX_SHARDS:,}.")
+        if not (limit > 0 and overhead >= 0 and (target is None or target > 0)):
+            raise ParityError("limit and target must be above 0 minutes, and overhead 0 or more.")
+        asked = shard_plans.Questions(
+            60 * limit,
+            60 * overhead,
+            count,
+            target and 60 * target,
+            counts,
+            procs=procs,
+            serial=_names(serial),
+            select=_names(select),
+            sort=sort,
+        )
+        if any((commit, lane, against, close) if times else (build, class_times)):
+            raise ParityError(
+                "times, build and class_times stand in for commit, lane, against and close. Give one set."
+            )
+        if close and select:
+            raise ParityError("close adds to the whole suite, so give it no select.")
+        if times:
+            classes = Path(class_times) if class_times else None
+            suite = times_file.suite_in(Path(times), build, config or DEFAULT, asked.select, classes)
+            return self._warned(shards.shards_of_a_suite(suite, asked), stacklevel=3)
+        given = (asked, config, against, _names(close))
+        return self._ask(lambda db: shards.shards(db, _scope(db, scopes.ONE_LANE, commit, lane), *given))
+
+    def test_times(self, commits: Names = None, *, lane: Names = None) -> Answer:
+        """A row for each build, config and test file, with its mean time over these commits, or the last sound ones."""
+        from parity.planning.mean_times import mean_times
+
+        return self._ask(mean_times, _names(commits), _names(lane))
 
     def query(self, sql_or_name: str, /, **parameters: object) -> Answer:
         """The rows of one SQL statement, or of the saved query of that name.
 
         Parameters are written `:name`. Those called `sha`, `lane`, `config` and the like take what the commands take.
         """
+        from parity.api import sql
+
         return self._ask(sql.query, sql_or_name, parameters)
 
     def _ask(
         self,
-        question: Callable[Concatenate[sqlite3.Connection, _Arguments], Answer],
+        question: Callable[Concatenate[sqlite3.Connection, _Arguments], _Answer],
         /,
         *arguments: _Arguments.args,
         **options: _Arguments.kwargs,
-    ) -> Answer:
+    ) -> _Answer:
         if self._closed:
             raise ParityError(f"this warehouse is closed. Open {self.path} again with parity.connect().")
         upgrades: list[str] = []  # warned of afterwards, as a warning may be set to raise
@@ -280,10 +385,28 @@ class Warehouse:
             for upgrade in upgrades:
                 warnings.warn(ParityWarning(Notice(NoticeKind.WARNING, upgrade)), stacklevel=3)
             answer = question(db, *arguments, **options)
+        return self._warned(answer, stacklevel=4)
+
+    def _warned(self, answer: _Answer, stacklevel: int) -> _Answer:
         for notice in answer.notices if self._warn else ():
             if notice.is_warning:
-                warnings.warn((IncompleteWarning if notice.incomplete else ParityWarning)(notice), stacklevel=3)
+                warnings.warn(
+                    (IncompleteWarning if notice.incomplete else ParityWarning)(notice), stacklevel=stacklevel
+                )
         return answer
+
+
+def _scope(
+    db: sqlite3.Connection,
+    needs: Needs,
+    commit: Commit,
+    lane: Names,
+    config: Names = None,
+    base: Commit = None,
+    pr: int | None = None,
+) -> Scope:
+    name, base_name = (None if each is None else _named(each) for each in (commit, base))
+    return scopes.choose(db, needs, name, _names(lane), _names(config), base_name, pr)
 
 
 def _named(commit: Commit) -> str:

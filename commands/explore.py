@@ -21,7 +21,11 @@ from parity.commands.options import (
 )
 from parity.errors import ParityError
 from parity.ingest.database import reading
-from parity.queries import ledger, questions
+from parity.queries import ledger
+from parity.queries.flaky import FLAKY_COMMITS
+from parity.queries.history import HISTORY_COMMITS
+from parity.queries.slow import SLOW_RATIO, SLOW_SECONDS
+from parity.queries.why import MAX_TESTS
 from parity.reports import formats, layouts
 from parity.reports.formats import Format
 from parity.reports.ledger import print_ledger
@@ -70,20 +74,23 @@ def explain(
 @app.command(rich_help_panel=Panel.EXPLORE)
 def history(
     test: TestArgument,
+    commit: Annotated[
+        str | None, typer.Argument(metavar="COMMIT", help="Look around this one. Default: the newest.")
+    ] = None,
     lane: Lanes = None,
     config: Configs = None,
     branch: Annotated[
         str | None, typer.Option("--branch", metavar="BRANCH", help="Default: main. '(none)' is PRs and imports.")
     ] = None,
-    last: Last = questions.HISTORY_COMMITS,
+    last: Last = HISTORY_COMMITS,
     every_commit: Annotated[bool, typer.Option("--all", help="Every commit, not only the changes.")] = False,
-    max_tests: MaxTests = questions.MAX_TESTS,
+    max_tests: MaxTests = MAX_TESTS,
     format: FormatOption = Format.TABLE,
     db: Db = DEFAULT_DB,
 ) -> None:
     """Show when a test's status changed, on every lane."""
     answer = warehouse(db).history(
-        test, lane=lane, config=config, branch=branch, last=last, every_commit=every_commit, max_tests=max_tests
+        test, commit, lane=lane, config=config, branch=branch, last=last, every_commit=every_commit, max_tests=max_tests
     )
     layouts.print_title(f"History, over at most {last:,} commits", format)
     layouts.print_history(answer, layouts.EVERY_COMMIT if every_commit else layouts.STRETCHES, format)
@@ -96,7 +103,7 @@ def why(
     commit: CommitArgument = "latest",
     lane: Lanes = None,
     config: Configs = None,
-    max_tests: MaxTests = questions.MAX_TESTS,
+    max_tests: MaxTests = MAX_TESTS,
     format: FormatOption = Format.TABLE,
     db: Db = DEFAULT_DB,
 ) -> None:
@@ -120,7 +127,7 @@ def flaky(
     commit: Annotated[str | None, typer.Argument(metavar="COMMIT", help="Default: the newest, sound or not.")] = None,
     lane: Lanes = None,
     config: Configs = None,
-    last: Last = questions.FLAKY_COMMITS,
+    last: Last = FLAKY_COMMITS,
     format: FormatOption = Format.TABLE,
     db: Db = DEFAULT_DB,
 ) -> None:
@@ -143,12 +150,8 @@ def slow(
     ] = None,
     lane: Lanes = None,
     config: Configs = None,
-    ratio: Annotated[
-        float, typer.Option("--ratio", min=0, help="At least so many times as long.")
-    ] = questions.SLOW_RATIO,
-    seconds: Annotated[
-        float, typer.Option("--seconds", min=0, help="And at least so much longer.")
-    ] = questions.SLOW_SECONDS,
+    ratio: Annotated[float, typer.Option("--ratio", min=0, help="At least so many times as long.")] = SLOW_RATIO,
+    seconds: Annotated[float, typer.Option("--seconds", min=0, help="And at least so much longer.")] = SLOW_SECONDS,
     slowest: Annotated[
         bool, typer.Option("--slowest", help="Compare nothing: list every file by its own time.")
     ] = False,

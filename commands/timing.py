@@ -3,28 +3,16 @@
 from __future__ import annotations
 
 import re
-from dataclasses import replace
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 import typer
 
 from parity import terminal
-from parity.commands.options import DEFAULT_DB, Db, FormatOption, Lanes, Panel, conclude
-from parity.ingest.database import reading
+from parity.commands.options import DEFAULT_DB, Db, FormatOption, Lanes, Panel, conclude, warehouse
 from parity.planning import LIMIT_MINUTES, MAX_SHARDS
-from parity.queries import notices
-from parity.queries.choosing import commits
-from parity.queries.choosing.commits import Side
-from parity.queries.choosing.one_side import one_side
-from parity.queries.losses import losses_of
-from parity.queries.notices import Notice, NoticeKind
 from parity.reports.formats import Format
 from parity.reports.headline import heading
-from parity.words import DEFAULT, plural
-
-if TYPE_CHECKING:
-    from parity.planning.suite import Suite
 
 _SOURCE, _PLANNER, _QUESTIONS = "Times from a file", "The planner", "Questions"
 _USUAL_COUNTS = range(1, 13)
@@ -44,26 +32,15 @@ def test_times(
     db: Db = DEFAULT_DB,
 ) -> None:
     """Write PyTorch's test-times.json and test-class-times.json."""
-    from parity.planning import stored_times, times_file
-    from parity.planning.shard_plans import some_of
+    from parity.planning import times_file
 
-    with reading(db) as connection:
-        sources = stored_times.chosen_sources(connection, names or [], lane or [])
-        for sha in dict.fromkeys(source.sha for source in sources):
-            terminal.note(heading(commits.commit(connection, sha)))
-        files, classes = (stored_times.averaged(connection, sources, by_class) for by_class in (False, True))
-        sides = dict.fromkeys(Side(source.sha, source.lane) for source in sources)
-        said = notices.of_sides(connection, list(sides))
-    for name, averages in ((times_file.FILE_TIMES, files), (times_file.CLASS_TIMES, classes)):
-        times_file.write(out / name, averages.times)
+    answer = warehouse(db).test_times(names, lane=lane)
+    for commit in answer.summary["commits"]:
+        terminal.note(heading(commit))
+    for name, key in ((times_file.FILE_TIMES, "files"), (times_file.CLASS_TIMES, "classes")):
+        times_file.write(out / name, answer.summary[key])
         print(terminal.one_line(str(out / name)))
-    if files.partial:
-        where = some_of(sorted({f"{build} {config}" for build, config, _ in files.partial}))
-        text = (
-            f"no whole run was given for {plural(len(files.partial), 'file')}, whose times may be too short: {where}."
-        )
-        said.append(Notice(NoticeKind.WARNING, text))
-    conclude(said)
+    conclude(answer.notices)
 
 
 def _minutes(value: float | None) -> float | None:
@@ -88,7 +65,10 @@ def shards(
     lane: Annotated[
         str | None, typer.Option("--lane", metavar="LANE", help="Needed when the commit has several besides cuda.")
     ] = None,
-    config: Annotated[str, typer.Option("--config", metavar="CONFIG", help="The jobs' own config.")] = DEFAULT,
+    config: Annotated[
+        str | None,
+        typer.Option("--config", metavar="CONFIG", help="The jobs' own. Default: one near the limit, else default."),
+    ] = None,
     against: Annotated[
         str | None,
         typer.Option("--against", metavar="COMMIT@lane", help="Whose files should have run. Default: its own cuda."),
@@ -182,8 +162,6 @@ def shards(
     db: Db = DEFAULT_DB,
 ) -> None:
     """Show how a commit's shards went, and plan them as PyTorch would."""
-    from parity.planning import balance, shard_plans, stored_times, times_file
-    from parity.planning.closing import closing
     from parity.reports.shards import print_answer
 
     if times and (commit or lane or against or close):
@@ -194,42 +172,28 @@ def shards(
         raise typer.BadParameter("--close adds to the whole suite, so it takes no --select")
     plan_asked = bool(count or target)
     some_counts = _counts(counts) if counts is not None else _USUAL_COUNTS if times and not plan_asked else ()
-    asked = shard_plans.Questions(60 * limit, 60 * (overhead or 0), count, target and 60 * target, some_counts)
-
-    def tuned(suite: Suite) -> Suite:
-        return replace(suite, procs=procs or suite.procs, serial=serial or None, sort=not no_sort)
-
-    said: list[Notice] = []
-    if times:
-        answer = shard_plans.answer(tuned(times_file.suite_in(times, build, config, select or [], class_times)), asked)
-        title, source, baseline, not_run, losses = f"{build} {config}, from {times}", None, None, [], []
-    else:
-        with reading(db) as connection:
-            source = stored_times.source_of(connection, *one_side(connection, commit or "latest", lane), config)
-            suite = tuned(stored_times.suite_of(connection, source, select or []))
-            closed = closing(connection, source, close) if close else None
-            answer = shard_plans.answer(suite, asked, balance.actual_shards(connection, source), closed)
-            baseline = balance.baseline_of(connection, source, against)
-            not_run = balance.files_not_run(connection, source, baseline)
-            losses = losses_of(connection, Side(source.sha, source.lane), with_cuda=bool(close))
-            losses = [loss for loss in losses if config == loss["job_config"] or (close and config == loss["config"])]
-            said += notices.of_choice(connection, commit or "latest", source.sha, [lane] if lane else [])
-            said += notices.of_commit(connection, source.sha, [source.lane]) + notices.of_losses(losses)
-            if commits.commit(connection, source.sha)["kind"] == "pr":
-                terminal.warn("a PR's run may pick part of the suite, so its times may be short of a full run's.")
-            title = f"{source.lane} {config} ({source.build}) at {heading(commits.commit(connection, source.sha))}"
-    origin = {
-        "sha": source and source.sha,
-        "lane": source and source.lane,
-        "complete": not any(each.incomplete for each in said),
-    }
-    print_answer(origin | answer | {"files_not_run": not_run}, title, format, plan_asked)
-    for warning in shard_plans.warnings(answer):
-        terminal.warn(warning)
-    if not_run:
-        terminal.warn(
-            f"{baseline} ran {plural(len(not_run), 'file')} that no shard did: {shard_plans.some_of(not_run)}."
-        )
-    if losses:
-        said.append(Notice(NoticeKind.WARNING, "what was lost has no time, so test times and plans may be too short."))
-    conclude(said)
+    answer = warehouse(db).shards(
+        commit,
+        lane=lane,
+        config=config,
+        against=against,
+        limit=limit,
+        times=times,
+        build=build,
+        class_times=class_times,
+        count=count,
+        procs=procs,
+        serial=serial,
+        select=select,
+        sort=not no_sort,
+        target=target,
+        counts=some_counts,
+        close=close,
+        overhead=overhead or 0,
+    )
+    plans = answer.summary
+    title = f"{build} {plans['config']}, from {times}"
+    if answer.commit:
+        title = f"{plans['lane']} {plans['config']} ({plans['build']}) at {heading(answer.commit)}"
+    print_answer(plans, title, format, plan_asked)
+    conclude(answer.notices)

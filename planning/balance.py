@@ -46,16 +46,8 @@ def actual_shards(db: sqlite3.Connection, source: Source) -> list[ActualShard]:
         for job in rows(db, f"select * from jobs where {mine} and config = :config and counted", **given)
     }
     sql = f"""
-        select shard, max(total) as total, module, sum(seconds) as seconds
-        from (
-            select shard, total, test_file, module, max(seconds) as seconds
-            from (
-                select coalesce(shard, 1) as shard, total, test_file, module, sum(test_seconds) as seconds from reports
-                where {mine} and config = :config and counted and results group by 1, test_file, rank
-            )
-            group by shard, test_file
-        )
-        group by shard, module order by seconds desc, module
+        select shard, max(total) as total, module, sum(seconds) as seconds from _file_times
+        where {mine} and config = :config group by shard, module order by seconds desc, module
     """
     reports = rows(db, sql, **given)
     files: dict[int, dict[str, float]] = defaultdict(dict)

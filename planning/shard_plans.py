@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from parity.errors import ParityError
 from parity.planning import MAX_SHARDS
@@ -26,14 +26,21 @@ class Questions:
     count: int | None = None
     target_seconds: float | None = None
     counts: Sequence[int] = ()
+    nearby_counts: bool = False  # in place of `counts`, those around the plan's
+    procs: int | None = None
+    serial: Sequence[str] | None = None
+    select: Sequence[str] = ()
+    sort: bool = True
 
 
 def answer(suite: Suite, asked: Questions, actual: Sequence[ActualShard] = (), closing: Closing | None = None) -> Row:
     """The plan is for the count asked, else the fewest that meet the target, else as many as really ran."""
+    suite = replace(suite, procs=asked.procs or suite.procs, serial=asked.serial or None, sort=asked.sort)
     before, suite = suite, suite.with_more(closing.added) if closing else suite
     fewest = _fewest(suite, asked, asked.target_seconds) if asked.target_seconds else None
     count = asked.count or fewest or len(actual)
     plan = suite.plan(count) if count else []
+    counts = range(max(1, min(count, 24) - 3), min(count, 24) + 5) if asked.nearby_counts else asked.counts
     total = sum(each.seconds or 0 for each in suite.work)
     return {
         "build": suite.build,
@@ -50,7 +57,7 @@ def answer(suite: Suite, asked: Questions, actual: Sequence[ActualShard] = (), c
         "plan": [_planned(number + 1, shard, asked) for number, shard in enumerate(plan)],
         "target_seconds": asked.target_seconds,
         "fewest_shards": fewest,
-        "counts": [_cost(suite.plan(each), asked) for each in asked.counts],
+        "counts": [_cost(suite.plan(each), asked) for each in counts],
         "closing": closing and _closing(closing, before, plan, asked),
     }
 
@@ -59,15 +66,14 @@ def planned_units(answer: Row) -> list[Row]:
     return [{"shard": shard["shard"], **unit} for shard in answer["plan"] for unit in shard["units"]]
 
 
-def warnings(answer: Row, flags: bool = True) -> Iterator[str]:
-    """Without `flags`, the advice suits a page, which has none."""
-    with_target, add_overhead = (" with --target", "add --overhead") if flags else ("", "set the overhead to")
+def warnings(answer: Row) -> Iterator[str]:
+    """Yield what is wrong with the shards that ran, or with the plan."""
     limit = answer["limit_seconds"]
     for shard in answer["shards"]:
         if shard["close_to_limit"]:
             yield (
                 f"shard {shard['shard']}/{shard['total']} took {shard['wall_seconds'] / 60:.0f} of the {limit / 60:g} "
-                f"minutes allowed. One that times out loses its results: plan more shards{with_target}."
+                "minutes allowed. One that times out loses its results: plan more shards."
             )
     if close := [shard for shard in answer["plan"] if shard["headroom_seconds"] <= (1 - CLOSE_TO_LIMIT) * limit]:
         yield f"the plan has {plural(len(close), 'shard')} close to or past the limit of {limit / 60:g} minutes."
@@ -75,7 +81,7 @@ def warnings(answer: Row, flags: bool = True) -> Iterator[str]:
     if (answer["target_seconds"] or answer["counts"]) and not answer["overhead_seconds"] and observed >= 60:
         yield (
             f"the shards that ran took {observed / 60:.0f} minutes more than their plan on average, so these times are "
-            f"too short. To count that, {add_overhead} {observed / 60:.0f}."
+            f"too short. To count that, set the overhead to {observed / 60:.0f}."
         )
     units = (unit for shard in answer["plan"] for unit in shard["units"])
     if unknown := [unit["test_file"] for unit in units if unit["seconds"] is None]:

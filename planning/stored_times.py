@@ -18,11 +18,7 @@ DEFAULT_COMMITS = 3
 # A name is a file, or a file and class.
 Name = tuple[str, ...]
 
-_BY_FILE = """
-    select test_file, '' as test_class, sum(test_seconds) as seconds from reports
-    where sha = :sha and lane = :lane and config = :config and counted and results
-    group by test_file, rank
-"""
+_BY_FILE = "select module, sum(seconds) from _file_times where sha = ? and lane = ? and config = ? group by module"
 _BY_CLASS = """
     select test_file, test_class, total(seconds) as seconds from results
     where sha = :sha and lane = :lane and config = :config and counted
@@ -47,12 +43,15 @@ def sources_of(db: sqlite3.Connection, sha: str, lanes: Sequence[str] = ()) -> l
     return [Source(*row) for row in db.execute(sql, (sha,)) if not lanes or row[1] in lanes]
 
 
-def source_of(db: sqlite3.Connection, sha: str, lane: str, config: str) -> Source:
+def source_of(db: sqlite3.Connection, sha: str, lane: str, config: str | None) -> Source:
+    """Return the side's source for that config. With none named, it is `default`, or else the first."""
     sources = {source.config: source for source in sources_of(db, sha, [lane])}
-    if config in sources:
-        return sources[config]
     if not sources:
         raise _no_times(db, sha, [lane])
+    if not config:
+        return sources.get(DEFAULT) or next(iter(sources.values()))
+    if config in sources:
+        return sources[config]
     raise ParityError(f"{short(sha)}@{lane} has no results for {config}. Give --config one of: {', '.join(sources)}.")
 
 
@@ -146,15 +145,17 @@ def _fallbacks(means: dict[Name, float], keys: Iterable[Name]) -> dict[Name, flo
 
 
 def _times(db: sqlite3.Connection, source: Source, by_class: bool) -> dict[Name, float]:
+    if not by_class:
+        return {(file_name(module),): round(seconds, 3) for module, seconds in db.execute(_BY_FILE, source[:3])}
     slowest: dict[tuple[str, str], float] = defaultdict(float)
-    for row in rows(db, _BY_CLASS if by_class else _BY_FILE, **source._asdict()):
+    for row in rows(db, _BY_CLASS, **source._asdict()):
         key = row["test_file"], row["test_class"]
         slowest[key] = max(slowest[key], row["seconds"])  # the ranks of a torchrun run side by side
     modules = modules_of(db, source.sha)
     totals: dict[Name, float] = defaultdict(float)
     for (test_file, test_class), seconds in slowest.items():
-        if test_class or not by_class:
-            totals[(modules[test_file], test_class) if by_class else (modules[test_file],)] += seconds
+        if test_class:
+            totals[modules[test_file], test_class] += seconds
     return {name: round(seconds, 3) for name, seconds in totals.items()}
 
 

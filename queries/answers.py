@@ -7,7 +7,7 @@ from collections.abc import Iterable, Sequence
 
 from parity.queries.choosing import commits
 from parity.queries.choosing.scopes import Scope
-from parity.queries.connection import Row
+from parity.queries.connection import Row, saved_rows
 from parity.queries.notices import Notice, of_scope
 
 
@@ -50,3 +50,17 @@ class Answer(list[Row]):
     def complete(self) -> bool:
         """False when evidence was lost, so that rows may be missing. A command then exits 3."""
         return not any(notice.incomplete for notice in self.notices)
+
+
+def for_lanes(db: sqlite3.Connection, name: str, scope: Scope, /, **given: object) -> list[Row]:
+    """Return a saved query's rows for each lane of a scope."""
+    return [
+        {"sha": scope.sha} | row
+        for lane in scope.lanes
+        for row in saved_rows(db, name, sha=scope.sha, lane=lane, config=",".join(scope.configs), **given)
+    ]
+
+
+def is_in(scope: Scope, row: Row) -> bool:
+    """Return whether a row is of the scope's lanes and configs."""
+    return (not scope.lanes or row["lane"] in scope.lanes) and (not scope.configs or row["config"] in scope.configs)

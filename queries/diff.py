@@ -2,25 +2,25 @@
 
 from __future__ import annotations
 
-import shlex
 import sqlite3
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 
-from parity.errors import ParityError, Unanswerable
 from parity.kinds import LossKind
 from parity.queries import losses, notices
 from parity.queries.answers import Answer
-from parity.queries.choosing import commits, missing_lanes
+from parity.queries.choosing import commits
 from parity.queries.choosing.commits import Side
+from parity.queries.choosing.scopes import Scope
 from parity.queries.connection import Row, rows, saved_rows
 from parity.queries.notices import Notice, NoticeKind
-from parity.words import CHANGES, CUDA, PASSED, RED, UNKNOWN, XFAILED, short
+from parity.words import CHANGES, CUDA, PASSED, RED, UNKNOWN, XFAILED
 
 TEST = ("config", "test_file", "test_class", "test_name")
 COLUMNS = ("sha_a", "lane_a", "sha_b", "lane_b", *TEST, "status_a", "status_b", "change", "message_a", "message_b")
 NEW_GAP, NEWLY_XFAILED = "new_gap", "newly_xfailed"  # what a gate may name, besides a change
+GATES = (*CHANGES, NEW_GAP, NEWLY_XFAILED)
 
 
 @dataclass
@@ -84,33 +84,24 @@ class Diff:
         extras = {"new_gaps": self.new_gaps, "failures": self.failures, "suite_share_pct": self.suite_share}
         return always | {"counts": self.counts} | {key: value for key, value in extras.items() if value is not None}
 
-    def answer(self) -> Answer:
-        notes = [Notice(NoticeKind.NOTE, note) for note in self.notes]
-        return Answer(self.changes, COLUMNS, notes + self.notices, self.after, self.summary)
+
+class Changes(Answer):
+    """A diff's changes as rows. `diff` has them by pair of lanes, with what a gate needs."""
+
+    def __init__(self, diff: Diff) -> None:
+        notes = [Notice(NoticeKind.NOTE, note) for note in diff.notes]
+        super().__init__(diff.changes, COLUMNS, notes + diff.notices, diff.after, diff.summary)
+        self.diff = diff
 
 
-def compare(
-    db: sqlite3.Connection,
-    a: str | None = None,
-    b: str | None = None,
-    *,
-    pr: int | None = None,
-    lanes: Sequence[str] = (),
-    configs: Sequence[str] = (),
-    gates: Sequence[str] = (),
-) -> Diff:
-    """`a` is before and `b` after, each COMMIT or COMMIT@lane. `pr` stands for both."""
-    if pr is not None and not (a or b):
-        before, after = map(Side, commits.pull_request(db, pr, lanes))
-    elif pr is None and a and b:
-        before, after = commits.resolve_pair(db, a, b, lanes)
-    else:
-        raise ParityError("a diff needs two commits, or else a PR. Give one or the other.")
-    lanes_asked = bool(lanes or before.lane or after.lane)
-    pairs = pairs_of(db, before, after, lanes, configs)
+def compare(db: sqlite3.Connection, scope: Scope, gates: Sequence[str] = ()) -> Changes:
+    """Return the tests whose status differs from the scope's base to its commit."""
+    assert scope.base
+    before, after, pr = scope.base, Side(scope.sha), not scope.name  # a PR stands for both names
+    pairs = [_pair(db, each.base, each.side, scope.configs) for each in scope.pairings if each.base]
     diff = Diff(commits.commit(db, before.sha), commits.commit(db, after.sha), pairs, gates)
-    _load(db, diff, with_gaps=NEW_GAP in gates or bool(pr))
-    diff.notices += notices.of_choices(db, {before: a or "", after: b or ""}, lanes)
+    _load(db, diff, with_gaps=NEW_GAP in gates or pr)
+    diff.notices += notices.of_names(db, scope)
     diff.notices += of_pairs(db, pairs, with_cuda=NEW_GAP in gates)
     if pr and NEW_GAP not in gates:  # its new gaps are shown, but nothing rests on them
         diff.notices += notices.advisory(
@@ -118,7 +109,7 @@ def compare(
             for notice in of_pairs(db, pairs, with_cuda=True)
             if notice.lane == CUDA and notice not in diff.notices
         )
-    if not lanes_asked:
+    if not scope.lanes_asked:
         diff.notices += notices.of_commit(db, after.sha)
         if apart := one_sided_lanes(db, before, after):
             diff.notes.append(f"not compared, as only one side has the lane: {', '.join(apart)}")
@@ -130,7 +121,7 @@ def compare(
     if NEW_GAP in gates:
         diff.notices += _without_cuda(db, pairs)
     diff.notices = list(dict.fromkeys(diff.notices))
-    return diff
+    return Changes(diff)
 
 
 def of_pairs(db: sqlite3.Connection, pairs: Sequence[Pair], with_cuda: bool = False) -> list[Notice]:
@@ -156,19 +147,6 @@ def of_pairs(db: sqlite3.Connection, pairs: Sequence[Pair], with_cuda: bool = Fa
                 tests = sum(row["config"] in configs for row in unknown)
                 found.append(notices.unknown_tests(side, tests, on_purpose))
     return list(dict.fromkeys(found + notices.of_losses(lost)))
-
-
-def pairs_of(db: sqlite3.Connection, a: Side, b: Side, lanes: Sequence[str], configs: Sequence[str]) -> list[Pair]:
-    """With a lane on one side only, the other side is that lane too, or one of `lanes`, or else its only lane."""
-    if a.lane or b.lane:
-        sides = [(Side(a.sha, x), Side(b.sha, y)) for x in _lanes(db, a, b, lanes) for y in _lanes(db, b, a, lanes)]
-    else:
-        sides = [(Side(a.sha, lane), Side(b.sha, lane)) for lane in _shared_lanes(db, a.sha, b.sha, lanes)]
-    pairs = [_pair(db, *pair, commits.config_names(db, configs)) for pair in sides]
-    if not any(pair.configs for pair in pairs):
-        have = "; ".join(f"{side} has {', '.join(sorted(commits.configs_of(db, side))) or 'none'}" for side in sides[0])
-        raise Unanswerable(f"there is no config to compare ({have}). Check --config, or import with --config.")
-    return pairs
 
 
 def one_sided_lanes(db: sqlite3.Connection, a: Side, b: Side) -> list[str]:
@@ -251,26 +229,6 @@ def _without_cuda(db: sqlite3.Connection, pairs: Sequence[Pair]) -> Iterator[Not
     for side in dict.fromkeys(side for pair in pairs for side in (pair.a, pair.b) if side.lane != CUDA):
         if not db.execute("select 1 from parity_summary where sha = ? and lane = ?", side).fetchone():
             yield Notice(NoticeKind.NOT_COMPARED, f"{side} has no CUDA results, so its gaps are unknown.", *side)
-
-
-def _shared_lanes(db: sqlite3.Connection, a: str, b: str, asked: Sequence[str]) -> list[str]:
-    commits.need_lanes(db, a, asked)
-    mine, theirs = commits.lanes_of(db, a), commits.lanes_of(db, b)
-    if common := commits.need_lanes(db, b, asked) or [lane for lane in mine if lane in theirs]:
-        return common
-    if mine and theirs:
-        step = f"Name the lanes: parity diff {shlex.join(map(str, (Side(a, mine[0]), Side(b, theirs[0]))))}"
-    else:
-        empty = b if mine else a
-        step = missing_lanes.cause(db, empty) or f"Run: parity ingest {short(empty)}"
-    raise Unanswerable(f"{short(a)} and {short(b)} share no lane. {step}")
-
-
-def _lanes(db: sqlite3.Connection, side: Side, other: Side, asked: Sequence[str]) -> list[str]:
-    if side.lane:
-        return [side.lane]
-    stored = commits.lanes_of(db, side.sha)
-    return commits.need_lanes(db, side.sha, asked or (stored if len(stored) == 1 else [other.lane or ""]))
 
 
 def _pair(db: sqlite3.Connection, a: Side, b: Side, asked: Sequence[str]) -> Pair:

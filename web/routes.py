@@ -42,7 +42,7 @@ PAGES = {
     "home": Route(home.home, "commits"),
     "commits": Route(home.stored_commits, "branch"),
     "commit": Route(commit.commit, ""),
-    "jobs": Route(jobs.jobs, "config counted reason"),
+    "jobs": Route(jobs.jobs, "config all counted reason"),
     "job": Route(jobs.job, "id"),
     "compare": Route(compare.compare, "a b pr lane_a config cause change"),
     "gaps": Route(gaps.gaps, f"config by {triage_form.DONE} {' '.join(gaps.FILTERS)}", gaps.download),

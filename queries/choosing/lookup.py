@@ -44,19 +44,19 @@ def tests_named(db: sqlite3.Connection, text: str) -> list[Test]:
 
 def search(db: sqlite3.Connection, text: str, limit: int | None = None) -> list[Test]:
     """The tests that the text names exactly, then those whose file::class::name holds it."""
-    exact = tests_named(db, text)
+    exact = _tests_meant(db, text)
     like = _like(db, _fragment(db, text, exact), limit)
     return list(dict.fromkeys(exact + like))[:limit]
 
 
 def fragment_of(db: sqlite3.Connection, text: str) -> str:
     """What to give the saved query `find_tests`, to search for this text."""
-    return _fragment(db, text, tests_named(db, text))
+    return _fragment(db, text, _tests_meant(db, text))
 
 
 def need_tests(db: sqlite3.Connection, text: str, at_most: int) -> list[Test]:
     """The tests of that name, else those that hold it."""
-    found = tests_named(db, text) or search(db, text)
+    found = _tests_meant(db, text) or search(db, text)
     if not found:
         raise NotFound(f"no stored test is named like {text[:200]}. Try a shorter part of its name.")
     if len(found) > at_most:
@@ -65,6 +65,14 @@ def need_tests(db: sqlite3.Connection, text: str, at_most: int) -> list[Test]:
             "Give more of the name, raise --max-tests, or list them with: parity tests"
         )
     return found
+
+
+def _tests_meant(db: sqlite3.Connection, text: str) -> list[Test]:
+    """Return the tests that the text names exactly, or else any that it holds, unless it is part of a longer name."""
+    if found := tests_named(db, text):
+        return found
+    held = next(filter(None, (tests_spelled(db, spelling) for spelling in spellings_in(text, any_line=True))), [])
+    return [] if held and _like(db, _fragment(db, text, []), limit=1) else held
 
 
 def _of_class(db: sqlite3.Connection, test_class: str | None, name: str) -> list[Test]:

@@ -21,6 +21,8 @@ _GTEST = re.compile(r"([A-Z][\w/]*)\.([A-Z][\w/]*)")
 _ABOVE_TESTS = re.compile(r"(?:[/\\~]|[A-Za-z]:[/\\]|\.\.[/\\]).*[/\\]test[/\\]|\.\.[/\\]test[/\\]")
 # test/test_ops.py::TestOps::test_add, TestOps.test_add, test/test_ops.py: up to a space, quote, bracket or comma
 _WORD = re.compile(r"[^\s'\"`\[\](),=;]+")
+# The name in <TestOps.test_add>, 12:00:01:TestOps.test_add, ____TestOps.test_add____ or test_add...ok
+_NAME = re.compile(r"(?:[A-Z]\w*\.)?test\w*[^\W_]")
 # What shows that a text is a line or a command, and not some words to search for.
 _PASTED = re.compile(
     r"\b(?:PASSED|FAIL(?:ED)?|ERROR|SKIPPED|XFAIL|XPASS|RERUN|OK|python[\d.]*|pytest)\b|\.py\b|::|['\"`]"
@@ -56,15 +58,16 @@ def spelling_of(text: str) -> Spelling:
     return Spelling(None, None, name_of(text))
 
 
-def spellings_in(line: str) -> list[Spelling]:
-    """The tests that a pasted line may name, the likeliest first. Empty for plain words."""
+def spellings_in(line: str, any_line: bool = False) -> list[Spelling]:
+    """Return the tests that a pasted line may name, the likeliest first. Plain words name none, unless `any_line`."""
     line = _COLOUR.sub("", line[:LONGEST_LINE])
     found = [_from_unittest(match) for match in _UNITTEST.finditer(line) if match[1].startswith("test")]
-    if not (found or _PASTED.search(line)):
+    if not (found or any_line or _PASTED.search(line)):
         return []
     file = file_in(line)
     words = [word for word in _WORD.finditer(line) if not _is_file(word[0])]
-    for word in sorted(words, key=lambda word: "::" not in word[0]):
+    words += _NAME.finditer(line) if any_line else ()
+    for word in sorted(words, key=lambda word: ("::" not in word[0], any_line and "." not in word[0])):
         for spelling in _spellings_at(line, word):
             found.append(spelling if spelling.test_file else spelling._replace(test_file=file))
     return list(dict.fromkeys(found))

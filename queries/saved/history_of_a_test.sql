@@ -1,6 +1,7 @@
 -- How has a test fared on each lane?
 -- One row per config, lane and commit, oldest first, for a branch's `last` commits (default 500). `branch` defaults to
 -- main, else to the newest one. Give (none) for PRs and imports, which are also shown when no branch is stored.
+-- `around` is a whole SHA: the commits then end at most half of `last` after it.
 --
 -- changed: 1 where the status differs from the last known one. Each PR is followed apart.
 -- status: Its verdict, or MISSED or UNKNOWN. It is UNKNOWN on a pruned commit.
@@ -16,7 +17,12 @@ with line as materialized (
 recent as materialized (
     select * from (
         select sha, kind, null as pr, position as place from commits
-        where branch = (select branch from line) and position
+        where branch = (select branch from line) and position and position <= coalesce((
+            select position from commits
+            where branch = (select branch from line)
+                and position >= (select position from commits where sha = :around and branch = (select branch from line))
+            order by position limit 1 offset cast(coalesce(nullif(:last, ''), 500) as integer) / 2
+        ), 1 << 62)
         order by position desc limit cast(coalesce(nullif(:last, ''), 500) as integer)
     )
     union all
@@ -24,7 +30,7 @@ recent as materialized (
         select c.sha, c.kind, c.pr, coalesce(c.committed_at, c.ingested_at) as place
         from line cross join commits c
         where line.branch is null and c.branch is null
-        order by place desc limit cast(coalesce(nullif(:last, ''), 500) as integer)
+        order by c.sha = :around desc, place desc limit cast(coalesce(nullif(:last, ''), 500) as integer)
     )
 ),
 

@@ -2,18 +2,11 @@
 -- Against the same lane on the commit `before`, or else against CUDA. Keeps files that take `ratio` times as long
 -- (default 1.5) and `seconds` more (default 10). A file that may have lost part of its results is left out.
 with times as materialized (
-    select
-        sha,
-        lane,
-        verdict_config as config,
-        test_file,
-        module,
-        sum(test_seconds) as seconds,
-        sum(results) as results
-    from reports
-    where sha in (:sha, :before) and counted and not coalesce(rank, 0) and (:lane = '' or lane in (:lane, 'cuda'))
+    select sha, lane, verdict_config as config, module as test_file, sum(seconds) as seconds, sum(results) as results
+    from _file_times
+    where sha in (:sha, :before) and (:lane = '' or lane in (:lane, 'cuda'))
         and {{ in_configs('verdict_config') }}
-    group by sha, lane, verdict_config, test_file
+    group by sha, lane, verdict_config, module
 )
 
 select
@@ -37,6 +30,6 @@ where own.sha = :sha and (:lane = '' or own.lane = :lane) and (own.sha, own.lane
     and (own.results = base.results or not exists (
         select 1 from losses l
         where l.sha in (own.sha, base.sha) and l.lane in (own.lane, base.lane) and l.config = own.config
-            and (l.test_file is null or l.test_file in (own.test_file, own.module))
+            and coalesce((select module from _files where name = l.test_file), l.test_file, own.test_file) = own.test_file
     ))
 order by extra_seconds desc, own.lane, own.config, own.test_file

@@ -1,16 +1,16 @@
 -- Which test files take longest?
 -- A commit's files on each lane, by the time of their results in the jobs that count. `lane` and `config` are optional.
 --
--- seconds: The sum of its results' times, retries included.
+-- seconds: The sum of its results' times, retries and every backend included. Of a torchrun, the slowest rank's.
 -- share_pct: Its share of the lane's time, in the configs asked for.
 -- results: How many results that is.
 -- cuda_seconds: The same sum on CUDA.
 with times as materialized (
-    select lane, verdict_config as config, test_file, sum(test_seconds) as seconds, sum(results) as results
-    from reports
-    where sha = :sha and counted and not coalesce(rank, 0) and (:lane = '' or lane in (:lane, 'cuda'))
+    select lane, verdict_config as config, module as test_file, sum(seconds) as seconds, sum(results) as results
+    from _file_times
+    where sha = :sha and (:lane = '' or lane in (:lane, 'cuda'))
         and {{ in_configs('verdict_config') }}
-    group by lane, verdict_config, test_file
+    group by lane, verdict_config, module
 )
 
 select

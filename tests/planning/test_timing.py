@@ -95,7 +95,7 @@ def test_shards_as_they_ran(parity, world):
     assert "shard 1/2 took 250 of the 270 minutes" in done.stderr
     assert parity.run("shards", "--limit", 400).stderr == ""
     assert got["observed_overhead_seconds"] == (15000 + 9000 - 60 - 20) / 2
-    assert "add --overhead 199" in parity.run("shards", "--target", 5).stderr
+    assert "set the overhead to 199" in parity.run("shards", "--target", 5).stderr
     for format in ("table", "markdown"):
         text = parity.run("shards", "--format", format).stdout
         assert run.commit.sha[:9] in text and "250.00" in text

@@ -2,9 +2,11 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
+
 from parity.errors import ParityError
 from parity.queries import diff, ledger
-from parity.queries.choosing import commits, scopes
+from parity.queries.choosing import commits, neighbours, scopes
 from parity.queries.choosing.baselines import baseline
 from parity.queries.connection import Row
 from parity.queries.gaps.gap_filter import NONE
@@ -25,21 +27,32 @@ def compare(page: Page) -> Context:
     context: Context = {"lanes": commits.stored_lanes(page.db), "recent": recent, "pair": None}
     if not before:
         return context
-    compared = diff.compare(page.db, before, after, configs=page.listed("config"))
+    answer = diff.compare(page.db, scopes.choose(page.db, scopes.DIFF, after, [], page.listed("config"), before))
+    compared = answer.diff
     (pair,) = compared.pairs
     for side in (pair.a, pair.b):
         commits.need_details(page.db, side.sha)
     page.show(pair.b.sha, pair.b.lane)  # `latest` on two lanes is the newest commit that has both
     page.pinned |= {"a": linked(pair.a.sha), "lane_a": pair.a.lane if pair.a.lane != pair.b.lane else None}
-    page.notices += [Notice(NoticeKind.NOTE, note) for note in compared.notes] + compared.notices
+    page.notices += answer.notices
     config = pair.configs[0] if page.get("config") else None
     context |= _ledger(page, pair, config) | _changes(page, pair, config)
-    every_config = diff.pairs_of(page.db, pair.a, pair.b, [], [])[0].configs
+    every_config = sorted(commits.configs_of(page.db, pair.a) & commits.configs_of(page.db, pair.b))
     return context | {
         "pair": pair,
         "before": compared.before,
+        "steps_to": [_step(page, compared, step) for step in (neighbours.older, neighbours.newer)],
         "configs": page.choices("config", every_config, config, every="all", cause=None),
     }
+
+
+def _step(page: Page, compared: diff.Diff, neighbour: Callable[..., str | None]) -> str | None:
+    """Return the address for After's neighbour. Before stays only while it is the earlier one, and else moves along."""
+    if not (sha := neighbour(page.db, compared.after, page.lane)):
+        return None
+    before, (pair,) = compared.before, compared.pairs
+    stays = pair.a.sha != pair.b.sha and (before["position"] or 0) < commits.commit(page.db, sha)["position"]
+    return page.url(b=linked(sha), a=linked(pair.a.sha) if stays and page.get("a") else None)
 
 
 def _tidy_arguments(page: Page) -> None:
@@ -60,7 +73,7 @@ def _names(page: Page) -> tuple[str | None, str]:
     lanes = page.one_lane()
     sha = commits.resolve(page.db, page.commit_name, lanes)
     if not lanes:
-        scopes.scope_of(page.db, sha, [], [], against_cuda=False)  # says why it has no results
+        scopes.choose(page.db, scopes.RESULTS, sha)  # says why it has no results
     (lane,) = commits.need_lanes(page.db, sha, lanes)
     page.show(sha, lane)
     after, stored = f"{page.commit_name}@{lane}", commits.lanes_of(page.db, sha)

@@ -6,12 +6,18 @@ from itertools import groupby
 
 from markupsafe import Markup
 
-from parity.errors import NotFound
-from parity.queries import notices, questions
-from parity.queries.choosing import commits, lookup
+from parity.errors import NotFound, Unanswerable
+from parity.queries import notices
+from parity.queries.choosing import commits, lookup, scopes
 from parity.queries.choosing.commits import Side
+from parity.queries.choosing.scopes import Scope
 from parity.queries.choosing.spellings import file_named
 from parity.queries.connection import Row
+from parity.queries.flaky import FLAKY_COMMITS
+from parity.queries.flaky import flaky as flaky_tests
+from parity.queries.history import NO_BRANCH, history, stretches
+from parity.queries.notices import Notice, NoticeKind
+from parity.queries.why import why
 from parity.reports.layouts import reason_of
 from parity.web import cells, charts
 from parity.web.page import Context, Page
@@ -22,7 +28,7 @@ _SHOWN = 25  # tests at a time
 
 
 def search(page: Page) -> Context:
-    sha, text = _commit(page), page.get("q")
+    sha, text = _every_lane(page).sha, page.get("q")
     if not text:
         return {"text": text, "found": None}
     tests = lookup.search(page.db, text, limit=page.rows_needed("find_tests", _SHOWN))
@@ -36,17 +42,22 @@ def search(page: Page) -> Context:
 def test(page: Page) -> Context:
     name = _named(page)
     given = name._asdict()
-    sha = _commit(page)
-    why = saved("why_a_test", sha=sha, **given)
-    statuses = page.table(why, "lane, config, status, seconds: Took, message, job_id: Job", size=100)
+    scope = _every_lane(page)
+    sha = scope.sha
+    found: list[Row] = []
+    try:
+        found = answer = why(page.db, scopes.choose(page.db, scopes.RESULTS, sha), [name])
+        page.notices += answer.notices
+    except Unanswerable as refusal:  # its history is still worth showing
+        page.notices += [Notice(NoticeKind.NOTE, str(refusal)), *notices.of_commit(page.db, sha)]
+    columns = "lane, config, status, seconds: Took, message, job_id: Job"
+    statuses = page.table_of("why_a_test", found, columns, saved("why_a_test", sha=sha, **given), size=100)
     for row in statuses.rows:
         row["message"] = reason_of(row)
-    configs = [row["config"] for row in statuses.rows]
-    page.notices += notices.of_sides(page.db, [Side(sha)], configs) if configs else notices.of_commit(page.db, sha)
     triage = view("triage", **given)
     newest_first = sorted(page.rows(triage), key=lambda entry: entry["updated_at"], reverse=True)
     trials = "outcome, passes, runs, site, hardware, rocm_version: ROCm, sha: Commit, ran_at: When, message"
-    return _over_time(page, name) | {
+    return _over_time(page, scope, name) | {
         "test": name,
         "statuses": statuses,
         "gaps": [_gap(page, row, name) for row in statuses.rows if row["is_gap"]],
@@ -58,17 +69,14 @@ def test(page: Page) -> Context:
 
 
 def flaky(page: Page) -> Context:
-    span, lanes = page.number("commits", questions.FLAKY_COMMITS, most=5_000), page.listed("lane")
-    top = page.rows_needed("flaky_tests", _SHOWN)
-    answer = questions.flaky(page.db, page.get("sha") or None, lanes, page.listed("config"), span, top)
-    assert answer.commit
-    page.show(answer.commit["sha"], commits.lane_name(page.db, lanes[0]) if lanes else None)
+    span, scope = page.number("commits", FLAKY_COMMITS, most=5_000), page.choose(scopes.HISTORY)
+    answer = flaky_tests(page.db, scope, span, page.rows_needed("flaky_tests", _SHOWN))
     page.notices += answer.notices
     columns = (
         "test, lane, config, flakes, runs, flake_pct: Rate, older_flake_pct: Older half, newer_flake_pct: Newer half, "
         "last_flaked_sha: Last flaked"
     )
-    source = saved("flaky_tests", sha=answer.commit["sha"], lane=page.lane, config=page.get("config"), last=span)
+    source = saved("flaky_tests", sha=scope.sha, lane=page.lane, config=page.get("config"), last=span)
     return {
         "lanes": page.choices("lane", commits.stored_lanes(page.db), page.lane, every="all"),
         "spans": page.choices("commits", ("30", "100", "300", "1000"), str(span)),
@@ -85,46 +93,49 @@ def _named(page: Page) -> lookup.Test:
     raise NotFound(f"no test {asked} in the database. Search for a part of its name.")
 
 
-def _commit(page: Page) -> str:
-    """These pages show every lane. The one in the address only says what `latest` is, and is kept in links."""
-    lanes = [commits.lane_name(page.db, lane) for lane in page.listed("lane")]
-    return str(page.show(page.commit(lanes)["sha"], next(iter(lanes), None))["sha"])
+def _every_lane(page: Page) -> Scope:
+    """Return a scope of every lane. The one in the address only says what `latest` is, and is kept in links."""
+    scope = page.choose(scopes.LISTING)
+    page.notices += notices.of_names(page.db, scope)
+    return scope._replace(lanes=[])
 
 
-def _over_time(page: Page, name: lookup.Test) -> Context:
-    """A branch's history in a chart, and beside it the PRs and imports. With no branch, the chart has those."""
-    assert page.shown
-    span, given = page.number("commits", 60, most=5_000), name._asdict()
-    branch = page.shown["branch"] if page.shown["position"] else commits.default_branch(page.db)
-    in_branch = saved("history_of_a_test", **given, branch=branch, last=span)
-    outside = saved("history_of_a_test", **given, branch=questions.NO_BRANCH, last=span)
-    history, others = ([given | row for row in page.rows(query)] for query in (in_branch, outside))
-    if not history:
-        history, in_branch, branch = others, outside, None
-    stored = {sha: commits.commit(page.db, sha) for sha in {row["sha"] for row in history + others}}
-    for row in history + others:
+def _over_time(page: Page, scope: Scope, name: lookup.Test) -> Context:
+    """Return a branch's history for a chart, and beside it the PRs and imports. With no branch, the chart has those."""
+    span = page.number("commits", 60, most=5_000)
+    try:
+        answer = history(page.db, scope, [name], last=span, every_commit=True)
+    except Unanswerable as refusal:
+        page.notices.append(Notice(NoticeKind.NOTE, str(refusal)))
+        return {"strips": None, "others": {"total": 0}, "order": []}
+    branch, given = answer.summary["branch"], name._asdict() | {"last": span, "around": answer.summary["around"]}
+    in_branch, outside = (saved("history_of_a_test", **given, branch=each) for each in (branch, NO_BRANCH))
+    others = answer if branch == NO_BRANCH else answer.summary["prs_and_imports"]
+    stored = {sha: commits.commit(page.db, sha) for sha in {row["sha"] for row in answer + others}}
+    for row in answer + others:
         row["why"] = reason_of(row)
         row["place"] = f"PR {row['pr']}" if row["pr"] else row["kind"]
 
     def place(sha: str) -> tuple[int, str, str]:
         return stored[sha]["position"] or 0, stored[sha]["committed_at"] or stored[sha]["ingested_at"] or "", sha
 
-    order = sorted({row["sha"] for row in history}, key=place)
-    stretches = sorted(questions.stretches(history), key=lambda row: place(row["first_sha"]), reverse=True)
+    order = sorted({row["sha"] for row in answer}, key=place)
+    runs = sorted(stretches(answer), key=lambda row: place(row["first_sha"]), reverse=True)
     others = sorted(others, key=lambda row: place(row["sha"]), reverse=True)
     columns = "lane, config, status, first_sha: From, last_sha: To, commits, unknown, why: Message, job_id: Job"
     return {
-        "branch": branch,
+        "branch": None if branch == NO_BRANCH else branch,
+        "history_notices": answer.notices,
         "order": order,
         "dates": charts.dates([stored[sha]["committed_at"] for sha in order]),
         "strips": {
-            config: charts.strips(list(own), order) for config, own in groupby(history, lambda row: row["config"])
+            config: charts.strips(list(own), order) for config, own in groupby(answer, lambda row: row["config"])
         },
         "history_source": in_branch.source(page.mount),
         "spans": page.choices("commits", ("30", "60", "200", "1000"), str(span))
         if len(order) >= 30 or page.get("commits")
         else [],
-        "stretches": page.table_of("stretches", stretches, columns, in_branch, size=15),
+        "stretches": page.table_of("stretches", runs, columns, in_branch, size=15),
         "others": page.table_of(
             "others", others, "sha: Commit, place: Kind, lane, config, status, why: Message", outside, size=15
         ),

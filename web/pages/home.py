@@ -4,16 +4,17 @@ from __future__ import annotations
 
 from markupsafe import Markup
 
-from parity.errors import NotFound
+from parity.queries import stored_commits as listing
 from parity.queries.choosing import commits, missing_lanes, neighbours, scopes
 from parity.queries.choosing.baselines import baseline
 from parity.queries.connection import Row, repository
+from parity.queries.history import NO_BRANCH
 from parity.queries.trend import trend
-from parity.reports.headline import evidence_text, lane_text
+from parity.reports.headline import lane_text
 from parity.web import cells
 from parity.web.page import Context, Page
 from parity.web.pages import sections
-from parity.web.tables import Table, saved, view
+from parity.web.tables import Table, saved
 from parity.web.trend import chart_of
 from parity.words import CUDA
 
@@ -51,14 +52,12 @@ def home(page: Page) -> Context:
 
 def stored_commits(page: Page) -> Context:
     branches, branch = neighbours.branches(page.db), page.get("branch", commits.default_branch(page.db))
-    if page.get("branch") and branch not in branches:
-        raise NotFound(f"no commit of {branch} is stored. Run: parity sync --branch {branch}")
     page.lane = page.get("lane") or None  # for the links to keep
     return {
         "branch": branch,
         "branches": page.choices("branch", branches, branch),
-        "history": _commits(page, "history", branch, "", size=50),
-        "others": _commits(page, "others", None, "place: Kind, ", size=25),
+        "history": _commits(page, "history", branch, "", size=50) if branches or page.get("branch") else None,
+        "others": _commits(page, "others", NO_BRANCH, "place: Kind, ", size=25),
     }
 
 
@@ -75,18 +74,21 @@ def _cards(page: Page, sha: str) -> list[Row]:
     return [card for card in sections.cards(page, sha) if card["lane"] not in shown] + elsewhere
 
 
-def _commits(page: Page, key: str, branch: str | None, more_columns: str, size: int) -> Table:
+def _commits(page: Page, key: str, branch: str, more_columns: str, size: int) -> Table:
     """With a column for each lane's AGREE %."""
     columns = f"sha: Commit, {more_columns}committed_at: Time (UTC), title, evidence"
-    table = page.table(saved("commits_of_a_branch", branch=branch), columns, key, size, count=False)
+    answer = listing.stored_commits(page.db, branch, page.rows_needed(key, size))
+    page.notices += answer.notices
+    source = saved("commits_of_a_branch", branch=None if branch == NO_BRANCH else branch)
+    table = page.table_of(key, answer, columns, source, size, count=False)
     names = [lane for lane in commits.stored_lanes(page.db) if lane != CUDA]
     table.columns += [(f"{lane} agree", lane) for lane in names]
     for row in table.rows:
         row["place"] = f"PR {row['pr']}" if row["pr"] else row["kind"]
-        unbuilt = missing_lanes.unbuilt(page.db, row["sha"])
-        evidence = evidence_text(row, unbuilt, "complete" if row["complete"] else "incomplete")
-        row["evidence"] = evidence if evidence in ("complete", "pruned") else Markup("<b>{}</b>").format(evidence)
+        row["committed_at"] = row["committed_at"] or row["ingested_at"]
+        if row["evidence"] not in ("complete", "pruned"):
+            row["evidence"] = Markup("<b>{}</b>").format(row["evidence"])
         row |= {f"{lane} agree": None for lane in names}
-        for lane in page.rows(view("lanes", sha=row["sha"])):
+        for lane in row["lanes"]:
             row[f"{lane['lane']} agree"] = cells.link(page.mount.commit(row["sha"], lane["lane"]), lane_text(lane))
     return table

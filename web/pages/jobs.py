@@ -3,42 +3,36 @@
 from __future__ import annotations
 
 from parity.errors import NotFound, ParityError
-from parity.queries import notices
-from parity.queries.arguments import lane_of_a_job
-from parity.queries.choosing import commits
+from parity.queries import listings, notices
+from parity.queries.choosing import commits, scopes
 from parity.web.page import Context, Page
 from parity.web.tables import saved, view
 from parity.words import short
 
 
 def jobs(page: Page) -> Context:
-    lanes = [lane_of_a_job(page.db, lane) for lane in page.listed("lane")]
-    # A job may be on a lane that has no results anywhere, which says nothing of what `latest` should be.
-    sha = page.commit([lane for lane in lanes if lane in commits.stored_lanes(page.db)])["sha"]
-    page.show(sha, next(iter(lanes), None))
-    page.notices += notices.of_commit(page.db, sha, lanes)
-    every = page.rows(saved("jobs_of_a_commit", sha=sha))
-    config = next(iter(commits.need_known_configs(page.db, page.listed("config"))), None)
-    if page.get("counted") not in ("", "0", "1"):
-        raise ParityError(f"counted is {page.get('counted')}. Give 1 or 0.")
-    asked = saved(
-        "jobs_of_a_commit",
-        sha=sha,
-        lane=page.lane,
-        config=config,
-        reason=page.get("reason"),
-        counted=page.get("counted"),
+    scope = page.choose(scopes.LISTING)
+    filters = (bool(page.number("all", 0, most=1, least=0)), page.get("counted"), page.get("reason"))
+    answer = listings.jobs(page.db, scope, *filters)
+    page.notices += answer.notices
+    shown = (
+        job
+        | {
+            "job_id": job["id"],
+            "reason": None if job["counted"] else job["reason"],
+            "lost": answer.summary["lost"][job["id"]],
+        }
+        for job in answer
     )
     columns = "job_id: Job, name, attempt, conclusion, seconds: Took, counted: Counts, reason: Why not, lost: Lost"
+    source = saved("jobs_of_a_commit", **listings.job_filters(scope, *filters))
+    every = page.rows(view("jobs", "lane, config", sha=scope.sha))
     lane_names, config_names = (sorted({job[key] for job in every if job[key]}) for key in ("lane", "config"))
-    table = page.table(asked, columns, "jobs", size=100)
-    if lanes and not table.total:
-        page.notices += notices.absent_lanes(page.db, sha, lanes)
     return {
         "lanes": page.choices("lane", lane_names, page.lane, every="all"),
-        "configs": page.choices("config", config_names, config, every="all"),
-        "jobs": table,
-        "empty": "No job matches." if every else f"{short(sha)} has no CI jobs. An import has none.",
+        "configs": page.choices("config", config_names, page.get("config"), every="all"),
+        "jobs": page.table_of("jobs", shown, columns, source, size=100),
+        "empty": "No job matches." if every else f"{short(scope.sha)} has no CI jobs. An import has none.",
     }
 
 

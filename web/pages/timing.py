@@ -3,21 +3,22 @@
 from __future__ import annotations
 
 from parity.errors import ParityError
-from parity.planning import LIMIT_MINUTES, MAX_SHARDS, balance, shard_plans, stored_times
-from parity.queries import losses, moves, notices, questions
+from parity.planning import LIMIT_MINUTES, MAX_SHARDS, shard_plans, stored_times
+from parity.planning.shards import shards as shards_of
+from parity.queries import moves
 from parity.queries.answers import Answer
-from parity.queries.choosing import commits
+from parity.queries.choosing import commits, scopes
 from parity.queries.choosing.baselines import baseline
-from parity.queries.choosing.commits import Side
-from parity.queries.choosing.one_side import one_side
 from parity.queries.choosing.scopes import Scope
+from parity.queries.slow import slow as slow_files
+from parity.queries.slow import slowest as slowest_files
 from parity.web import charts
 from parity.web.downloads import Rows
 from parity.web.mounts import linked
 from parity.web.page import Context, Page
 from parity.web.pages import sections
 from parity.web.tables import Table, saved, view
-from parity.words import CUDA, DEFAULT
+from parity.words import CUDA
 
 
 def slow(page: Page) -> Context:
@@ -25,7 +26,7 @@ def slow(page: Page) -> Context:
     asked = (scope.name, scope.lanes, scope.configs)
     columns = "test_file: File, config, seconds: Took, share_pct: Share, results, cuda_seconds: On CUDA"
     source = saved("slowest_files", **sections.parameters(scope))
-    slowest = questions.slowest(page.db, *asked)
+    slowest = slowest_files(page.db, scope)
     page.notices += slowest.notices
     context: Context = {
         "slowest": page.table_of("slowest", slowest, columns, source, 15).drawing("seconds"),
@@ -33,15 +34,16 @@ def slow(page: Page) -> Context:
         "against_cuda": None,
     }
     earlier = (baseline(page.db, scope.sha, scope.lanes, seconds) for seconds in (moves.WEEK, 0))
-    if since := page.get("before").partition("@")[0] or next(filter(None, earlier), None):
-        answer = questions.slow(page.db, *asked, since=since)
+    if since := page.get("before") or next(filter(None, earlier), None):
+        answer = slow_files(page.db, scopes.choose(page.db, scopes.SINCE, *asked, base=since))
         page.pinned["before"] = linked(before := answer.summary["before"])
         context |= {
             "before": commits.commit(page.db, before),
             "slowed": _slower(page, scope, answer, "slowed", "before"),
         }
     if page.lane != CUDA and sections.is_compared(page, scope.sha, page.lane):
-        context["against_cuda"] = _slower(page, scope, questions.slow(page.db, *asked), "against_cuda", "on CUDA")
+        answer = slow_files(page.db, scopes.choose(page.db, scopes.GAPS, *asked))
+        context["against_cuda"] = _slower(page, scope, answer, "against_cuda", "on CUDA")
     return sections.controls(page, scope, with_cuda=True) | context
 
 
@@ -56,23 +58,20 @@ def _slower(page: Page, scope: Scope, answer: Answer, key: str, base: str) -> Ta
 
 
 def shards(page: Page) -> Context:
-    sha, lane = one_side(page.db, page.commit_name, next(iter(page.one_lane()), None))
-    commits.need_details(page.db, page.show(sha, lane)["sha"])
-    configs = [source.config for source in stored_times.sources_of(page.db, sha) if source.lane == lane]
-    config = commits.config_name(
-        page.db, page.get("config", DEFAULT if DEFAULT in configs or not configs else configs[0])
-    )
-    lost = [loss for loss in losses.losses_of(page.db, Side(sha, lane)) if loss["job_config"] == config]
-    page.notices += notices.of_choice(page.db, page.commit_name, sha, [lane])
-    page.notices += notices.of_commit(page.db, sha, [lane]) + notices.of_losses(lost)
-    source = stored_times.source_of(page.db, sha, lane, config)
-    actual = balance.actual_shards(page.db, source)
-    limit, count = page.number("limit", LIMIT_MINUTES), page.number("count", len(actual), most=MAX_SHARDS)
-    overhead, middle = page.number("overhead", 0, least=0), min(count, 24)
-    asked = shard_plans.Questions(60 * limit, 60 * overhead, count, counts=range(max(1, middle - 3), middle + 5))
-    answer = shard_plans.answer(stored_times.suite_of(page.db, source), asked, actual)
+    # Its config is a job's own, which is not among a scope's.
+    scope = scopes.choose(page.db, scopes.ONE_LANE, page.commit_name, page.one_lane())
+    sha, (lane,) = scope.sha, scope.lanes
+    page.show(sha, lane)
+    limit, overhead = page.number("limit", LIMIT_MINUTES), page.number("overhead", 0, least=0)
+    count = page.number("count", 1, most=MAX_SHARDS) if page.get("count") else None
+    asked = shard_plans.Questions(60 * limit, 60 * overhead, count, nearby_counts=True)
+    plan = shards_of(page.db, scope, asked, page.get("config"))
+    page.notices += plan.notices
+    answer, config = plan.summary, plan.summary["config"]
+    page.pinned["config"] = config
+    configs = [source.config for source in stored_times.sources_of(page.db, sha, [lane])]
     times = [
-        *(shard.wall_seconds or shard.test_seconds or 0 for shard in actual),
+        *(shard["wall_seconds"] or shard["test_seconds"] or 0 for shard in answer["shards"]),
         *(shard["seconds"] + asked.overhead_seconds for shard in answer["plan"]),
     ]
     given = {"sha": sha, "lane": lane, "config": config, "counted": 1}
@@ -81,15 +80,12 @@ def shards(page: Page) -> Context:
     return {
         "lanes": page.lane_choices(with_cuda=True, config=None, count=None),
         "configs": page.choices("config", configs, config, count=None),
-        "source": source,
         "limit": limit,
         "overhead": overhead,
         "answer": answer,
         "scale": charts.axis(0, max(limit, max(times) / 60), least_step=1),
         "jobs": view("jobs", **given).source(page.mount),
         "plan": page.own_download(table="plan"),
-        "warnings": list(shard_plans.warnings(answer, flags=False)),
-        "has_losses": bool(lost),
         "heaviest": page.table_of(
             "heaviest", answer["heaviest_files"], "test_file: File, seconds: Test time, share_pct: Share", file_times
         ).drawing("seconds"),
