@@ -8,16 +8,15 @@ from typing import Annotated
 import typer
 
 from parity import terminal
-from parity.commands.options import DEFAULT_DB, Configs, Db, FormatOption, Lanes, Panel, finish
-from parity.ingest.database import reading
+from parity.commands.options import DEFAULT_DB, Configs, Db, FormatOption, Lanes, Panel, finish, warehouse
 from parity.queries.choosing.commits import LARGEST_NUMBER
-from parity.queries.diff import NEW_GAP, NEWLY_XFAILED, compare
+from parity.queries.diff import GATES
 from parity.reports.diff import diff_document
 from parity.reports.formats import Format
 from parity.reports.showing import print_document
-from parity.words import Change, plural
+from parity.words import plural
 
-Gate = StrEnum("Gate", [*Change, NEW_GAP, NEWLY_XFAILED])  # type: ignore[misc]
+Gate = StrEnum("Gate", list(GATES))  # type: ignore[misc]
 
 app = typer.Typer()
 
@@ -39,8 +38,7 @@ def diff(
     """Show the tests whose status differs between two commits or lanes."""
     if before if pr else not after:
         raise typer.BadParameter("give A and B, or --pr")
-    with reading(db) as connection:
-        result = compare(connection, before, after, pr=pr, lanes=lane or (), configs=config or (), gates=fail_on or ())
+    result = warehouse(db).diff(before, after, pr=pr, lane=lane, config=config, fail_on=fail_on).diff
     print_document(diff_document(result), format)
     for gate, count in result.tripped.items():
         terminal.error(f"--fail-on {gate}: {plural(count, 'test')}")

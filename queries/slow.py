@@ -23,10 +23,10 @@ def slow(db: sqlite3.Connection, scope: Scope, ratio: float = SLOW_RATIO, second
     for pairing in scope.pairings:
         if pairing.base and pairing.base.lane != pairing.lane:
             raise ParityError(f"{pairing.base} and {pairing.side} are different lanes. Compare a lane with itself.")
-    if before and not scope.lanes_asked:
-        if apart := [lane for lane in commits.lanes_of(db, scope.sha) if lane not in scope.lanes]:
-            text = f"{short(before)} has no lane {' or '.join(apart)}, so that is not compared."
-            notices.append(Notice(NoticeKind.NOTE, text, before))
+    apart = [lane for lane in commits.lanes_of(db, scope.sha) if lane not in scope.lanes]
+    if before and apart and not scope.lanes_asked:
+        text = f"{short(before)} has no lane {' or '.join(apart)}, so that is not compared."
+        notices.append(Notice(NoticeKind.NOTE, text, before))
     found = for_lanes(db, "slow_files", scope, before=before, ratio=ratio, seconds=seconds)
     answer = Answer.of(db, scope, found, _SLOW.split(), notices)
     answer.summary["before"] = before

@@ -28,7 +28,8 @@ def stored_commits(db: sqlite3.Connection, branch: str | None = None, top: int |
     branches = [*neighbours.branches(db), NO_BRANCH]
     if branch and branch not in branches:
         raise NotFound(f"no commit of {branch} is stored. Run: parity sync --branch {branch}")
-    sql, found = catalog.installed(db, "commits_of_a_branch").sql, []
+    sql = catalog.installed(db, "commits_of_a_branch").sql
+    found: list[Row] = []
     for name in [branch] if branch else branches:
         found += map(dict, islice(db.execute(sql, {"branch": "" if name == NO_BRANCH else name}), top))
     found.sort(key=lambda commit: commit["committed_at"] or commit["ingested_at"] or "", reverse=True)

@@ -14,13 +14,13 @@ from parity.queries.answers import Answer
 from parity.queries.choosing import commits
 from parity.queries.choosing.commits import Side
 from parity.queries.connection import Row, rows
-from parity.queries.listings import COMMIT_COLUMNS, LANE_COLUMNS
+from parity.queries.stored_commits import COMMIT_COLUMNS, LANE_COLUMNS
 from parity.reports.document import (
     Document,
     Table,
     csv_of,
 )
-from parity.reports.headline import evidence_text, heading, lane_text
+from parity.reports.headline import heading, lane_text
 from parity.reports.layouts import rows_document
 from parity.reports.showing import print_document
 from parity.words import CUDA, short
@@ -86,13 +86,10 @@ def _listing(answer: Answer, shown: Sequence[Row], brief: str, nothing: str) -> 
 
 def _brief(commit: Row) -> Row:
     lanes = commit["lanes"]
-    sound = lanes and all(lane["sound"] for lane in lanes)
-    evidence = "whole" if commit["complete"] else "sound" if sound else "incomplete"
     shown = [f"{lane['lane']} {lane_text(lane)}" for lane in lanes if lane["lane"] != CUDA]
     return commit | {
         "committed": (commit["committed_at"] or "")[:16].replace("T", " "),
         "on": commit["branch"] or (f"PR {commit['pr']}" if commit["pr"] else commit["kind"]),
-        "evidence": evidence_text(commit, commit["unbuilt"], evidence),
         "lanes (AGREE)": ", ".join(shown or [lane["lane"] for lane in lanes]),
     }
 
@@ -101,5 +98,5 @@ def _lane_line(lane: Row) -> Row:
     return lane | {
         "gaps": None if lane["agree_pct"] is None else lane["gaps"],  # with nothing to compare, 0 would be a claim
         "AGREE": lane_text(lane),
-        "evidence": "whole" if lane["complete"] else "incomplete",
+        "evidence": "complete" if lane["complete"] else "incomplete",
     }
