@@ -1,0 +1,3 @@
+"""Going: import from `answers`."""
+
+from parity.queries.answers import for_lanes as for_lanes
