@@ -12,7 +12,7 @@ from parity.planning.stored_times import Source, modules_of
 from parity.planning.suite import file_name
 from parity.queries.choosing import commits
 from parity.queries.choosing.commits import Side
-from parity.queries.connection import Row, rows
+from parity.queries.connection import Row, rows, saved_rows
 from parity.words import CUDA
 
 CLOSE_TO_LIMIT = 0.9
@@ -45,11 +45,7 @@ def actual_shards(db: sqlite3.Connection, source: Source) -> list[ActualShard]:
         job["shard"] or 1: job
         for job in rows(db, f"select * from jobs where {mine} and config = :config and counted", **given)
     }
-    sql = f"""
-        select shard, max(total) as total, module, sum(seconds) as seconds from _file_times
-        where {mine} and config = :config group by shard, module order by seconds desc, module
-    """
-    reports = rows(db, sql, **given)
+    reports = saved_rows(db, "files_of_each_shard", **given)
     files: dict[int, dict[str, float]] = defaultdict(dict)
     for report in reports:
         files[report["shard"]][file_name(report["module"])] = round(report["seconds"], 3)

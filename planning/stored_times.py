@@ -11,14 +11,13 @@ from typing import Any, NamedTuple
 from parity.errors import ParityError
 from parity.planning.suite import Suite, file_name, procs_of, selected
 from parity.queries.choosing import commits
-from parity.queries.connection import rows
+from parity.queries.connection import rows, saved_rows
 from parity.words import DEFAULT, short
 
 DEFAULT_COMMITS = 3
 # A name is a file, or a file and class.
 Name = tuple[str, ...]
 
-_BY_FILE = "select module, sum(seconds) from _file_times where sha = ? and lane = ? and config = ? group by module"
 _BY_CLASS = """
     select test_file, test_class, total(seconds) as seconds from results
     where sha = :sha and lane = :lane and config = :config and counted
@@ -145,17 +144,19 @@ def _fallbacks(means: dict[Name, float], keys: Iterable[Name]) -> dict[Name, flo
 
 
 def _times(db: sqlite3.Connection, source: Source, by_class: bool) -> dict[Name, float]:
-    if not by_class:
-        return {(file_name(module),): round(seconds, 3) for module, seconds in db.execute(_BY_FILE, source[:3])}
-    slowest: dict[tuple[str, str], float] = defaultdict(float)
-    for row in rows(db, _BY_CLASS, **source._asdict()):
-        key = row["test_file"], row["test_class"]
-        slowest[key] = max(slowest[key], row["seconds"])  # the ranks of a torchrun run side by side
-    modules = modules_of(db, source.sha)
     totals: dict[Name, float] = defaultdict(float)
-    for (test_file, test_class), seconds in slowest.items():
-        if test_class:
-            totals[modules[test_file], test_class] += seconds
+    if by_class:
+        slowest: dict[tuple[str, str], float] = defaultdict(float)
+        for row in rows(db, _BY_CLASS, **source._asdict()):
+            key = row["test_file"], row["test_class"]
+            slowest[key] = max(slowest[key], row["seconds"])  # the ranks of a torchrun run side by side
+        modules = modules_of(db, source.sha)
+        for (test_file, test_class), seconds in slowest.items():
+            if test_class:
+                totals[modules[test_file], test_class] += seconds
+    else:
+        for row in saved_rows(db, "files_of_each_shard", **source._asdict()):
+            totals[(file_name(row["module"]),)] += row["seconds"]
     return {name: round(seconds, 3) for name, seconds in totals.items()}
 
 

@@ -9,6 +9,7 @@ from parity.queries.answers import Answer, for_lanes
 from parity.queries.choosing import commits
 from parity.queries.choosing.scopes import Scope
 from parity.queries.notices import Notice, NoticeKind
+from parity.words import CUDA
 
 FLAKY_COMMITS = 100
 
@@ -29,7 +30,7 @@ def flaky(db: sqlite3.Connection, scope: Scope, last: int = FLAKY_COMMITS, top: 
     """
     commits.need_known_lanes(db, scope.lanes)
     ranked = for_lanes(db, "flaky_tests", scope._replace(lanes=scope.lanes or [""]), last=last, top=top and top + 1)
-    ranked.sort(key=lambda row: (-row["flakes"], -row["flake_pct"]))
+    ranked.sort(key=lambda row: (-row["flakes"], -row["flake_pct"], row["lane"] == CUDA, row["lane"]))
     found, seen = [], Counter[str]()
     for row in ranked:
         seen[row["lane"]] += 1

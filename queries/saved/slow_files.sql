@@ -3,9 +3,10 @@
 -- (default 1.5) and `seconds` more (default 10). A file that may have lost part of its results is left out.
 with times as materialized (
     select sha, lane, verdict_config as config, module as test_file, sum(seconds) as seconds, sum(results) as results
-    from _file_times
-    where sha in (:sha, :before) and (:lane = '' or lane in (:lane, 'cuda'))
-        and {{ in_configs('verdict_config') }}
+    from (
+        {{ file_times("sha in (:sha, :before) and (:lane = '' or lane in (:lane, 'cuda'))") }}
+    )
+    where {{ in_configs('verdict_config') }}
     group by sha, lane, verdict_config, module
 )
 

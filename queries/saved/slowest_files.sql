@@ -7,9 +7,10 @@
 -- cuda_seconds: The same sum on CUDA.
 with times as materialized (
     select lane, verdict_config as config, module as test_file, sum(seconds) as seconds, sum(results) as results
-    from _file_times
-    where sha = :sha and (:lane = '' or lane in (:lane, 'cuda'))
-        and {{ in_configs('verdict_config') }}
+    from (
+        {{ file_times("sha = :sha and (:lane = '' or lane in (:lane, 'cuda'))") }}
+    )
+    where {{ in_configs('verdict_config') }}
     group by lane, verdict_config, module
 )
 

@@ -128,7 +128,8 @@ def test_a_table_shows_each_lanes_flakiest_tests(parity, world):
     ingest_all(parity, world)
     every = parity.json("flaky")
     assert len(every) == 32
-    assert api.connect(parity.db).flaky(top=2) == [*every[:2], every[-1]]
+    assert [(row["lane"], row["flakes"]) for row in every[:3]] == [("mi350", 2), ("cuda", 2), ("mi350", 1)]
+    assert api.connect(parity.db).flaky(top=2) == every[:3]
     said = parity.run("flaky")
     assert said.stdout.count("test_a ") == 19 and "only the 20 flakiest" in said.stderr
 
