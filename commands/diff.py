@@ -8,7 +8,7 @@ from typing import Annotated
 import typer
 
 from parity import terminal
-from parity.commands.options import DEFAULT_DB, Configs, Db, FormatOption, Lanes, Panel, finish, warehouse
+from parity.commands.options import DEFAULT_DB, Configs, Db, FormatOption, Lanes, finish, warehouse
 from parity.queries.choosing.commits import LARGEST_NUMBER
 from parity.queries.diff import GATES
 from parity.reports.diff import diff_document
@@ -21,7 +21,7 @@ Gate = StrEnum("Gate", list(GATES))  # type: ignore[misc]
 app = typer.Typer()
 
 
-@app.command(rich_help_panel=Panel.COMPARE)
+@app.command()
 def diff(
     before: Annotated[str | None, typer.Argument(metavar="A", help="Before: COMMIT or COMMIT@lane.")] = None,
     after: Annotated[str | None, typer.Argument(metavar="B", help="After: COMMIT or COMMIT@lane.")] = None,

@@ -15,7 +15,6 @@ from parity.commands.options import (
     Db,
     FormatOption,
     Lanes,
-    Panel,
     conclude,
     warehouse,
 )
@@ -47,7 +46,7 @@ Last = Annotated[int, typer.Option("--last", min=1, max=10**9, metavar="N", help
 app = typer.Typer()
 
 
-@app.command(rich_help_panel=Panel.COMPARE)
+@app.command()
 def explain(
     before: Annotated[str, typer.Argument(metavar="A", help="Before: COMMIT or COMMIT@lane.")],
     after: Annotated[str, typer.Argument(metavar="B", help="After: COMMIT or COMMIT@lane.")],
@@ -71,7 +70,7 @@ def explain(
     conclude(result.notices)
 
 
-@app.command(rich_help_panel=Panel.EXPLORE)
+@app.command()
 def history(
     test: TestArgument,
     commit: Annotated[
@@ -97,7 +96,7 @@ def history(
     conclude(answer.notices)
 
 
-@app.command(rich_help_panel=Panel.EXPLORE)
+@app.command()
 def why(
     test: TestArgument,
     commit: CommitArgument = "latest",
@@ -113,7 +112,7 @@ def why(
     conclude(answer.notices)
 
 
-@app.command(rich_help_panel=Panel.EXPLORE)
+@app.command()
 def tests(test: TestArgument, format: FormatOption = Format.TABLE, db: Db = DEFAULT_DB) -> None:
     """Find tests by part of their name, or by a line of a log. A space stands for any text."""
     answer = warehouse(db).tests(test)
@@ -122,7 +121,7 @@ def tests(test: TestArgument, format: FormatOption = Format.TABLE, db: Db = DEFA
         terminal.note("no stored test is named like that. Try a shorter part of its name.")
 
 
-@app.command(rich_help_panel=Panel.EXPLORE)
+@app.command()
 def flaky(
     commit: Annotated[str | None, typer.Argument(metavar="COMMIT", help="Default: the newest, sound or not.")] = None,
     lane: Lanes = None,
@@ -142,7 +141,7 @@ def flaky(
     conclude(answer.notices)
 
 
-@app.command(rich_help_panel=Panel.EXPLORE)
+@app.command()
 def slow(
     commit: CommitArgument = "latest",
     since: Annotated[

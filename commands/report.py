@@ -8,7 +8,7 @@ from typing import Annotated
 
 import typer
 
-from parity.commands.options import DEFAULT_DB, CommitArgument, Configs, Db, FormatOption, Lanes, Panel, show
+from parity.commands.options import DEFAULT_DB, CommitArgument, Configs, Db, FormatOption, Lanes, show
 from parity.ingest.database import reading
 from parity.queries.choosing import commits
 from parity.reports.formats import Format
@@ -22,7 +22,7 @@ class DigestFormat(StrEnum):
     JSON = "json"
 
 
-@app.command(rich_help_panel=Panel.COMPARE)
+@app.command()
 def report(
     commit: CommitArgument = "latest",
     lane: Lanes = None,
@@ -63,7 +63,7 @@ def report(
     show(document, format, MAX_BYTES)
 
 
-@app.command(rich_help_panel=Panel.COMPARE)
+@app.command()
 def digest(
     commit: CommitArgument = "latest",
     since: Annotated[
@@ -76,7 +76,7 @@ def digest(
     ] = DigestFormat.MARKDOWN,
     db: Db = DEFAULT_DB,
 ) -> None:
-    """Write the weekly report: how each lane moved and why, ROCm's own failures, owners and overdue reviews."""
+    """Write the weekly report: how each lane moved and why, ROCm's own failures, assignees and overdue reviews."""
     from parity.queries.reporting.digest import digest_of
     from parity.reports.digest import MAX_BYTES, document_of
 
@@ -85,7 +85,7 @@ def digest(
     show(document_of(result), format, MAX_BYTES.get(format))
 
 
-@app.command(rich_help_panel=Panel.COMPARE)
+@app.command()
 def reconcile(
     old: Annotated[Path, typer.Argument(metavar="OLD.csv", help="An all-tests CSV from the ROCm scripts.")],
     commit: Annotated[str, typer.Argument(metavar="COMMIT", help="The stored commit that it was made from.")],

@@ -9,7 +9,7 @@ from typing import Annotated
 import typer
 
 from parity import terminal
-from parity.commands.options import DEFAULT_DB, Db, FormatOption, Lanes, Panel, conclude, warehouse
+from parity.commands.options import DEFAULT_DB, Db, FormatOption, Lanes, conclude, warehouse
 from parity.planning import LIMIT_MINUTES, MAX_SHARDS
 from parity.reports.formats import Format
 from parity.reports.headline import heading
@@ -21,7 +21,7 @@ _A_YEAR = 525_600
 app = typer.Typer()
 
 
-@app.command("test-times", rich_help_panel=Panel.PLAN)
+@app.command("test-times")
 def test_times(
     out: Annotated[Path, typer.Option("--out", metavar="DIR", help="The folder to write the two files in.")],
     names: Annotated[
@@ -57,7 +57,7 @@ def _counts(text: str) -> range:
     return counts
 
 
-@app.command(rich_help_panel=Panel.PLAN)
+@app.command()
 def shards(
     commit: Annotated[
         str | None, typer.Argument(metavar="COMMIT", help="COMMIT or COMMIT@lane. Default: latest.")
