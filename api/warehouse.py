@@ -127,6 +127,12 @@ class Warehouse:
             lambda db: digest_rows.answer_of(digest.digest_of(db, _named(commit), str(since), _names(lane)))
         )
 
+    def reconcile(self, old_csv: str | os.PathLike[str], commit: Commit, *, lane: str | None = None) -> Answer:
+        """Return a row for each cause of difference between the ROCm scripts' AGREE %, from their all-tests CSV, and ours."""
+        from parity.api.reconciliation import reconcile
+
+        return self._ask(lambda db: reconcile(db, Path(old_csv), _named(commit), lane))
+
     def gaps(
         self,
         commit: Commit = "latest",

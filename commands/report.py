@@ -8,7 +8,7 @@ from typing import Annotated
 
 import typer
 
-from parity.commands.options import DEFAULT_DB, CommitArgument, Configs, Db, FormatOption, Lanes, show
+from parity.commands.options import DEFAULT_DB, CommitArgument, Configs, Db, FormatOption, Lanes, show, warehouse
 from parity.ingest.database import reading
 from parity.queries.choosing import commits
 from parity.reports.formats import Format
@@ -96,9 +96,6 @@ def reconcile(
     db: Db = DEFAULT_DB,
 ) -> None:
     """Account for the difference between the ROCm scripts' AGREE % and this one, test by test."""
-    from parity.api import reconciliation
     from parity.reports.reconcile import document_of
 
-    with reading(db) as connection:
-        answer = reconciliation.reconcile(connection, old, commit, lane)
-    show(document_of(answer), format)
+    show(document_of(warehouse(db).reconcile(old, commit, lane=lane)), format)

@@ -139,7 +139,9 @@ def of_pairs(db: sqlite3.Connection, pairs: Sequence[Pair], with_cuda: bool = Fa
                 losses.losses_of(db, side, list({row["config"] for row in unknown}), expected=False) if unknown else []
             )
             on_purpose = [loss for loss in others if loss["cause"] != LossKind.ENDED_EARLY]
-            lost += own + [loss for loss in others if loss not in on_purpose and _hides(db, loss, unknown, on_purpose)]
+            lost += own + [
+                loss for loss in others if loss not in on_purpose and losses.hides_tests(db, loss, unknown, on_purpose)
+            ]
             if with_cuda and (beside_cuda := notices.of_unknown_tests(db, side, pair.configs, own)):
                 found += beside_cuda
             elif on_purpose:
@@ -204,25 +206,6 @@ def _load(db: sqlite3.Connection, diff: Diff, with_gaps: bool) -> None:
                 share = diff.suite_share[pair.name] = 100 * ran / suite
                 beside = f", {share:.1f}% of the base's" if ran < suite else "; the base ran"
                 diff.notes.append(f"{pair.name}: the PR ran {ran:,} tests{beside} {suite:,}")
-
-
-def _hides(db: sqlite3.Connection, ended_early: Row, unknown: Sequence[Row], on_purpose: Sequence[Row]) -> bool:
-    """A job that ended early may hide none of CUDA's tests, and still hide some that the other commit ran.
-
-    A class that a PR's run did not pick would be UNKNOWN anyway.
-    """
-    config = ended_early["config"]
-    picks = any(loss["config"] == config and loss["cause"] == LossKind.NOT_PICKED for loss in on_purpose)
-    of_class = "(sha, lane, config, test_file, test_class) = (:sha, :lane, :config, :test_file, :test_class)"
-    ran = f"select 1 from verdicts where {of_class} limit 1"
-    hidden = f"select 1 from test_history where {of_class} and test_name = :test_name and cause = :cause"
-    one_of_each = {
-        (row["test_file"], row["test_class"]): ended_early | row for row in unknown if row["config"] == config
-    }
-    return any(
-        (not picks or db.execute(ran, test).fetchone()) and db.execute(hidden, test).fetchone()
-        for test in one_of_each.values()
-    )
 
 
 def _without_cuda(db: sqlite3.Connection, pairs: Sequence[Pair]) -> Iterator[Notice]:

@@ -6,6 +6,7 @@ import sqlite3
 from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
+from parity.kinds import LossKind
 from parity.queries.choosing.commits import Side
 from parity.queries.connection import Row, rows
 from parity.words import CUDA, plural, short
@@ -45,6 +46,26 @@ def unshared(db: sqlite3.Connection, side: Side, other: Side, configs: Sequence[
     """
     found = rows(db, sql, sha=side.sha, lane=side.lane, other_sha=other.sha, other_lane=other.lane)
     return [loss for loss in found if loss["config"] in configs]
+
+
+def hides_tests(db: sqlite3.Connection, ended_early: Row, unknown: Sequence[Row], on_purpose: Sequence[Row]) -> bool:
+    """Return whether a job that ended early is why one of a comparison's tests is UNKNOWN, so that its loss counts.
+
+    It may hide none of CUDA's tests, and still hide some that another commit ran. A class that a PR's run did not pick
+    would be UNKNOWN anyway.
+    """
+    config = ended_early["config"]
+    picks = any(loss["config"] == config and loss["cause"] == LossKind.NOT_PICKED for loss in on_purpose)
+    of_class = "(sha, lane, config, test_file, test_class) = (:sha, :lane, :config, :test_file, :test_class)"
+    ran = f"select 1 from verdicts where {of_class} limit 1"
+    hidden = f"select 1 from test_history where {of_class} and test_name = :test_name and cause = :cause"
+    one_of_each = {
+        (row["test_file"], row["test_class"]): ended_early | row for row in unknown if row["config"] == config
+    }
+    return any(
+        (not picks or db.execute(ran, test).fetchone()) and db.execute(hidden, test).fetchone()
+        for test in one_of_each.values()
+    )
 
 
 def described(losses: Iterable[Row]) -> list[Described]:

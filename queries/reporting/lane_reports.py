@@ -172,7 +172,7 @@ def _lane_report(db: sqlite3.Connection, commit: Row, pairing: Pairing) -> LaneR
         pool,
         failed=sum(source["failed"] for source in own),
         flaky=sum(source["flaky"] for source in own),
-        losses=report_lists.losses(db, pairing, configs),
+        losses=report_lists.losses(db, pairing),
         sources=sources,
         failures=[alert for alert in alerts if not alert["flaky"]],
         flaky_tests=[alert for alert in alerts if alert["flaky"]],

@@ -11,7 +11,7 @@ from parity.kinds import LossKind
 from parity.queries.choosing.commits import Side
 from parity.queries.choosing.pairings import Pairing, config_order
 from parity.queries.connection import Row, rows
-from parity.queries.figures import Figures
+from parity.queries.losses import hides_tests
 from parity.queries.reporting.report_slices import JobSlices
 from parity.words import PASSED, UNKNOWN, XFAILED
 
@@ -67,22 +67,30 @@ def base_verdict(db: sqlite3.Connection, pairing: Pairing, test: Row) -> Row:
     return dict(zip(("status", "shard", "job_id"), found or (None, None, None), strict=True))
 
 
-def losses(db: sqlite3.Connection, pairing: Pairing, figures: dict[str, Figures]) -> list[Row]:
-    """Of both sides. Pruning takes nothing from the figures, and a job that ended early may have hidden no test."""
+def losses(db: sqlite3.Connection, pairing: Pairing) -> list[Row]:
+    """Return both sides' losses, less pruning, which takes nothing from the figures, and early ends that hid no test."""
     sql = "select * from losses where sha = :sha and lane = :lane order by config, cause != 'lost_shard', detail"
     found = []
-    for side, configs in _sides(pairing):
-        for loss in rows(db, sql, **side._asdict()):
-            if loss["config"] not in configs or loss["cause"] == LossKind.PRUNED:
-                continue
-            if not pairing.with_cuda:  # the stored count, and so `expected`, is of the comparison with CUDA
-                own = figures.get(loss["config"])
-                hides_tests = bool(own and (own.statuses if side == pairing.side else own.base_statuses)[UNKNOWN])
+    for (side, configs), status in zip(_sides(pairing), ("status", "base_status"), strict=False):
+        own = [loss for loss in rows(db, sql, **side._asdict()) if loss["config"] in configs]
+        if not pairing.with_cuda:  # the stored count, and so `expected`, is of the comparison with CUDA
+            on_purpose = [loss for loss in own if not loss["expected"] and loss["cause"] != LossKind.ENDED_EARLY]
+            for loss in own:
                 loss["tests"] = None
-                loss["expected"] |= loss["cause"] == LossKind.ENDED_EARLY and hides_tests
-            if loss["expected"] or loss["cause"] != LossKind.ENDED_EARLY:
-                found.append(loss)
-    return found
+                if loss["cause"] == LossKind.ENDED_EARLY and not loss["expected"]:
+                    loss["expected"] = int(hides_tests(db, loss, _unknown(db, pairing, status), on_purpose))
+        found += [loss for loss in own if loss["expected"] or loss["cause"] != LossKind.ENDED_EARLY]
+    return [loss for loss in found if loss["cause"] != LossKind.PRUNED]
+
+
+def _unknown(db: sqlite3.Connection, pairing: Pairing, status: str) -> list[Row]:
+    """Return the compared tests that are UNKNOWN in this column of `side_by_side`."""
+    sql = f"""
+        select {", ".join(TEST)} from side_by_side
+        where (sha, lane, base_sha, base_lane) = (:sha, :lane, :base_sha, :base_lane)
+            and {status} = '{UNKNOWN}' and not excluded
+    """
+    return rows(db, sql, **pairing.parameters)
 
 
 def sources(db: sqlite3.Connection, pairing: Pairing) -> list[Row]:

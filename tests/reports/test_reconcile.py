@@ -6,6 +6,7 @@ import io
 import pytest
 from driver import FAIL, PASS, SKIP, Case, Id, case, junit, suite
 
+from parity import connect
 from parity.demo.world import CUDA, MI300, MI350, NAVI31
 
 HEADER = "test_file,test_class,test_name,test_config,status_rocm,status_cuda\n"
@@ -69,6 +70,9 @@ def test_each_cause_is_listed_with_its_tests(parity, world):
         assert text.index("42.86%") < text.index("moved_config") < text.rindex("91.67%") < text.index("test_d3")
     listed = csv.DictReader(io.StringIO(parity.run("reconcile", old, sha, "--format", "csv", status=3).stdout))
     assert sum(int(row["gaps"]) for row in listed) == -7
+    answer = connect(parity.db, warn=False).reconcile(old, sha)
+    assert answer.summary | {"adjustments": answer} == parity.json("reconcile", old, sha, status=3)
+    assert not answer.complete
 
 
 def test_retries_and_backends(parity):
