@@ -20,8 +20,8 @@ from parity.ingest.parse.old_csv import OldCsv, open_old_csv
 from parity.queries import catalog, notices
 from parity.queries.answers import Answer
 from parity.queries.choosing import commits
-from parity.queries.choosing.pairings import Pairing, pairings_of
-from parity.queries.choosing.scopes import GAPS, Scope, choose
+from parity.queries.choosing.pairings import Pairing
+from parity.queries.choosing.scopes import GAPS, REPORT, Scope, choose
 from parity.queries.connection import Row
 from parity.queries.figures import SLOW, Tally, agree_pct
 from parity.words import (
@@ -95,7 +95,7 @@ def reconcile(db: sqlite3.Connection, path: Path, commit: str, lane: str | None 
     scope = choose(db, GAPS, commit, [lane] if lane else [])
     sha = scope.sha
     scope = choose(db, GAPS, sha, [_lane_for(db, scope, path)])
-    (pairing,) = pairings_of(db, sha, scope.lanes, [], None)
+    (pairing,) = choose(db, REPORT, sha, scope.lanes).pairings
     with open_old_csv(path) as old:
         theirs = _Theirs(old, pairing.subset)
     if not old.against_cuda or not theirs.counts.cuda_total:

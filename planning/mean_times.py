@@ -9,11 +9,12 @@ from parity.planning import stored_times
 from parity.planning.shard_plans import some_of
 from parity.queries import notices
 from parity.queries.answers import Answer
-from parity.queries.choosing import commits
+from parity.queries.choosing import commits, scopes
 from parity.queries.choosing.commits import Side
 from parity.queries.notices import Notice, NoticeKind
 from parity.words import plural
 
+_NEEDS = scopes.Needs(tests=False)  # a pruned commit is refused for its times
 _COLUMNS = ("build", "config", "test_file", "seconds")
 
 
@@ -22,7 +23,9 @@ def mean_times(db: sqlite3.Connection, names: Sequence[str], lanes: Sequence[str
 
     The summary has the `commits` that were averaged, and `files` and `classes` as PyTorch's two files hold them.
     """
-    sources = stored_times.chosen_sources(db, names, lanes)
+    named = [scopes.choose(db, _NEEDS, name, lanes) for name in names]
+    chosen = named or scopes.recent(db, _NEEDS, lanes, stored_times.DEFAULT_COMMITS)
+    sources = list(dict.fromkeys(source for scope in chosen for source in stored_times.counted_sources(db, scope)))
     files, classes = (stored_times.averaged(db, sources, by_class) for by_class in (False, True))
     said = notices.of_sides(db, list(dict.fromkeys(Side(source.sha, source.lane) for source in sources)))
     if files.partial:

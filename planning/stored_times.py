@@ -11,6 +11,7 @@ from typing import Any, NamedTuple
 from parity.errors import ParityError
 from parity.planning.suite import Suite, file_name, procs_of, selected
 from parity.queries.choosing import commits
+from parity.queries.choosing.scopes import Scope
 from parity.queries.connection import rows, saved_rows
 from parity.words import DEFAULT, short
 
@@ -83,30 +84,11 @@ def modules_of(db: sqlite3.Connection, sha: str) -> dict[str, str]:
     return {test_file: file_name(module) for test_file, module in found}
 
 
-def chosen_sources(db: sqlite3.Connection, names: Sequence[str], lanes: Sequence[str]) -> list[Source]:
-    """Of the commits named. By default, of the last few that are sound for each lane asked, or for all their own."""
-    lanes = [commits.lane_name(db, lane) for lane in lanes]
-    if names:
-        sides = [commits.resolve_side(db, name, lanes) for name in names]
-        wanted = [(side.sha, [side.lane] if side.lane else lanes) for side in sides]
-    else:
-        wanted = [(sha, own) for own in [[lane] for lane in lanes] or [[]] for sha in _recent_commits(db, own)]
-    sources: list[Source] = []
-    for sha, own in wanted:
-        if not (found := sources_of(db, sha, commits.need_lanes(db, sha, own))):
-            raise _no_times(db, sha, own)
-        sources += found
-    return list(dict.fromkeys(sources))
-
-
-def _recent_commits(db: sqlite3.Connection, lanes: Sequence[str]) -> list[str]:
-    """The last few sound commits, else whatever `latest` is."""
-    shas: list[str] = []
-    before = None
-    while len(shas) < DEFAULT_COMMITS and (sha := commits.newest_sound(db, lanes, before)):
-        shas.append(sha)
-        before = commits.commit(db, sha)["position"] - 1
-    return shas or [commits.resolve(db, "latest", lanes)]
+def counted_sources(db: sqlite3.Connection, scope: Scope) -> list[Source]:
+    """Return the sources of the scope's lanes. Raise a ParityError when it has none."""
+    if not (found := sources_of(db, scope.sha, scope.asked)):
+        raise _no_times(db, scope.sha, scope.asked)
+    return found
 
 
 class Averages(NamedTuple):

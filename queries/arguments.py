@@ -150,14 +150,6 @@ def _of_pair(db: sqlite3.Connection, a: Side, b: Side) -> list[Notice]:
     return [Notice(kind, f"Only one of {a} and {b} has {', '.join(sorted(ours ^ theirs))}, so that is not compared.")]
 
 
-def lane_of_a_job(db: sqlite3.Connection, name: str) -> str:
-    """Unlike `commits.need_known_lanes`, it takes a lane such as `cpu`, which may have jobs and no results."""
-    lane = commits.lane_name(db, name)
-    if lane not in commits.stored_lanes(db) and not db.execute("select 1 from jobs where lane = ?", (lane,)).fetchone():
-        commits.need_known_lanes(db, [lane])
-    return lane
-
-
 def _has_job(db: sqlite3.Connection, sha: str, config: str) -> bool:
     """`distributed_4gpu` is a job's config, and no verdict's."""
     return bool(db.execute("select 1 from jobs where sha = ? and config = ? and counted", (sha, config)).fetchone())

@@ -89,24 +89,18 @@ class Page:
         self.arguments |= {"config": scope.configs[0]} if scope.configs else {}
         return scope
 
-    def commit(self, lanes: Sequence[str] = ()) -> Row:
-        """Going: call `choose`."""
-        scope = self.choose(scopes.LISTING, lanes)
-        self.notices += notices.of_names(self.db, scope)
-        return self.show(scope.sha)
-
     def one_lane(self) -> list[str]:
         """The lane asked for, else the default one. Empty when nothing has results."""
         self.kept_lane = self.get("lane") or scopes.default_lane(self.db, self.commit_name)
         return [self.kept_lane] if self.kept_lane else []
 
-    def lane_of(self, sha: str) -> str | None:
-        """For a page that shows all of a commit, and one lane in detail. If it lacks the lane asked for, a notice says why."""
-        asked = [commits.lane_name(self.db, lane) for lane in self.listed("lane")]
-        if absent := asked and notices.absent_lanes(self.db, sha, asked):
-            self.notices += absent
-        self.show(sha, asked[0] if asked and not absent else scopes.default_lane(self.db, sha))
-        return self.lane
+    def overview(self) -> tuple[Row, str | None]:
+        """Return the commit to show, and its lane to show in detail. If it lacks the lane asked for, a notice says why."""
+        scope = self.choose(scopes.LISTING)
+        absent = notices.absent_lanes(self.db, scope.sha, scope.lanes) if scope.lanes else []
+        self.notices += notices.of_names(self.db, scope) + absent
+        lane = scope.lanes[0] if scope.lanes and not absent else scopes.default_lane(self.db, scope.sha)
+        return self.show(scope.sha, lane), lane
 
     def scope(self, against_cuda: bool = True) -> Scope:
         """One commit and one lane. The caller adds the notices, which come with the answer to its question."""

@@ -65,17 +65,10 @@ def config_order(config: str) -> tuple[int, str]:
     return (HEADLINE_CONFIGS.index(config) if config in HEADLINE_CONFIGS else len(HEADLINE_CONFIGS), config)
 
 
-def baseline(db: sqlite3.Connection, name: str, sha: str, lanes: Sequence[str]) -> Side:
-    """What --against names: COMMIT, COMMIT@lane, or @lane of the same commit."""
-    base = commits.resolve_side(db, sha + name if name.startswith("@") else name, lanes)
-    commits.need_details(db, base.sha)
-    return base
-
-
-def pairings_of(
+def with_baseline(
     db: sqlite3.Connection, sha: str, lanes: Sequence[str], configs: Sequence[str], against: Side | None
 ) -> list[Pairing]:
-    """`lanes` are stored ones; none means all. A lane that the baseline lacks is left out."""
+    """Return each of `lanes` (default: all) paired with `against`, else with CUDA. A lane that `against` lacks is left out."""
     stored = commits.lanes_of(db, sha)
     others = [lane for lane in lanes or stored if lane != CUDA]
     if against or not others or CUDA not in stored:  # only the comparison with CUDA has a stored summary

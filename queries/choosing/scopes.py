@@ -93,14 +93,14 @@ def choose(
     if needs.base:
         return _with_base(db, needs, commit, lanes, configs, base, pr)
 
-    name, at, own = (commit or "latest").partition("@")
+    name, at, own = ("latest" if commit is None else commit).partition("@")
     if at:
         own = commits.lane_name(db, own)
         if others := [lane for lane in lanes if lane != own]:
             raise ParityError(f"{commit} and --lane {others[0]} name different lanes. Give one.")
         lanes = [own]
     stored = lanes if needs.results else commits.lanes_with_results(db, lanes)
-    if not (commit or needs.sound):
+    if commit is None and not needs.sound:
         name = commits.newest(db, stored)
     scope = Scope(commits.resolve(db, name, stored), lanes, configs, name, bool(lanes), needs.cuda, needs)
     if needs.tests:
@@ -109,6 +109,19 @@ def choose(
         commits.need_known_configs(db, configs)
         return scope
     return _for_a_report(db, scope, base) if needs.partial else _with_results(db, scope)
+
+
+def recent(db: sqlite3.Connection, needs: Needs, lanes: Sequence[str], count: int) -> list[Scope]:
+    """Return the scopes of the last few commits that are sound for each lane, or for all their own, else of `latest`."""
+    found = []
+    for own in [[commits.lane_name(db, lane)] for lane in lanes] or [[]]:
+        shas: list[str] = []
+        before = None
+        while len(shas) < count and (sha := commits.newest_sound(db, own, before)):
+            shas.append(sha)
+            before = commits.commit(db, sha)["position"] - 1
+        found += [choose(db, needs, name, own) for name in shas or ["latest"]]
+    return found
 
 
 def default_lane(db: sqlite3.Connection, commit: str = "latest") -> str | None:
@@ -167,7 +180,7 @@ def _for_a_report(db: sqlite3.Connection, scope: Scope, against: str | None) -> 
     if against:
         base = commits.resolve_side(db, sha + against if against.startswith("@") else against, scope.asked)
         commits.need_details(db, base.sha)
-    paired = pairings.pairings_of(db, sha, present, scope.configs, base)
+    paired = pairings.with_baseline(db, sha, present, scope.configs, base)
     return scope._replace(lanes=present or stored, base=base, base_name=against or "", pairings=paired, absent=absent)
 
 

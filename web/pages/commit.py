@@ -18,9 +18,8 @@ from parity.words import short
 
 
 def commit(page: Page) -> Context:
-    commit = page.commit(page.listed("lane"))
+    commit, lane = page.overview()
     sha = commit["sha"]
-    lane = page.lane_of(sha)
     sections.note_every_lane(page, sha)
     before = baseline(page.db, sha, [lane] if lane else [])
     context: Context = {

@@ -70,11 +70,8 @@ def _tidy_arguments(page: Page) -> None:
 
 def _names(page: Page) -> tuple[str | None, str]:
     """Before and After, each as COMMIT@lane. Before is by default an earlier commit, else the same commit's CUDA."""
-    lanes = page.one_lane()
-    sha = commits.resolve(page.db, page.commit_name, lanes)
-    if not lanes:
-        scopes.choose(page.db, scopes.RESULTS, sha)  # says why it has no results
-    (lane,) = commits.need_lanes(page.db, sha, lanes)
+    scope = scopes.choose(page.db, scopes.ONE_LANE, page.commit_name, page.one_lane())
+    sha, (lane,) = scope.sha, scope.lanes
     page.show(sha, lane)
     after, stored = f"{page.commit_name}@{lane}", commits.lanes_of(page.db, sha)
     other = commits.lane_name(page.db, page.get("lane_a", lane))

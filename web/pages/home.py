@@ -22,9 +22,9 @@ _SPANS = ("30", "100", "300", "1000")
 
 
 def home(page: Page) -> Context:
-    commit, span = page.commit(page.listed("lane")), page.number("commits", 100, most=5_000)
+    commit, lane = page.overview()
+    span = page.number("commits", 100, most=5_000)
     sha, branch = commit["sha"], commit["branch"] or commits.default_branch(page.db)
-    lane = page.lane_of(sha)
     sections.note_every_lane(page, sha)
     over_time = saved("agree_trend", branch=branch, last=span)
     history = trend(page.db, branch, span)
