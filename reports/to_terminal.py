@@ -118,11 +118,21 @@ class _Screen:
             if name:
                 yield from (coloured(line, Tone.STRONG) for line in self._name(name.texts[row], ""))
             yield (indent + _GAP.join(self._cell(column.texts[row], column) for column in grid)).rstrip()
-            for column in (column for column in left_out if column is not name and column.texts[row].strip()):
-                if column.is_name:
-                    yield from self._name(column.texts[row], indent + _GAP)
-                else:
-                    yield self._detail(f"{column.heading}: {column.texts[row].strip()}", indent + _GAP)
+            yield from self._below([column for column in left_out if column is not name], row, indent + _GAP)
+
+    def _below(self, columns: list[_Column], row: int, indent: str) -> Iterator[str]:
+        """Yields one row's cells, each after its heading, as many to a line as fit. Names get lines of their own."""
+        lines: list[str] = []
+        for column in columns:
+            if not (text := column.texts[row].strip()):
+                continue
+            if column.is_name:
+                yield from self._name(text, indent)
+            elif lines and _width(joined := f"{lines[-1]} · {column.heading}: {text}") <= self.width - len(indent):
+                lines[-1] = joined
+            else:
+                lines.append(f"{column.heading}: {text}")
+        yield from (self._detail(line, indent) for line in lines)
 
     def _fitting(self, columns: list[_Column]) -> list[_Column]:
         """Returns the columns that the grid has room for. Empty ones go first, then the widest, and figures last."""
