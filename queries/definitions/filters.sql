@@ -2,7 +2,7 @@
 
 {# The parameters :config, :test_file, :test_class and :text. A file that runs once for each backend matches by its own name. #}
 {% macro test_filters() -%}
-(:config = '' or instr(',' || :config || ',', ',' || config || ','))
+{{ in_configs('config') }}
     and (:test_file = '' or test_file = :test_file or test_file glob :test_file or test_file glob :test_file || '_*-init-*')
     and (:test_class = '' or coalesce(nullif(test_class, ''), '(none)') = :test_class or test_class glob :test_class)
     and (

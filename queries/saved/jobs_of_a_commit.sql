@@ -20,6 +20,6 @@ select
 from jobs j
 where sha = :sha and :counted in ('', cast(counted as text)) and :reason in ('', j.reason, reason_kind)
     and (:lane = '' or instr(',' || :lane || ',', ',' || coalesce(build_lane, lane) || ','))
-    and (:config = '' or instr(',' || :config || ',', ',' || config || ','))
+    and {{ in_configs('config') }}
     and (:gpu != '1' or lane not in ('cpu', 'xpu', 'macos', 'windows') or counted or build_lane is not null)
 order by counted desc, lane is null, lane, config, family, run_id, shard, id
