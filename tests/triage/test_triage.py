@@ -379,7 +379,7 @@ def test_states_tickets_and_dates_go_out_in_a_sheet_and_come_back(parity):
 
 def test_a_sheet_of_the_first_release_is_still_known_by_its_marks(parity):
     sheet = parity.run("triage", "export").stdout
-    rows = [[*row[:-4], row[-4].replace("v2_", "v1_")[:51]] for row in csv.reader(io.StringIO(sheet))]
+    rows = [[*row[:7], *row[10:-1], row[-1].replace("v2_", "v1_")[:51]] for row in csv.reader(io.StringIO(sheet))]
     old = "\n".join(",".join(f'"{cell}"' for cell in row) for row in rows)
     parity.run("rules", "load", parity.write("rules.toml", '[[skip_rules]]\nreason = "New"\nmessage = "skipIfRocm"'))
     assert imported(parity, edited(old, test_a1={"assignee": "x"}))["changed"] == 1
