@@ -145,6 +145,7 @@ def test_a_diff_is_incomplete_only_when_a_red_job_hides_a_test(parity, world):
     hidden = warehouse.diff(base.commit.sha, red.commit.sha)
     assert not hidden.complete and said(hidden)["loss"].job_id == red.job(MI350, "default").id
     assert warehouse.diff(red.commit.sha + "@cuda", red.commit.sha + "@mi350").complete
+    assert not warehouse.report(red.commit.sha, lane="mi350", against=base.commit.sha).complete
     unpicked = warehouse.diff(pr=7)
     assert unpicked.complete and unpicked.summary["counts"]["unknown"] == 1
 
