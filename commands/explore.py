@@ -7,7 +7,6 @@ from typing import Annotated
 
 import typer
 
-from parity import terminal
 from parity.commands.options import (
     DEFAULT_DB,
     CommitArgument,
@@ -15,7 +14,7 @@ from parity.commands.options import (
     Db,
     FormatOption,
     Lanes,
-    conclude,
+    show,
     warehouse,
 )
 from parity.errors import ParityError
@@ -25,10 +24,9 @@ from parity.queries.flaky import FLAKY_COMMITS
 from parity.queries.history import HISTORY_COMMITS
 from parity.queries.slow import SLOW_RATIO, SLOW_SECONDS
 from parity.queries.why import MAX_TESTS
-from parity.reports import formats, layouts
+from parity.reports import layouts
 from parity.reports.formats import Format
-from parity.reports.ledger import print_ledger
-from parity.words import short
+from parity.reports.ledger import ledger_document
 
 
 class Detail(StrEnum):
@@ -66,8 +64,7 @@ def explain(
         raise typer.BadParameter(str(error), param_hint="--cause") from None
     with reading(db) as connection:
         result = ledger.ledger_of(connection, before, after, lane, config or ())
-    print_ledger(result, format, causes, by or (Detail.TEST if causes else None))
-    conclude(result.notices)
+    show(ledger_document(result, causes, by or (Detail.TEST if causes else None)), format)
 
 
 @app.command()
@@ -91,9 +88,7 @@ def history(
     answer = warehouse(db).history(
         test, commit, lane=lane, config=config, branch=branch, last=last, every_commit=every_commit, max_tests=max_tests
     )
-    layouts.print_title(f"History, over at most {last:,} commits", format)
-    layouts.print_history(answer, layouts.EVERY_COMMIT if every_commit else layouts.STRETCHES, format)
-    conclude(answer.notices)
+    show(layouts.history_document(answer, last, every_commit), format)
 
 
 @app.command()
@@ -108,17 +103,13 @@ def why(
 ) -> None:
     """Show why a test is skipped, missing or unknown on a commit, and since when."""
     answer = warehouse(db).why(test, commit, lane=lane, config=config, max_tests=max_tests)
-    layouts.print_why(answer, format)
-    conclude(answer.notices)
+    show(layouts.why_document(answer), format)
 
 
 @app.command()
 def tests(test: TestArgument, format: FormatOption = Format.TABLE, db: Db = DEFAULT_DB) -> None:
     """Find tests by part of their name, or by a line of a log. A space stands for any text."""
-    answer = warehouse(db).tests(test)
-    formats.show(answer, answer.columns, format)
-    if not answer:
-        terminal.note("no stored test is named like that. Try a shorter part of its name.")
+    show(layouts.tests_document(warehouse(db).tests(test)), format)
 
 
 @app.command()
@@ -133,12 +124,7 @@ def flaky(
     """Rank tests by how often they failed and then passed, over the commits up to this one."""
     top = layouts.ROWS_OF_A_LANE if format == Format.TABLE else None
     answer = warehouse(db).flaky(commit, lane=lane, config=config, last=last, top=top)
-    layouts.print_answer(answer, format, layouts.FLAKY, "no test was flaky", f"At most {last:,} commits, up to ")
-    if answer.summary["cut"]:
-        terminal.note(
-            f"These are only the {top} flakiest tests of each lane. See all with --format csv, json or markdown."
-        )
-    conclude(answer.notices)
+    show(layouts.flaky_document(answer, last), format)
 
 
 @app.command()
@@ -163,11 +149,4 @@ def slow(
     answer = warehouse(db).slow(
         commit, lane=lane, config=config, since=since, ratio=ratio, seconds=seconds, slowest=slowest
     )
-    if slowest:
-        layouts.print_answer(answer, format, layouts.SLOWEST, "no file has a time", "The slowest files: ")
-    else:
-        lead = f"Against {short(answer.summary['before'] or 'cuda')}: "
-        layouts.print_answer(answer, format, layouts.SLOW, "no file is that much slower", lead)
-        if format == Format.TABLE:
-            terminal.say("add --slowest for the files that take longest", "next", "dim")
-    conclude(answer.notices)
+    show(layouts.slow_document(answer, slowest), format)

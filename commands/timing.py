@@ -9,7 +9,7 @@ from typing import Annotated
 import typer
 
 from parity import terminal
-from parity.commands.options import DEFAULT_DB, Db, FormatOption, Lanes, conclude, warehouse
+from parity.commands.options import DEFAULT_DB, Db, FormatOption, Lanes, conclude, show, warehouse
 from parity.planning import LIMIT_MINUTES, MAX_SHARDS
 from parity.reports.formats import Format
 from parity.reports.headline import heading
@@ -162,7 +162,7 @@ def shards(
     db: Db = DEFAULT_DB,
 ) -> None:
     """Show how a commit's shards went, and plan them as PyTorch would."""
-    from parity.reports.shards import print_answer
+    from parity.reports.shards import shards_document
 
     if times and (commit or lane or against or close):
         raise typer.BadParameter("--times stands in for a commit, so it takes no COMMIT, --lane, --against or --close")
@@ -195,5 +195,4 @@ def shards(
     title = f"{build} {plans['config']}, from {times}"
     if answer.commit:
         title = f"{plans['lane']} {plans['config']} ({plans['build']}) at {heading(answer.commit)}"
-    print_answer(plans, title, format, plan_asked)
-    conclude(answer.notices)
+    show(shards_document(plans, title, plan_asked, answer.notices), format)

@@ -28,11 +28,13 @@ from parity.commands.options import (
     conclude,
     db_flag,
     finish,
+    show,
 )
 from parity.errors import ParityError, ProtectedFile
 from parity.files import need_replaceable, replacing_text, triage_file_of
 from parity.ingest.database import reading, writing
 from parity.ingest.parse import workbooks
+from parity.queries.answers import Answer
 from parity.queries.choosing import commits
 from parity.queries.choosing.lookup import Test
 from parity.queries.choosing.scopes import GAPS, choose
@@ -40,9 +42,11 @@ from parity.queries.connection import columns_of, rows
 from parity.queries.gaps import gap_questions
 from parity.queries.notices import of_scope
 from parity.reports import formats
+from parity.reports.document import Table
 from parity.reports.formats import Format
 from parity.reports.headline import heading
-from parity.reports.losses import print_notices
+from parity.reports.layouts import rows_document
+from parity.reports.showing import print_notices
 from parity.reports.triage import print_edit, print_outcome, print_undone, say_where
 from parity.triage import editing, exporting, fields, store
 from parity.triage.importing import import_sheet
@@ -261,8 +265,8 @@ def list_(format: FormatOption = Format.TABLE, triage_file: TriageFile = None, d
     """List what people have said, newest first, of gaps and other tests alike."""
     with reading(db) as connection:
         found = rows(connection, "select * from triage order by updated_at desc, 1, 2, 3, 4, 5")
-        formats.show(found, columns_of(connection, "triage"), format)
-        conclude(unloaded_triage(connection, db, triage_file))
+        answer = Answer(found, columns_of(connection, "triage"), unloaded_triage(connection, db, triage_file))
+    show(rows_document(answer, "", [Table.of(answer, answer.columns)]), format)
 
 
 @contextmanager

@@ -17,7 +17,8 @@ from parity.errors import ParityError
 from parity.ingest.database import reading, writing
 from parity.progress import Bar
 from parity.queries.database import transaction
-from parity.reports.formats import print_table
+from parity.reports.document import Document, Table
+from parity.reports.showing import print_document
 from parity.words import VERSION, plural, short
 
 if TYPE_CHECKING:
@@ -89,7 +90,7 @@ def prune(
         else:
             print(f"Nothing to prune that is older than {older_than}. Imports and each week's best commit stay.")
         return
-    print_table(plan.pruned, ("sha", "committed_at", "results", "title"))
+    print_document(Document("", [Table.of(plan.pruned, ("sha", "committed_at", "results", "title"))]))
     results = plural(sum(commit["results"] for commit in plan.pruned), "result")
     print(
         f"\nThis drops {results} of {plural(len(plan.pruned), 'commit')}, for good once GitHub has deleted their runs."

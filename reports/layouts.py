@@ -6,7 +6,6 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from itertools import groupby
 
-from parity import terminal
 from parity.queries.answers import Answer
 from parity.queries.choosing.lookup import Test
 from parity.queries.connection import Row
@@ -23,7 +22,6 @@ from parity.reports.document import (
 )
 from parity.reports.headline import heading
 from parity.reports.showing import print_document
-from parity.reports.to_terminal import text_of
 from parity.words import RED, UNKNOWN, short
 
 ROWS_OF_A_LANE = 20
@@ -68,6 +66,24 @@ def lane_sections(rows: Iterable[Row], columns: Sequence[str]) -> Iterator[Secti
 def tests_document(answer: Answer) -> Document:
     nothing = "no stored test is named like that. Try a shorter part of its name."
     return rows_document(answer, "", [Table.of(answer, answer.columns)], nothing)
+
+
+def flaky_document(answer: Answer, last: int) -> Document:
+    document = lanes_document(answer, FLAKY, "no test was flaky", f"At most {last:,} commits, up to ")
+    cut = (
+        f"These are only the {ROWS_OF_A_LANE} flakiest tests of each lane. See all with --format csv, json or markdown."
+    )
+    return replace(document, notes=[cut]) if answer.summary["cut"] else document
+
+
+def slow_document(answer: Answer, slowest: bool) -> Document:
+    if slowest:
+        return lanes_document(answer, SLOWEST, "no file has a time", "The slowest files: ")
+    lead, step = (
+        f"Against {short(answer.summary['before'] or 'cuda')}: ",
+        "add --slowest for the files that take longest",
+    )
+    return lanes_document(answer, SLOW, "no file is that much slower", lead, step)
 
 
 def why_document(answer: Answer) -> Document:
@@ -150,21 +166,3 @@ def _source(rule: str | None) -> str:
 # For the commands that do not call `show` yet.
 def print_bare(document: Document, format: str) -> None:
     print_document(replace(document, notices=()), format)
-
-
-def print_title(title: str, format: str) -> None:
-    print(text_of(Document(title)), end="") if format == "table" else print(
-        f"## {title}"
-    ) if format == "markdown" else terminal.note(title)
-
-
-def print_answer(answer: Answer, format: str, brief: str, nothing: str, lead: str = "") -> None:
-    print_bare(lanes_document(answer, brief, nothing, lead), format)
-
-
-def print_why(answer: Answer, format: str) -> None:
-    print_bare(why_document(answer), format)
-
-
-def print_history(answer: Answer, brief: str, format: str) -> None:
-    print_bare(replace(history_document(answer, 0, brief == EVERY_COMMIT), title="", context=()), format)

@@ -18,7 +18,6 @@ from parity.reports.document import (
     Table,
     csv_of,
 )
-from parity.reports.layouts import print_bare
 
 _READABLE = ("cause", "gaps", "AGREE", "meaning")
 
@@ -76,7 +75,3 @@ def _agree(figures: Figures) -> str:
     if is_firm(figures.sound, figures.agree_range):
         return f"{figures.agree_pct:.3f}%"
     return headline.percent_text(figures.agree_pct, figures.agree_range, figures.sound) or "no results"
-
-
-def print_ledger(ledger: Ledger, format: str, causes: Sequence[str], by: str | None) -> None:
-    print_bare(ledger_document(ledger, causes, by), format)

@@ -14,7 +14,6 @@ from parity.reports.document import (
     Tone,
     csv_of,
 )
-from parity.reports.layouts import print_bare
 from parity.words import plural
 
 _ACTUAL_COLUMNS = (
@@ -117,7 +116,3 @@ def _longest(units: list[Row]) -> str:
 
 def _minutes(seconds: float | None) -> float | None:
     return None if seconds is None else seconds / 60
-
-
-def print_answer(answer: Row, title: str, format: str, plan_asked: bool) -> None:
-    print_bare(shards_document(answer, title, plan_asked, ()), format)
