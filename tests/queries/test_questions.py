@@ -131,7 +131,7 @@ def test_a_table_shows_each_lanes_flakiest_tests(parity, world):
     assert [(row["lane"], row["flakes"]) for row in every[:3]] == [("mi350", 2), ("cuda", 2), ("mi350", 1)]
     assert api.connect(parity.db).flaky(top=2) == every[:3]
     said = parity.run("flaky")
-    assert said.stdout.count("test_a ") == 19 and "only the 20 flakiest" in said.stderr
+    assert said.stdout.count("test_a::") == 19 and "only the 20 flakiest" in said.stderr
 
 
 def test_numbers_too_large_for_sqlite_are_refused(demo):

@@ -1,13 +1,108 @@
-"""Ask a command and a page the same question, and get the same commit, rows and warnings, or the same refusal."""
+"""Ask a command and a page the same question, and get the same commit, rows and warnings, or the same refusal.
 
+The first tests find every question by themselves, among the Python methods, the commands and the pages.
+The rest check that a page's tables show the rows of its answer.
+"""
+
+import inspect
 import json
+from unittest import mock
 from urllib.parse import urlencode
 
 import pytest
 from browsing import Page
-from driver import Parity
+from driver import Parity, built_app, built_command
 
+from parity import Answer, Warehouse, connect
+from parity.web.routes import PAGES
 from parity.words import short
+
+METHODS = [name for name in vars(Warehouse) if name[0] != "_" and name not in ("close", "query")]
+COMMANDS = built_command(built_app("")).commands
+# The exceptions. Any other method, page, or command with --format must have its partners.
+OTHER_COMMANDS = {"untested": ["gaps", "--untested"]}
+NO_METHOD = {"export", "reconcile", "blame", "doctor"}  # they read or write other files
+NO_PAGE = {"test_times", "digest"}  # they are files to pass on
+SHOWN_IN_PARTS = {"losses", "incidents", "report"}  # on the pages of a commit and of its jobs
+NO_QUESTION = {"home", "commit", "job", "absent"}  # they put saved queries together
+TEST = ("test_b", "TestIt", "test_b2")
+
+
+def arguments_of(method, lossy):
+    """Returns a method's arguments, chosen by their names. A test is asked about on every lane, as its page does."""
+    known = {"commit": lossy.newest, "a": lossy.first, "b": lossy.newest, "lane": "mi350", "every_commit": True}
+    known |= {"test": "::".join(TEST), "text": "test_b"}
+    names = inspect.signature(getattr(Warehouse, method)).parameters
+    return {name: known[name] for name in names if name in known and not (name == "lane" and "test" in names)}
+
+
+def words_of(method, given, folder):
+    words = [*OTHER_COMMANDS.get(method, [method.replace("_", "-")])]
+    options = {each.name: each.opts[0] for each in COMMANDS[words[0]].params if each.opts[0].startswith("--")}
+    for name, value in (given | {"format": "json", "out": folder}).items():
+        if name in options:
+            words += [options[name]] if value is True else [options[name], value]
+        elif name in given:
+            words.append(value)
+    return words
+
+
+@pytest.fixture(scope="module")
+def page_answers(lossy):
+    """The answers that each page worked out, when asked what `arguments_of` asks."""
+    known = {"sha": lossy.newest, "lane": "mi350", "a": lossy.first, "b": lossy.newest, "q": "test_b"}
+    known |= dict(zip(("file", "class", "name"), TEST, strict=True)) | {"id": lossy.runs["newest"].jobs[1].id}
+    found = {}
+    for name, route in PAGES.items():
+        with mock.patch.object(Answer, "__init__", autospec=True, side_effect=Answer.__init__) as made:
+            lossy.page(f"{name}?{urlencode({key: known[key] for key in route.known if key in known})}")
+        found[name] = [call.args[0] for call in made.call_args_list]
+    return found
+
+
+@pytest.fixture(scope="module")
+def python_answers(lossy):
+    warehouse = connect(lossy.parity.db, warn=False)
+    return {method: getattr(warehouse, method)(**arguments_of(method, lossy)) for method in METHODS}
+
+
+def test_every_query_command_has_a_method():
+    queries = {name for name, command in COMMANDS.items() if any("--format" in each.opts for each in command.params)}
+    assert {name.replace("-", "_") for name in queries} - NO_METHOD <= set(METHODS)
+
+
+@pytest.mark.parametrize("method", METHODS)
+def test_a_command_prints_what_its_method_returns(lossy, python_answers, method, tmp_path):
+    answer, words = python_answers[method], words_of(method, arguments_of(method, lossy), tmp_path)
+    with mock.patch.object(Warehouse, method, autospec=True, side_effect=getattr(Warehouse, method)) as called:
+        run = lossy.parity.run(*words, status=0 if answer.complete else 3)
+    assert called.call_count == 1
+    if "--format" in words:
+        printed = json.loads(run.stdout)
+        assert json.loads(json.dumps(answer)) in ([printed] if isinstance(printed, list) else printed.values())
+    for notice in answer.notices:
+        assert not notice.is_warning or notice.text in " ".join(run.stderr.split())
+
+
+@pytest.mark.parametrize("method", sorted(set(METHODS) - NO_PAGE - SHOWN_IN_PARTS))
+def test_a_page_works_out_what_a_method_returns(python_answers, page_answers, method):
+    answer = python_answers[method]
+
+    def plain(rows):  # a page adds keys of its own
+        return [repr([row[column] for column in answer.columns]) for row in rows]
+
+    pages = [[each for each in answers if each.columns == answer.columns] for answers in page_answers.values()]
+    assert any(pages), f"no page asks {method}"
+    for answers in filter(None, pages):
+        in_parts = sorted(row for each in answers for row in plain(each))
+        assert plain(answer) in map(plain, answers) or sorted(plain(answer)) == in_parts
+
+
+def test_every_page_asks_a_question_that_python_can(python_answers, page_answers):
+    columns = [answer.columns for answer in python_answers.values()]
+    alone = {name for name, answers in page_answers.items() if not any(each.columns in columns for each in answers)}
+    assert alone <= NO_QUESTION
+
 
 # The command, the page and its table, and which JSON key each heading shows.
 QUESTIONS = [
