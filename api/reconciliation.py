@@ -165,7 +165,7 @@ def _ours(db: sqlite3.Connection, pairing: Pairing) -> Iterator[_Entry]:
 
 
 def _key(entry: _Entry) -> Key:
-    """What is left of a test's identity once everything that the two tools spell differently is taken out."""
+    """Return what is left of a test's identity once everything that the two tools spell differently is taken out."""
     name = entry.test_name
     return (*_place(*entry[:3]), name.partition("at 0x")[0].rstrip() if "at 0x" in name else name)
 
@@ -178,7 +178,7 @@ def _place(config: str, test_file: str, test_class: str) -> tuple[str, str, str]
 
 
 def _merged_files(db: sqlite3.Connection, sha: str) -> set[str]:
-    """The scripts' files that are several here, one for each backend."""
+    """Return the scripts' files that are several here, one for each backend."""
     files = (file for (file,) in db.execute("select distinct test_file from reports where sha = ?", (sha,)))
     return {theirs for file in files if (theirs := _place(DEFAULT, file, "")[1]) != file}
 
@@ -205,7 +205,7 @@ def _sums(entries: Sequence[_Entry]) -> tuple[int, int]:
 
 
 def _statuses(entries: Sequence[_Entry]) -> tuple[str, ...]:
-    """Of the lane and of CUDA, were these rows one test."""
+    """Return the statuses of the lane and of CUDA, were these rows one test."""
     sides = ({entry.status for entry in entries}, {entry.cuda_status for entry in entries})
     return tuple(next((status for status in _STRONGEST if status in side), MISSED) for side in sides)
 
@@ -260,7 +260,7 @@ class _Judge:
         return "retries" if repeated else "different_status"
 
     def _repeated_in(self, lane: str, test_file: str) -> set[tuple[str, str, str]]:
-        """The tests of a file that have several results, in re-run jobs too."""
+        """Return the tests of a file that have several results, in re-run jobs too."""
         sql = """
             select config, test_class, test_name from results
             where sha = ?1 and lane = ?2 and test_file = ?3

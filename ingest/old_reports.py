@@ -62,7 +62,7 @@ class _Side:
 
 
 def read_old_csvs(paths: Sequence[Path], lane: str, config: str | None, tell: Tell) -> dict[str, list[LocalJob]]:
-    """The jobs of `lane`, and of cuda if the file has that side. `config` replaces the file's own."""
+    """Return the jobs of `lane`, and of cuda if the file has that side. `config` replaces the file's own."""
     path, *others = paths
     if others or not is_sheet(path):
         raise ParityError("an all-tests CSV is imported alone, as one lane of one commit. Import each PATH in turn.")
@@ -119,7 +119,7 @@ def sparing_cuda(
 
 
 def commit_time(label: str, text: str) -> datetime:
-    """What --date says. Only a commit can join a history."""
+    """Return what --date says. Only a commit can join a history."""
     if not re.fullmatch(r"[0-9a-f]{40}", label):
         raise ValueError("it places a commit in the main branch's history, so --sha must be a full SHA, in lower case")
     try:
@@ -144,7 +144,7 @@ def commit_row(db: sqlite3.Connection, label: str, when: datetime | None) -> Com
 
 
 def _jobs(side: _Side, use_shards: bool, tell: Tell) -> list[LocalJob]:
-    """A job for each shard, so that one which the scripts lost reads as UNKNOWN, not as the MISSED that they wrote."""
+    """Return a job for each shard, so that one which the scripts lost reads as UNKNOWN, not as the MISSED that they wrote."""
     shards = {text: _shard(text) for _, text, _ in side.batches if text and use_shards}
     if bad := next((text for text, shard in shards.items() if shard == (0, 0)), None):
         tell(f"{bad[:40]!r} is no shard (a spreadsheet turns 3/8 into a date), so a lost shard would go unseen")

@@ -37,21 +37,21 @@ class Move:
 
     @property
     def points(self) -> float:
-        """Of AGREE %: the difference of the two figures as they are printed, so that a reader's own sum agrees."""
+        """Return the difference of the two AGREE % figures as they are printed, so that a reader's own sum agrees."""
         before, after = self.figures_before.agree_pct, self.figures_after.agree_pct
         assert before is not None and after is not None
         return round(round(after, 2) - round(before, 2), 2)
 
     @property
     def bounds(self) -> tuple[float, float]:
-        """The least and the most `points` that the UNKNOWN tests of both commits allow."""
+        """Return the least and the most `points` that the UNKNOWN tests of both commits allow."""
         before, after = self.figures_before.agree_range, self.figures_after.agree_range
         assert before and after
         return round(round(after[0], 2) - round(before[1], 2), 2), round(round(after[1], 2) - round(before[0], 2), 2)
 
     @property
     def direction(self) -> str:
-        """`up`, `down` or `unchanged`, whatever the UNKNOWN tests did. Otherwise `unclear`."""
+        """Return `up`, `down` or `unchanged`, whatever the UNKNOWN tests did. Otherwise `unclear`."""
         least, most = self.bounds
         if not self.same_jobs:
             return "unclear"
@@ -59,7 +59,7 @@ class Move:
 
     @property
     def seconds(self) -> int:
-        """Between the two commits, or imports."""
+        """Return the time between the two commits, or imports."""
         before, after = (
             datetime.fromisoformat(commit["committed_at"] or commit["ingested_at"])
             for commit in (self.before, self.after)
@@ -84,13 +84,13 @@ class Move:
         return f"{self.direction} {amount} points"
 
     def __str__(self) -> str:
-        """The configs are named when they are not the headline's."""
+        """Return the move in words, with its configs when they are not the headline's."""
         configs = "" if set(self.configs) == set(HEADLINE_CONFIGS) else f" ({', '.join(self.configs)})"
         return f"{self.change} in {self.period}, since {short(self.before['sha'])}{configs}"
 
 
 def move(db: sqlite3.Connection, sha: str, lane: str, configs: Sequence[str] = (), seconds: int = WEEK) -> Move | None:
-    """Against the newest commit that is so much older, or while history is shorter than that, against the oldest.
+    """Return the move since the newest commit that is so much older, or in a shorter history, since the oldest.
 
     Only a sound commit that has all of this one's configs will do. `configs` defaults to the headline's.
     """
@@ -107,7 +107,7 @@ def move(db: sqlite3.Connection, sha: str, lane: str, configs: Sequence[str] = (
 
 
 def between(db: sqlite3.Connection, before: str, after: str, lane: str, configs: Sequence[str] = ()) -> Move | None:
-    """In the configs that both commits have. None when either is unsound, partial or without results there."""
+    """Return the move in the configs that both have, or None when either is unsound, partial or without results."""
     sides = Side(before, lane), Side(after, lane)
     shared = shared_configs(db, *sides, configs)
     if not (shared and all(_is_sound(db, side, shared) and not is_partial(db, side, shared) for side in sides)):
@@ -120,13 +120,13 @@ def between(db: sqlite3.Connection, before: str, after: str, lane: str, configs:
 
 
 def shared_configs(db: sqlite3.Connection, a: Side, b: Side, configs: Sequence[str] = ()) -> list[str]:
-    """Those of `configs` (default: the headline's) that both sides set beside CUDA, with the same jobs asked for."""
+    """Return those of `configs` (default: the headline's) that both sides set beside CUDA, with the same jobs asked for."""
     ours, theirs = (_left_out(db, side, configs) for side in (a, b))
     return [config for config, parts in ours.items() if theirs.get(config) == parts]
 
 
 def is_partial(db: sqlite3.Connection, side: Side, configs: Sequence[str]) -> bool:
-    """Whether a PR's run may have picked part of the suite. Its AGREE % is then of other tests than its base's."""
+    """Return whether a PR's run may have picked part of the suite. Its AGREE % is then of other tests than its base's."""
     left_out = losses_of(db, side, configs, with_cuda=True, expected=False)
     return commits.commit(db, side.sha)["kind"] == "pr" and any(
         loss["cause"] == LossKind.NOT_PICKED for loss in left_out
@@ -134,13 +134,13 @@ def is_partial(db: sqlite3.Connection, side: Side, configs: Sequence[str]) -> bo
 
 
 def figures_in(db: sqlite3.Connection, side: Side, configs: Sequence[str]) -> Figures:
-    """A lane's figures against its commit's CUDA, pooled over these configs."""
+    """Return a lane's figures against its commit's CUDA, pooled over these configs."""
     pairing = Pairing(side.sha, side.lane or CUDA, Side(side.sha, CUDA), tuple(configs))
     return Tally(db, pairing).figures(configs)
 
 
 def _left_out(db: sqlite3.Connection, side: Side, configs: Sequence[str]) -> dict[str, set[str]]:
-    """Each config that is compared with CUDA, and the job configs that feed it but that no ingest asked for.
+    """Return each config that is compared with CUDA, and the job configs that feed it but that no ingest asked for.
 
     After `ingest --config default`, `distributed` holds only the few tests that `default` jobs run.
     """
@@ -160,7 +160,7 @@ def _left_out(db: sqlite3.Connection, side: Side, configs: Sequence[str]) -> dic
 
 
 def _is_sound(db: sqlite3.Connection, side: Side, configs: Sequence[str]) -> bool:
-    """By the stored summaries, which a pruned commit keeps."""
+    """Return whether these configs are sound, by the stored summaries, which a pruned commit keeps."""
     commit = commits.commit(db, side.sha)
     if not commit["ingested_at"]:
         return False
@@ -176,7 +176,7 @@ def _four_gpu(db: sqlite3.Connection, side: Side, configs: Sequence[str]) -> set
 
 
 def _candidates(db: sqlite3.Connection, commit: Row, lane: str, seconds: int) -> Iterator[str]:
-    """Those old enough, newest first; then the others, oldest first."""
+    """Yield the sound commits that are old enough, newest first, and then the others, oldest first."""
     sql = """
         select sha from commits c
         where branch = :branch and position between :first and :last

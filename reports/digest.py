@@ -254,7 +254,7 @@ def _why_it_moved(lanes: Sequence[LaneDigest]) -> Section:
 
 
 def _cause_rows(ledgers: Sequence[Ledger]) -> Iterator[list[str]]:
-    """A row for each cause that any lane has, and a column for each lane."""
+    """Yield a row for each cause that any lane has, with a column for each lane."""
     counts: dict[tuple[str, str], list[int]] = defaultdict(lambda: [0] * len(ledgers))
     for column, ledger in enumerate(ledgers):
         for entry in ledger.entries:
@@ -266,7 +266,7 @@ def _cause_rows(ledgers: Sequence[Ledger]) -> Iterator[list[str]]:
 
 
 def _total_moved(ledger: Ledger) -> Iterator[str]:
-    """AGREE % also moves when CUDA gains or loses tests."""
+    """Yield a sentence if AGREE % moved because CUDA gained or lost tests."""
     if ledger.move and abs(points := ledger.denominator_points or 0) >= 0.005:
         totals = f"from {ledger.opening_total:,} to {ledger.closing_total:,}"
         yield f"CUDA's tests went {totals}, which is worth {points:+.2f} points."

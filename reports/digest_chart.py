@@ -33,7 +33,7 @@ def chart_of(trend: Sequence[Row], since_sha: str | None) -> Chart | None:
 
 
 def _shares(values: Sequence[float], least_span: float) -> list[float]:
-    """From 0 to 1. Values that barely differ stay near the middle."""
+    """Return each value's place from 0 to 1. Values that barely differ stay near the middle."""
     middle, span = (min(values) + max(values)) / 2, max(max(values) - min(values), least_span)
     return [0.5 + (value - middle) / span for value in values]
 

@@ -26,7 +26,7 @@ T = TypeVar("T")
 
 
 def _cells(*values: str | None) -> str:
-    """Part of a line."""
+    """Return these cells as part of a CSV line."""
     line = io.StringIO()
     csv.writer(line).writerow([*map(csv_cell, values), ""])  # the last cell keeps a lone empty one from being quoted
     return line.getvalue().removesuffix(f",{_LINE_END}")
@@ -101,7 +101,7 @@ class LaneCsvs:
         counts.update({_RAN: len(tests.ours.names), _BASE_RAN: len(tests.base.names)})
 
     def _lines(self, tests: ClassTests, reasons: Reasons) -> Iterator[str]:
-        """Built by column, from cells that are quoted once each: the csv module's writer is many times slower."""
+        """Lines are built by column, from cells that are quoted once each: the csv module is many times slower."""
         ours, base = tests.ours, tests.base
         seconds, base_seconds = ours.column("seconds"), base.column("seconds")
         extra, relative = _differences(seconds, base_seconds)
@@ -145,7 +145,7 @@ def _outcome_columns(side: ClassVerdicts, statuses: Iterable[str | None]) -> lis
 
 
 def _differences(seconds: Seconds, base: Seconds) -> tuple[Seconds, Seconds]:
-    """Both are signed, whatever `abs_time_diff` suggests: the first is in seconds, and the second in percent."""
+    """Return the difference in seconds and in percent. Both are signed, whatever `abs_time_diff` suggests."""
     extra = [
         None if ours is None or theirs is None else ours - theirs for ours, theirs in zip(seconds, base, strict=True)
     ]

@@ -68,7 +68,7 @@ class ReportFolder:
         yield f"{short(sha)}: {verb} {folder / 'summary.md'} ({', '.join(decision.lanes)})"
 
     def _made_from(self, db: sqlite3.Connection, sha: str, decision: Decision) -> bytes:
-        """Changes when the commit's own evidence, the rules or the options do."""
+        """Return a stamp that changes when the commit's own evidence, the rules or the options do."""
         queries = ("* from lanes", "* from configs", "* from losses", "id, counted, reports, has_log from jobs")
         facts = [
             sorted(repr(row) for row in rows(db, f"select {query} where sha = :sha", sha=sha) if row.get("counted", 1))

@@ -68,7 +68,7 @@ def chart_of(rows: Sequence[Row], main_lane: str | None = None) -> Trend | None:
 
 
 def _alike(rows: Sequence[Row]) -> list[Row]:
-    """A lane's sound figures for its most usual set of configs. Only these can be joined."""
+    """Return a lane's sound figures for its most usual set of configs. Only these can be joined."""
     sound = [row for row in rows if has_point(row)]
     times = Counter(row["configs"] for row in sound)
     usual = max(times, key=lambda configs: (times[configs], len(configs or "")), default=None)
@@ -80,7 +80,7 @@ def _bounds(rows: Sequence[Row]) -> list[float]:
 
 
 def _scale(lanes: Sequence[Sequence[float]]) -> Axis:
-    """It fits the first lane, and each other one that would not flatten it, as an import of ten tests might."""
+    """Return an axis that fits the first lane, and each other that would not flatten it, as a tiny import might."""
     low, high = min(lanes[0]), max(lanes[0])
     most = max(_MOST_STRETCH * (high - low), _ALWAYS_FITS)
     for values in lanes[1:]:

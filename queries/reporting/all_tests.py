@@ -45,7 +45,7 @@ class ClassVerdicts:
             self._places = list(map(places.get, names, repeat(-1)))
 
     def column(self, name: str) -> list[Any]:
-        """An attribute of `bulk.Verdicts`, with None for each test that has no verdict."""
+        """Return an attribute of `bulk.Verdicts`, with None for each test that has no verdict."""
         values = self._whole(name)
         return values if self._places is None else list(map([*values, None].__getitem__, self._places))
 
@@ -77,7 +77,7 @@ class ClassTests:
 
     @cached_property
     def statuses(self) -> tuple[list[str], list[str | None]]:
-        """The lane's and the base's. SQL decides those that differ, and so every MISSED and UNKNOWN."""
+        """Return the lane's statuses and the base's. SQL decides those that differ, so every MISSED and UNKNOWN."""
         ours, base = (side.column("compared_status") for side in (self.ours, self.base))
         for place in compress(count(), map(self._differences.__contains__, self.names)):
             difference = self._differences[self.names[place]]
@@ -86,7 +86,7 @@ class ClassTests:
 
 
 def classes_of(db: sqlite3.Connection, pairing: Pairing) -> Iterator[list[ClassTests]]:
-    """In order of file and class. Each list is one class, in each compared config that has it."""
+    """Yield a list for each class, in order of file and class, with each compared config that has it."""
     sides = [
         bulk.verdicts(db, side.sha, side.lane) if side and side.lane else () for side in (pairing.side, pairing.base)
     ]
@@ -137,7 +137,7 @@ class Reasons:
             self._entries[test_file, test_class].append(entry)
 
     def of(self, tests: ClassTests) -> dict[str, Triage]:
-        """By name, for the tests of which something is said."""
+        """Return the triage of each test that has any, by name."""
         said: dict[str, dict[str, str]] = defaultdict(dict)
         if entries := self._entries.get((tests.test_file, tests.test_class)):
             statuses = dict(zip(tests.names, tests.statuses[0], strict=True))
@@ -161,7 +161,7 @@ class Past:
         self._known: dict[str, set[str]] = {}  # the names in each class of that file
 
     def answers(self, tests: ClassTests) -> list[str]:
-        """For each test: yes, no, or unknown when a side that runs it now had lost evidence then."""
+        """Return for each test yes, no, or unknown when a side that runs it now had lost evidence then."""
         known = self._names_then(tests.test_file).get(tests.test_class, set())
         spellings = (None, tests.test_file, module_of(tests.test_file), flat_name(tests.test_file))
         hidden: set[str] = set()

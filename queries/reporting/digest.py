@@ -150,7 +150,7 @@ def _with_causes(gaps: list[Row], causes: dict[tuple[str, ...], str]) -> list[Ro
 
 
 def _once_each(said: list[Notice]) -> list[Notice]:
-    """The report and the ledger both speak of a commit's losses, and lanes share CUDA's."""
+    """Return one notice for each text, since the report, the ledger and several lanes may name the same loss."""
     first: dict[object, Notice] = {}
     for notice in said:
         first.setdefault(notice.text, notice)

@@ -44,7 +44,7 @@ class Period:
         return bool(self._start and commits.commit(self._db, sha)["position"] > self._start)
 
     def start_of(self, side: Side) -> str | None:
-        """The commit to compare a lane with. Not every lane runs, or is sound, on every commit."""
+        """Return the commit to compare a lane with. Not every lane runs, or is sound, on every commit."""
         db, lane = self._db, side.lane or ""
         if self._seconds is None:
             named = commits.resolve(db, self._since)
@@ -57,7 +57,7 @@ class Period:
         return baseline(db, side.sha, [lane], self._seconds) or next(oldest, None)
 
     def soundness(self, side: Side, before: str) -> list[bool]:
-        """Whether the lane was sound, on each commit after `before` on which it ran."""
+        """Return whether the lane was sound, on each commit after `before` on which it ran."""
         history = self._history(side, commits.commit(self._db, before)["position"])
         return [bool(row["sound"]) for row in history if row["sha"] != before]
 

@@ -23,7 +23,7 @@ _REVIEW = ("review_by", "assignee", "ticket", "state")
 
 
 def answer_of(digest: Digest) -> Answer:
-    """One row for each lane."""
+    """Return one row for each lane."""
     report, changes = digest.report, [lane.changes for lane in digest.lanes if lane.changes]
     opened, closed = [gap for each in changes for gap in each.opened], [gap for each in changes for gap in each.closed]
     overdue = [gap for lane in digest.lanes for gap in lane.gaps if gap["overdue"]]
@@ -45,7 +45,7 @@ def answer_of(digest: Digest) -> Answer:
 
 
 def _lane_row(lane: LaneDigest) -> Row:
-    """A figure that is not known is None, never 0."""
+    """Return a lane's row, in which a figure that is not known is None, never 0."""
     report, changes, figures = lane.report, lane.changes, lane.report.overall
     return {
         "lane": lane.lane,
@@ -83,7 +83,7 @@ def _tests(found: Iterable[Row]) -> int:
 
 
 def _tests_by(found: Sequence[Row], column: str) -> dict[str, int]:
-    """Largest first."""
+    """Return how many tests have each value of a column, largest first."""
     counts = Counter(value for value, _ in dict.fromkeys((row.get(column), key_of(row)) for row in found) if value)
     return dict(counts.most_common())
 
@@ -116,7 +116,7 @@ def _groups(gaps: Sequence[Row]) -> list[Row]:
 
 
 def _owners(gaps: list[Row], opened: list[Row], closed: list[Row], overdue: list[Row]) -> list[Row]:
-    """Most gaps first, and last the gaps that have no owner. Someone who closed all of theirs is listed too."""
+    """Return each owner, even one who closed every gap. Most gaps come first, and those with no owner last."""
     now, new, gone, late = (
         {own[0]["assignee"]: own for own in _split(each, lambda gap: gap["assignee"])}
         for each in (gaps, opened, closed, overdue)
@@ -139,25 +139,25 @@ def _owners(gaps: list[Row], opened: list[Row], closed: list[Row], overdue: list
 
 
 def _reviews(overdue: list[Row]) -> list[Row]:
-    """The longest overdue first."""
+    """Return the overdue groups, the longest overdue first."""
     reviews = _split(overdue, lambda gap: (*(gap[column] for column in _REVIEW), _label(gap)))
     found = [{column: gaps[0][column] for column in _REVIEW} | _group(gaps) for gaps in reviews]
     return sorted(found, key=lambda review: (review["review_by"], -review["tests"], review["label"]))
 
 
 def all_failures(lane: LaneDigest) -> list[Row]:
-    """A lane's failed tests, then the failures that only its logs show."""
+    """Return a lane's failed tests, then the failures that only its logs show."""
     return [*lane.report.failures, *lane.report.failed_in_logs]
 
 
 def is_its_own(failure: Row) -> bool:
-    """Whether CUDA is known not to share a failure. A whole file has no status there unless it failed too."""
+    """Return whether CUDA is known not to share a failure. A whole file has no status there unless it failed too."""
     status = failure["base_status"]
     return status not in (*RED, UNKNOWN) and (status is not None or not failure["test_name"])
 
 
 def _failures(lanes: Sequence[LaneDigest]) -> list[Row]:
-    """Tests and files that fail on a lane and are known not to fail on CUDA, those that began to in the period first."""
+    """Return what fails on a lane and is known not to fail on CUDA, with the period's new failures first."""
     failures = (
         failure | {"new": bool(lane.changes and key_of(failure) in lane.changes.regressed)}
         for lane in lanes

@@ -48,16 +48,16 @@ class LaneReport:
 
     @property
     def failed_in_logs(self) -> list[Row]:
-        """The failed files and tests that have no failed verdict, so that `failed` leaves them out."""
+        """Return the failed files and tests that have no failed verdict, so that `failed` leaves them out."""
         return [row for row in self.log_failures if row["adds_failure"]]
 
     @property
     def has_figure(self) -> bool:
-        """Without an AGREE %, a count of 0 gaps would be a claim that nothing supports."""
+        """Return whether it has an AGREE %, without which a count of 0 gaps would have no support."""
         return self.overall.agree_pct is not None
 
     def seconds(self, configs: Sequence[str]) -> tuple[float | None, float | None]:
-        """The running time of the lane and of its base. Of a subset lane's base, only the files that both ran."""
+        """Return the running time of the lane and of its base. Of a subset lane's base, only the files that both ran."""
         files = [file for file in self.files if file.config in configs and (file.shards or not self.pairing.subset)]
         if not files:  # pruned, or all lost
             return None, None
@@ -83,7 +83,7 @@ class Report:
 
     @property
     def lost(self) -> list[str]:
-        """Why the report is incomplete."""
+        """Return why the report is incomplete."""
         return [notice.text for notice in self.notices if notice.incomplete]
 
     @property
@@ -96,7 +96,7 @@ class Report:
 
     @property
     def labels(self) -> tuple[str, str]:
-        """What all lanes, and all their bases, are called."""
+        """Return what all lanes, and all their bases, are called."""
         ours, theirs = ({lane.pairing.labels[place] for lane in self.lanes} for place in (0, 1))
         if len(ours) == len(theirs) == 1:
             return ours.pop(), theirs.pop()

@@ -30,7 +30,7 @@ class FileTime(NamedTuple):
 
 
 def alerts(db: sqlite3.Connection, pairing: Pairing) -> list[Row]:
-    """Failed and flaky tests, in the configs that are not compared too."""
+    """Return failed and flaky tests, in the configs that are not compared too."""
     sql = f"""
         select lane, {", ".join(TEST)}, status, flaky, in_report, seconds, shard, job_id, message, detail,
             also_failing_in, cuda_status as base_status
@@ -94,7 +94,7 @@ def _unknown(db: sqlite3.Connection, pairing: Pairing, status: str) -> list[Row]
 
 
 def sources(db: sqlite3.Connection, pairing: Pairing) -> list[Row]:
-    """Both sides' rows of `configs`, each with the `runs` that its counted jobs came from."""
+    """Return both sides' rows of `configs`, each with the `runs` that its counted jobs came from."""
     found = []
     for side, configs in _sides(pairing):
         sql = """
@@ -112,7 +112,7 @@ def sources(db: sqlite3.Connection, pairing: Pairing) -> list[Row]:
 
 
 def file_times(db: sqlite3.Connection, pairing: Pairing) -> list[FileTime]:
-    """One for each file and compared config of either side, sorted."""
+    """Return the times of each file and compared config of either side, sorted."""
     sql = """
         select test_file, verdict_config, round(sum(suite_seconds), 3), count(distinct config || ' ' || coalesce(shard, 0))
         from reports where sha = ? and lane = ? and counted group by test_file, verdict_config
@@ -126,7 +126,7 @@ def file_times(db: sqlite3.Connection, pairing: Pairing) -> list[FileTime]:
 
 
 def xfailed(db: sqlite3.Connection, pairing: Pairing) -> int | None:
-    """The tests that pass on CUDA and are expected to fail on the lane. A pruned commit keeps this count."""
+    """Return the tests that pass on CUDA and are expected to fail on the lane. A pruned commit keeps this count."""
     sql = "select config, tests from status_counts where (sha, lane, status, cuda_status) = (?, ?, ?, ?)"
     counts = db.execute(sql, (*pairing.side, XFAILED, PASSED))
     return sum(tests for config, tests in counts if config in pairing.configs) if pairing.with_cuda else None
@@ -146,7 +146,7 @@ def _sides(pairing: Pairing) -> list[tuple[Side, tuple[str, ...]]]:
 
 
 def _base_statuses(db: sqlite3.Connection, pairing: Pairing) -> dict[tuple[str, ...], str]:
-    """Of the failed and flaky tests. Naming their files first passes over all others whole."""
+    """Return the base's status for each failed or flaky test. Naming their files first passes over the others."""
     sql = f"""
         select {", ".join(TEST)}, base_status from side_by_side
         where (sha, lane, base_sha, base_lane) = (:sha, :lane, :base_sha, :base_lane)

@@ -78,7 +78,7 @@ def _shown_apart(lane: LaneReport) -> Iterator[str]:
 
 
 def _left_out_on_purpose(lane: LaneReport) -> Iterator[str]:
-    """UNKNOWN tests that are no fault of the run."""
+    """Yield a sentence for UNKNOWN tests that are no fault of the run."""
     for loss in lane.losses:
         if not loss["expected"] and loss["config"] in lane.configs and lane.configs[loss["config"]].unknown:
             side = loss["lane"] if lane.pairing.with_cuda else Side(loss["sha"], loss["lane"])

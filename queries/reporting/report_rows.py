@@ -18,7 +18,7 @@ _FIGURES = (
 
 
 def answer_of(report: Report) -> Answer:
-    """One row for each lane."""
+    """Return one row for each lane."""
     summary = {
         "complete": report.complete,
         "lost": report.lost,

@@ -2,14 +2,12 @@
 
 from __future__ import annotations
 
-from collections import Counter
-from collections.abc import Sequence
-
 from parity.ingest.job_reasons import ReasonKind
 from parity.queries.choosing.baselines import baseline
+from parity.queries.choosing.scopes import GAPS, choose
 from parity.queries.connection import Row, repository
-from parity.queries.gaps.gap_filter import NONE
-from parity.queries.gaps.gap_groups import Grouping
+from parity.queries.gaps.gap_filter import NONE, Filter
+from parity.queries.gaps.gap_groups import Grouping, grouped
 from parity.queries.reporting import lane_reports
 from parity.web.page import Context, Page
 from parity.web.pages import sections
@@ -69,7 +67,6 @@ def _lane_sections(page: Page, lane: lane_reports.LaneReport, before: str | None
     incidents = view("incidents", sha=sha, lane=name, counted=1)
     columns = "kinds: What, config, test_file: File, test_name: Test, message, lines: Log, job_id: Job"
     flaky = view("alerts", sha=sha, lane=name, flaky=1)
-    its_gaps = page.rows(view("gaps", "test_file, skip_reason", sha=sha, lane=name))
     compared = sections.is_compared(page, sha, name)
     return {
         "own": lane,
@@ -77,15 +74,13 @@ def _lane_sections(page: Page, lane: lane_reports.LaneReport, before: str | None
         "failures": sections.failures(page, sha, name, before, size=15),
         "in_logs": page.table_of("in_logs", in_logs, columns, incidents, size=10),
         "flaky": page.table_of("flaky", lane.flaky_tests, "test, config, message, job_id: Job", flaky, size=10),
-        "gaps_by": [_gaps_by(page, its_gaps, by) for by in (Grouping.REASON, Grouping.FILE)],
+        "gaps_by": [_gaps_by(page, sha, name, by) for by in (Grouping.REASON, Grouping.FILE) if compared],
     }
 
 
-def _gaps_by(page: Page, gaps: Sequence[Row], by: Grouping) -> Table:
-    counts = Counter(gap[by.column] or NONE for gap in gaps)
-    groups = [
-        {"label": label, "gaps": count} for label, count in sorted(counts.items(), key=lambda each: (-each[1], each[0]))
-    ]
+def _gaps_by(page: Page, sha: str, lane: str, by: Grouping) -> Table:
+    found = grouped(page.db, choose(page.db, GAPS, sha, [lane]), Filter(), [by])
+    groups = [group | {"label": group[by.column] or NONE} for group in found.rows]
     source = Source(None, *(page.link(f"gaps.{format}", by=by) for format in ("csv", "json")))
     table = page.table_of(f"by_{by}", groups, f"label: {by.capitalize()}, gaps", source, size=10)
     return table.drawing("gaps").linking(gaps=lambda group: page.link("gaps", **{by.value: group["label"]}))

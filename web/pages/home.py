@@ -62,7 +62,7 @@ def stored_commits(page: Page) -> Context:
 
 
 def _cards(page: Page, sha: str) -> list[Row]:
-    """Not every lane runs on every commit, so one that did not is shown as it last was."""
+    """Return a card for each lane. One that did not run on this commit is shown as it last was."""
     own, unbuilt = commits.lanes_of(page.db, sha), missing_lanes.unbuilt(page.db, sha)
     elsewhere = [
         card | {"commit": commits.commit(page.db, newest), "unbuilt": unbuilt.get(lane)}
@@ -75,7 +75,7 @@ def _cards(page: Page, sha: str) -> list[Row]:
 
 
 def _commits(page: Page, key: str, branch: str, more_columns: str, size: int) -> Table:
-    """With a column for each lane's AGREE %."""
+    """Return a table of commits, with a column for each lane's AGREE %."""
     columns = f"sha: Commit, {more_columns}committed_at: Time (UTC), title, evidence"
     answer = listing.stored_commits(page.db, branch, page.rows_needed(key, size))
     page.notices += answer.notices

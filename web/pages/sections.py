@@ -14,7 +14,7 @@ from parity.words import CUDA, HEADLINE_CONFIGS, MISSED, SKIPPED
 
 
 def cards(page: Page, sha: str, lane: str | None = None) -> list[Row]:
-    """Each lane's headline, with the move that `parity report` gives. CUDA has one only when it is alone.
+    """Return each lane's headline, with the move that `parity report` gives. CUDA has one only when it is alone.
 
     Among all of a commit's lanes, one that lacks its build has a card that says so.
     """
@@ -27,12 +27,12 @@ def cards(page: Page, sha: str, lane: str | None = None) -> list[Row]:
 
 
 def is_compared(page: Page, sha: str, lane: str | None) -> bool:
-    """Whether CUDA has verdicts to set beside the lane's. If not, its gaps are unknown, not none."""
+    """Return whether CUDA has verdicts to set beside the lane's. If not, its gaps are unknown, not none."""
     return any(row["cuda_total"] for row in page.rows(view("parity_summary", sha=sha, lane=lane or "")))
 
 
 def note_every_lane(page: Page, sha: str) -> None:
-    """For a page that shows all of a commit's lanes."""
+    """Add the notices of a page that shows all of a commit's lanes."""
     sides = [Side(sha, lane) for lane in commits.lanes_of(page.db, sha)]
     page.notices += notices.of_commit(page.db, sha) + notices.of_sides(page.db, sides, with_cuda=True)
 
@@ -70,7 +70,7 @@ def failures(page: Page, sha: str, lane: str, before: str | None, size: int) -> 
 
 
 def controls(page: Page, scope: Scope, with_cuda: bool = False) -> Context:
-    """What the macro `heading` needs, on a page about one commit, lane and config."""
+    """Return what the macro `heading` needs, on a page about one commit, lane and config."""
     stored = sorted(commits.configs_of(page.db, Side(scope.sha, page.lane)))
     outside = [config for config in stored if config not in HEADLINE_CONFIGS]
     return {
@@ -81,5 +81,5 @@ def controls(page: Page, scope: Scope, with_cuda: bool = False) -> Context:
 
 
 def parameters(scope: Scope) -> dict[str, str]:
-    """For a saved query about that commit, lane and config."""
+    """Return the parameters of a saved query about the scope."""
     return {"sha": scope.sha, "lane": scope.lanes[0], "config": ",".join(scope.configs)}
