@@ -42,7 +42,6 @@ _PANELS = {
     "Plan shards": "shards test-times",
     "Keep the database": "doctor backup prune rules export push",
 }
-_LAST_WINS = ("--db", "--format")  # a shell alias may set these, and they choose no rows
 _PANEL_OF = {command: panel for panel, commands in _PANELS.items() for command in commands.split()}
 
 
@@ -63,12 +62,16 @@ class _PanelledGroup(TyperGroup):
 
 
 def _refuse_repeats(command: Any, args: list[str]) -> None:
-    """Raise a usage error for a second value of an option that takes one, as Typer would keep only the last."""
+    """Raise a usage error for a second name or filter where one is taken, as Typer would keep only the last.
+
+    A path, a number or a format is a setting, which a later one overrides as usual.
+    """
     while isinstance(command, TyperGroup) and args and args[0] in command.commands:
         command, args = command.commands[args[0]], args[1:]
     _, _, given = command.make_parser(typer.Context(command, resilient_parsing=True)).parse_args(list(args))
     for option in given:
-        if given.count(option) > 1 and not (option.multiple or option.is_flag or option.opts[0] in _LAST_WINS):
+        is_filter = option.type.name in ("str", "text", "choice") and option.opts[0] != "--format"
+        if is_filter and given.count(option) > 1 and not option.multiple:
             raise typer.BadParameter("it takes one value. Give it once.", param_hint=option.opts[0])
 
 

@@ -153,7 +153,7 @@ def test_every_saved_query_runs(warehouse, query):
         (lambda w: w.explain(*WEEK, lane="mi350", cause="gremlins"), api.ParityError, "is not one of"),
         (lambda w: w.query("new_gap"), api.NotFound, "new_gaps"),
         (lambda w: w.query("new_gaps"), api.ParityError, "Give sha_a"),
-        (lambda w: w.query("flaky_tests", lanes="mi350"), api.ParityError, "It takes"),
+        (lambda w: w.query("flaky_tests", lanes="mi350"), api.ParityError, "Its parameters are"),
         (lambda w: w.query("select :n", n=10**21), api.ParityError, "too large"),
         (lambda w: w.query("select nothing_here from gaps"), api.ParityError, "no such column"),
         (lambda w: w.query("delete from _commits"), api.ParityError, "readonly"),
