@@ -70,7 +70,7 @@ def _refuse_repeats(command: Any, args: list[str]) -> None:
         command, args = command.commands[args[0]], args[1:]
     _, _, given = command.make_parser(typer.Context(command, resilient_parsing=True)).parse_args(list(args))
     for option in given:
-        is_filter = option.type.name in ("str", "text", "choice") and option.opts[0] != "--format"
+        is_filter = option.type.name in ("str", "choice") and option.opts[0] != "--format"
         if is_filter and given.count(option) > 1 and not option.multiple:
             raise typer.BadParameter("it takes one value. Give it once.", param_hint=option.opts[0])
 

@@ -8,7 +8,7 @@ from collections.abc import Iterable, Sequence
 from statistics import fmean
 from typing import Any, NamedTuple
 
-from parity.errors import ParityError
+from parity.errors import ParityError, Unanswerable
 from parity.planning.suite import Suite, file_name, procs_of, selected
 from parity.queries.choosing import commits
 from parity.queries.choosing.scopes import Scope
@@ -57,7 +57,7 @@ def source_of(db: sqlite3.Connection, sha: str, lane: str, config: str | None) -
 
 def _no_times(db: sqlite3.Connection, sha: str, lanes: Sequence[str]) -> ParityError:
     if commits.commit(db, sha)["pruned"]:
-        return ParityError(f"{short(sha)} was pruned, so its times are gone. Choose another from: parity commits")
+        return Unanswerable(f"{short(sha)} was pruned, so its times are gone. Choose another from: parity commits")
     where = f" on {', '.join(lanes)}" if lanes else ""
     return ParityError(f"{short(sha)} has no results that count{where}. See why with: parity jobs {short(sha)}")
 

@@ -206,7 +206,7 @@ def test_a_times_file_saved_by_windows(times, encoding):
         ((*FROM_FILE, "--target", "nan"), 2, "above 0"),
         ((*FROM_FILE, "latest"), 2, "stands in"),
         (("shards", "--build", "rocm"), 2, "go with --times"),
-        ((*FROM_FILE, "--build", "cuda"), 1, "one of: rocm."),
+        ((*FROM_FILE[:3], "--build", "cuda"), 1, "one of: rocm."),
         (FROM_FILE[:3], 1, "one of: rocm."),
         ((*FROM_FILE, "--config", "slow"), 1, "one of: default, distributed."),
         ((*FROM_FILE, "--times", "test-class-times.json"), 1, "is not test times"),
