@@ -10,7 +10,7 @@ import sqlite3
 import warnings
 from collections.abc import Callable, Iterable
 from pathlib import Path
-from typing import Concatenate, Literal, ParamSpec, Self, TypeVar
+from typing import TYPE_CHECKING, Concatenate, Literal, ParamSpec, Self, TypeVar
 
 from parity import terminal
 from parity.errors import ParityError
@@ -18,7 +18,7 @@ from parity.files import triage_file_of
 from parity.ingest.database import reading
 from parity.planning import LIMIT_MINUTES, MAX_SHARDS
 from parity.queries import diff
-from parity.queries.answers import Answer
+from parity.queries.answers import Answer, Detailed
 from parity.queries.choosing import scopes
 from parity.queries.choosing.commits import LARGEST_NUMBER
 from parity.queries.choosing.scopes import Needs, Scope
@@ -30,9 +30,15 @@ from parity.queries.slow import slowest as slowest_files
 from parity.queries.why import MAX_TESTS, why
 from parity.words import DEFAULT
 
+if TYPE_CHECKING:
+    from parity.queries.ledger import Ledger
+    from parity.queries.reporting.digest import Digest
+    from parity.queries.reporting.lane_reports import Report
+
 Commit = str | int | None  # any name that a command takes, a PR's number, or None for `latest`
 Names = str | Iterable[str] | None  # one lane or config, several, or None for all
 _Arguments = ParamSpec("_Arguments")
+_Details = TypeVar("_Details")
 _Answer = TypeVar("_Answer", bound=Answer)
 
 
@@ -112,19 +118,19 @@ class Warehouse:
 
     def report(
         self, commit: Commit = "latest", *, lane: Names = None, config: Names = None, against: str | None = None
-    ) -> Answer:
+    ) -> Detailed[Report]:
         """A row for each lane: its AGREE %, failures, flaky tests and times. `against` stands in for the commit's CUDA."""
         from parity.queries.reporting import lane_reports, report_rows
 
         given = (_named(commit), _names(lane), _names(config), against)
-        return self._ask(lambda db: report_rows.answer_of(lane_reports.report_of(db, *given)))
+        return self._ask(lambda db: _detailed(report_rows.answer_of, lane_reports.report_of(db, *given)))
 
-    def digest(self, commit: Commit = "latest", *, since: str = "7d", lane: Names = None) -> Answer:
+    def digest(self, commit: Commit = "latest", *, since: str = "7d", lane: Names = None) -> Detailed[Digest]:
         """A row for each lane: its move, and what opened and closed. `since` is a length of time, or a commit."""
         from parity.queries.reporting import digest, digest_rows
 
         return self._ask(
-            lambda db: digest_rows.answer_of(digest.digest_of(db, _named(commit), str(since), _names(lane)))
+            lambda db: _detailed(digest_rows.answer_of, digest.digest_of(db, _named(commit), str(since), _names(lane)))
         )
 
     def reconcile(self, old_csv: str | os.PathLike[str], commit: Commit, *, lane: str | None = None) -> Answer:
@@ -186,7 +192,7 @@ class Warehouse:
         lane: Names = None,
         config: Names = None,
         fail_on: Names = None,
-    ) -> diff.Changes:
+    ) -> Detailed[diff.Diff]:
         """The tests whose status differs from `a` to `b`, each COMMIT or COMMIT@lane; or from a PR's base to its head."""
         if not isinstance(pr, int | None):
             raise ParityError(f"pr is {pr!r}. Give the PR's number, as an int.")
@@ -204,7 +210,7 @@ class Warehouse:
         config: Names = None,
         cause: Names = None,
         by: Literal["file", "message", "test"] | None = None,
-    ) -> Answer:
+    ) -> Detailed[Ledger]:
         """Why a lane's gap count moved: a row for each cause. With `cause` or `by`, the gaps behind those rows."""
         from parity.queries import ledger
 
@@ -212,9 +218,8 @@ class Warehouse:
         if by not in (None, *ledger.GROUPINGS, "test"):
             raise ParityError(f"by is {by}. Choose one of: {', '.join(ledger.GROUPINGS)}, test.")
         detail = by or ("test" if causes else None)
-        return self._ask(
-            lambda db: ledger.ledger_of(db, _named(a), _named(b), lane, _names(config)).answer(causes, detail)
-        )
+        given = (_named(a), _named(b), lane, _names(config))
+        return self._ask(lambda db: _detailed(lambda moved: moved.answer(causes, detail), ledger.ledger_of(db, *given)))
 
     def fixes(
         self, commit: Commit = "latest", *, lane: Names = None, config: Names = None, by: str | None = None
@@ -413,6 +418,10 @@ def _scope(
 ) -> Scope:
     name, base_name = (None if each is None else _named(each) for each in (commit, base))
     return scopes.choose(db, needs, name, _names(lane), _names(config), base_name, pr)
+
+
+def _detailed(rows_of: Callable[[_Details], Answer], details: _Details) -> Detailed[_Details]:
+    return Detailed(rows_of(details), details)
 
 
 def _named(commit: Commit) -> str:

@@ -38,7 +38,7 @@ def diff(
     """Show the tests whose status differs between two commits or lanes."""
     if before if pr else not after:
         raise typer.BadParameter("give A and B, or --pr")
-    result = warehouse(db).diff(before, after, pr=pr, lane=lane, config=config, fail_on=fail_on).diff
+    result = warehouse(db).diff(before, after, pr=pr, lane=lane, config=config, fail_on=fail_on).details
     print_document(diff_document(result), format)
     for gate, count in result.tripped.items():
         terminal.error(f"--fail-on {gate}: {plural(count, 'test')}")

@@ -18,7 +18,6 @@ from parity.commands.options import (
     warehouse,
 )
 from parity.errors import ParityError
-from parity.ingest.database import reading
 from parity.queries import ledger
 from parity.queries.flaky import FLAKY_COMMITS
 from parity.queries.history import HISTORY_COMMITS
@@ -62,8 +61,7 @@ def explain(
         causes = [ledger.cause_named(each) for each in cause or ()]
     except ParityError as error:
         raise typer.BadParameter(str(error), param_hint="--cause") from None
-    with reading(db) as connection:
-        result = ledger.ledger_of(connection, before, after, lane, config or ())
+    result = warehouse(db).explain(before, after, lane=lane, config=config).details
     show(ledger_document(result, causes, by or (Detail.TEST if causes else None)), format)
 
 

@@ -53,10 +53,13 @@ def report(
     from parity.reports.summary import MAX_BYTES, summary_of
     from parity.reports.summary_files import write_report
 
-    with reading(db) as connection:
-        result = report_of(connection, commit, lane or (), config or (), against)
-        earlier = commits.resolve(connection, previous, lane or ()) if previous else None
-        written = write_report(connection, out, result, previous=earlier, legacy_headers=legacy_headers) if out else []
+    if out:  # the files and the report must be of one state of the database
+        with reading(db) as connection:
+            result = report_of(connection, commit, lane or (), config or (), against)
+            earlier = commits.resolve(connection, previous, lane or ()) if previous else None
+            written = write_report(connection, out, result, previous=earlier, legacy_headers=legacy_headers)
+    else:
+        result, written = warehouse(db).report(commit, lane=lane, config=config, against=against).details, []
     document = document_of(result) if format == Format.TABLE else summary_of(result)
     if written:
         document.notes = [f"wrote to {out}: {', '.join(path.name for path in written)}"]
@@ -77,11 +80,9 @@ def digest(
     db: Db = DEFAULT_DB,
 ) -> None:
     """Write the weekly report: how each lane moved and why, ROCm's own failures, assignees and overdue reviews."""
-    from parity.queries.reporting.digest import digest_of
     from parity.reports.digest import MAX_BYTES, document_of
 
-    with reading(db) as connection:
-        result = digest_of(connection, commit, since, lane or ())
+    result = warehouse(db).digest(commit, since=since, lane=lane).details
     show(document_of(result), format, MAX_BYTES.get(format))
 
 

@@ -4,11 +4,14 @@ from __future__ import annotations
 
 import sqlite3
 from collections.abc import Iterable, Sequence
+from typing import Generic, TypeVar
 
 from parity.queries.choosing import commits
 from parity.queries.choosing.scopes import Scope
 from parity.queries.connection import Row, saved_rows
 from parity.queries.notices import Notice, of_scope
+
+_Details = TypeVar("_Details")
 
 
 class Answer(list[Row]):
@@ -50,6 +53,14 @@ class Answer(list[Row]):
     def complete(self) -> bool:
         """False when evidence was lost, so that rows may be missing. A command then exits 3."""
         return not any(notice.incomplete for notice in self.notices)
+
+
+class Detailed(Answer, Generic[_Details]):
+    """An answer that keeps what its rows were drawn from, such as a diff or a report, for a layout that shows more."""
+
+    def __init__(self, answer: Answer, details: _Details) -> None:
+        super().__init__(answer, answer.columns, answer.notices, answer.commit, answer.summary)
+        self.details = details
 
 
 def for_lanes(db: sqlite3.Connection, name: str, scope: Scope, /, **given: object) -> list[Row]:

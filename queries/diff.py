@@ -9,7 +9,7 @@ from dataclasses import dataclass, field
 
 from parity.kinds import LossKind
 from parity.queries import losses, notices
-from parity.queries.answers import Answer
+from parity.queries.answers import Answer, Detailed
 from parity.queries.choosing import commits
 from parity.queries.choosing.commits import Side
 from parity.queries.choosing.scopes import Scope
@@ -85,16 +85,7 @@ class Diff:
         return always | {"counts": self.counts} | {key: value for key, value in extras.items() if value is not None}
 
 
-class Changes(Answer):
-    """A diff's changes as rows. `diff` has them by pair of lanes, with what a gate needs."""
-
-    def __init__(self, diff: Diff) -> None:
-        notes = [Notice(NoticeKind.NOTE, note) for note in diff.notes]
-        super().__init__(diff.changes, COLUMNS, notes + diff.notices, diff.after, diff.summary)
-        self.diff = diff
-
-
-def compare(db: sqlite3.Connection, scope: Scope, gates: Sequence[str] = ()) -> Changes:
+def compare(db: sqlite3.Connection, scope: Scope, gates: Sequence[str] = ()) -> Detailed[Diff]:
     """Return the tests whose status differs from the scope's base to its commit."""
     assert scope.base
     before, after, pr = scope.base, Side(scope.sha), not scope.name  # a PR stands for both names
@@ -121,7 +112,8 @@ def compare(db: sqlite3.Connection, scope: Scope, gates: Sequence[str] = ()) -> 
     if NEW_GAP in gates:
         diff.notices += _without_cuda(db, pairs)
     diff.notices = list(dict.fromkeys(diff.notices))
-    return Changes(diff)
+    notes = [Notice(NoticeKind.NOTE, note) for note in diff.notes]
+    return Detailed(Answer(diff.changes, COLUMNS, notes + diff.notices, diff.after, diff.summary), diff)
 
 
 def of_pairs(db: sqlite3.Connection, pairs: Sequence[Pair], with_cuda: bool = False) -> list[Notice]:

@@ -17,11 +17,12 @@ from parity import Answer, Warehouse, connect
 from parity.web.routes import PAGES
 from parity.words import short
 
-METHODS = [name for name in vars(Warehouse) if name[0] != "_" and name not in ("close", "query")]
+READS_A_FILE = {"reconcile"}  # which its own tests make
+METHODS = [name for name in vars(Warehouse) if name[0] != "_" and name not in ("close", "query", *READS_A_FILE)]
 COMMANDS = built_command(built_app("")).commands
 # The exceptions. Any other method, page, or command with --format must have its partners.
 OTHER_COMMANDS = {"untested": ["gaps", "--untested"]}
-NO_METHOD = {"export", "reconcile", "blame", "doctor"}  # they read or write other files
+NO_METHOD = {"export", "blame", "doctor"}  # they read or write other files
 NO_PAGE = {"test_times", "digest"}  # they are files to pass on
 SHOWN_IN_PARTS = {"losses", "incidents", "report"}  # on the pages of a commit and of its jobs
 NO_QUESTION = {"home", "commit", "job", "absent"}  # they put saved queries together
@@ -39,7 +40,7 @@ def arguments_of(method, lossy):
 def words_of(method, given, folder):
     words = [*OTHER_COMMANDS.get(method, [method.replace("_", "-")])]
     options = {each.name: each.opts[0] for each in COMMANDS[words[0]].params if each.opts[0].startswith("--")}
-    for name, value in (given | {"format": "json", "out": folder}).items():
+    for name, value in (given | ({"format": "json"} if "format" in options else {"out": folder})).items():
         if name in options:
             words += [options[name]] if value is True else [options[name], value]
         elif name in given:
@@ -68,7 +69,7 @@ def python_answers(lossy):
 
 def test_every_query_command_has_a_method():
     queries = {name for name, command in COMMANDS.items() if any("--format" in each.opts for each in command.params)}
-    assert {name.replace("-", "_") for name in queries} - NO_METHOD <= set(METHODS)
+    assert {name.replace("-", "_") for name in queries} - NO_METHOD <= {*METHODS, *READS_A_FILE}
 
 
 @pytest.mark.parametrize("method", METHODS)

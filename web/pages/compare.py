@@ -28,7 +28,7 @@ def compare(page: Page) -> Context:
     if not before:
         return context
     answer = diff.compare(page.db, scopes.choose(page.db, scopes.DIFF, after, [], page.listed("config"), before))
-    compared = answer.diff
+    compared = answer.details
     (pair,) = compared.pairs
     for side in (pair.a, pair.b):
         commits.need_details(page.db, side.sha)
