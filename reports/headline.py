@@ -40,16 +40,6 @@ def coverage_text(lane: Mapping[str, Any]) -> str:
     return f"{' and '.join(configs)} only" if 0 < len(configs) < len(HEADLINE_CONFIGS) else ""
 
 
-def evidence_text(commit: Mapping[str, Any], unbuilt: Mapping[str, str], otherwise: str) -> str:
-    """The state of a row of `commits`. A lane with no build loses no evidence, but the commit is not whole without it."""
-    if commit["pruned"]:
-        return "pruned"
-    if not commit["ingested_at"]:
-        return "ingest unfinished"
-    builds = [f"{lane} {state}" for lane, state in unbuilt.items()]
-    return ", ".join(builds if builds and commit["complete"] else [otherwise, *builds])
-
-
 def percent_text(value: float | None, bounds: Bounds | None, sound: bool, brief: bool = False) -> str:
     """One of `95.58%`, `95.58% (95.40 to 95.58)`, `62.50% to 87.50%`, or nothing when there are no results.
 

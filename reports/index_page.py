@@ -15,10 +15,11 @@ from parity.queries.choosing import commits, missing_lanes
 from parity.queries.connection import Row, rows
 from parity.queries.reporting.digest import DEFAULT_PERIOD, digest_from
 from parity.queries.reporting.lane_reports import report_of
+from parity.queries.stored_commits import evidence_of
 from parity.reports.digest import document_of
 from parity.reports.document import Item, Items, Section
 from parity.reports.edited import keeping_edits
-from parity.reports.headline import evidence_text, heading, lane_text
+from parity.reports.headline import heading, lane_text
 from parity.reports.to_html import html_of
 from parity.words import CUDA
 
@@ -60,11 +61,12 @@ def _unbuilt(db: sqlite3.Connection, sha: str, lanes: Sequence[str]) -> dict[str
 
 
 def _link(db: sqlite3.Connection, folder: Path, commit: Row, lanes: Sequence[str]) -> Item:
-    found = rows(db, "select * from lanes where sha = :sha and vendor = 'amd' order by lane", sha=commit["sha"])
-    figures = [f"{row['lane']} {lane_text(row)}" for row in found if not lanes or row["lane"] in lanes]
-    evidence = evidence_text(commit, _unbuilt(db, commit["sha"], lanes), "" if commit["complete"] else "incomplete")
+    found = rows(db, "select * from lanes where sha = :sha order by lane", sha=commit["sha"])
+    shown = [row for row in found if row["vendor"] == "amd" and (not lanes or row["lane"] in lanes)]
+    figures = [f"{row['lane']} {lane_text(row)}" for row in shown]
+    evidence = evidence_of(commit | {"lanes": found, "unbuilt": _unbuilt(db, commit["sha"], lanes)})
     return Item(
         heading(commit),
-        details=[" · ".join(filter(None, (*figures, evidence)))],
+        details=[" · ".join(figures if evidence == "complete" else [*figures, evidence])],
         url=_report_link(folder, commit["sha"]),
     )
