@@ -6,7 +6,7 @@ import re
 import sqlite3
 from collections.abc import Iterable, Iterator, Mapping
 
-from parity.errors import ParityError
+from parity.errors import NotFound, ParityError
 from parity.queries import notices
 from parity.queries.catalog import Query
 from parity.queries.choosing import commits, lookup
@@ -94,6 +94,10 @@ def _stored(db: sqlite3.Connection, key: str, value: str, query: Query | None) -
         return lane
     if key == "config":
         return ",".join(commits.need_known_configs(db, [name.strip() for name in text.split(",") if name] or [text]))
+    if key == "branch" and query and key in query.parameters:
+        if not db.execute("select 1 from commits where branch = ?", (text,)).fetchone():
+            raise NotFound(f"no stored commit is on a branch {text}. See what is stored with: parity commits")
+        return text
     if key == "fragment":
         return lookup.fragment_of(db, text)
     if key == "test_file" and re.search(r"/|\.py$", text):
@@ -130,12 +134,8 @@ def _with_a_baseline(db: sqlite3.Connection, given: Mapping[str, str]) -> tuple[
 def _of_sides(db: sqlite3.Connection, sides: list[Side], configs: list[str]) -> Iterator[Notice]:
     yield from notices.of_sides(db, sides, configs, with_cuda=True)
     for side in sides:
-        if side.lane and (absent := notices.absent_lanes(db, side.sha, [side.lane])):
-            yield from absent
-            continue
-        have = commits.configs_of(db, side)
-        if missing := [config for config in configs if config not in have and not _has_job(db, side.sha, config)]:
-            yield Notice(NoticeKind.NOT_COMPARED, f"{side} has no config {' or '.join(missing)}.", *side)
+        absent = notices.absent_lanes(db, side.sha, [side.lane]) if side.lane else []
+        yield from absent or notices.absent_configs(db, side, configs)
     if len(sides) == 2:
         yield from _of_pair(db, *sides)
 
@@ -148,8 +148,3 @@ def _of_pair(db: sqlite3.Connection, a: Side, b: Side) -> list[Notice]:
         return []
     kind = NoticeKind.NOTE if ours & theirs - {CUDA} else NoticeKind.NOT_COMPARED
     return [Notice(kind, f"Only one of {a} and {b} has {', '.join(sorted(ours ^ theirs))}, so that is not compared.")]
-
-
-def _has_job(db: sqlite3.Connection, sha: str, config: str) -> bool:
-    """`distributed_4gpu` is a job's config, and no verdict's."""
-    return bool(db.execute("select 1 from jobs where sha = ? and config = ? and counted", (sha, config)).fetchone())

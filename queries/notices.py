@@ -71,6 +71,7 @@ def of_scope(db: sqlite3.Connection, scope: Scope) -> list[Notice]:
     """Return all that applies to a question about one commit. A comparison of tests adds `of_names` to its own."""
     found = of_names(db, scope)
     if not scope.needs.results:  # it lists what went wrong, or spans many commits, so no loss makes it incomplete
+        found += absent_configs(db, Side(scope.sha), scope.configs)
         return advisory(found + of_commit(db, scope.sha, scope.lanes))
     bases = [pairing.base for pairing in scope.pairings if pairing.base and scope.base]
     found += of_sides(db, scope.sides + bases, scope.configs, scope.against_cuda)
@@ -184,6 +185,15 @@ def absent_lanes(db: sqlite3.Connection, sha: str, asked: Sequence[str] = ()) ->
         text = missing_lanes.absence(db, sha, lane, sound)
         found.append(Notice(NoticeKind.NOT_COMPARED if asked else NoticeKind.ABSENT_LANE, text, sound, lane))
     return found
+
+
+def absent_configs(db: sqlite3.Connection, side: Side, asked: Sequence[str]) -> list[Notice]:
+    """Return a notice if the side lacks some of these configs. One such as `distributed_4gpu` is only a job's."""
+    of_jobs = db.execute("select config from jobs where sha = ? and counted", (side.sha,)) if asked else ()
+    have = commits.configs_of(db, side) | {config for (config,) in of_jobs}
+    if missing := [config for config in asked if config not in have]:
+        return [Notice(NoticeKind.NOT_COMPARED, f"{side} has no config {' or '.join(missing)}.", *side)]
+    return []
 
 
 def unchecked_jobs(db: sqlite3.Connection, sha: str, lanes: Sequence[str] = ()) -> list[Notice]:

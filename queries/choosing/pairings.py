@@ -107,7 +107,9 @@ def lane_by_lane(
         sides = Side(a.sha, names[0][0]), paired[0].side
         have = "; ".join(f"{side} has {', '.join(sorted(commits.configs_of(db, side))) or 'none'}" for side in sides)
         raise Unanswerable(f"there is no config to compare ({have}). Check --config, or import with --config.")
-    commits.need_known_configs(db, configs)
+    have_any = {config for pairing in paired for config in pairing.own_configs + pairing.only_base}
+    if missing := [config for config in configs if config not in have_any]:
+        raise NotFound(f"neither {a} nor {b} has a config {missing[0]}. Check --config.")
     return paired
 
 

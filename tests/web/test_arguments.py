@@ -85,6 +85,20 @@ def test_python_refuses_a_second_lane_but_not_an_alias(lossy):
             warehouse.diff(f"{lossy.first}@cuda", f"{lossy.first}@mi350", lane="mi300")
 
 
+def test_a_name_that_matches_nothing_is_refused(lossy):
+    assert "no stored commit is on a branch mian" in lossy.site.get("/parity/agree_trend.csv?branch=mian", 404).text
+    configs = ("--config", "default", "--config", "defualt")
+    assert "config defualt" in lossy.parity.run("diff", lossy.first, lossy.newest, *configs, status=1).stderr
+
+
+def test_a_list_says_that_its_commit_lacks_the_config(lossy):
+    assert "desk has no config inductor" in lossy.parity.run("losses", "desk", "--config", "inductor").stderr
+
+
+def test_a_blank_commit_is_not_latest(lossy):
+    assert "no commit" in lossy.parity.run("gaps", "", status=1).stderr
+
+
 def test_a_download_of_a_pruned_commit_says_why_it_is_empty(parity, lossy):
     shutil.copy(lossy.parity.db, parity.db)
     parity.run("prune", "--older-than", "1d", "--yes")
