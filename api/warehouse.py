@@ -239,9 +239,9 @@ class Warehouse:
 
     def tests(self, text: str) -> Answer:
         """The tests that a name, a part of one or a line of a log stands for. An exact match comes first."""
-        from parity.queries.choosing.lookup import Test, search
+        from parity.queries.search import search
 
-        return self._ask(lambda db: Answer((test._asdict() for test in search(db, text)), Test._fields))
+        return self._ask(search, text)
 
     def why(
         self,

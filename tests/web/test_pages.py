@@ -149,7 +149,10 @@ def test_unskip_gives_evidence_and_a_command(site):
 
 
 def test_shards_are_drawn_as_the_command_gives_them(demo, site):
-    answer, page = demo.json("shards", "--lane", "mi350", "--count", 2), site.page("shards?count=2&limit=105")
+    answer, page = (
+        demo.json("shards", "--lane", "mi350", "--count", 2),
+        site.page("shards?config=default&count=2&limit=105"),
+    )
     for key, times in (
         ("actual", [s["wall_seconds"] for s in answer["shards"]]),
         ("planned", [s["seconds"] for s in answer["plan"]]),

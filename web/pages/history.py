@@ -17,6 +17,7 @@ from parity.queries.flaky import FLAKY_COMMITS
 from parity.queries.flaky import flaky as flaky_tests
 from parity.queries.history import NO_BRANCH, history, stretches
 from parity.queries.notices import Notice, NoticeKind
+from parity.queries.search import search as find_tests
 from parity.queries.why import why
 from parity.reports.layouts import reason_of
 from parity.web import cells, charts
@@ -31,9 +32,9 @@ def search(page: Page) -> Context:
     sha, text = _every_lane(page).sha, page.get("q")
     if not text:
         return {"text": text, "found": None}
-    tests = lookup.search(page.db, text, limit=page.rows_needed("find_tests", _SHOWN))
+    tests = find_tests(page.db, text, limit=page.rows_needed("find_tests", _SHOWN))
     source = saved("find_tests", fragment=lookup.fragment_of(page.db, text))
-    found = page.table_of("find_tests", (test._asdict() for test in tests), "test", source, _SHOWN, count=False)
+    found = page.table_of("find_tests", tests, "test", source, _SHOWN, count=False)
     _add_statuses(page, found, sha)
     page.notices += notices.of_sides(page.db, [Side(sha)])
     return {"text": text, "found": found}
