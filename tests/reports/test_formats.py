@@ -8,6 +8,7 @@ from hypothesis import strategies as st
 from rich.cells import cell_len
 
 from parity.reports.document import Document, Message, Table
+from parity.reports.formats import node_id
 from parity.reports.to_html import html_of
 from parity.reports.to_markdown import markdown_of, markdown_text
 from parity.reports.to_terminal import text_of
@@ -59,3 +60,13 @@ def test_a_long_run_of_spaces_is_kept():
     """A pattern that is quadratic in this would not end within the run's time limit."""
     name = f"a{' ' * 3_000_000}b"
     assert markdown_text(name) == name
+
+
+@pytest.mark.parametrize("width", [120, 80])
+@pytest.mark.parametrize("command", ["gaps", "fixes", "unskip"])
+def test_a_command_fits_the_terminal_and_keeps_its_names(demo, monkeypatch, command, width):
+    monkeypatch.setitem(demo.env, "COLUMNS", str(width))
+    text = demo.run(command, "--lane", "mi350").stdout
+    assert max(map(cell_len, text.splitlines())) <= width
+    first = demo.json(command, "--lane", "mi350")[0]
+    assert (first["label"] if command == "fixes" else node_id(first)) in text
