@@ -105,9 +105,9 @@ class _Layout:
         tests = {owner["assignee"]: owner["tests"] for owner in self._lists["owners"] if owner["tests"]}
         unowned = tests.pop(None, 0)
         if tests:
-            yield f"Most gaps are owned by {names(tests, most=_OWNERS_NAMED)}."
+            yield f"Most gaps are assigned to {names(tests, most=_OWNERS_NAMED)}."
         if unowned:
-            yield f"No owner yet: {plural(unowned, 'test')} with a gap."
+            yield f"No assignee yet: {plural(unowned, 'test')} with a gap."
 
     def _moved_gaps(self, verb: str) -> Section:
         items = []
@@ -154,11 +154,11 @@ class _Layout:
             # Shorter lists leave room for every owner.
             limit = min(_GROUPS_OF_AN_OWNER, _GROUPS_OF_ALL_OWNERS // len(owners))
             groups = Items(items if limit else [], limit=limit, see_all=command)
-            parts.append(Section(name or "No owner", [Paragraph(text), groups]))
+            parts.append(Section(name or "No assignee", [Paragraph(text), groups]))
         nothing = "No gaps found, but lost evidence may hide some." if self._warning() else "No gaps."
         text = "Each test counts once, however many lanes have the gap." if parts else nothing
         command = f"parity gaps {self._sha} --by assignee"
-        return Section("Owners", [Paragraph(text), Sections(parts, limit=None, noun="owner", see_all=command)])
+        return Section("Assignees", [Paragraph(text), Sections(parts, limit=None, noun="assignee", see_all=command)])
 
     def _lost_evidence(self) -> Section:
         lines = [*self._digest.lost, *self._passed_over]

@@ -48,9 +48,9 @@ def owners_of(group: Row) -> str:
     """Return who owns a group, with counts if they do not own the whole group."""
     owners = group["assignees"]
     if not owners:
-        return "no owner"
+        return "no assignee"
     rest = group["tests"] - sum(owners.values())
-    return f"owned by {names(owners | {'nobody': rest} if rest > 0 else owners)}"
+    return f"assigned to {names(owners | {'nobody': rest} if rest > 0 else owners)}"
 
 
 def names(counts: Mapping[str, int], separator: str = ", ", counted: bool = True, most: int = _NAMES_SHOWN) -> str:

@@ -126,7 +126,7 @@ def test_owners_states_and_overdue_reviews(parity, world):
     assert digest["owners"][0]["states"] == {"open": 0, "in_progress": 0, "blocked": 1, "wont_fix": 1}
     assert [(each["ticket"], each["tests"]) for each in digest["overdue"]] == [("T-1", 1)]
     text = parity.run("digest").stdout
-    assert all(part in text for part in ("#### team", "#### No owner", "due 3 Feb 2001", "1 review overdue"))
+    assert all(part in text for part in ("#### team", "#### No assignee", "due 3 Feb 2001", "1 review overdue"))
 
 
 def test_the_digest_agrees_with_report_explain_and_gaps(demo):
@@ -241,6 +241,6 @@ def test_the_first_screen_names_owners_and_messages_and_says_when_it_is_stale(pa
     parity.run("triage", "set", "*test_a?", "--assignee", "linalg", "--reason", "Misc")
     top = parity.run("digest").stdout.partition("###")[0]
     assert re.search(r"stale: its commit is \d+ days old", top) and "parity sync" in top
-    assert '("nobody knows why"), owned by linalg' in top and "Most gaps are owned by linalg" in top
+    assert '("nobody knows why"), assigned to linalg' in top and "Most gaps are assigned to linalg" in top
     assert "Misc" not in parity.run("digest").stdout
     assert parity.json("digest", sha)["stale"] is None
