@@ -6,7 +6,7 @@ import pytest
 from browsing import browsing
 from driver import SKIP, suite
 
-from parity.web.trend import trend
+from parity.web.trend import chart_of
 from parity.words import short
 
 
@@ -199,7 +199,7 @@ def point(place, lane, agree_pct, sound=1):
 
 
 def test_the_chart_joins_only_sound_commits():
-    chart = trend(
+    chart = chart_of(
         [point(0, "mi350", 96.0), point(1, "mi350", 100.0, 0), point(2, "mi350", None, 0), point(3, "mi350", 97.0)]
     )
     assert [(a[:2], b[:2]) for a, b in chart.series[0].segments] == [((12.5, 100), (87.5, 0))]
@@ -208,10 +208,10 @@ def test_the_chart_joins_only_sound_commits():
 
 def test_a_small_import_does_not_flatten_the_chart():
     rows = [point(0, "mi350", 96.0), point(1, "mi350", 97.0), point(1, "mi300", 95.0), point(1, "desk", 1.5)]
-    chart = trend(rows, "mi350")
+    chart = chart_of(rows, "mi350")
     assert (chart.levels[0].label, chart.levels[-1].label) == ("95.0%", "97.0%")
     assert [series.lane for series in chart.series if series.off_scale] == ["desk"]
-    assert [series.lane for series in trend(rows, "desk").series if not series.off_scale] == ["desk"]
+    assert [series.lane for series in chart_of(rows, "desk").series if not series.off_scale] == ["desk"]
 
 
 def test_slow_lists_the_slowest_files(demo, site):
