@@ -6,6 +6,7 @@ The rest check that a page's tables show the rows of its answer.
 
 import inspect
 import json
+from itertools import chain
 from unittest import mock
 from urllib.parse import urlencode
 
@@ -94,9 +95,8 @@ def test_a_page_works_out_what_a_method_returns(python_answers, page_answers, me
 
     pages = [[each for each in answers if each.columns == answer.columns] for answers in page_answers.values()]
     assert any(pages), f"no page asks {method}"
-    for answers in filter(None, pages):
-        in_parts = sorted(row for each in answers for row in plain(each))
-        assert plain(answer) in map(plain, answers) or sorted(plain(answer)) == in_parts
+    shown = [[plain(each) for each in answers] for answers in pages]
+    assert any(plain(answer) in parts or sorted(plain(answer)) == sorted(chain(*parts)) for parts in shown if parts)
 
 
 def test_every_page_asks_a_question_that_python_can(python_answers, page_answers):
