@@ -53,11 +53,13 @@ def words_of(method, given, folder):
 def page_answers(lossy):
     """The answers that each page worked out, when asked what `arguments_of` asks."""
     known = {"sha": lossy.newest, "lane": "mi350", "a": lossy.first, "b": lossy.newest, "q": "test_b"}
-    known |= dict(zip(("file", "class", "name"), TEST, strict=True)) | {"id": lossy.runs["newest"].jobs[1].id}
+    known["id"] = lossy.runs["newest"].jobs[1].id
+    test = dict(zip(("file", "class", "name"), TEST, strict=True))
     found = {}
     for name, route in PAGES.items():
+        given = known | (test if "name" in route.known else {})  # elsewhere, `file` and `class` are filters
         with mock.patch.object(Answer, "__init__", autospec=True, side_effect=Answer.__init__) as made:
-            lossy.page(f"{name}?{urlencode({key: known[key] for key in route.known if key in known})}")
+            lossy.page(f"{name}?{urlencode({key: given[key] for key in route.known if key in given})}")
         found[name] = [call.args[0] for call in made.call_args_list]
     return found
 
