@@ -14,10 +14,13 @@ from parity.errors import ParityError
 from parity.ingest.database import reading, writing
 from parity.progress import Bar
 from parity.queries import notices
-from parity.queries.choosing.scopes import Scope, scope_of
+from parity.queries.choosing.scopes import GAPS, Scope, choose
 from parity.queries.connection import repository
-from parity.queries.gaps import fixing, sites
-from parity.queries.gaps.fixing import Fix
+from parity.commands.gap_options import EVERY_GAP, with_filters
+from parity.queries.gaps import fixes as ranking
+from parity.queries.gaps import unskip as candidates
+from parity.queries.gaps.fixes import Fix
+from parity.queries.gaps.gap_filter import Filter
 from parity.reports import fixing as printing
 from parity.reports.formats import Format
 from parity.words import plural, short
@@ -31,11 +34,13 @@ app = typer.Typer()
 
 
 @app.command(rich_help_panel=Panel.PLAN)
+@with_filters
 def blame(
     source: Annotated[Path, typer.Option("--source", metavar="DIR", help=_SOURCE_HELP)],
     commit: CommitArgument = "latest",
     lane: Lanes = None,
     config: Configs = None,
+    only: Filter = EVERY_GAP,
     format: FormatOption = Format.TABLE,
     db: Db = DEFAULT_DB,
 ) -> None:
@@ -46,7 +51,7 @@ def blame(
     with writing(db) as connection, checkout.opened(source, scope.sha) as tree, Bar() as bar:
         warnings = blaming.blame(connection, scope.sha, tree, bar).warnings
     with reading(db) as connection:
-        answer = sites.sites(connection, scope)
+        answer = ranking.sites(connection, scope, only)
     printing.print_sites(answer, format)
     for warning in warnings:
         terminal.warn(warning)
@@ -54,10 +59,12 @@ def blame(
 
 
 @app.command(rich_help_panel=Panel.PLAN)
+@with_filters
 def fixes(
     commit: CommitArgument = "latest",
     lane: Lanes = None,
     config: Configs = None,
+    only: Filter = EVERY_GAP,
     by: Annotated[
         Fix | None,
         typer.Option("--by", help="What the gaps of a group share. Default: site after a blame, else message."),
@@ -67,7 +74,7 @@ def fixes(
 ) -> None:
     """Rank groups of gaps by the tests that one fix would unlock, with the GPU minutes they would add."""
     with reading(db) as connection:
-        answer = fixing.fixes(connection, commit, lane, config, by)
+        answer = ranking.fixes(connection, choose(connection, GAPS, commit, lane, config), only, by)
     printing.print_fixes(answer, format)
     conclude(answer.notices)
 
@@ -122,7 +129,7 @@ def unskip(
             "to lift sites, give --source DIR with --patch FILE, --run N or both, and no --commands"
         )
     with reading(db) as connection:
-        answer = fixing.unskip(connection, commit, lane, config, file)
+        answer = candidates.unskip(connection, choose(connection, GAPS, commit, lane, config), file)
     if commands:
         printing.print_commands(answer)
     else:
@@ -132,7 +139,7 @@ def unskip(
 
 def _scope(db: Path, commit: str, lanes: list[str] | None, configs: list[str] | None) -> Scope:
     with reading(db) as connection:
-        return scope_of(connection, commit, lanes, configs)
+        return choose(connection, GAPS, commit, lanes, configs)
 
 
 def _place(text: str, source: Path) -> tuple[str, int]:

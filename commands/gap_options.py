@@ -1,12 +1,13 @@
-"""The filters that `parity gaps` and `parity triage` share, and the triage file."""
+"""The options that choose among gaps, declared once for every command that takes them, and the triage file."""
 
 from __future__ import annotations
 
+import functools
+import inspect
 import sqlite3
-from collections.abc import Sequence
-from enum import StrEnum
+from collections.abc import Callable
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
@@ -17,36 +18,26 @@ from parity.queries.gaps.gap_filter import Filter
 from parity.queries.notices import Notice, NoticeKind
 
 
-class GapStatus(StrEnum):
-    SKIPPED = "skipped"
-    MISSED = "missed"
-
-
-File = Annotated[str | None, typer.Option("--file", metavar="GLOB", help="Only these test files, as in 'inductor.*'.")]
-Status = Annotated[GapStatus | None, typer.Option("--status", case_sensitive=False, help="Only this status.")]
-Message = Annotated[str | None, typer.Option("--message", metavar="TEXT", help="Only skips whose message has this.")]
-Text = Annotated[str | None, typer.Option("--text", metavar="TEXT", help="Only tests whose name or message has this.")]
-Reason = Annotated[str | None, typer.Option("--reason", metavar="REASON", help="Only this reason; '' for none.")]
-Assignee = Annotated[
-    str | None, typer.Option("--assignee", "--owner", metavar="NAME", help="Only this assignee; '' for none.")
-]
-State = Annotated[
-    str | None, typer.Option("--state", metavar="STATE", help="Only open, in_progress, blocked or wont_fix.")
-]
-Untriaged = Annotated[bool, typer.Option("--untriaged", help="Only gaps that no person has said anything about.")]
-Overdue = Annotated[bool, typer.Option("--overdue", help="Only gaps that are past their review date.")]
-NewSince = Annotated[
-    str | None, typer.Option("--new-since", metavar="COMMIT", help="Only gaps that this commit surely did not have.")
-]
-Where = Annotated[
-    list[str] | None,
-    typer.Option(
-        "--where",
-        metavar="NAME=VALUE",
-        help="Only gaps with this reason, assignee, state, ticket, class, rule, cause, template, operator, dtype, "
+_Command = Callable[..., None]
+# Each filter's metavar and help. One with no metavar is a switch. All but `where` are fields of Filter.
+_FILTERS = {
+    "file": ("GLOB", "Only these test files, as in 'inductor.*'."),
+    "status": ("STATUS", "Only skipped, or only missed."),
+    "message": ("TEXT", "Only skips whose message has this."),
+    "text": ("TEXT", "Only tests whose name or message has this."),
+    "reason": ("REASON", "Only this reason; '' for none."),
+    "assignee": ("NAME", "Only this assignee; '' for none."),
+    "state": ("STATE", "Only open, in_progress, blocked or wont_fix."),
+    "untriaged": (None, "Only gaps that no person has said anything about."),
+    "overdue": (None, "Only gaps that are past their review date."),
+    "new_since": ("COMMIT", "Only gaps that this commit surely did not have."),
+    "where": (
+        "NAME=VALUE",
+        "Only gaps with this reason, assignee, state, ticket, class, rule, cause, template, operator, dtype, "
         "since, site or issue. NAME= finds those with none. Repeatable.",
     ),
-]
+}
+EVERY_GAP = Filter()
 TriageFile = Annotated[
     Path | None,
     typer.Option(
@@ -58,11 +49,41 @@ TriageFile = Annotated[
 ]
 
 
-def filter_of(where: Sequence[str] | None, **options: object) -> Filter:
-    """One filter from `--where` and the options that are short for it."""
-    given = {name: value for name, value in options.items() if value is not None and value is not False}
+def with_filters(command: _Command) -> _Command:
+    """Return the command with the filters' options in place of its parameter `only`, which gets their Filter.
+
+    A command that has its own option of a filter's name keeps it. `--where` then reaches that filter.
+    """
+    own = inspect.signature(command, eval_str=True).parameters
+    names = [name for name in _FILTERS if name not in own]
+
+    @functools.wraps(command)
+    def filtered(**given: Any) -> None:
+        only = _filter_of({name: given.pop(name) for name in names})
+        command(**given, only=only)
+
+    parameters = [each for name in own for each in (map(_option, names) if name == "only" else [own[name]])]
+    filtered.__signature__ = inspect.Signature(parameters)  # type: ignore[attr-defined]
+    filtered.__annotations__ = {each.name: each.annotation for each in parameters}
+    return filtered
+
+
+def _option(name: str) -> inspect.Parameter:
+    metavar, help = _FILTERS[name]
+    option = typer.Option(f"--{name.replace('_', '-')}", metavar=metavar, help=help)
+    # As a list, so that a second value is refused and not dropped.
+    annotation, default = (Annotated[list[str] | None, option], None) if metavar else (Annotated[bool, option], False)
+    return inspect.Parameter(name, inspect.Parameter.POSITIONAL_OR_KEYWORD, default=default, annotation=annotation)
+
+
+def _filter_of(options: dict[str, Any]) -> Filter:
+    """Return one filter from `--where` and the options that are short for it."""
+    conditions = options.pop("where") or []
+    for name, values in options.items():
+        conditions += [f"{name}={value}" for value in ([1] if values is True else values or ())]
+    given = {}
     try:
-        for condition in where or ():
+        for condition in conditions:
             name, equals, value = condition.partition("=")
             if not equals:
                 raise ParityError(f"write --where NAME=VALUE, as in reason=Linalg, not {condition}")

@@ -2,16 +2,18 @@
 
 from __future__ import annotations
 
+from dataclasses import replace
 from typing import Annotated
 
 import typer
 
-from parity.commands import gap_options as shared
-from parity.commands.gap_options import TriageFile, filter_of, unloaded_triage
+from parity.commands.gap_options import EVERY_GAP, TriageFile, unloaded_triage, with_filters
 from parity.commands.options import DEFAULT_DB, CommitArgument, Configs, Db, FormatOption, Lanes, Panel, conclude
 from parity.ingest.database import reading
-from parity.queries.gaps import gap_questions
-from parity.queries.gaps.gap_filter import UntestedKind
+from parity.queries.choosing.scopes import GAPS, choose
+from parity.queries.gaps.gaps import gaps as matching_gaps
+from parity.queries.gaps.untested import untested as untested_tests
+from parity.queries.gaps.gap_filter import Filter, UntestedKind
 from parity.queries.gaps.gap_groups import Grouping
 from parity.reports.formats import Format
 from parity.reports.gaps import print_gaps, print_untested
@@ -20,21 +22,12 @@ app = typer.Typer()
 
 
 @app.command(rich_help_panel=Panel.COMPARE)
+@with_filters
 def gaps(
     commit: CommitArgument = "latest",
     lane: Lanes = None,
     config: Configs = None,
-    file: shared.File = None,
-    status: shared.Status = None,
-    message: shared.Message = None,
-    text: shared.Text = None,
-    reason: shared.Reason = None,
-    assignee: shared.Assignee = None,
-    state: shared.State = None,
-    untriaged: shared.Untriaged = False,
-    overdue: shared.Overdue = False,
-    new_since: shared.NewSince = None,
-    where: shared.Where = None,
+    only: Filter = EVERY_GAP,
     by: Annotated[
         list[Grouping] | None, typer.Option("--by", case_sensitive=False, help="Count the gaps by this. Repeatable.")
     ] = None,
@@ -49,26 +42,16 @@ def gaps(
     db: Db = DEFAULT_DB,
 ) -> None:
     """List the tests that pass on CUDA but are skipped or missing on a lane."""
-    only = filter_of(
-        where,
-        file=file,
-        status=status,
-        message=message,
-        text=text,
-        reason=reason,
-        assignee=assignee,
-        state=state,
-        untriaged=untriaged,
-        overdue=overdue,
-        new_since=new_since,
-        kind=kind,
-    )
+    if kind and only.kind:
+        raise typer.BadParameter("the filter kind is given twice. Give one.")
+    only = replace(only, kind=kind or only.kind)
     with reading(db) as connection:
+        scope = choose(connection, GAPS, commit, lane, config)
         if untested or only.kind:
-            answer = gap_questions.untested(connection, commit, lane, config, only, by)
+            answer = untested_tests(connection, scope, only, by)
             print_untested(answer, format)
         else:
-            answer = gap_questions.gaps(connection, commit, lane, config, only, by)
+            answer = matching_gaps(connection, scope, only, by)
             answer.notices += unloaded_triage(connection, db, triage_file)
             print_gaps(answer, format)
     conclude(answer.notices)

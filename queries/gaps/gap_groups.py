@@ -12,7 +12,7 @@ from parity.queries.choosing.scopes import Scope
 from parity.queries.connection import Row, rows
 from parity.queries.gaps import gap_issues
 from parity.queries.gaps.gap_filter import NONE, Filter
-from parity.queries.gaps.gaps import COLUMN_OF, select
+from parity.queries.gaps.matching import COLUMN_OF, select
 
 COUNTS = ("gaps", "skipped", "missed", "untriaged", "actionable")
 _ABOUT_A_SITE = ("path", "line", "text", "url", "author", "pr")
@@ -42,10 +42,9 @@ class Grouping(StrEnum):
 
     @classmethod
     def of(cls, name: str, choices: Sequence[Grouping]) -> Grouping:
-        own = "assignee" if name.lower() == "owner" else name.lower()
-        if own not in choices:
+        if name.lower() not in choices:
             raise ParityError(f"these rows cannot be grouped by {name}. Choose among: {', '.join(choices)}.")
-        return cls(own)
+        return cls(name.lower())
 
     @property
     def column(self) -> str:
@@ -84,7 +83,7 @@ def grouped(db: sqlite3.Connection, scope: Scope, only: Filter, by: Sequence[str
 
 
 def filter_of(group: Row, keys: Sequence[str]) -> dict[str, str]:
-    """The filters that select this group's gaps, within its lane and config."""
+    """Return the filters that select this group's gaps, within its lane and config."""
     return {
         _FILTER_OF[key]: group[key] or NONE
         for key in keys

@@ -1,4 +1,4 @@
-"""The coverage that is lost without being a gap: tests that a lane expects to fail, and tests that every lane skips.
+"""What is untested without being a gap? Tests that a lane expects to fail, and tests that every lane skips.
 
 A full commit has some 100,000 of these, so they are counted and paged in SQL.
 """
@@ -9,52 +9,59 @@ import sqlite3
 from collections.abc import Sequence
 
 from parity.errors import ParityError
-from parity.queries import catalog
+from parity.queries import catalog, notices
+from parity.queries.choosing import commits
 from parity.queries.choosing.scopes import Scope
-from parity.queries.connection import Row, rows
-from parity.queries.gaps.gap_filter import Filter
-from parity.queries.gaps.gap_groups import Grouping, Groups
-from parity.queries.gaps.gaps import Found, why_empty
+from parity.queries.connection import Row, columns_of, rows
+from parity.queries.gaps.gap_filter import Filter, UntestedKind
+from parity.queries.gaps.gap_groups import Grouping
+from parity.queries.gaps.gaps import Listing
+from parity.queries.gaps.matching import no_match
 from parity.queries.staging.bulk_skips import count_skipped_everywhere
 
-__all__ = ["FILTERS", "GROUPINGS", "count_skipped_everywhere", "counted", "explain_none", "find", "parameters"]
+__all__ = ["FILTERS", "GROUPINGS", "count_skipped_everywhere", "parameters", "untested"]
 
 FILTERS = ("kind", "file", "test_class", "message", "masked_message", "text")
 GROUPINGS = (Grouping.KIND, Grouping.LANE, Grouping.CONFIG, Grouping.FILE, Grouping.CLASS, Grouping.MESSAGE)
 
 
-def find(db: sqlite3.Connection, scope: Scope, only: Filter, limit: int = -1, offset: int = 0) -> Found:
-    found = _run(db, f"{{}} limit {limit:d} offset {offset:d}", scope, only)
-    return Found(found, scope.lanes, [], [], None if found or offset else explain_none(db, scope, only))
+def untested(
+    db: sqlite3.Connection, scope: Scope, only: Filter, by: Sequence[str] | None = None, limit: int = -1
+) -> Listing:
+    """Return the untested tests that match, up to `limit` of them, or with `by`, their counts for each lane and kind."""
 
+    def select(outer: str, narrowed_by: Filter = only) -> list[Row]:
+        query = catalog.installed(db, "untested_tests")
+        return rows(db, outer.format(query.sql), **dict.fromkeys(query.parameters, "") | parameters(scope, narrowed_by))
 
-def counted(db: sqlite3.Connection, scope: Scope, only: Filter, by: Sequence[str] = ()) -> Groups:
-    """Lanes and kinds are never added together, so with no `by` these are their totals."""
-    chosen = [Grouping.of(name, GROUPINGS) for name in by]
-    columns = ("message" if each == Grouping.MESSAGE else each.column for each in chosen)
-    keys = list(dict.fromkeys(["sha", "lane", "kind", *columns]))
-    names = ", ".join(keys)
-    sql = (
-        f"select {names}, count(*) as tests from ({{}}) group by {names} order by kind desc, lane, tests desc, {names}"
-    )
-    return Groups(_run(db, sql, scope, only), keys, [*keys, "tests"])
+    if by:
+        chosen = [Grouping.of(name, GROUPINGS) for name in by]
+        own = ("message" if each == Grouping.MESSAGE else each.column for each in chosen)
+        keys = list(dict.fromkeys(["sha", "lane", "kind", *own]))
+        names, columns = ", ".join(keys), [*keys, "tests"]
+        order = f"kind desc, lane, tests desc, {names}"
+        found = select(f"select {names}, count(*) as tests from ({{}}) group by {names} order by {order}")
+    else:
+        keys, columns = [], columns_of(db, "untested")
+        found = select(f"{{}} limit {limit:d}")
 
-
-def explain_none(db: sqlite3.Connection, scope: Scope, only: Filter) -> str:
-    def names_of(each: Filter) -> list[Row]:
-        return _run(db, "select kind, test_file, test_class from ({}) order by kind", scope, each)
-
-    return why_empty("untested test", only, names_of)
+    beside = notices.of_scope(db, scope)
+    lanes: list[str | None] = [*scope.lanes] if only.kind != UntestedKind.SKIPPED_EVERYWHERE else []
+    if only.kind != UntestedKind.XFAILED:  # a test that any lane lost is not known to be skipped everywhere
+        lanes.append(None)
+        every_lane = [commits.Side(scope.sha, lane) for lane in commits.lanes_of(db, scope.sha)]
+        beside += notices.of_sides(db, every_lane, scope.configs)
+    if not found:
+        brief = "select kind, test_file, test_class from ({}) order by kind"
+        beside.append(no_match("untested test", only, lambda each: select(brief, each)))
+    listing = Listing(found, columns, beside, commits.commit(db, scope.sha))
+    listing.keys = keys
+    listing.totals = {lane: sum(row.get("tests", 1) for row in found if row["lane"] == lane) for lane in lanes}
+    return listing
 
 
 def parameters(scope: Scope, only: Filter) -> dict[str, str]:
-    """Those of the saved query untested_tests."""
+    """Return the parameters of the saved query untested_tests."""
     if other := [name for name in only.given() if name not in FILTERS]:
         raise ParityError(f"the filter {other[0]} is for gaps. Untested tests take: kind, file, class, message, text.")
     return {"sha": scope.sha, "lane": ",".join(scope.lanes), "config": ",".join(scope.configs)} | only.as_parameters()
-
-
-def _run(db: sqlite3.Connection, outer: str, scope: Scope, only: Filter) -> list[Row]:
-    """`outer` has {} where the saved query goes."""
-    query = catalog.installed(db, "untested_tests")
-    return rows(db, outer.format(query.sql), **dict.fromkeys(query.parameters, "") | parameters(scope, only))

@@ -3,28 +3,30 @@
 from __future__ import annotations
 
 from parity.queries.connection import Row
-from parity.queries.gaps import fixing
-from parity.queries.gaps.fixing import Fix
-from parity.queries.gaps.gap_filter import NONE
+from parity.queries.gaps import unskip as candidates
+from parity.queries.gaps.fixes import Fix, fixes
+from parity.web.downloads import Rows
+from parity.queries.gaps.gap_filter import NONE, State
 from parity.web import cells
 from parity.web.page import Context, Page
-from parity.web.pages import gap_cells, sections
+from parity.web.pages import filtering, gap_cells, gaps, sections
 from parity.web.tables import saved
 
 
 def fix_first(page: Page) -> Context:
-    scope, asked = page.scope(), page.get("by").lower()
-    answer = fixing.fixes(page.db, scope.name, scope.lanes, scope.configs, asked or None)
+    scope, only, asked = page.scope(), filtering.filter_of(page, gaps.FILTERS), page.get("by").lower()
+    answer = fixes(page.db, scope, only, asked)
     page.notices += answer.notices
     by = asked or (Fix.SITE if any(row["grouped_by"] == Fix.SITE for row in answer) else Fix.MESSAGE)
 
     def its_gaps(group: Row) -> str:
-        return page.link("gaps", config=",".join(scope.configs) or None, **_filters(group, by))
+        return page.link("gaps", config=",".join(scope.configs) or None, **only.given() | _filters(group, by))
 
     columns = (
         f"label: {by.capitalize()}, tests: Gaps, agree_points: AGREE points, gpu_minutes: GPU minutes, files, example"
     )
-    table = page.table_of("fix_first", answer, columns, saved("fix_first", **sections.parameters(scope), by=asked), 30)
+    source = saved("fix_first", **filtering.pinned_parameters(page, scope, only), by=asked)
+    table = page.table_of("fix_first", answer, columns, source, 30)
     for row in table.rows:
         row["its_gaps"] = its_gaps(row)
         if row["grouped_by"] == Fix.SITE:
@@ -33,6 +35,8 @@ def fix_first(page: Page) -> Context:
             row["label"] = cells.link(row["its_gaps"], row["label"] or NONE) + cells.small("no site" * (by == Fix.SITE))
     return sections.controls(page, scope) | {
         "by": by,
+        "filters": list(only.given()),
+        "states": list(State),
         "groupings": page.choices("by", Fix, by),
         "groups": table.drawing("tests").linking(tests=lambda row: row["its_gaps"]),
     }
@@ -40,20 +44,24 @@ def fix_first(page: Page) -> Context:
 
 def unskip(page: Page) -> Context:
     scope = page.scope()
-    answer = fixing.unskip(page.db, scope.name, scope.lanes, scope.configs)
+    answer = candidates.unskip(page.db, scope, page.get("file"))
     page.notices += answer.notices
     columns = "test, is_gap: Gap, why: Skipped because, evidence: Passes on, fails_on, command: Try it"
-    table = page.table_of(
-        "unskip_candidates", answer, columns, saved("unskip_candidates", **sections.parameters(scope))
-    )
+    table = page.table_of("unskip_candidates", answer, columns, page.own_download())
     for row in table.rows:
         site = row["site"] and cells.outside(row["site_url"], row["site"])
         row["why"] = cells.excerpt(row["message"] or "") + cells.small(site)
     return sections.controls(page, scope) | {"candidates": table}
 
 
+def unskip_download(page: Page) -> Rows:
+    answer = candidates.unskip(page.db, page.scope(), page.get("file"))
+    page.notices += answer.notices
+    return Rows("unskip_candidates", answer.columns, answer)
+
+
 def _filters(group: Row, by: str) -> dict[str, str]:
-    """Those of the gaps page that select exactly this group."""
+    """Return the filters of the gaps page that select exactly this group."""
     if group["grouped_by"] != Fix.MESSAGE:
         return {group["grouped_by"]: group["label"] or NONE}
     filters = {"masked_message": group["masked_message"] or NONE} | ({"site": NONE} if by == Fix.SITE else {})

@@ -5,18 +5,14 @@ from __future__ import annotations
 from collections.abc import Sequence
 from dataclasses import fields
 
-from parity.queries.answers import Answer
 from parity.queries.choosing.scopes import Scope
 from parity.queries.connection import Row
-from parity.queries.gaps import gap_groups, gap_questions
-from parity.queries.gaps import gaps as shared
+from parity.queries.gaps import gaps as question
 from parity.queries.gaps.gap_filter import NONE, Filter, State
-from parity.queries.gaps.gap_groups import Groups
-from parity.queries.gaps.gap_questions import Listing
+from parity.queries.gaps.gaps import Listing
 from parity.queries.notices import Notice, NoticeKind
 from parity.triage import store
 from parity.web.downloads import Rows
-from parity.web.mounts import linked
 from parity.web.page import Context, Page
 from parity.web.pages import filtering, gap_cells, sections, triage_form
 from parity.web.tables import Table, saved
@@ -32,8 +28,8 @@ def gaps(page: Page) -> Context:
     scope, only, found = matching(page)
     if warning := store.unloaded(page.db, page.mount.triage_path):
         page.notices.append(Notice(NoticeKind.WARNING, warning))
-    by = filtering.groupings(page)
-    table = _groups(page, gap_groups.grouped(page.db, scope, only, by)) if by else _gaps(page, scope, only, found)
+    by, given = filtering.groupings(page), filtering.pinned_parameters(page, scope, only)
+    table = _groups(page, question.gaps(page.db, scope, only, by)) if by else _gaps(page, given, found)
     return sections.controls(page, scope) | {
         "gaps": table,
         "matched": len(found),
@@ -52,43 +48,37 @@ def gaps(page: Page) -> Context:
     }
 
 
-def matching(page: Page) -> tuple[Scope, Filter, Listing]:
-    """The gaps that the address selects, from the function that `parity gaps` calls."""
+def matching(page: Page, by: Sequence[str] = ()) -> tuple[Scope, Filter, Listing]:
+    """Return the scope and the filter that the address gives, and the gaps that they select, or their groups."""
     scope, only = page.scope(), filtering.filter_of(page, FILTERS)
-    found = gap_questions.gaps(page.db, scope.name, scope.lanes, scope.configs, only)
+    found = question.gaps(page.db, scope, only, by)
     page.notices += found.notices
-    resolved = shared.parameters(page.db, scope, scope.lanes[0], only)
-    page.pinned |= {key: linked(resolved[key]) for key in ("since", "new_since") if key in resolved}
     return scope, only, found
 
 
 def download(page: Page) -> Rows:
-    """The page's gaps, or its groups."""
-    scope, only, found = matching(page)
-    if not (by := filtering.groupings(page)):
-        return Rows("gaps", found.columns, found)
-    groups = gap_groups.grouped(page.db, scope, only, by)
-    return Rows("gap_groups", groups.columns, Answer(groups.rows, groups.columns))
+    """Return the page's gaps, or its groups."""
+    _, _, found = matching(page, filtering.groupings(page))
+    return Rows("gap_groups" if found.keys else "gaps", found.columns, found)
 
 
-def _gaps(page: Page, scope: Scope, only: Filter, found: Sequence[Row]) -> Table:
-    source = saved("gaps_of_a_commit", **shared.parameters(page.db, scope, scope.lanes[0], only))
+def _gaps(page: Page, given: dict[str, str], found: Sequence[Row]) -> Table:
     columns = (
         "test, config, status, skip_reason: Reason, why: Message, assignee: Assignee, progress: State, since: Since"
     )
-    table = page.table_of("gaps", found, columns, source, size=50)
+    table = page.table_of("gaps", found, columns, saved("gaps_of_a_commit", **given), size=50)
     for row in table.rows:
         row |= gap_cells.of_gap(page, row)
     return filtering.narrowing(page, table, config="config", status="status", skip_reason="reason", assignee="assignee")
 
 
-def _groups(page: Page, groups: Groups) -> Table:
+def _groups(page: Page, groups: Listing) -> Table:
     keys = [key for key in groups.keys if key not in ("sha", "lane")] or ["lane"]
     # A gap with no site is grouped by its message, which then stands in the site's column.
     shown = [key for key in keys if not (key == "masked_message" and "site" in keys)]
     named = ", ".join(f"{key}: {_HEADINGS.get(key, key.removeprefix('test_').capitalize())}" for key in shown)
     columns = _OF_AN_ISSUE if "advice" in groups.columns else f"{named}, gaps, actionable, skipped, missed, untriaged"
-    table = page.table_of("gaps", groups.rows, columns, page.own_download(), size=50)
+    table = page.table_of("gaps", groups, columns, page.own_download(), size=50)
     for row in table.rows:
         row["its_gaps"] = filtering.members(page, row, groups.keys)
         row |= gap_cells.of_group(page, row, keys)

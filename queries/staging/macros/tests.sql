@@ -1,0 +1,9 @@
+{# Whether the rows `a` and `b` are about one test. #}
+{% macro same_test(a, b) -%}
+({{ a }}.config, {{ a }}.test_file, {{ a }}.test_class, {{ a }}.test_name) = ({{ b }}.config, {{ b }}.test_file, {{ b }}.test_class, {{ b }}.test_name)
+{%- endmacro %}
+
+{# The `status` or `message` that the test of the row `test` had on a commit and lane. #}
+{% macro of_test(column, sha, lane, test) -%}
+(select {{ column }} from test_history h where (h.sha, h.lane) = ({{ sha }}, {{ lane }}) and {{ same_test('h', test) }})
+{%- endmacro %}
