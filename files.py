@@ -6,6 +6,7 @@ import io
 import math
 import os
 import re
+import shlex
 import shutil
 import sqlite3
 from collections.abc import Iterator
@@ -20,6 +21,7 @@ from parity.pipes import Outlet
 if TYPE_CHECKING:
     from charset_normalizer import CharsetMatch
 
+DEFAULT_DB = Path("parity.db")
 APPLICATION_ID = 0x50525459  # "PRTY", in the header of our databases
 TRIAGE_FORMAT = "parity-triage"  # named in a triage file's first line
 
@@ -50,6 +52,11 @@ def encoding_of(head: bytes) -> str:
     """Returns the Unicode encoding that a file's first bytes show, for a file too large to `decode`."""
     match = _charset(head[:4], _UNICODE)
     return match.encoding if match and match.encoding != "utf_8" else "utf-8-sig"
+
+
+def db_flag(db: Path) -> str:
+    """What a suggested command needs, to use the same database."""
+    return "" if db == Path(os.environ.get("PARITY_DB") or DEFAULT_DB) else f" --db {shlex.quote(str(db))}"
 
 
 def triage_file_of(database: Path) -> Path:

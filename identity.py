@@ -18,6 +18,8 @@ _ADDRESS = re.compile(r" at 0x[0-9a-fA-F]+")
 _GROUPED = re.compile(r"(\w+(?:\[.*\])?)@[^\]]+", re.DOTALL)
 # /var/lib/test_a.py, C:\src\test_a.py, ../../site-packages/unittest/case.py
 _NOT_RELATIVE = re.compile(r"[/\\]|[A-Za-z]:[/\\]|\.\.[/\\]")
+# The module in jit.test_list.TestList or __main__.TestList, as unittest's reports may spell a class
+_MODULE = re.compile(r"^(?:_*[a-z]\w*\.)*")
 
 
 def layout_file(path: Sequence[str]) -> str | None:
@@ -81,6 +83,11 @@ def class_of(classname: str, test_file: str, in_layout: bool = False) -> str:
 def _module_length(parts: list[str]) -> int:
     """Returns how many parts of a dotted name come before the first capitalised one."""
     return next((place for place, part in enumerate(parts) if part.lstrip("_")[:1].isupper()), len(parts))
+
+
+def bare_class(reported: str) -> str:
+    """Returns a class's name without any module before it."""
+    return _MODULE.sub("", reported)
 
 
 def name_of(name: str) -> str:

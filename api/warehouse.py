@@ -14,7 +14,7 @@ from typing import TYPE_CHECKING, Concatenate, Literal, ParamSpec, Self, TypeVar
 
 from parity import terminal
 from parity.errors import ParityError
-from parity.files import triage_file_of
+from parity.files import DEFAULT_DB, db_flag, triage_file_of
 from parity.ingest.database import reading
 from parity.planning import LIMIT_MINUTES, MAX_SHARDS
 from parity.queries import diff
@@ -23,6 +23,7 @@ from parity.queries.choosing import scopes
 from parity.queries.choosing.commits import LARGEST_NUMBER
 from parity.queries.choosing.scopes import Needs, Scope
 from parity.queries.flaky import FLAKY_COMMITS, flaky
+from parity.queries.gaps.gap_filter import Filter
 from parity.queries.history import HISTORY_COMMITS, history
 from parity.queries.notices import Notice, NoticeKind
 from parity.queries.slow import SLOW_RATIO, SLOW_SECONDS, slow
@@ -31,6 +32,7 @@ from parity.queries.why import MAX_TESTS, why
 from parity.words import DEFAULT
 
 if TYPE_CHECKING:
+    from parity.queries.gaps.gaps import Listing
     from parity.queries.ledger import Ledger
     from parity.queries.reporting.digest import Digest
     from parity.queries.reporting.lane_reports import Report
@@ -60,7 +62,7 @@ def connect(path: str | os.PathLike[str] | None = None, *, warn: bool = True) ->
     With `warn=False`, what is to be said of an answer is only in its `notices`.
     A file from an earlier release is upgraded, always with a `ParityWarning`.
     """
-    path = Path(path or os.environ.get("PARITY_DB") or "parity.db").expanduser().absolute()
+    path = Path(path or os.environ.get("PARITY_DB") or DEFAULT_DB).expanduser().absolute()
     upgrades: list[str] = []
     with reading(path, upgrades.append):
         for upgrade in upgrades:
@@ -75,8 +77,9 @@ class Warehouse:
     and its next call sees what they stored. A commit is named as on the command line.
     """
 
-    def __init__(self, path: Path, *, warn: bool = True) -> None:
+    def __init__(self, path: Path, *, warn: bool = True, triage_file: Path | None = None) -> None:
         self.path, self._warn, self._closed = path, warn, False
+        self._triage_file = triage_file or Path(os.environ.get("PARITY_TRIAGE_FILE") or triage_file_of(path))
 
     def __enter__(self) -> Self:
         return self
@@ -147,20 +150,17 @@ class Warehouse:
         config: Names = None,
         by: Names = None,
         **filters: str | int | None,
-    ) -> Answer:
+    ) -> Listing:
         """The tests that pass on CUDA but are skipped or missing on a lane, or with `by`, their counts.
 
         The filters are the command's, such as `file`, `status`, `message`, `reason`, `assignee`, `state` and `new_since`.
         """
-        from parity.queries.gaps import gap_questions
-        from parity.queries.gaps.gap_filter import Filter
+        from parity.queries.gaps.gaps import gaps
         from parity.triage.store import unloaded
 
-        def question(db: sqlite3.Connection) -> Answer:
-            answer = gap_questions.gaps(
-                db, _named(commit), _names(lane), _names(config), Filter.of(filters), _names(by)
-            )
-            if warning := unloaded(db, Path(os.environ.get("PARITY_TRIAGE_FILE") or triage_file_of(self.path))):
+        def question(db: sqlite3.Connection) -> Listing:
+            answer = gaps(db, _scope(db, scopes.GAPS, commit, lane, config), Filter.of(filters), _names(by))
+            if warning := unloaded(db, self._triage_file, db_flag(self.path)):
                 answer.notices.append(Notice(NoticeKind.WARNING, warning))
             return answer
 
@@ -174,13 +174,12 @@ class Warehouse:
         config: Names = None,
         by: Names = None,
         **filters: str | int | None,
-    ) -> Answer:
+    ) -> Listing:
         """The tests that pass on CUDA but are xfailed on a lane, and those that every lane skips: `gaps --untested`."""
-        from parity.queries.gaps import gap_questions
-        from parity.queries.gaps.gap_filter import Filter
+        from parity.queries.gaps.untested import untested
 
         return self._ask(
-            gap_questions.untested, _named(commit), _names(lane), _names(config), Filter.of(filters), _names(by)
+            lambda db: untested(db, _scope(db, scopes.GAPS, commit, lane, config), Filter.of(filters), _names(by))
         )
 
     def diff(
@@ -222,20 +221,34 @@ class Warehouse:
         return self._ask(lambda db: _detailed(lambda moved: moved.answer(causes, detail), ledger.ledger_of(db, *given)))
 
     def fixes(
-        self, commit: Commit = "latest", *, lane: Names = None, config: Names = None, by: str | None = None
+        self,
+        commit: Commit = "latest",
+        *,
+        lane: Names = None,
+        config: Names = None,
+        by: str | None = None,
+        **filters: str | int | None,
     ) -> Answer:
         """Groups of gaps that one change might close, largest first: by site where sites are stored, else by message."""
-        from parity.queries.gaps import fixing
+        from parity.queries.gaps.fixes import fixes
 
-        return self._ask(fixing.fixes, _named(commit), _names(lane), _names(config), by)
+        return self._ask(lambda db: fixes(db, _scope(db, scopes.GAPS, commit, lane, config), Filter.of(filters), by))
+
+    def blame(
+        self, commit: Commit = "latest", *, lane: Names = None, config: Names = None, **filters: str | int | None
+    ) -> Answer:
+        """The sites that `parity blame` has stored, those with the most gaps first. It reads no source."""
+        from parity.queries.gaps.fixes import sites
+
+        return self._ask(lambda db: sites(db, _scope(db, scopes.GAPS, commit, lane, config), Filter.of(filters)))
 
     def unskip(
         self, commit: Commit = "latest", *, lane: Names = None, config: Names = None, file: str | None = None
     ) -> Answer:
         """The skipped tests that are known to pass. It runs nothing, and writes no patch."""
-        from parity.queries.gaps import fixing
+        from parity.queries.gaps.unskip import unskip
 
-        return self._ask(fixing.unskip, _named(commit), _names(lane), _names(config), file)
+        return self._ask(lambda db: unskip(db, _scope(db, scopes.GAPS, commit, lane, config), file))
 
     def tests(self, text: str) -> Answer:
         """The tests that a name, a part of one or a line of a log stands for. An exact match comes first."""

@@ -8,7 +8,8 @@ from typing import Annotated
 import typer
 
 from parity import terminal
-from parity.commands.options import DEFAULT_DB, Configs, Db, FormatOption, Lanes, finish, warehouse
+from parity.commands.options import Configs, Db, FormatOption, Lanes, finish, warehouse
+from parity.files import DEFAULT_DB
 from parity.queries.choosing.commits import LARGEST_NUMBER
 from parity.queries.diff import GATES
 from parity.reports.diff import diff_document

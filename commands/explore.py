@@ -7,17 +7,9 @@ from typing import Annotated
 
 import typer
 
-from parity.commands.options import (
-    DEFAULT_DB,
-    CommitArgument,
-    Configs,
-    Db,
-    FormatOption,
-    Lanes,
-    show,
-    warehouse,
-)
+from parity.commands.options import CommitArgument, Configs, Db, FormatOption, Lanes, show, warehouse
 from parity.errors import ParityError
+from parity.files import DEFAULT_DB
 from parity.queries import ledger
 from parity.queries.flaky import FLAKY_COMMITS
 from parity.queries.history import HISTORY_COMMITS

@@ -12,8 +12,9 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from parity import terminal
-from parity.commands.options import DEFAULT_DB, Configs, Db, conclude, finish
+from parity.commands.options import Configs, Db, conclude, finish
 from parity.errors import ParityError
+from parity.files import DEFAULT_DB
 from parity.ingest.database import reading
 from parity.progress import Bar
 from parity.queries import notices

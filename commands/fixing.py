@@ -9,20 +9,20 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from parity import files, terminal
-from parity.commands.options import DEFAULT_DB, CommitArgument, Configs, Db, FormatOption, Lanes, Panel, conclude
+from parity.commands.gap_options import EVERY_GAP, with_filters
+from parity.commands.options import CommitArgument, Configs, Db, FormatOption, Lanes, conclude, show, warehouse
 from parity.errors import ParityError
+from parity.files import DEFAULT_DB
 from parity.ingest.database import reading, writing
 from parity.progress import Bar
 from parity.queries import notices
 from parity.queries.choosing.scopes import GAPS, Scope, choose
 from parity.queries.connection import repository
-from parity.commands.gap_options import EVERY_GAP, with_filters
-from parity.queries.gaps import fixes as ranking
-from parity.queries.gaps import unskip as candidates
 from parity.queries.gaps.fixes import Fix
 from parity.queries.gaps.gap_filter import Filter
 from parity.reports import fixing as printing
 from parity.reports.formats import Format
+from parity.reports.showing import print_document
 from parity.words import plural, short
 
 if TYPE_CHECKING:
@@ -33,7 +33,7 @@ _SOURCE_HELP = "A checkout of PyTorch. It is never changed."
 app = typer.Typer()
 
 
-@app.command(rich_help_panel=Panel.PLAN)
+@app.command()
 @with_filters
 def blame(
     source: Annotated[Path, typer.Option("--source", metavar="DIR", help=_SOURCE_HELP)],
@@ -50,15 +50,12 @@ def blame(
     scope = _scope(db, commit, lane, config)
     with writing(db) as connection, checkout.opened(source, scope.sha) as tree, Bar() as bar:
         warnings = blaming.blame(connection, scope.sha, tree, bar).warnings
-    with reading(db) as connection:
-        answer = ranking.sites(connection, scope, only)
-    printing.print_sites(answer, format)
-    for warning in warnings:
-        terminal.warn(warning)
-    conclude(answer.notices)
+    answer = warehouse(db).blame(scope.name, lane=lane, config=config, **only.given())
+    answer.notices += [notices.Notice(notices.NoticeKind.WARNING, warning) for warning in warnings]
+    show(printing.sites_document(answer), format)
 
 
-@app.command(rich_help_panel=Panel.PLAN)
+@app.command()
 @with_filters
 def fixes(
     commit: CommitArgument = "latest",
@@ -73,13 +70,11 @@ def fixes(
     db: Db = DEFAULT_DB,
 ) -> None:
     """Rank groups of gaps by the tests that one fix would unlock, with the GPU minutes they would add."""
-    with reading(db) as connection:
-        answer = ranking.fixes(connection, choose(connection, GAPS, commit, lane, config), only, by)
-    printing.print_fixes(answer, format)
-    conclude(answer.notices)
+    answer = warehouse(db).fixes(commit, lane=lane, config=config, by=by, **only.given())
+    show(printing.fixes_document(answer), format)
 
 
-@app.command(rich_help_panel=Panel.PLAN)
+@app.command()
 def unskip(
     commit: CommitArgument = "latest",
     lane: Lanes = None,
@@ -128,13 +123,11 @@ def unskip(
         raise typer.BadParameter(
             "to lift sites, give --source DIR with --patch FILE, --run N or both, and no --commands"
         )
-    with reading(db) as connection:
-        answer = candidates.unskip(connection, choose(connection, GAPS, commit, lane, config), file)
+    answer = warehouse(db).unskip(commit, lane=lane, config=config, file=file)
     if commands:
         printing.print_commands(answer)
-    else:
-        printing.print_candidates(answer, format)
-    conclude(answer.notices)
+        conclude(answer.notices)
+    show(printing.candidates_document(answer), format)
 
 
 def _scope(db: Path, commit: str, lanes: list[str] | None, configs: list[str] | None) -> Scope:
@@ -163,7 +156,7 @@ def _lift(
     runs: Runs | None,
     format: Format,
 ) -> None:
-    from parity.reports.fixing_patch import TITLE, print_lifts, pull_request_text
+    from parity.reports.fixing_patch import TITLE, lifts_document, pull_request_text
     from parity.source import blaming, checkout, unskipping
 
     if patch:  # before an hour of runs
@@ -187,7 +180,7 @@ def _lift(
                 out.write(text)
         elif beside.is_file() and beside.read_bytes().startswith(TITLE.encode()):  # it speaks of an earlier patch
             beside.unlink()
-    print_lifts(result, scope.sha, text, format)
+    print_document(lifts_document(result, scope.sha, text), format)
     if result.machine and not result.machine.rocm_version:
         terminal.warn("that Python's torch is no ROCm build, so these runs say nothing of AMD's GPUs.")
     lifted = plural(sum(not lift.left for lift in result.lifts), "site")

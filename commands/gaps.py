@@ -7,21 +7,18 @@ from typing import Annotated
 
 import typer
 
-from parity.commands.gap_options import EVERY_GAP, TriageFile, unloaded_triage, with_filters
-from parity.commands.options import DEFAULT_DB, CommitArgument, Configs, Db, FormatOption, Lanes, Panel, conclude
-from parity.ingest.database import reading
-from parity.queries.choosing.scopes import GAPS, choose
-from parity.queries.gaps.gaps import gaps as matching_gaps
-from parity.queries.gaps.untested import untested as untested_tests
+from parity.commands.gap_options import EVERY_GAP, TriageFile, with_filters
+from parity.commands.options import CommitArgument, Configs, Db, FormatOption, Lanes, show, warehouse
+from parity.files import DEFAULT_DB
 from parity.queries.gaps.gap_filter import Filter, UntestedKind
 from parity.queries.gaps.gap_groups import Grouping
 from parity.reports.formats import Format
-from parity.reports.gaps import print_gaps, print_untested
+from parity.reports.gaps import gaps_document, untested_document
 
 app = typer.Typer()
 
 
-@app.command(rich_help_panel=Panel.COMPARE)
+@app.command()
 @with_filters
 def gaps(
     commit: CommitArgument = "latest",
@@ -45,13 +42,7 @@ def gaps(
     if kind and only.kind:
         raise typer.BadParameter("the filter kind is given twice. Give one.")
     only = replace(only, kind=kind or only.kind)
-    with reading(db) as connection:
-        scope = choose(connection, GAPS, commit, lane, config)
-        if untested or only.kind:
-            answer = untested_tests(connection, scope, only, by)
-            print_untested(answer, format)
-        else:
-            answer = matching_gaps(connection, scope, only, by)
-            answer.notices += unloaded_triage(connection, db, triage_file)
-            print_gaps(answer, format)
-    conclude(answer.notices)
+    asked, filters = warehouse(db, triage_file), only.given()
+    if untested or only.kind:
+        show(untested_document(asked.untested(commit, lane=lane, config=config, by=by, **filters)), format)
+    show(gaps_document(asked.gaps(commit, lane=lane, config=config, by=by, **filters)), format)

@@ -8,7 +8,8 @@ from typing import Annotated
 import typer
 
 from parity import terminal
-from parity.commands.options import DEFAULT_DB, Db, db_flag, finish
+from parity.commands.options import Db, finish
+from parity.files import DEFAULT_DB, db_flag
 from parity.reports.stored import print_stored, suggest_next
 from parity.words import plural
 

@@ -11,9 +11,10 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from parity import terminal
-from parity.commands.options import DEFAULT_DB, Configs, Db, NoLogs, Pr, Repo, db_flag, finish, length_of_time
+from parity.commands.options import Configs, Db, NoLogs, Pr, Repo, finish, length_of_time
 from parity.commands.upkeep import age_to_prune
 from parity.errors import Exit, ParityError
+from parity.files import DEFAULT_DB, db_flag
 from parity.ingest.database import reading
 from parity.progress import Bar
 from parity.queries.choosing import missing_lanes

@@ -2,11 +2,8 @@
 
 from __future__ import annotations
 
-import os
-import shlex
 from collections.abc import Sequence
 from datetime import timedelta
-from enum import StrEnum
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, NoReturn
 
@@ -21,18 +18,6 @@ from parity.reports.showing import print_document, print_notices
 
 if TYPE_CHECKING:
     from parity.api.warehouse import Warehouse
-
-DEFAULT_DB = Path("parity.db")
-
-
-class Panel(StrEnum):
-    """The groups in `parity --help`."""
-
-    COLLECT = "Collect"
-    COMPARE = "Compare"
-    EXPLORE = "Explore"
-    PLAN = "Plan"
-    MAINTAIN = "Maintain"
 
 
 Db = Annotated[Path, typer.Option("--db", envvar="PARITY_DB", metavar="PATH", help="The database file.")]
@@ -61,16 +46,11 @@ def length_of_time(text: str, option: str) -> timedelta:
         raise typer.BadParameter(str(error), param_hint=option) from None
 
 
-def db_flag(db: Path) -> str:
-    """What a suggested command needs, to use the same database."""
-    return "" if db == Path(os.environ.get("PARITY_DB") or DEFAULT_DB) else f" --db {shlex.quote(str(db))}"
-
-
-def warehouse(db: Path) -> Warehouse:
+def warehouse(db: Path, triage_file: Path | None = None) -> Warehouse:
     """A command prints an answer's notices itself."""
     from parity.api.warehouse import Warehouse  # a diff starts sooner without the other questions
 
-    return Warehouse(db, warn=False)
+    return Warehouse(db, warn=False, triage_file=triage_file)
 
 
 def finish(incomplete: bool = False, tripped: bool = False) -> NoReturn:

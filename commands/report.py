@@ -8,7 +8,8 @@ from typing import Annotated
 
 import typer
 
-from parity.commands.options import DEFAULT_DB, CommitArgument, Configs, Db, FormatOption, Lanes, show, warehouse
+from parity.commands.options import CommitArgument, Configs, Db, FormatOption, Lanes, show, warehouse
+from parity.files import DEFAULT_DB
 from parity.ingest.database import reading
 from parity.queries.choosing import commits
 from parity.reports.formats import Format

@@ -10,9 +10,9 @@ from typing import Annotated
 import typer
 
 from parity import terminal
-from parity.commands.options import DEFAULT_DB, Db
+from parity.commands.options import Db
 from parity.errors import ParityError
-from parity.files import decode
+from parity.files import DEFAULT_DB, decode
 from parity.ingest.database import reading
 from parity.progress import Bar
 from parity.queries.choosing import commits

@@ -7,7 +7,8 @@ from typing import Annotated
 import typer
 
 from parity.commands.gap_options import TriageFile
-from parity.commands.options import DEFAULT_DB, Db
+from parity.commands.options import Db
+from parity.files import DEFAULT_DB
 
 app = typer.Typer()
 

@@ -6,16 +6,8 @@ from typing import Annotated
 
 import typer
 
-from parity.commands.options import (
-    DEFAULT_DB,
-    CommitArgument,
-    Configs,
-    Db,
-    FormatOption,
-    Lanes,
-    show,
-    warehouse,
-)
+from parity.commands.options import CommitArgument, Configs, Db, FormatOption, Lanes, show, warehouse
+from parity.files import DEFAULT_DB
 from parity.reports.formats import Format
 from parity.reports.stored import commits_document, incidents_document, jobs_document, losses_document
 

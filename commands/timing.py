@@ -9,7 +9,8 @@ from typing import Annotated
 import typer
 
 from parity import terminal
-from parity.commands.options import DEFAULT_DB, Db, FormatOption, Lanes, conclude, show, warehouse
+from parity.commands.options import Db, FormatOption, Lanes, conclude, show, warehouse
+from parity.files import DEFAULT_DB
 from parity.planning import LIMIT_MINUTES, MAX_SHARDS
 from parity.reports.formats import Format
 from parity.reports.headline import heading

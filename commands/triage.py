@@ -16,22 +16,10 @@ from typing import Annotated
 import typer
 
 from parity import terminal
-from parity.commands import gap_options as shared
-from parity.commands.gap_options import TriageFile, filter_of, unloaded_triage
-from parity.commands.options import (
-    DEFAULT_DB,
-    CommitArgument,
-    Configs,
-    Db,
-    FormatOption,
-    Lanes,
-    conclude,
-    db_flag,
-    finish,
-    show,
-)
+from parity.commands.gap_options import EVERY_GAP, TriageFile, unloaded_triage, with_filters
+from parity.commands.options import CommitArgument, Configs, Db, FormatOption, Lanes, conclude, finish, show, warehouse
 from parity.errors import ParityError, ProtectedFile
-from parity.files import need_replaceable, replacing_text, triage_file_of
+from parity.files import DEFAULT_DB, db_flag, need_replaceable, replacing_text, triage_file_of
 from parity.ingest.database import reading, writing
 from parity.ingest.parse import workbooks
 from parity.queries.answers import Answer
@@ -39,7 +27,7 @@ from parity.queries.choosing import commits
 from parity.queries.choosing.lookup import Test
 from parity.queries.choosing.scopes import GAPS, choose
 from parity.queries.connection import columns_of, rows
-from parity.queries.gaps import gap_questions
+from parity.queries.gaps.gap_filter import Filter
 from parity.queries.notices import of_scope
 from parity.reports import formats
 from parity.reports.document import Table
@@ -78,6 +66,7 @@ app = typer.Typer(
 
 
 @app.command("set")
+@with_filters
 def set_(
     patterns: Annotated[
         list[str] | None,
@@ -105,14 +94,7 @@ def set_(
     config: Annotated[
         list[str] | None, typer.Option("--config", metavar="CONFIG", help="For this config, not all. Repeatable.")
     ] = None,
-    where: shared.Where = None,
-    file: shared.File = None,
-    status: shared.Status = None,
-    message: shared.Message = None,
-    text: shared.Text = None,
-    untriaged: shared.Untriaged = False,
-    overdue: shared.Overdue = False,
-    new_since: shared.NewSince = None,
+    only: Filter = EVERY_GAP,
     yes: Annotated[bool, typer.Option("--yes", "-y", help="Do not ask before replacing many reasons.")] = False,
     dry_run: DryRun = False,
     triage_file: TriageFile = None,
@@ -120,16 +102,6 @@ def set_(
 ) -> None:
     """Set a reason, assignee, comment, state, ticket or review date on the gaps that match, for every commit and lane."""
     values = _values((reason, assignee, comment, state, ticket, review_by), clear or [])
-    only = filter_of(
-        where,
-        file=file,
-        status=status,
-        message=message,
-        text=text,
-        untriaged=untriaged,
-        overdue=overdue,
-        new_since=new_since,
-    )
     if not patterns and not only.given():
         raise typer.BadParameter("give a PATTERN or a filter, or '*' for every gap")
     path = triage_file or triage_file_of(db)
@@ -162,46 +134,22 @@ def undo(dry_run: DryRun = False, triage_file: TriageFile = None, db: Db = DEFAU
 
 
 @app.command()
+@with_filters
 def export(
     commit: CommitArgument = "latest",
     out: Annotated[Path | None, typer.Option("--out", metavar="SHEET", help="A CSV file. Default: stdout.")] = None,
     lane: Lanes = None,
     config: Configs = None,
-    file: shared.File = None,
-    status: shared.Status = None,
-    message: shared.Message = None,
-    text: shared.Text = None,
-    reason: shared.Reason = None,
-    assignee: shared.Assignee = None,
-    state: shared.State = None,
-    untriaged: shared.Untriaged = False,
-    overdue: shared.Overdue = False,
-    new_since: shared.NewSince = None,
-    where: shared.Where = None,
+    only: Filter = EVERY_GAP,
     force: Annotated[bool, typer.Option("--force", help="Replace SHEET if it exists.")] = False,
     triage_file: TriageFile = None,
     db: Db = DEFAULT_DB,
 ) -> None:
     """Write a CSV of a commit's gaps, to fill in and import."""
-    only = filter_of(
-        where,
-        file=file,
-        status=status,
-        message=message,
-        text=text,
-        reason=reason,
-        assignee=assignee,
-        state=state,
-        untriaged=untriaged,
-        overdue=overdue,
-        new_since=new_since,
-    )
     if out:
         _need_free(out, triage_file, force)
     exported_at = datetime.now(UTC)
-    with reading(db) as connection:
-        gaps = gap_questions.gaps(connection, commit, lane, config, only)
-        notices = gaps.notices + unloaded_triage(connection, db, triage_file)
+    gaps = warehouse(db, triage_file).gaps(commit, lane=lane, config=config, **only.given())
     sheet = exporting.sheet_of(gaps, exported_at)
     if out:
         with replacing_text(out, "utf-8-sig") as draft:  # without the byte order mark, Excel reads Windows-1252
@@ -210,7 +158,7 @@ def export(
         formats.write_csv(sys.stdout, exporting.COLUMNS, sheet)
     assert gaps.commit
     terminal.note(f"{heading(gaps.commit)}: {plural(len(sheet), 'row')}")
-    conclude(notices)
+    conclude(gaps.notices)
 
 
 @app.command("import")

@@ -12,8 +12,9 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from parity import terminal
-from parity.commands.options import DEFAULT_DB, Db, Repo, length_of_time
+from parity.commands.options import Db, Repo, length_of_time
 from parity.errors import ParityError
+from parity.files import DEFAULT_DB
 from parity.ingest.database import reading, writing
 from parity.progress import Bar
 from parity.queries.database import transaction

@@ -13,6 +13,7 @@ from parity.queries import figures, moves, notices
 from parity.queries.answers import Answer
 from parity.queries.choosing import commits
 from parity.queries.choosing.commits import Side
+from parity.queries.choosing.scopes import LEDGER, choose
 from parity.queries.connection import Row, rows, saved_rows
 from parity.queries.figures import Figures
 from parity.queries.moves import Move
@@ -158,9 +159,11 @@ def ledger_of(
     db: sqlite3.Connection, before: str, after: str, lane: str | None = None, configs: Sequence[str] = ()
 ) -> Ledger:
     """Each is COMMIT or COMMIT@lane. The lane may be left out when the commits share only one beside CUDA."""
-    a, b = _sides(db, before, after, lane)
-    ledger = explain(db, a, b, configs)
-    ledger.notices[:0] = notices.of_choices(db, {a: before, b: after})
+    scope = choose(db, LEDGER, after, [lane] if lane else [], configs, base=before)
+    (pairing,) = scope.pairings
+    assert pairing.base
+    ledger = explain(db, pairing.base, pairing.side, scope.configs)
+    ledger.notices[:0] = notices.of_names(db, scope)
     return ledger
 
 
@@ -196,19 +199,6 @@ def explain(db: sqlite3.Connection, a: Side, b: Side, configs: Sequence[str] = (
     move = moves.between(db, a.sha, b.sha, b.lane, shared) if b.lane and a.lane == b.lane else None
     said = notices.of_comparing(a, b) + notices.of_sides(db, [a, b], shared, with_cuda=True)
     return Ledger(a, b, commits.commit(db, b.sha), shared, shifts, before, after, entries, sound, move, said)
-
-
-def _sides(db: sqlite3.Connection, before: str, after: str, lane: str | None) -> tuple[Side, Side]:
-    lane = lane or before.partition("@")[2] or after.partition("@")[2]
-    a, b = commits.resolve_pair(db, before, after, [lane] if lane else [])
-    if not lane:
-        shared = [each for each in commits.compared_lanes(db, a.sha) if each in commits.lanes_of(db, b.sha)]
-        if len(shared) != 1:
-            have = f"share the lanes {', '.join(shared)}" if shared else "share no lane beside cuda"
-            raise ParityError(f"{a} and {b} {have}. Choose with --lane, or write COMMIT@lane.")
-        lane = shared[0]
-    a, b = (Side(side.sha, side.lane or commits.need_lanes(db, side.sha, [lane])[0]) for side in (a, b))
-    return a, b
 
 
 def _compared(db: sqlite3.Connection, side: Side, configs: Sequence[str]) -> list[str]:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import json
 import sqlite3
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Sequence
 from enum import StrEnum
 from typing import NamedTuple
 
@@ -148,15 +148,6 @@ def of_choice(db: sqlite3.Connection, name: str, sha: str, lanes: Sequence[str] 
         return [Notice(NoticeKind.PASSED_OVER, text, newest)]
     lack = f"all of {', '.join(lanes)}" if len(lanes) > 1 else lanes[0] if lanes else "a ROCm lane"
     return [Notice(NoticeKind.NEWER, f"{lead} None has results for {lack}; the newest is {short(later[0])}.", later[0])]
-
-
-def of_choices(db: sqlite3.Connection, names: Mapping[Side, str], lanes: Sequence[str] = ()) -> list[Notice]:
-    """The same for the sides of a comparison. Two lanes of one commit were chosen together."""
-    found = []
-    for side, name in names.items():
-        own = [other.lane for other in names if other.sha == side.sha and other.lane]
-        found += of_choice(db, name.partition("@")[0], side.sha, own or lanes)
-    return list(dict.fromkeys(found))
 
 
 def newer(db: sqlite3.Connection, sha: str, lanes: Sequence[str] = ()) -> list[Notice]:

@@ -13,7 +13,7 @@ from parity.reports.document import (
     Table,
 )
 from parity.reports.headline import heading
-from parity.reports.layouts import lanes_document, print_bare, rows_document
+from parity.reports.layouts import lanes_document, rows_document
 from parity.words import plural
 
 _NO_CANDIDATE = (
@@ -61,15 +61,3 @@ def sites_document(answer: Answer) -> Document:
     sections = [Section(name, [table]) for name, table in tables.items() if table.rows]
     document = rows_document(answer, title, [Paragraph(count), *sections])
     return replace(document, json=answer.summary | {"sites": answer}, context=[title, count])
-
-
-def print_fixes(answer: Answer, format: str) -> None:
-    print_bare(fixes_document(answer), format)
-
-
-def print_candidates(answer: Answer, format: str) -> None:
-    print_bare(candidates_document(answer), format)
-
-
-def print_sites(answer: Answer, format: str) -> None:
-    print_bare(sites_document(answer), format)

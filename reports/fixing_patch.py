@@ -16,7 +16,6 @@ from parity.reports.document import (
     csv_of,
 )
 from parity.reports.formats import node_id
-from parity.reports.showing import print_document
 from parity.reports.to_markdown import markdown_of
 from parity.source.unskipping import Lift, Unskipped
 from parity.words import plural, short
@@ -99,7 +98,3 @@ def _row(lift: Lift) -> Row:
         "also_skipped_at": ", ".join(sorted(lift.behind)) or None,
         "text": lift.site.text,
     }
-
-
-def print_lifts(result: Unskipped, sha: str, pr_text: str | None, format: str) -> None:
-    print_document(lifts_document(result, sha, pr_text), format)

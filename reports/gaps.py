@@ -7,14 +7,14 @@ from collections.abc import Iterator, Sequence
 from parity.queries.connection import Row
 from parity.queries.gaps.gap_filter import State
 from parity.queries.gaps.gap_groups import COUNTS
-from parity.queries.gaps.gap_questions import Listing
+from parity.queries.gaps.gaps import Listing
 from parity.reports.document import (
     Block,
     Document,
     Table,
 )
 from parity.reports.headline import heading
-from parity.reports.layouts import lane_sections, print_bare, rows_document
+from parity.reports.layouts import lane_sections, rows_document
 from parity.words import plural, short
 
 _TEST = ["config", "test_file", "test_class", "test_name"]
@@ -83,11 +83,3 @@ def _days(issue: Row) -> str:
 
 def _at_least(row: Row) -> str:
     return "at least " if row["since_at_least"] else ""
-
-
-def print_gaps(gaps: Listing, format: str) -> None:
-    print_bare(gaps_document(gaps), format)
-
-
-def print_untested(tests: Listing, format: str) -> None:
-    print_bare(untested_document(tests), format)

@@ -21,7 +21,6 @@ from parity.reports.document import (
     csv_of,
 )
 from parity.reports.headline import heading
-from parity.reports.showing import print_document
 from parity.words import RED, UNKNOWN, short
 
 ROWS_OF_A_LANE = 20
@@ -161,8 +160,3 @@ def facts_of(row: Row) -> dict[str, str]:
 
 def _source(rule: str | None) -> str:
     return f"rule {rule}" if rule else "triage"
-
-
-# For the commands that do not call `show` yet.
-def print_bare(document: Document, format: str) -> None:
-    print_document(replace(document, notices=()), format)

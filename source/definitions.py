@@ -8,6 +8,7 @@ from collections.abc import Iterator
 from functools import cached_property
 from typing import NamedTuple
 
+from parity.identity import bare_class
 from parity.source import operators
 from parity.source.evaluation import Evaluator
 from parity.source.modules import WHOLE_FILE, Library, Module, last_name
@@ -27,8 +28,6 @@ from parity.source.values import (
 
 # TestLinalgCUDA, TestLinalgCPU
 _ON_A_DEVICE = re.compile(r"(\w+?)(CUDA|CPU|META|XPU|MPS|HPU|XLA|LAZY)")
-# The module in jit.test_list.TestList or __main__.TestList, as unittest's reports may spell a class
-_MODULE = re.compile(r"^(?:_*[a-z]\w*\.)*")
 
 
 class TestClass(NamedTuple):
@@ -214,10 +213,6 @@ class Definitions:
                 case ast.Assign(value=ast.Call(func=decorator, args=[_])):
                     place = Place(Kind.DECORATOR, self.scope.module, decorator)
                     yield Decoration(place, Code(decorator, self.scope), guards_of(binding.branches, self.scope))
-
-
-def bare_class(reported: str) -> str:
-    return _MODULE.sub("", reported)
 
 
 def _classes_in(value: Value) -> list[Class]:

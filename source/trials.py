@@ -6,12 +6,11 @@ from collections import defaultdict
 from collections.abc import Callable, Collection, Iterable, Mapping
 from typing import NamedTuple
 
-from parity.identity import module_of
-from parity.source.definitions import bare_class
+from parity.identity import bare_class, module_of
+from parity.queries.gaps.unskip import environment_of
 from parity.source.locating import path_of
 from parity.source.modules import Library
 from parity.source.scratch import Outcome, Result, Scratch
-from parity.words import INDUCTOR
 
 
 class Test(NamedTuple):
@@ -55,7 +54,7 @@ class Trials:
     def _run_once(self, tests: Iterable[Test]) -> dict[Test, Result]:
         processes: dict[tuple[str, tuple[tuple[str, str], ...]], list[Test]] = defaultdict(list)
         for test in tests:
-            processes[test.test_file, tuple(_environment(test).items())].append(test)
+            processes[test.test_file, tuple(environment_of(test.config, test.test_file).items())].append(test)
         found: dict[Test, Result] = {}
         for (test_file, environment), own in processes.items():
             names = list(dict.fromkeys((bare_class(test.test_class), test.test_name) for test in own))
@@ -68,14 +67,6 @@ class Trials:
             by_name = dict(zip(names, results, strict=True))
             found |= {test: by_name[bare_class(test.test_class), test.test_name] for test in own}
         return found
-
-
-def _environment(test: Test) -> dict[str, str]:
-    """Returns the variables that the config's job sets. unskip_candidates.sql prints the same."""
-    if test.config == "slow":
-        return {"PYTORCH_TEST_WITH_SLOW": "1"}
-    is_compiled = test.config == INDUCTOR and not test.test_file.startswith("inductor.")
-    return {"PYTORCH_TEST_WITH_INDUCTOR": "1"} if is_compiled else {}
 
 
 def _record(results: list[Result]) -> Record:

@@ -13,7 +13,7 @@ from parity.errors import NotFound
 from parity.progress import Progress
 from parity.queries.choosing.scopes import Scope
 from parity.queries.connection import Row, rows
-from parity.queries.gaps.fixing import is_in_file
+from parity.queries.gaps.unskip import is_in_file
 from parity.source import storing
 from parity.source.blaming import Blame
 from parity.source.checkout import Checkout

@@ -81,7 +81,9 @@ class Parity:
     def __init__(self, folder):
         self.folder, self.db = folder, folder / "parity.db"
         outer = {
-            name: value for name, value in os.environ.items() if not name.startswith(("GITHUB_", "GH_", "PARITY_"))
+            name: value
+            for name, value in os.environ.items()
+            if not name.startswith(("GITHUB_", "GH_", "PARITY_", "COLUMNS"))
         }
         outer.pop("PYTHONDONTWRITEBYTECODE", None)  # the command is started some thousand times
         self.env = outer | NOWHERE | {"NO_PROXY": "127.0.0.1", "no_proxy": "127.0.0.1"}

@@ -13,7 +13,7 @@ from parity.queries.choosing.lookup import Test, tests_spelled
 from parity.queries.choosing.scopes import Scope
 from parity.queries.choosing.spellings import spelling_of
 from parity.queries.connection import Row, rows
-from parity.queries.gaps import gaps
+from parity.queries.gaps import matching
 from parity.queries.gaps.gap_filter import Filter
 from parity.triage.entries import EVERY_CONFIG
 from parity.triage.fields import REASON
@@ -29,16 +29,17 @@ def tests_to_edit(db: sqlite3.Connection, patterns: Sequence[str], scope: Scope,
     if not only.given():
         return {EVERY_CONFIG: tests}
     named = set(tests)
-    matched = {gap for gap in map(Gap.of, gaps.select(db, scope, only)) if gap.test in named}
+    matched = {gap for gap in map(Gap.of, matching.select(db, scope, only)) if gap.test in named}
     return tests_by_config(db, scope.sha, matched)
 
 
 def _tests_matching(db: sqlite3.Connection, patterns: Sequence[str], scope: Scope, only: Filter) -> list[Test]:
     """Returns the gaps that match the filter and any pattern. With no filter, a test that is no gap can be named exactly."""
-    found = gaps.find(db, scope, only)
-    if found.why_empty and only.given():
-        raise ParityError(f"nothing was changed, since on {short(scope.sha)} {found.why_empty}")
-    candidates, tests = set(map(_test_of, found.rows)), set[Test]()
+    found = matching.select(db, scope, only)
+    if not found and only.given():
+        why = matching.no_match("gap", only, lambda each: matching.select(db, scope, each))
+        raise ParityError(f"nothing was changed, since on {short(scope.sha)} {why}")
+    candidates, tests = set(map(_test_of, found)), set[Test]()
     for pattern in patterns or ["*"]:
         wanted = _compiled(pattern)
         matched = {test for test in candidates if any(map(wanted.match, _spellings(test)))}

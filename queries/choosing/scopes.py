@@ -210,14 +210,3 @@ def _with_base(
     asked = bool(lanes or before.lane or after.lane)
     own = list(dict.fromkeys(pairing.lane for pairing in paired))
     return Scope(after.sha, own, configs, commit or "", asked, needs.cuda, needs, before, base or "", paired)
-
-
-def scope_of(
-    db: sqlite3.Connection,
-    commit: str,
-    lanes: Sequence[str] | None,
-    configs: Sequence[str] | None,
-    against_cuda: bool = True,
-) -> Scope:
-    """Going: call `choose`."""
-    return choose(db, GAPS if against_cuda else RESULTS, commit, lanes, configs)

@@ -10,6 +10,7 @@ from parity.errors import NotFound
 from parity.queries.answers import Answer
 from parity.queries.choosing import commits
 from parity.queries.choosing.scopes import Scope
+from parity.queries.connection import Row
 from parity.queries.gaps import matching
 from parity.queries.gaps.gap_filter import Filter
 from parity.queries.gaps.gap_groups import sites_of
@@ -37,7 +38,7 @@ def fixes(db: sqlite3.Connection, scope: Scope, only: Filter, by: str | None = N
     """Return the groups of the gaps that match, largest first: by site where sites are stored, else by message."""
     if by and by not in list(Fix):
         raise NotFound(f"gaps cannot be ranked by {by}. Choose one of: {', '.join(Fix)}.")
-    found = [{"sha": scope.sha} | group for group in matching.select(db, scope, only, "fix_first", by or "")]
+    found: list[Row] = [{"sha": scope.sha} | group for group in matching.select(db, scope, only, "fix_first", by or "")]
     # A gap with no operator, dtype or reason matches, and yet is in no such group.
     notices = matching.notices_of(db, scope, only, bool(found or matching.select(db, scope, only, "gap_groups")))
     by_site = by == Fix.SITE or any(group["grouped_by"] == Fix.SITE for group in found)
@@ -60,7 +61,7 @@ def sites(db: sqlite3.Connection, scope: Scope, only: Filter) -> Answer:
     # A test that is a gap on two lanes is one test.
     names = ("site", "config", "test_file", "test_class", "test_name")
     tests = Counter(site for site, *_ in {tuple(map(gap.get, names)) for gap in matching.select(db, scope, only)})
-    found = [
+    found: list[Row] = [
         stored[site]
         | {
             "commit": stored[site]["commit_sha"],

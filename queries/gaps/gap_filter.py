@@ -9,7 +9,7 @@ from enum import StrEnum
 from typing import Any
 
 from parity.errors import ParityError
-from parity.identity import dotted
+from parity.identity import dotted, typed_file
 from parity.words import MISSED, SKIPPED
 
 NONE = "(none)"  # as a filter's value: the gaps that lack one
@@ -111,7 +111,7 @@ class Filter:
         """For the saved queries, which know a file only by its dotted name."""
         found = self.given()
         if file := found.pop("file", None):
-            found["test_file"] = dotted(file) if "/" in file or file.endswith(".py") else file
+            found["test_file"] = typed_file(file)
         if path := _STARTS_WITH_PATH.match(found.get("text", "")):
             found["text"] = dotted(path[0]) + found["text"][path.end() :]
         return found

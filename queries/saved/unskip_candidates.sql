@@ -15,7 +15,7 @@ with recent as materialized (
 evidence as materialized (
     {% for source in ('lanes', 'reruns', 'trials') %}
     select * from _evidence_of_{{ source }}
-    where sha = :sha and :lane in ('', lane) and (:config = '' or instr(',' || :config || ',', ',' || config || ','))
+    where sha = :sha and :lane in ('', lane) and {{ in_configs('config') }}
         and lane || ' ' || config in (select lane || ' ' || config from _rocm_configs where sha = :sha)
     {{ 'union all' if not loop.last }}
     {% endfor %}

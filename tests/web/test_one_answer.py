@@ -18,12 +18,12 @@ from parity import Answer, Warehouse, connect
 from parity.web.routes import PAGES
 from parity.words import short
 
-READS_A_FILE = {"reconcile"}  # which its own tests make
+READS_A_FILE = {"reconcile", "blame"}  # which their own tests make
 METHODS = [name for name in vars(Warehouse) if name[0] != "_" and name not in ("close", "query", *READS_A_FILE)]
 COMMANDS = built_command(built_app("")).commands
 # The exceptions. Any other method, page, or command with --format must have its partners.
 OTHER_COMMANDS = {"untested": ["gaps", "--untested"]}
-NO_METHOD = {"export", "blame", "doctor"}  # they read or write other files
+NO_METHOD = {"export", "doctor"}  # they read or write other files
 NO_PAGE = {"test_times", "digest"}  # they are files to pass on
 SHOWN_IN_PARTS = {"losses", "incidents", "report"}  # on the pages of a commit and of its jobs
 NO_QUESTION = {"home", "commit", "job", "absent"}  # they put saved queries together

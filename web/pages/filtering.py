@@ -4,11 +4,11 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
+from parity.queries.choosing.scopes import Scope
 from parity.queries.connection import Row
 from parity.queries.gaps import gap_groups, matching
-from parity.queries.choosing.scopes import Scope
-from parity.web.mounts import linked
 from parity.queries.gaps.gap_filter import Filter
+from parity.web.mounts import linked
 from parity.web.page import Page
 from parity.web.tables import Link, Table
 

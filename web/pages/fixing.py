@@ -5,9 +5,9 @@ from __future__ import annotations
 from parity.queries.connection import Row
 from parity.queries.gaps import unskip as candidates
 from parity.queries.gaps.fixes import Fix, fixes
-from parity.web.downloads import Rows
 from parity.queries.gaps.gap_filter import NONE, State
 from parity.web import cells
+from parity.web.downloads import Rows
 from parity.web.page import Context, Page
 from parity.web.pages import filtering, gap_cells, gaps, sections
 from parity.web.tables import saved

@@ -7,3 +7,8 @@
 {% macro of_test(column, sha, lane, test) -%}
 (select {{ column }} from test_history h where (h.sha, h.lane) = ({{ sha }}, {{ lane }}) and {{ same_test('h', test) }})
 {%- endmacro %}
+
+{# The config under which a job's file is judged, as identity.verdict_config gives it. #}
+{% macro verdict_config(config, test_file) -%}
+iif({{ config }} = 'distributed_4gpu' or ({{ config }} = 'default' and {{ test_file }} glob 'distributed.*'), 'distributed', {{ config }})
+{%- endmacro %}
