@@ -9,13 +9,13 @@ The names in `__all__` are stable. So are the `parity` command and the SQL views
 from importlib import import_module
 from typing import TYPE_CHECKING
 
-from parity.words import VERSION
+from parity.core.words import VERSION
 
 if TYPE_CHECKING:
     from parity.api.warehouse import IncompleteWarning, ParityWarning, Warehouse, connect
-    from parity.errors import NotFound, ParityError, Unanswerable
-    from parity.queries.answers import Answer
-    from parity.queries.notices import Notice
+    from parity.core.errors import NotFound, ParityError, Unanswerable
+    from parity.questions.answers import Answer
+    from parity.questions.notices import Notice
 
 __version__ = VERSION
 __all__ = [
@@ -34,9 +34,9 @@ __all__ = [
 # Each is loaded when first used, since every command and worker process imports this package.
 _MODULES = {
     **dict.fromkeys(("connect", "Warehouse", "ParityWarning", "IncompleteWarning"), "parity.api.warehouse"),
-    **dict.fromkeys(("ParityError", "NotFound", "Unanswerable"), "parity.errors"),
-    "Answer": "parity.queries.answers",
-    "Notice": "parity.queries.notices",
+    **dict.fromkeys(("ParityError", "NotFound", "Unanswerable"), "parity.core.errors"),
+    "Answer": "parity.questions.answers",
+    "Notice": "parity.questions.notices",
 }
 
 if not TYPE_CHECKING:  # so that a type checker still reports a misspelled name

@@ -6,7 +6,7 @@ import io
 import os
 import sys
 
-from parity.pipes import Outlet
+from parity.core.pipes import Outlet
 
 _INTERRUPTED = 130  # as a shell reports Ctrl-C
 

@@ -6,13 +6,13 @@ import re
 import sqlite3
 from collections.abc import Mapping
 
-from parity.errors import NotFound, ParityError
+from parity.core.errors import NotFound, ParityError
 from parity.queries import catalog
-from parity.queries.answers import Answer
-from parity.queries.arguments import need_parameters, resolve_arguments
-from parity.queries.choosing import commits
 from parity.queries.connection import distinct_names
-from parity.queries.notices import Notice, NoticeKind
+from parity.questions.answers import Answer
+from parity.questions.arguments import need_parameters, resolve_arguments
+from parity.questions.notices import Notice, NoticeKind
+from parity.questions.scope import commits
 
 _LATEST_UNLESS_GIVEN = ("sha", "sha_b")
 

@@ -12,30 +12,30 @@ from collections.abc import Callable, Iterable
 from pathlib import Path
 from typing import TYPE_CHECKING, Concatenate, Literal, ParamSpec, Self, TypeVar
 
-from parity import terminal
-from parity.errors import ParityError
-from parity.files import DEFAULT_DB, db_flag, triage_file_of
+from parity.core import terminal
+from parity.core.errors import ParityError
+from parity.core.files import DEFAULT_DB, db_flag, triage_file_of
+from parity.core.words import DEFAULT
 from parity.ingest.database import reading
 from parity.planning import LIMIT_MINUTES, MAX_SHARDS
-from parity.queries import diff
-from parity.queries.answers import Answer, Detailed
-from parity.queries.choosing import scopes
-from parity.queries.choosing.commits import LARGEST_NUMBER
-from parity.queries.choosing.scopes import Needs, Scope
-from parity.queries.flaky import FLAKY_COMMITS, flaky
-from parity.queries.gaps.gap_filter import Filter
-from parity.queries.history import HISTORY_COMMITS, history
-from parity.queries.notices import Notice, NoticeKind
-from parity.queries.slow import SLOW_RATIO, SLOW_SECONDS, slow
-from parity.queries.slow import slowest as slowest_files
-from parity.queries.why import MAX_TESTS, why
-from parity.words import DEFAULT
+from parity.questions import diff
+from parity.questions.answers import Answer, Detailed
+from parity.questions.flaky import FLAKY_COMMITS, flaky
+from parity.questions.gaps.filters import Filter
+from parity.questions.history import HISTORY_COMMITS, history
+from parity.questions.notices import Notice, NoticeKind
+from parity.questions.scope import scopes
+from parity.questions.scope.commits import LARGEST_NUMBER
+from parity.questions.scope.scopes import Needs, Scope
+from parity.questions.slow import SLOW_RATIO, SLOW_SECONDS, slow
+from parity.questions.slow import slowest as slowest_files
+from parity.questions.why import MAX_TESTS, why
 
 if TYPE_CHECKING:
-    from parity.queries.gaps.gaps import Listing
-    from parity.queries.ledger import Ledger
-    from parity.queries.reporting.digest import Digest
-    from parity.queries.reporting.lane_reports import Report
+    from parity.questions.gaps.gaps import Listing
+    from parity.questions.ledger import Ledger
+    from parity.questions.report.digest import Digest
+    from parity.questions.report.lane_reports import Report
 
 Commit = str | int | None  # any name that a command takes, a PR's number, or None for `latest`
 Names = str | Iterable[str] | None  # one lane or config, several, or None for all
@@ -95,7 +95,7 @@ class Warehouse:
 
     def commits(self) -> Answer:
         """The stored commits, newest first, each with a list of its `lanes`."""
-        from parity.queries.stored_commits import stored_commits
+        from parity.questions.stored_commits import stored_commits
 
         return self._ask(stored_commits)
 
@@ -103,19 +103,19 @@ class Warehouse:
         self, commit: Commit = "latest", *, lane: Names = None, config: Names = None, all_jobs: bool = False
     ) -> Answer:
         """Which of a commit's jobs count, and why each other one does not."""
-        from parity.queries.listings import jobs
+        from parity.questions.listings import jobs
 
         return self._ask(lambda db: jobs(db, _scope(db, scopes.LISTING, commit, lane, config), all_jobs))
 
     def losses(self, commit: Commit = "latest", *, lane: Names = None, config: Names = None) -> Answer:
         """The evidence that a commit lacks, and how to get it back."""
-        from parity.queries.listings import losses
+        from parity.questions.listings import losses
 
         return self._ask(lambda db: losses(db, _scope(db, scopes.LISTING, commit, lane, config)))
 
     def incidents(self, commit: Commit = "latest", *, lane: Names = None, config: Names = None) -> Answer:
         """A commit's crashes, time-outs, flaky tests and damaged reports."""
-        from parity.queries.listings import incidents
+        from parity.questions.listings import incidents
 
         return self._ask(lambda db: incidents(db, _scope(db, scopes.LISTING, commit, lane, config)))
 
@@ -123,14 +123,14 @@ class Warehouse:
         self, commit: Commit = "latest", *, lane: Names = None, config: Names = None, against: str | None = None
     ) -> Detailed[Report]:
         """A row for each lane: its AGREE %, failures, flaky tests and times. `against` stands in for the commit's CUDA."""
-        from parity.queries.reporting import lane_reports, report_rows
+        from parity.questions.report import lane_reports, report_rows
 
         given = (_named(commit), _names(lane), _names(config), against)
         return self._ask(lambda db: _detailed(report_rows.answer_of, lane_reports.report_of(db, *given)))
 
     def digest(self, commit: Commit = "latest", *, since: str = "7d", lane: Names = None) -> Detailed[Digest]:
         """A row for each lane: its move, and what opened and closed. `since` is a length of time, or a commit."""
-        from parity.queries.reporting import digest, digest_rows
+        from parity.questions.report import digest, digest_rows
 
         return self._ask(
             lambda db: _detailed(digest_rows.answer_of, digest.digest_of(db, _named(commit), str(since), _names(lane)))
@@ -138,7 +138,7 @@ class Warehouse:
 
     def reconcile(self, old_csv: str | os.PathLike[str], commit: Commit, *, lane: str | None = None) -> Answer:
         """Return a row for each cause of difference between the ROCm scripts' AGREE %, from their all-tests CSV, and ours."""
-        from parity.api.reconciliation import reconcile
+        from parity.switching.reconciliation import reconcile
 
         return self._ask(lambda db: reconcile(db, Path(old_csv), _named(commit), lane))
 
@@ -155,7 +155,7 @@ class Warehouse:
 
         The filters are the command's, such as `file`, `status`, `message`, `reason`, `assignee`, `state` and `new_since`.
         """
-        from parity.queries.gaps.gaps import gaps
+        from parity.questions.gaps.gaps import gaps
         from parity.triage.store import unloaded
 
         def question(db: sqlite3.Connection) -> Listing:
@@ -176,7 +176,7 @@ class Warehouse:
         **filters: str | int | None,
     ) -> Listing:
         """The tests that pass on CUDA but are xfailed on a lane, and those that every lane skips: `gaps --untested`."""
-        from parity.queries.gaps.untested import untested
+        from parity.questions.gaps.untested import untested
 
         return self._ask(
             lambda db: untested(db, _scope(db, scopes.GAPS, commit, lane, config), Filter.of(filters), _names(by))
@@ -211,7 +211,7 @@ class Warehouse:
         by: Literal["file", "message", "test"] | None = None,
     ) -> Detailed[Ledger]:
         """Why a lane's gap count moved: a row for each cause. With `cause` or `by`, the gaps behind those rows."""
-        from parity.queries import ledger
+        from parity.questions import ledger
 
         causes = [ledger.cause_named(each) for each in _names(cause)]
         if by not in (None, *ledger.GROUPINGS, "test"):
@@ -230,7 +230,7 @@ class Warehouse:
         **filters: str | int | None,
     ) -> Answer:
         """Groups of gaps that one change might close, largest first: by site where sites are stored, else by message."""
-        from parity.queries.gaps.fixes import fixes
+        from parity.questions.gaps.fixes import fixes
 
         return self._ask(lambda db: fixes(db, _scope(db, scopes.GAPS, commit, lane, config), Filter.of(filters), by))
 
@@ -238,7 +238,7 @@ class Warehouse:
         self, commit: Commit = "latest", *, lane: Names = None, config: Names = None, **filters: str | int | None
     ) -> Answer:
         """The sites that `parity blame` has stored, those with the most gaps first. It reads no source."""
-        from parity.queries.gaps.fixes import sites
+        from parity.questions.gaps.fixes import sites
 
         return self._ask(lambda db: sites(db, _scope(db, scopes.GAPS, commit, lane, config), Filter.of(filters)))
 
@@ -246,13 +246,13 @@ class Warehouse:
         self, commit: Commit = "latest", *, lane: Names = None, config: Names = None, file: str | None = None
     ) -> Answer:
         """The skipped tests that are known to pass. It runs nothing, and writes no patch."""
-        from parity.queries.gaps.unskip import unskip
+        from parity.questions.gaps.unskip import unskip
 
         return self._ask(lambda db: unskip(db, _scope(db, scopes.GAPS, commit, lane, config), file))
 
     def tests(self, text: str) -> Answer:
         """The tests that a name, a part of one or a line of a log stands for. An exact match comes first."""
-        from parity.queries.search import search
+        from parity.questions.search import search
 
         return self._ask(search, text)
 
@@ -266,7 +266,7 @@ class Warehouse:
         max_tests: int = MAX_TESTS,
     ) -> Answer:
         """A test's status on each lane of a commit, and why."""
-        from parity.queries.choosing.lookup import need_tests
+        from parity.questions.scope.lookup import need_tests
 
         return self._ask(
             lambda db: why(db, _scope(db, scopes.RESULTS, commit, lane, config), need_tests(db, test, max_tests))
@@ -285,7 +285,7 @@ class Warehouse:
         max_tests: int = MAX_TESTS,
     ) -> Answer:
         """A row for each unbroken run of a test's status, or for every commit: around `commit`, or else the newest."""
-        from parity.queries.choosing.lookup import need_tests
+        from parity.questions.scope.lookup import need_tests
 
         def question(db: sqlite3.Connection) -> Answer:
             scope, tests = _scope(db, scopes.HISTORY, commit, lane, config), need_tests(db, test, max_tests)

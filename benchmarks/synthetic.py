@@ -18,11 +18,11 @@ from datetime import UTC, datetime, timedelta
 from itertools import chain
 from typing import NamedTuple
 
+from parity.core.words import FAILED
 from parity.demo import artifacts
 from parity.demo.artifacts import Case, Slice, Test
 from parity.demo.server import Fake, Reply, Request
 from parity.demo.world import CUDA, MI300, MI350, Build, Job, Run, World
-from parity.words import FAILED
 
 LATENCY = 0.03  # seconds, on every request
 HOURS_APART = 0.4  # 60 commits a day

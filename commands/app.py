@@ -11,9 +11,9 @@ from typing import Annotated, Any
 import typer
 from typer.core import TyperGroup
 
-from parity import terminal
-from parity.errors import Exit, ParityError
-from parity.words import VERSION
+from parity.core import terminal
+from parity.core.errors import Exit, ParityError
+from parity.core.words import VERSION
 
 # Each module here, and its commands. Only the one asked for is loaded: building all of them takes longer
 # than a diff does.

@@ -10,9 +10,9 @@ from typing import Annotated
 
 import typer
 
-from parity import terminal
 from parity.commands.diff import diff
-from parity.progress import Bar
+from parity.core import terminal
+from parity.core.progress import Bar
 
 app = typer.Typer()
 

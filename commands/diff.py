@@ -7,15 +7,15 @@ from typing import Annotated
 
 import typer
 
-from parity import terminal
 from parity.commands.options import Configs, Db, FormatOption, Lanes, finish, warehouse
-from parity.files import DEFAULT_DB
-from parity.queries.choosing.commits import LARGEST_NUMBER
-from parity.queries.diff import GATES
-from parity.reports.diff import diff_document
-from parity.reports.formats import Format
-from parity.reports.showing import print_document
-from parity.words import plural
+from parity.core import terminal
+from parity.core.files import DEFAULT_DB
+from parity.core.words import plural
+from parity.questions.diff import GATES
+from parity.questions.scope.commits import LARGEST_NUMBER
+from parity.render.diff import diff_document
+from parity.render.formats import Format
+from parity.render.showing import print_document
 
 Gate = StrEnum("Gate", list(GATES))  # type: ignore[misc]
 

@@ -8,16 +8,16 @@ from typing import Annotated
 import typer
 
 from parity.commands.options import CommitArgument, Configs, Db, FormatOption, Lanes, show, warehouse
-from parity.errors import ParityError
-from parity.files import DEFAULT_DB
-from parity.queries import ledger
-from parity.queries.flaky import FLAKY_COMMITS
-from parity.queries.history import HISTORY_COMMITS
-from parity.queries.slow import SLOW_RATIO, SLOW_SECONDS
-from parity.queries.why import MAX_TESTS
-from parity.reports import layouts
-from parity.reports.formats import Format
-from parity.reports.ledger import ledger_document
+from parity.core.errors import ParityError
+from parity.core.files import DEFAULT_DB
+from parity.questions import ledger
+from parity.questions.flaky import FLAKY_COMMITS
+from parity.questions.history import HISTORY_COMMITS
+from parity.questions.slow import SLOW_RATIO, SLOW_SECONDS
+from parity.questions.why import MAX_TESTS
+from parity.render import layouts
+from parity.render.formats import Format
+from parity.render.ledger import ledger_document
 
 
 class Detail(StrEnum):

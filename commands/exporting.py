@@ -11,16 +11,16 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from parity import terminal
 from parity.commands.options import Configs, Db, conclude, finish
-from parity.errors import ParityError
-from parity.files import DEFAULT_DB
+from parity.core import terminal
+from parity.core.errors import ParityError
+from parity.core.files import DEFAULT_DB
+from parity.core.progress import Bar
 from parity.ingest.database import reading
-from parity.progress import Bar
-from parity.queries import notices
-from parity.queries.choosing import commits
-from parity.queries.choosing.scopes import ONE_LANE, choose
-from parity.reports.headline import heading
+from parity.questions import notices
+from parity.questions.scope import commits
+from parity.questions.scope.scopes import ONE_LANE, choose
+from parity.render.headline import heading
 
 if TYPE_CHECKING:
     from parity.exports.copying import Destination

@@ -8,22 +8,22 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from parity import files, terminal
 from parity.commands.gap_options import EVERY_GAP, with_filters
 from parity.commands.options import CommitArgument, Configs, Db, FormatOption, Lanes, conclude, show, warehouse
-from parity.errors import ParityError
-from parity.files import DEFAULT_DB
+from parity.core import files, terminal
+from parity.core.errors import ParityError
+from parity.core.files import DEFAULT_DB
+from parity.core.progress import Bar
+from parity.core.words import plural, short
 from parity.ingest.database import reading, writing
-from parity.progress import Bar
-from parity.queries import notices
-from parity.queries.choosing.scopes import GAPS, Scope, choose
 from parity.queries.connection import repository
-from parity.queries.gaps.fixes import Fix
-from parity.queries.gaps.gap_filter import Filter
-from parity.reports import fixing as printing
-from parity.reports.formats import Format
-from parity.reports.showing import print_document
-from parity.words import plural, short
+from parity.questions import notices
+from parity.questions.gaps.filters import Filter
+from parity.questions.gaps.fixes import Fix
+from parity.questions.scope.scopes import GAPS, Scope, choose
+from parity.render import fixing as printing
+from parity.render.formats import Format
+from parity.render.showing import print_document
 
 if TYPE_CHECKING:
     from parity.source.unskipping import Runs
@@ -156,7 +156,7 @@ def _lift(
     runs: Runs | None,
     format: Format,
 ) -> None:
-    from parity.reports.fixing_patch import TITLE, lifts_document, pull_request_text
+    from parity.render.fixing_patch import TITLE, lifts_document, pull_request_text
     from parity.source import blaming, checkout, unskipping
 
     if patch:  # before an hour of runs

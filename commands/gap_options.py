@@ -11,10 +11,10 @@ from typing import Annotated, Any
 
 import typer
 
-from parity.errors import ParityError
-from parity.files import db_flag, triage_file_of
-from parity.queries.gaps.gap_filter import Filter
-from parity.queries.notices import Notice, NoticeKind
+from parity.core.errors import ParityError
+from parity.core.files import db_flag, triage_file_of
+from parity.questions.gaps.filters import Filter
+from parity.questions.notices import Notice, NoticeKind
 
 _Command = Callable[..., None]
 # Each filter's metavar and help. One with no metavar is a switch. All but `where` are fields of Filter.

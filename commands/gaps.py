@@ -9,11 +9,11 @@ import typer
 
 from parity.commands.gap_options import EVERY_GAP, TriageFile, with_filters
 from parity.commands.options import CommitArgument, Configs, Db, FormatOption, Lanes, show, warehouse
-from parity.files import DEFAULT_DB
-from parity.queries.gaps.gap_filter import Filter, UntestedKind
-from parity.queries.gaps.gap_groups import Grouping
-from parity.reports.formats import Format
-from parity.reports.gaps import gaps_document, untested_document
+from parity.core.files import DEFAULT_DB
+from parity.questions.gaps.filters import Filter, UntestedKind
+from parity.questions.gaps.groups import Grouping
+from parity.render.formats import Format
+from parity.render.gaps import gaps_document, untested_document
 
 app = typer.Typer()
 

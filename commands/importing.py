@@ -7,11 +7,11 @@ from typing import Annotated
 
 import typer
 
-from parity import terminal
 from parity.commands.options import Db, finish
-from parity.files import DEFAULT_DB, db_flag
-from parity.reports.stored import print_stored, suggest_next
-from parity.words import plural
+from parity.core import terminal
+from parity.core.files import DEFAULT_DB, db_flag
+from parity.core.words import plural
+from parity.render.stored import print_stored, suggest_next
 
 app = typer.Typer()
 
@@ -49,10 +49,12 @@ def import_(
     db: Db = DEFAULT_DB,
 ) -> None:
     """Store test reports from disk, under the same rules as CI's."""
-    from parity.ingest import database, local, old_reports
-    from parity.ingest.parse.old_csv import is_sheet
+    from parity.ingest import database
+    from parity.ingest.local import importer
+    from parity.switching import old_reports
+    from parity.switching.old_csv import is_sheet
 
-    local.check_names(sha, lane, config)
+    importer.check_names(sha, lane, config)
     try:
         landed = None if date is None else old_reports.commit_time(sha, date)
     except ValueError as error:
@@ -61,14 +63,14 @@ def import_(
     if any(map(is_sheet, paths)):
         lanes = old_reports.read_old_csvs(paths, lane, config, terminal.note)
     else:
-        lanes = {lane: local.read_paths(paths, config, ranks)}
+        lanes = {lane: importer.read_paths(paths, config, ranks)}
     with database.writing(db) as connection:
         lanes = old_reports.sparing_cuda(connection, sha, lanes, terminal.note)
-        sha = local.store_import(connection, old_reports.commit_row(connection, sha, landed), lanes, replace)
+        sha = importer.store_import(connection, old_reports.commit_row(connection, sha, landed), lanes, replace)
         incomplete = print_stored(connection, sha, list(lanes))
-        red = local.count_failures(connection, sha, lane)
+        red = importer.count_failures(connection, sha, lane)
         if not incomplete:
-            for ending in local.bad_ends(connection, sha, lane):
+            for ending in importer.bad_ends(connection, sha, lane):
                 terminal.note(ending)
         suggest_next(connection, sha, db_flag(db))
     if fail_on_red and red:

@@ -10,22 +10,22 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from parity import terminal
 from parity.commands.options import Configs, Db, NoLogs, Pr, Repo, finish, length_of_time
 from parity.commands.upkeep import age_to_prune
-from parity.errors import Exit, ParityError
-from parity.files import DEFAULT_DB, db_flag
+from parity.core import terminal
+from parity.core.errors import Exit, ParityError
+from parity.core.files import DEFAULT_DB, db_flag
+from parity.core.progress import Bar
+from parity.core.words import CUDA, HEADLINE_CONFIGS, plural, short
 from parity.ingest.database import reading
-from parity.progress import Bar
-from parity.queries.choosing import missing_lanes
-from parity.queries.choosing.commits import lanes_of
-from parity.reports.stored import print_stored, suggest_next
-from parity.words import CUDA, HEADLINE_CONFIGS, plural, short
+from parity.questions.scope import missing_lanes
+from parity.questions.scope.commits import lanes_of
+from parity.render.stored import print_stored, suggest_next
 
 if TYPE_CHECKING:
-    from parity.ingest.ci import Ingester
-    from parity.ingest.old_logs import Waiting
-    from parity.ingest.sync import Due
+    from parity.ingest.ci.ingester import Ingester
+    from parity.ingest.ci.old_logs import Waiting
+    from parity.ingest.ci.sync import Due
     from parity.ingest.upstream.records import WorkflowRun
 
 _USUAL_SINCE = "3d"
@@ -57,9 +57,9 @@ def ingest(
     """Download and store the test results of commits from CI."""
     if refs and pr:
         raise typer.BadParameter("give REF or --pr, not both")
-    from parity.ingest.ci import NoReports, NoRuns, ingester
-    from parity.ingest.downloads import Request
-    from parity.ingest.refs import targets_of
+    from parity.ingest.ci.downloads import Request
+    from parity.ingest.ci.ingester import NoReports, NoRuns, ingester
+    from parity.ingest.ci.refs import targets_of
 
     incomplete, stored = False, []
     with Bar() as bar, ingester(db, repo, Request(lane or (), config or (), not no_logs), bar) as run:
@@ -139,8 +139,8 @@ def sync(
         from parity.source.checkout import need_folder
 
         need_folder(source)
-    from parity.ingest.ci import ingester
-    from parity.ingest.downloads import Request
+    from parity.ingest.ci.downloads import Request
+    from parity.ingest.ci.ingester import ingester
 
     with Bar() as bar, ingester(db, repo, Request(lane or (), config or (), not no_logs), bar) as run:
         branch = branch or run.services.main_branch
@@ -158,7 +158,7 @@ def sync(
         if source and run.has_database:  # before the reports, which name the sites
             _find_sites(run, db, source, synced, bar)
         if reports and run.has_database:
-            from parity.reports.unattended import ReportFolder
+            from parity.switching.unattended import ReportFolder
 
             folder = ReportFolder(
                 reports, wait, all_tests, [] if "all" in run.request.lanes else run.request.lanes, run.request.configs
@@ -175,7 +175,7 @@ def sync(
 
 def _find_commits(run: Ingester, branch: str, window: timedelta, catch_up: bool) -> tuple[list[WorkflowRun], list[Due]]:
     """Returns the runs found and the commits to ingest, in order. What an outage left out is taken too, or named."""
-    from parity.ingest.sync import commits_due, find_runs, time_behind
+    from parity.ingest.ci.sync import commits_due, find_runs, time_behind
 
     db = run.db if run.has_database else None
     runs = find_runs(run.services, branch, window)
@@ -199,9 +199,9 @@ def _find_commits(run: Ingester, branch: str, window: timedelta, catch_up: bool)
 
 
 def _sync_commit(run: Ingester, sha: str, branch: str, bar: Bar) -> Exit:
-    from parity.ingest.ci import NoReports, NoRuns
-    from parity.ingest.refs import Target
-    from parity.ingest.sync import is_running
+    from parity.ingest.ci.ingester import NoReports, NoRuns
+    from parity.ingest.ci.refs import Target
+    from parity.ingest.ci.sync import is_running
     from parity.ingest.upstream.http import ServiceError
 
     try:
@@ -219,14 +219,14 @@ def _sync_commit(run: Ingester, sha: str, branch: str, bar: Bar) -> Exit:
 
 
 def _waiting(run: Ingester) -> list[Waiting]:
-    from parity.ingest.old_logs import commits_waiting
+    from parity.ingest.ci.old_logs import commits_waiting
 
     return commits_waiting(run.db, run.request) if run.has_database else []
 
 
 def _announce_old_logs(waiting: list[Waiting]) -> list[Due]:
     """Says how many of these commits this sync takes, and returns them."""
-    from parity.ingest.sync import old_logs_due
+    from parity.ingest.ci.sync import old_logs_due
 
     if due := old_logs_due(waiting):
         rest = f", and {len(waiting) - len(due):,} more in later syncs" if waiting[len(due) :] else ""
@@ -276,7 +276,7 @@ def _named_lanes(run: Ingester) -> list[str]:
 
 
 def _summarise(run: Ingester, sha: str, lanes_must_run: bool = True) -> bool:
-    from parity.ingest.ci import NoRuns
+    from parity.ingest.ci.ingester import NoRuns
 
     stored, asked = lanes_of(run.db, sha), _named_lanes(run)
     if not stored:

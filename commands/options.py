@@ -9,12 +9,12 @@ from typing import TYPE_CHECKING, Annotated, NoReturn
 
 import typer
 
-from parity.errors import Exit
-from parity.queries.choosing.commits import LARGEST_NUMBER, duration
-from parity.queries.notices import Notice
-from parity.reports.document import Document
-from parity.reports.formats import Format
-from parity.reports.showing import print_document, print_notices
+from parity.core.errors import Exit
+from parity.questions.notices import Notice
+from parity.questions.scope.commits import LARGEST_NUMBER, duration
+from parity.render.document import Document
+from parity.render.formats import Format
+from parity.render.showing import print_document, print_notices
 
 if TYPE_CHECKING:
     from parity.api.warehouse import Warehouse

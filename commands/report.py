@@ -9,10 +9,10 @@ from typing import Annotated
 import typer
 
 from parity.commands.options import CommitArgument, Configs, Db, FormatOption, Lanes, show, warehouse
-from parity.files import DEFAULT_DB
+from parity.core.files import DEFAULT_DB
 from parity.ingest.database import reading
-from parity.queries.choosing import commits
-from parity.reports.formats import Format
+from parity.questions.scope import commits
+from parity.render.formats import Format
 
 app = typer.Typer()
 
@@ -49,10 +49,10 @@ def report(
     """Show how each lane compares with CUDA: AGREE %, failures and flaky tests."""
     if not out and (previous or legacy_headers):
         raise typer.BadParameter("--previous and --legacy-headers change the CSVs, so give --out DIR too")
-    from parity.queries.reporting.lane_reports import report_of
-    from parity.reports.report import document_of
-    from parity.reports.summary import MAX_BYTES, summary_of
-    from parity.reports.summary_files import write_report
+    from parity.questions.report.lane_reports import report_of
+    from parity.render.report import document_of
+    from parity.switching.summary import MAX_BYTES, summary_of
+    from parity.switching.summary_files import write_report
 
     if out:  # the files and the report must be of one state of the database
         with reading(db) as connection:
@@ -81,7 +81,7 @@ def digest(
     db: Db = DEFAULT_DB,
 ) -> None:
     """Write the weekly report: how each lane moved and why, ROCm's own failures, assignees and overdue reviews."""
-    from parity.reports.digest import MAX_BYTES, document_of
+    from parity.render.digest import MAX_BYTES, document_of
 
     result = warehouse(db).digest(commit, since=since, lane=lane).details
     show(document_of(result), format, MAX_BYTES.get(format))
@@ -98,6 +98,6 @@ def reconcile(
     db: Db = DEFAULT_DB,
 ) -> None:
     """Account for the difference between the ROCm scripts' AGREE % and this one, test by test."""
-    from parity.reports.reconcile import document_of
+    from parity.switching.reconciliation_layout import document_of
 
     show(document_of(warehouse(db).reconcile(old, commit, lane=lane)), format)

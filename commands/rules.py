@@ -9,16 +9,16 @@ from typing import Annotated
 
 import typer
 
-from parity import terminal
 from parity.commands.options import Db
-from parity.errors import ParityError
-from parity.files import DEFAULT_DB, decode
+from parity.core import terminal
+from parity.core.errors import ParityError
+from parity.core.files import DEFAULT_DB, decode
+from parity.core.progress import Bar
+from parity.core.words import plural, short
 from parity.ingest.database import reading
-from parity.progress import Bar
-from parity.queries.choosing import commits
 from parity.queries.connection import rows, setting
-from parity.reports.headline import lane_text
-from parity.words import plural, short
+from parity.questions.scope import commits
+from parity.render.headline import lane_text
 
 Figures = dict[str, dict[str, str]]
 

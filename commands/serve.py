@@ -8,7 +8,7 @@ import typer
 
 from parity.commands.gap_options import TriageFile
 from parity.commands.options import Db
-from parity.files import DEFAULT_DB
+from parity.core.files import DEFAULT_DB
 
 app = typer.Typer()
 

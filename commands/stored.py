@@ -7,9 +7,9 @@ from typing import Annotated
 import typer
 
 from parity.commands.options import CommitArgument, Configs, Db, FormatOption, Lanes, show, warehouse
-from parity.files import DEFAULT_DB
-from parity.reports.formats import Format
-from parity.reports.stored import commits_document, incidents_document, jobs_document, losses_document
+from parity.core.files import DEFAULT_DB
+from parity.render.formats import Format
+from parity.render.stored import commits_document, incidents_document, jobs_document, losses_document
 
 app = typer.Typer()
 

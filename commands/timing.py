@@ -8,12 +8,12 @@ from typing import Annotated
 
 import typer
 
-from parity import terminal
 from parity.commands.options import Db, FormatOption, Lanes, conclude, show, warehouse
-from parity.files import DEFAULT_DB
+from parity.core import terminal
+from parity.core.files import DEFAULT_DB
 from parity.planning import LIMIT_MINUTES, MAX_SHARDS
-from parity.reports.formats import Format
-from parity.reports.headline import heading
+from parity.render.formats import Format
+from parity.render.headline import heading
 
 _SOURCE, _PLANNER, _QUESTIONS = "Times from a file", "The planner", "Questions"
 _USUAL_COUNTS = range(1, 13)
@@ -163,7 +163,7 @@ def shards(
     db: Db = DEFAULT_DB,
 ) -> None:
     """Show how a commit's shards went, and plan them as PyTorch would."""
-    from parity.reports.shards import shards_document
+    from parity.render.shards import shards_document
 
     if times and (commit or lane or against or close):
         raise typer.BadParameter("--times stands in for a commit, so it takes no COMMIT, --lane, --against or --close")

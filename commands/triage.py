@@ -15,32 +15,32 @@ from typing import Annotated
 
 import typer
 
-from parity import terminal
 from parity.commands.gap_options import EVERY_GAP, TriageFile, unloaded_triage, with_filters
 from parity.commands.options import CommitArgument, Configs, Db, FormatOption, Lanes, conclude, finish, show, warehouse
-from parity.errors import ParityError, ProtectedFile
-from parity.files import DEFAULT_DB, db_flag, need_replaceable, replacing_text, triage_file_of
+from parity.core import terminal
+from parity.core.errors import ParityError, ProtectedFile
+from parity.core.files import DEFAULT_DB, db_flag, need_replaceable, replacing_text, triage_file_of
+from parity.core.words import plural
 from parity.ingest.database import reading, writing
 from parity.ingest.parse import workbooks
-from parity.queries.answers import Answer
-from parity.queries.choosing import commits
-from parity.queries.choosing.lookup import Test
-from parity.queries.choosing.scopes import GAPS, choose
 from parity.queries.connection import columns_of, rows
-from parity.queries.gaps.gap_filter import Filter
-from parity.queries.notices import of_scope
-from parity.reports import formats
-from parity.reports.document import Table
-from parity.reports.formats import Format
-from parity.reports.headline import heading
-from parity.reports.layouts import rows_document
-from parity.reports.showing import print_notices
-from parity.reports.triage import print_edit, print_outcome, print_undone, say_where
+from parity.questions.answers import Answer
+from parity.questions.gaps.filters import Filter
+from parity.questions.notices import of_scope
+from parity.questions.scope import commits
+from parity.questions.scope.lookup import Test
+from parity.questions.scope.scopes import GAPS, choose
+from parity.render import formats
+from parity.render.document import Table
+from parity.render.formats import Format
+from parity.render.headline import heading
+from parity.render.layouts import rows_document
+from parity.render.showing import print_notices
+from parity.render.triage import print_edit, print_outcome, print_undone, say_where
 from parity.triage import editing, exporting, fields, store
 from parity.triage.importing import import_sheet
 from parity.triage.patterns import not_gaps, reasons_replaced, tests_to_edit
 from parity.triage.sheet import read_sheet
-from parity.words import plural
 
 _MANY_REASONS = 10
 

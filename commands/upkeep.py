@@ -11,16 +11,16 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from parity import terminal
 from parity.commands.options import Db, Repo, length_of_time
-from parity.errors import ParityError
-from parity.files import DEFAULT_DB
+from parity.core import terminal
+from parity.core.errors import ParityError
+from parity.core.files import DEFAULT_DB
+from parity.core.progress import Bar
+from parity.core.words import VERSION, plural, short
 from parity.ingest.database import reading, writing
-from parity.progress import Bar
 from parity.queries.database import transaction
-from parity.reports.document import Document, Table
-from parity.reports.showing import print_document
-from parity.words import VERSION, plural, short
+from parity.render.document import Document, Table
+from parity.render.showing import print_document
 
 if TYPE_CHECKING:
     from parity.ingest.doctor import Finding
@@ -50,7 +50,7 @@ def doctor(
 
 def _findings(db: Path, repo: str | None, offline: bool, every_commit: bool, repair: bool) -> Iterator[Finding]:
     from parity.ingest import doctor
-    from parity.ingest.ci import connect
+    from parity.ingest.ci.ingester import connect
 
     usable = True
     for finding in doctor.check_database(db, every_commit, repair):

@@ -12,7 +12,7 @@ from datetime import datetime, timedelta
 from typing import NamedTuple
 from xml.sax.saxutils import escape, quoteattr
 
-from parity.words import ERROR, FAILED, PASSED, RED, SKIPPED, XFAILED
+from parity.core.words import ERROR, FAILED, PASSED, RED, SKIPPED, XFAILED
 
 _KEPT_GOING = "Test failed consistently, continuing with the rest of the tests due to continue-through-error being set"
 

@@ -9,9 +9,9 @@ from contextlib import suppress
 from datetime import datetime
 from pathlib import Path
 
-from parity.errors import ParityError
+from parity.core.errors import ParityError
+from parity.core.progress import Progress
 from parity.ingest.database import writing
-from parity.progress import Progress
 from parity.queries.connection import Row, rows
 from parity.source import blaming
 from parity.source.checkout import git, opened

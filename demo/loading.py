@@ -8,20 +8,20 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from unittest.mock import patch
 
+from parity.core.errors import ParityError
+from parity.core.progress import Progress
 from parity.demo.checkout import blame_demo
 from parity.demo.server import Fake
 from parity.demo.story import PR, synthetic_world
-from parity.errors import ParityError
 from parity.ingest import database
-from parity.ingest.ci import ingester
+from parity.ingest.ci.downloads import Request
+from parity.ingest.ci.ingester import ingester
+from parity.ingest.ci.refs import targets_of
 from parity.ingest.database import reading, writing
-from parity.ingest.downloads import Request
-from parity.ingest.refs import targets_of
 from parity.ingest.store.restating import change_rules
 from parity.ingest.workers import workers
-from parity.progress import Progress
-from parity.queries.choosing.lookup import Test
-from parity.queries.gaps.gap_filter import State
+from parity.questions.gaps.filters import State
+from parity.questions.scope.lookup import Test
 from parity.triage import store
 from parity.triage.entries import EVERY_CONFIG, Edit, stamp
 from parity.triage.fields import ASSIGNEE, COMMENTS, REVIEW_BY, STATE, TICKET

@@ -7,9 +7,9 @@ from collections.abc import Callable
 from datetime import UTC, datetime, timedelta
 from itertools import product
 
+from parity.core.words import FAILED, PASSED, SKIPPED, XFAILED
 from parity.demo.artifacts import Case, Test
 from parity.demo.world import CUDA, MI300, MI350, NAVI31, PREVIEW, World
-from parity.words import FAILED, PASSED, SKIPPED, XFAILED
 
 PR = 1001
 _OPERATORS = "abs add addmm cholesky conv2d cumsum fft_rfft gather layer_norm linalg_eig linalg_svd pow softmax topk"

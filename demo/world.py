@@ -9,9 +9,9 @@ from dataclasses import dataclass, field, replace
 from datetime import UTC, datetime, timedelta
 from typing import NamedTuple
 
+from parity.core.words import DEFAULT_REPO, RED
 from parity.demo import artifacts
 from parity.demo.artifacts import Cases, Slice
-from parity.words import DEFAULT_REPO, RED
 
 
 class Build(NamedTuple):

@@ -12,10 +12,10 @@ from typing import Any
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from parity.identity import flat_name, module_of
+from parity.core.identity import flat_name, module_of
 from parity.queries import catalog
-from parity.queries.choosing import commits
 from parity.queries.staging import bulk
+from parity.questions.scope import commits
 
 # A few rows, by column. A list has a value for each row; anything else is the value of them all.
 _Rows = Mapping[str, Any]

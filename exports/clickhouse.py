@@ -13,11 +13,11 @@ from typing import Any
 
 import pyarrow as pa
 
-from parity.errors import ParityError
+from parity.core.errors import ParityError
+from parity.core.words import short
 from parity.exports import batches
 from parity.exports.clickhouse_schema import BEST_FIRST, install
 from parity.exports.copying import FOR_DIFFS, PUBLIC, Stamp, Table
-from parity.words import short
 
 # Longer than any push of one commit, which may still build on the copy that it found.
 _GRACE = "interval 1 day"

@@ -13,7 +13,7 @@ from urllib.parse import unquote, urlsplit
 import clickhouse_connect
 from clickhouse_connect.driver.exceptions import ClickHouseError
 
-from parity.errors import ParityError
+from parity.core.errors import ParityError
 
 USER, PASSWORD = "CLICKHOUSE_USER", "CLICKHOUSE_PASSWORD"
 _DATABASE = "parity"

@@ -9,7 +9,7 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
-from parity.errors import ParityError
+from parity.core.errors import ParityError
 from parity.exports.copying import Table
 from parity.queries import catalog
 

@@ -9,10 +9,10 @@ from dataclasses import dataclass, field
 from enum import Enum, auto
 from typing import NamedTuple, Protocol
 
-from parity.errors import ParityError
+from parity.core.errors import ParityError
+from parity.core.words import plural, short
 from parity.queries import catalog
 from parity.queries.connection import Row, column_types, rows, setting
-from parity.words import plural, short
 
 
 class Changes(Enum):

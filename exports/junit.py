@@ -10,11 +10,11 @@ from functools import lru_cache
 from itertools import groupby, product
 from xml.sax.saxutils import escape
 
-from parity import identity
+from parity.core import identity
+from parity.core.words import ERROR, FAILED, SKIPPED, XFAILED
 from parity.ingest.parse.records import LOST_EVIDENCE
-from parity.queries.choosing.commits import Side
 from parity.queries.connection import Row, rows
-from parity.words import ERROR, FAILED, SKIPPED, XFAILED
+from parity.questions.scope.commits import Side
 
 _FORBIDDEN = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ud800-\udfff\ufffe\uffff]")
 # As references, these survive a parser and do nothing to a terminal.

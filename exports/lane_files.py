@@ -10,15 +10,15 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import TextIO
 
-from parity.errors import ParityError
+from parity.core.errors import ParityError
+from parity.core.files import replacing_text
+from parity.core.words import short
 from parity.exports import junit
-from parity.files import replacing_text
-from parity.queries.choosing import commits
-from parity.queries.choosing.commits import Side
 from parity.queries.connection import Row, rows
-from parity.queries.losses import losses_of, sentences
-from parity.reports.formats import write_csv
-from parity.words import short
+from parity.questions.losses import losses_of, sentences
+from parity.questions.scope import commits
+from parity.questions.scope.commits import Side
+from parity.render.formats import write_csv
 
 _REPORT = "parity-junit.xml"
 

@@ -10,9 +10,9 @@ from collections.abc import Callable, Iterator
 from contextlib import ExitStack, closing, contextmanager
 from pathlib import Path
 
-from parity import terminal
-from parity.errors import OutdatedDatabase, ParityError
-from parity.progress import Bar
+from parity.core import terminal
+from parity.core.errors import OutdatedDatabase, ParityError
+from parity.core.progress import Bar
 from parity.queries.connection import FORMAT_VERSION, connect_read_only, format_of, is_current, setting, snapshot
 from parity.queries.database import check, connect, transaction
 

@@ -12,19 +12,19 @@ from itertools import islice
 from pathlib import Path
 from typing import NamedTuple
 
-from parity.errors import ParityError
+from parity.core.errors import ParityError
+from parity.core.words import plural, short
 from parity.ingest import database
+from parity.ingest.ci.refs import TRUNK
 from parity.ingest.judge.lanes import OTHER, lane_of
 from parity.ingest.parse.job_names import NORMAL, looks_like_a_test_job, read_run
 from parity.ingest.reading import Broken, LogFile, Report, read_file
-from parity.ingest.refs import TRUNK
 from parity.ingest.rules import Rules
 from parity.ingest.store import restating, space
 from parity.ingest.store.space import size_text
 from parity.ingest.upstream.records import Artifact
 from parity.ingest.upstream.services import Services, understood
 from parity.queries.connection import FORMAT_VERSION
-from parity.words import plural, short
 
 OK, WARN, FAIL = "ok", "warn", "FAIL"
 _NEWEST_AUDITED = 3

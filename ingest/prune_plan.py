@@ -7,11 +7,11 @@ from collections.abc import Sequence
 from datetime import UTC, datetime, timedelta
 from typing import NamedTuple
 
-from parity.ingest.downloads import Request
-from parity.ingest.old_logs import commits_waiting
+from parity.ingest.ci.downloads import Request
+from parity.ingest.ci.old_logs import commits_waiting
+from parity.ingest.ci.sync import is_running
 from parity.ingest.store.executions import EVERY_PLATFORM
 from parity.ingest.store.pruning import holds_an_import
-from parity.ingest.sync import is_running
 from parity.queries.connection import Row, rows
 from parity.queries.database import transaction
 

@@ -8,9 +8,10 @@ from collections.abc import Callable, Iterable
 from pathlib import Path
 from typing import NamedTuple
 
-from parity import identity
-from parity.errors import ParityError
-from parity.files import decode
+from parity.core import identity
+from parity.core.errors import ParityError
+from parity.core.files import decode
+from parity.core.kinds import Kind
 from parity.ingest.parse import archives
 from parity.ingest.parse.archives import Member, Route
 from parity.ingest.parse.batches import read_report
@@ -19,7 +20,6 @@ from parity.ingest.parse.log import Log, read_log
 from parity.ingest.parse.records import Damaged, Incident
 from parity.ingest.store.packing import Packed, pack
 from parity.ingest.store.results import Evidence, ReportFile
-from parity.kinds import Kind
 
 _REPORT = re.compile(r".*\.xml(?:\.gz)?", re.IGNORECASE | re.DOTALL)
 _LOG = re.compile(r"(?:.*\.(?:log|txt)|\d+)(?:\.gz)?", re.IGNORECASE | re.DOTALL)

@@ -19,7 +19,7 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import NamedTuple, TypeVar, cast
 
-from parity.errors import ParityError
+from parity.core.errors import ParityError
 
 A = TypeVar("A")
 T = TypeVar("T")

@@ -8,12 +8,12 @@ from collections.abc import Sequence
 from statistics import fmean
 from typing import NamedTuple
 
+from parity.core.words import CUDA
 from parity.planning.stored_times import Source, modules_of
 from parity.planning.suite import file_name
-from parity.queries.choosing import commits
-from parity.queries.choosing.commits import Side
 from parity.queries.connection import Row, rows, saved_rows
-from parity.words import CUDA
+from parity.questions.scope import commits
+from parity.questions.scope.commits import Side
 
 CLOSE_TO_LIMIT = 0.9
 

@@ -7,11 +7,11 @@ from collections import defaultdict
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from parity.errors import ParityError
+from parity.core.errors import ParityError
+from parity.core.words import short
 from parity.planning.stored_times import Source, modules_of
 from parity.planning.suite import file_name, matcher
 from parity.queries.connection import rows
-from parity.words import short
 
 
 class Closing(NamedTuple):

@@ -5,14 +5,14 @@ from __future__ import annotations
 import sqlite3
 from collections.abc import Sequence
 
+from parity.core.words import plural
 from parity.planning import stored_times
 from parity.planning.shard_plans import some_of
-from parity.queries import notices
-from parity.queries.answers import Answer
-from parity.queries.choosing import commits, scopes
-from parity.queries.choosing.commits import Side
-from parity.queries.notices import Notice, NoticeKind
-from parity.words import plural
+from parity.questions import notices
+from parity.questions.answers import Answer
+from parity.questions.notices import Notice, NoticeKind
+from parity.questions.scope import commits, scopes
+from parity.questions.scope.commits import Side
 
 _NEEDS = scopes.Needs(tests=False)  # a pruned commit is refused for its times
 _COLUMNS = ("build", "config", "test_file", "seconds")

@@ -6,14 +6,14 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 
-from parity.errors import ParityError
+from parity.core.errors import ParityError
+from parity.core.words import plural
 from parity.planning import MAX_SHARDS
 from parity.planning.balance import CLOSE_TO_LIMIT, ActualShard, imbalance_pct
 from parity.planning.closing import Closing
 from parity.planning.planner import Shard, Unit
 from parity.planning.suite import Suite
 from parity.queries.connection import Row
-from parity.words import plural
 
 UNIT_COLUMNS = ("shard", *Unit._fields)
 _HEAVIEST = 10

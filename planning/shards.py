@@ -5,18 +5,18 @@ from __future__ import annotations
 import sqlite3
 from collections.abc import Sequence
 
+from parity.core.words import plural
 from parity.planning import balance, shard_plans, stored_times
 from parity.planning.closing import closing
 from parity.planning.shard_plans import Questions, some_of
 from parity.planning.suite import Suite
-from parity.queries import notices
-from parity.queries.answers import Answer
-from parity.queries.choosing import commits
-from parity.queries.choosing.scopes import Scope
 from parity.queries.connection import Row
-from parity.queries.losses import losses_of
-from parity.queries.notices import Notice, NoticeKind
-from parity.words import plural
+from parity.questions import notices
+from parity.questions.answers import Answer
+from parity.questions.losses import losses_of
+from parity.questions.notices import Notice, NoticeKind
+from parity.questions.scope import commits
+from parity.questions.scope.scopes import Scope
 
 _PLAN = ("shard", "seconds", "serial_seconds", "headroom_seconds", "units")
 _LONGEST_JOBS = """

@@ -8,12 +8,12 @@ from collections.abc import Iterable, Sequence
 from statistics import fmean
 from typing import Any, NamedTuple
 
-from parity.errors import ParityError, Unanswerable
+from parity.core.errors import ParityError, Unanswerable
+from parity.core.words import DEFAULT, short
 from parity.planning.suite import Suite, file_name, procs_of, selected
-from parity.queries.choosing import commits
-from parity.queries.choosing.scopes import Scope
 from parity.queries.connection import rows, saved_rows
-from parity.words import DEFAULT, short
+from parity.questions.scope import commits
+from parity.questions.scope.scopes import Scope
 
 DEFAULT_COMMITS = 3
 # A name is a file, or a file and class.

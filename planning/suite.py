@@ -10,10 +10,10 @@ from fnmatch import translate
 from functools import cache, cached_property
 from pathlib import Path
 
-from parity.errors import ParityError
+from parity.core.errors import ParityError
+from parity.core.words import DISTRIBUTED
 from parity.planning import MAX_SHARDS
 from parity.planning.planner import Shard, Work, plan
-from parity.words import DISTRIBUTED
 
 FileTimes = Mapping[str, float | None]
 ClassTimes = Mapping[str, Mapping[str, float]]

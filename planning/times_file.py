@@ -7,8 +7,8 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
-from parity.errors import ParityError
-from parity.files import replacing_text
+from parity.core.errors import ParityError
+from parity.core.files import replacing_text
 from parity.planning.suite import Suite, procs_of, selected
 
 FILE_TIMES, CLASS_TIMES = "test-times.json", "test-class-times.json"

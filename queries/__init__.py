@@ -1,1 +1,1 @@
-"""The database: its schema, its SQL, and the functions that answer each question. docs/architecture.md maps the folders."""
+"""The SQL, and the database that it runs in: its connection, schema and migrations."""

@@ -6,8 +6,8 @@ import sqlite3
 from contextlib import closing
 from pathlib import Path
 
-from parity.errors import ParityError, ProtectedFile
-from parity.files import APPLICATION_ID, Protected, need_replaceable, replacing
+from parity.core.errors import ParityError, ProtectedFile
+from parity.core.files import APPLICATION_ID, Protected, need_replaceable, replacing
 from parity.queries.connection import connect_read_only, format_of, setting
 
 

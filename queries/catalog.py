@@ -14,7 +14,7 @@ from functools import cache
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
-from parity.words import HEADLINE_CONFIGS
+from parity.core.words import HEADLINE_CONFIGS
 
 if TYPE_CHECKING:
     from jinja2 import Environment

@@ -9,10 +9,10 @@ from itertools import count
 from pathlib import Path
 from typing import Any
 
-from parity.errors import OutdatedDatabase, ParityError
-from parity.files import APPLICATION_ID
+from parity.core.errors import OutdatedDatabase, ParityError
+from parity.core.files import APPLICATION_ID
+from parity.core.words import DEFAULT_REPO
 from parity.queries import catalog
-from parity.words import DEFAULT_REPO
 
 FORMAT_VERSION = 3
 _OLDEST_SQLITE = (3, 35)

@@ -8,8 +8,8 @@ from contextlib import closing, contextmanager
 from datetime import UTC, datetime
 from pathlib import Path
 
-from parity.errors import ParityError
-from parity.files import locked
+from parity.core.errors import ParityError
+from parity.core.files import locked
 from parity.queries import catalog
 from parity.queries.connection import FORMAT_VERSION, connect_read_only, format_of, is_current, need_recent_sqlite
 from parity.queries.migrations import migrate

@@ -9,7 +9,7 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from parity.files import APPLICATION_ID
+from parity.core.files import APPLICATION_ID
 from parity.queries import catalog
 
 if TYPE_CHECKING:

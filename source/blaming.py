@@ -10,19 +10,19 @@ from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 
-from parity.errors import ParityError
-from parity.identity import source_path
+from parity.core.errors import ParityError
+from parity.core.identity import source_path
+from parity.core.progress import Progress
+from parity.core.words import plural
 from parity.ingest.database import writing
-from parity.progress import Progress
 from parity.queries.connection import repository
 from parity.source import storing
 from parity.source.authors import authors_of
 from parity.source.checkout import Checkout, opened
-from parity.source.locating import Gap
-from parity.source.modules import Library
+from parity.source.python.modules import Library
+from parity.source.pytorch.locating import Gap
+from parity.source.pytorch.sites import Site
 from parity.source.searches import Search, search_all
-from parity.source.sites import Site
-from parity.words import plural
 
 
 class Blame(NamedTuple):

@@ -11,8 +11,8 @@ from contextlib import contextmanager, suppress
 from functools import cached_property
 from pathlib import Path, PurePosixPath
 
-from parity.errors import ParityError
-from parity.words import short
+from parity.core.errors import ParityError
+from parity.core.words import short
 
 _SHA = re.compile(r"[0-9a-f]{7,64}")
 _FILE_MODES = ("100644", "100755")  # not a link or a submodule

@@ -14,10 +14,10 @@ from functools import cache
 from pathlib import Path
 
 from parity.ingest.workers import collect_rarely, workers
-from parity.source.locating import Gap, Locator, path_of
-from parity.source.modules import WHOLE_FILE, Library, outline_of
-from parity.source.sites import Site, issue_in, site_at
-from parity.source.skips import Place
+from parity.source.python.modules import WHOLE_FILE, Library, outline_of
+from parity.source.pytorch.locating import Gap, Locator, path_of
+from parity.source.pytorch.sites import Site, issue_in, site_at
+from parity.source.pytorch.skips import Place
 
 _WORTH_PROCESSES = 20  # files
 _PARSED_AHEAD = 4  # files, each of which may take 100 MiB

@@ -9,13 +9,13 @@ from functools import cache
 
 from parity.queries import catalog
 from parity.queries.database import now, transaction
-from parity.source.absences import NO_CLASS, NO_LOG, NO_TEST
 from parity.source.authors import Authorship
-from parity.source.locating import Gap
-from parity.source.scratch import Machine
+from parity.source.patch.scratch import Machine
+from parity.source.patch.trials import Record, Test
+from parity.source.pytorch.absences import NO_CLASS, NO_LOG, NO_TEST
+from parity.source.pytorch.locating import Gap
+from parity.source.pytorch.sites import Site
 from parity.source.searches import Search
-from parity.source.sites import Site
-from parity.source.trials import Record, Test
 
 _SITE = ("path", "line", "kind", "text", "issue_url", "owners", "blob", *Authorship._fields)
 _SKIP = ("test_file", *Gap._fields)

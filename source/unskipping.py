@@ -9,22 +9,22 @@ from dataclasses import dataclass, field
 from fnmatch import fnmatchcase
 from typing import NamedTuple
 
-from parity.errors import NotFound
-from parity.progress import Progress
-from parity.queries.choosing.scopes import Scope
+from parity.core.errors import NotFound
+from parity.core.progress import Progress
+from parity.core.words import SKIPPED, plural, short
 from parity.queries.connection import Row, rows
-from parity.queries.gaps.unskip import is_in_file
+from parity.questions.gaps.unskip import is_in_file
+from parity.questions.scope.scopes import Scope
 from parity.source import storing
 from parity.source.blaming import Blame
 from parity.source.checkout import Checkout
-from parity.source.editing import Unliftable
-from parity.source.locating import Gap, Locator
-from parity.source.modules import Library
-from parity.source.patches import Patcher
-from parity.source.scratch import Machine, Outcome, scratch
-from parity.source.sites import Site
-from parity.source.trials import Record, Test, Trials
-from parity.words import SKIPPED, plural, short
+from parity.source.patch.editing import Unliftable
+from parity.source.patch.patches import Patcher
+from parity.source.patch.scratch import Machine, Outcome, scratch
+from parity.source.patch.trials import Record, Test, Trials
+from parity.source.python.modules import Library
+from parity.source.pytorch.locating import Gap, Locator
+from parity.source.pytorch.sites import Site
 
 
 class Runs(NamedTuple):

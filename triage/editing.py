@@ -8,15 +8,15 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import NamedTuple
 
-from parity.errors import ParityError
-from parity.queries.choosing.lookup import Test
+from parity.core.errors import ParityError
+from parity.core.words import plural
 from parity.queries.database import now
-from parity.queries.gaps.gap_filter import NONE
+from parity.questions.gaps.filters import NONE
+from parity.questions.scope.lookup import Test
 from parity.triage import store
 from parity.triage.entries import Edit, Entries, Replaced, stamp
 from parity.triage.fields import FIELDS, checked
 from parity.triage.shown import Seen, need_seen
-from parity.words import plural
 
 _EDITS_KEPT = 50
 

@@ -7,7 +7,7 @@ from collections.abc import Container, Iterable, Iterator
 from datetime import UTC, datetime, timedelta
 from typing import NamedTuple
 
-from parity.queries.choosing.lookup import Test
+from parity.questions.scope.lookup import Test
 
 EVERY_CONFIG = ""
 _REMEMBERED = 20  # earlier values of an entry

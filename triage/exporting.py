@@ -9,8 +9,8 @@ from collections.abc import Sequence
 from datetime import UTC, datetime
 from typing import NamedTuple
 
-from parity.queries.choosing.lookup import Test
 from parity.queries.connection import Row
+from parity.questions.scope.lookup import Test
 from parity.triage.entries import stamp
 from parity.triage.fields import FIELDS
 

@@ -6,8 +6,8 @@ import re
 from contextlib import suppress
 from datetime import date, datetime, timedelta
 
-from parity.errors import ParityError
-from parity.queries.gaps.gap_filter import State
+from parity.core.errors import ParityError
+from parity.questions.gaps.filters import State
 
 REASON, ASSIGNEE, COMMENTS = "skip_reason", "assignee", "comments"
 STATE, TICKET, REVIEW_BY = "state", "ticket", "review_by"

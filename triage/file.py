@@ -10,9 +10,9 @@ from typing import Any, NamedTuple
 
 import msgspec
 
-from parity.errors import ParityError
-from parity.files import TRIAGE_FORMAT
-from parity.queries.choosing.lookup import Test
+from parity.core.errors import ParityError
+from parity.core.files import TRIAGE_FORMAT
+from parity.questions.scope.lookup import Test
 from parity.triage.entries import Entry, stamp
 from parity.triage.fields import checked
 

@@ -10,17 +10,17 @@ from enum import StrEnum
 from pathlib import Path
 from typing import NamedTuple
 
+from parity.core.words import plural
 from parity.ingest.judge.gap_labels import ANY_REASON, Labeller, reason_key
 from parity.ingest.store.rule_tables import rules_in_force
-from parity.queries.choosing.lookup import Test
-from parity.queries.gaps.gap_filter import State
+from parity.questions.gaps.filters import State
+from parity.questions.scope.lookup import Test
 from parity.triage import store
 from parity.triage.editing import remember
 from parity.triage.entries import EVERY_CONFIG, Edit, Entries, stamp
 from parity.triage.fields import ASSIGNEE, REASON, STATE
 from parity.triage.lost_letters import is_same_but_for_question_marks, may_have_lost_letters
 from parity.triage.sheet import TriageRow, TriageSheet
-from parity.words import plural
 
 
 class ProblemKind(StrEnum):

@@ -7,18 +7,18 @@ import re
 import sqlite3
 from collections.abc import Mapping, Sequence
 
-from parity.errors import ParityError
-from parity.identity import typed_file
-from parity.queries.choosing.lookup import Test, tests_spelled
-from parity.queries.choosing.scopes import Scope
-from parity.queries.choosing.spellings import spelling_of
+from parity.core.errors import ParityError
+from parity.core.identity import typed_file
+from parity.core.words import short
 from parity.queries.connection import Row, rows
-from parity.queries.gaps import matching
-from parity.queries.gaps.gap_filter import Filter
+from parity.questions.gaps import matching
+from parity.questions.gaps.filters import Filter
+from parity.questions.scope.lookup import Test, tests_spelled
+from parity.questions.scope.scopes import Scope
+from parity.questions.scope.spellings import spelling_of
 from parity.triage.entries import EVERY_CONFIG
 from parity.triage.fields import REASON
 from parity.triage.shown import Gap, tests_by_config
-from parity.words import short
 
 
 def tests_to_edit(db: sqlite3.Connection, patterns: Sequence[str], scope: Scope, only: Filter) -> dict[str, list[Test]]:

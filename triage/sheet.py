@@ -9,12 +9,12 @@ from collections import defaultdict
 from pathlib import Path
 from typing import NamedTuple
 
-from parity.errors import ParityError
-from parity.identity import class_of, dotted, module_of, name_of, verdict_config
+from parity.core.errors import ParityError
+from parity.core.identity import class_of, dotted, module_of, name_of, verdict_config
 from parity.ingest.parse.sheets import Sheet, SheetRow, open_sheet
-from parity.queries.choosing.lookup import Test, tests_spelled
-from parity.queries.choosing.spellings import Spelling, spelling_of
-from parity.queries.gaps.gap_filter import NONE
+from parity.questions.gaps.filters import NONE
+from parity.questions.scope.lookup import Test, tests_spelled
+from parity.questions.scope.spellings import Spelling, spelling_of
 from parity.triage.exporting import COLUMNS, MARK, Mark, mark_of
 from parity.triage.fields import COMMENTS, FIELDS, REVIEW_BY, checked, dates_in
 

@@ -8,12 +8,12 @@ import sqlite3
 from collections.abc import Collection, Iterable, Mapping
 from typing import NamedTuple
 
-from parity.errors import ParityError
-from parity.queries.choosing.lookup import Test
+from parity.core.errors import ParityError
+from parity.core.words import plural
 from parity.queries.connection import Row, rows
+from parity.questions.scope.lookup import Test
 from parity.triage.entries import EVERY_CONFIG, Edit, Entries
 from parity.triage.fields import FIELDS
-from parity.words import plural
 
 
 class Gap(NamedTuple):

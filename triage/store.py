@@ -11,17 +11,17 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from parity import terminal
-from parity.errors import ParityError
-from parity.files import Protected, locked, need_replaceable, replacing
+from parity.core import terminal
+from parity.core.errors import ParityError
+from parity.core.files import Protected, locked, need_replaceable, replacing
+from parity.core.words import plural
 from parity.queries import catalog
-from parity.queries.choosing.lookup import Test
 from parity.queries.connection import setting
 from parity.queries.database import set_setting, transaction, upsert
-from parity.queries.gaps.gap_filter import State
+from parity.questions.gaps.filters import State
+from parity.questions.scope.lookup import Test
 from parity.triage.entries import Entries, Entry
 from parity.triage.fields import STATE
-from parity.words import plural
 
 if TYPE_CHECKING:
     from parity.triage.file import Contents

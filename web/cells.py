@@ -8,12 +8,12 @@ from functools import cache, lru_cache
 
 from markupsafe import Markup, escape
 
+from parity.core.words import CHANGES, short
 from parity.queries.connection import Row
-from parity.reports.formats import cell_text
+from parity.render.formats import cell_text
 from parity.web.mounts import Mount
 from parity.web.page import Page
 from parity.web.tables import Table
-from parity.words import CHANGES, short
 
 # So that no status is told by its colour alone.
 SIGNS = {"PASSED": "✓", "SKIPPED": "»", "XFAILED": "≈", "FAILED": "✕", "ERROR": "!", "MISSED": "∅", "UNKNOWN": "?"}

@@ -16,9 +16,9 @@ from typing import Any, NamedTuple
 
 from datasette import Response
 
-from parity import terminal
-from parity.errors import ParityError, Unanswerable
-from parity.files import csv_cell
+from parity.core import terminal
+from parity.core.errors import ParityError, Unanswerable
+from parity.core.files import csv_cell
 from parity.queries.connection import Row, distinct_names
 from parity.web import snapshots
 

@@ -7,14 +7,14 @@ import json
 import threading
 from collections.abc import Callable, Sequence
 
-from parity.errors import ParityError
+from parity.core.errors import ParityError
+from parity.core.words import plural
 from parity.ingest.database import reading, writing
 from parity.triage import editing, shown, store
 from parity.triage.shown import Gap, Seen
 from parity.web.mounts import Mount
 from parity.web.page import Page
 from parity.web.pages import gaps, triage_form
-from parity.words import plural
 
 Form = Sequence[tuple[str, str]]
 Action = Callable[[Mount, dict[str, str], Form], str]

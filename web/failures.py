@@ -9,7 +9,7 @@ from urllib.parse import urlencode
 import datasette
 from datasette import Request, Response
 
-from parity.errors import NotFound, ParityError, Unanswerable
+from parity.core.errors import NotFound, ParityError, Unanswerable
 from parity.web import rendering
 from parity.web.mounts import Mount
 

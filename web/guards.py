@@ -10,7 +10,7 @@ from urllib.parse import urlsplit
 
 from datasette import Forbidden, Request, Response
 
-from parity.errors import ParityError
+from parity.core.errors import ParityError
 from parity.web.mounts import Mount
 from parity.web.snapshots import Receive, Send
 

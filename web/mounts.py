@@ -12,9 +12,9 @@ from typing import TYPE_CHECKING, Any
 from urllib.parse import urlencode
 from weakref import WeakKeyDictionary
 
-from parity.files import APPLICATION_ID, triage_file_of
+from parity.core.files import APPLICATION_ID, triage_file_of
+from parity.core.words import short
 from parity.queries.connection import connect_read_only
-from parity.words import short
 
 if TYPE_CHECKING:
     from datasette.app import Datasette

@@ -12,15 +12,15 @@ from dataclasses import dataclass, field
 from itertools import islice
 from typing import Any, NamedTuple
 
-from parity.errors import ParityError
-from parity.queries import notices
-from parity.queries.choosing import commits, missing_lanes, neighbours, scopes
-from parity.queries.choosing.scopes import Needs, Scope
+from parity.core.errors import ParityError
+from parity.core.words import CUDA
 from parity.queries.connection import Row
-from parity.queries.notices import Notice
+from parity.questions import notices
+from parity.questions.notices import Notice
+from parity.questions.scope import commits, missing_lanes, neighbours, scopes
+from parity.questions.scope.scopes import Needs, Scope
 from parity.web.mounts import Mount, linked
 from parity.web.tables import Query, Source, Table
-from parity.words import CUDA
 
 Context = dict[str, Any]  # a template's variables
 LATEST = "latest"

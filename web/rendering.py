@@ -11,12 +11,12 @@ from datasette import Response
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
 from markupsafe import Markup
 
-from parity.queries.figures import is_firm
-from parity.reports import headline
-from parity.reports.formats import cell_text
+from parity.core.words import CUDA, HEADLINE_CONFIGS, VERSION, plural, short
+from parity.questions.figures import is_firm
+from parity.render import headline
+from parity.render.formats import cell_text
 from parity.web import cells
 from parity.web.mounts import Mount, address, linked
-from parity.words import CUDA, HEADLINE_CONFIGS, VERSION, plural, short
 
 TEMPLATES = Path(__file__).parent / "templates"
 STATIC = Path(__file__).parent / "static"

@@ -11,9 +11,9 @@ from urllib.parse import parse_qsl
 
 from datasette import NotFound, Request, Response
 
-from parity.errors import ParityError
-from parity.queries.arguments import given_once
-from parity.queries.notices import Notice, NoticeKind
+from parity.core.errors import ParityError
+from parity.questions.arguments import given_once
+from parity.questions.notices import Notice, NoticeKind
 from parity.web import editing, guards, rendering, snapshots, undocumented
 from parity.web.downloads import Rows
 from parity.web.mounts import Mount

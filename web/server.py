@@ -12,8 +12,8 @@ import uvicorn
 from datasette.app import Datasette
 from datasette.plugins import pm
 
-from parity import terminal
-from parity.errors import ParityError
+from parity.core import terminal
+from parity.core.errors import ParityError
 from parity.ingest.database import reading
 from parity.web import mounts, plugin, undocumented
 

@@ -9,7 +9,7 @@ from itertools import pairwise
 from typing import NamedTuple
 
 from parity.queries.connection import Row
-from parity.queries.trend import has_point
+from parity.questions.trend import has_point
 from parity.web.charts import Axis, Tick, axis, dates
 
 _LABEL_HEIGHT = 7

@@ -20,7 +20,7 @@ from datasette.views.database import DatabaseView
 from datasette.views.table import TableView
 from jinja2 import Environment
 
-from parity.errors import NotFound, ParityError
+from parity.core.errors import NotFound, ParityError
 from parity.queries.connection import connect_read_only
 
 _Result = TypeVar("_Result")

@@ -7,13 +7,13 @@ from collections.abc import Sequence
 from functools import cache
 from typing import NamedTuple
 
-from parity.errors import ParityError
+from parity.core.errors import ParityError
 from parity.queries import catalog
-from parity.queries.arguments import WHOLE_SHA, given_once, need_parameters, resolve_arguments
-from parity.queries.choosing.baselines import baseline
-from parity.queries.choosing.scopes import LISTING, choose
 from parity.queries.connection import columns_of
-from parity.queries.notices import Notice, NoticeKind, newer
+from parity.questions.arguments import WHOLE_SHA, given_once, need_parameters, resolve_arguments
+from parity.questions.notices import Notice, NoticeKind, newer
+from parity.questions.scope.baselines import baseline
+from parity.questions.scope.scopes import LISTING, choose
 
 Arguments = list[tuple[str, str]]
 

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 
 from datasette import Request
 
-from parity.errors import ParityError
+from parity.core.errors import ParityError
 from parity.web import undocumented
 from parity.web.downloads import Download
 from parity.web.mounts import Mount

@@ -10,8 +10,8 @@ from urllib.parse import parse_qsl, urlencode
 from datasette import Request, Response
 from datasette.utils import tilde_decode
 
-from parity.errors import Unanswerable
-from parity.queries.notices import NoticeKind
+from parity.core.errors import Unanswerable
+from parity.questions.notices import NoticeKind
 from parity.web import cells, downloads, rendering, snapshots, undocumented, view_arguments, view_downloads
 from parity.web.mounts import Mount
 from parity.web.permissions import may_view

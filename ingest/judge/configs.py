@@ -6,14 +6,14 @@ from collections.abc import Collection, Iterator, Mapping, Sequence, Set
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
-from parity.identity import module_of, verdict_config
+from parity.core.identity import module_of, verdict_config
+from parity.core.kinds import Kind, LossKind
+from parity.core.words import DEFAULT, DISTRIBUTED, FOUR_GPU, HEADLINE_CONFIGS, INDUCTOR
 from parity.ingest.judge.evidence import LOOSE_LOG, Execution, Loss
 from parity.ingest.judge.losses import config_not_run, not_picked
 from parity.ingest.judge.proof import proof_of, whole_files
 from parity.ingest.judge.selection import Family
 from parity.ingest.parse.records import Incident, Progress
-from parity.kinds import Kind, LossKind
-from parity.words import DEFAULT, DISTRIBUTED, FOUR_GPU, HEADLINE_CONFIGS, INDUCTOR
 
 # The job configs that can run a distributed test, most GPUs first.
 FEEDS_DISTRIBUTED = (FOUR_GPU, DISTRIBUTED, DEFAULT)

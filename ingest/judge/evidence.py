@@ -6,9 +6,9 @@ import re
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
+from parity.core.kinds import LossKind
 from parity.ingest.parse.job_names import NORMAL
 from parity.ingest.parse.records import Incident, Progress, Slices
-from parity.kinds import LossKind
 
 # These runs carry a commit's SHA but have nothing to do with it.
 FOREIGN_EVENTS = (

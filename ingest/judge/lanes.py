@@ -5,8 +5,8 @@ from __future__ import annotations
 import re
 from typing import NamedTuple
 
+from parity.core.words import CUDA
 from parity.ingest.rules import Rules
-from parity.words import CUDA
 
 AMD, NVIDIA, OTHER = "amd", "nvidia", "other"
 UNNAMED_AMD_LANE = "rocm"  # for a job whose name does not say which hardware it ran on

@@ -4,9 +4,9 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
+from parity.core.kinds import Kind, LossKind
 from parity.ingest.judge.evidence import LOOSE_LOG, Execution, Loss
 from parity.ingest.parse.records import Incident
-from parity.kinds import Kind, LossKind
 
 _RERUN = "Re-run the job, then ingest again."
 _IMPORT_AGAIN = "Run or download it again, then import again."

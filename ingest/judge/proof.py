@@ -10,10 +10,10 @@ from collections import Counter, defaultdict
 from collections.abc import Iterable, Mapping, Sequence, Set
 from typing import NamedTuple
 
-from parity.identity import module_of
+from parity.core.identity import module_of
+from parity.core.kinds import Kind
 from parity.ingest.judge.evidence import LOOSE_LOG, Execution
 from parity.ingest.parse.records import Progress, Slice
-from parity.kinds import Kind
 
 _EXCLUDES_A_FILE = (Kind.BLOCKLISTED, Kind.SKIPPED_FILE)
 

@@ -6,11 +6,11 @@ from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import NamedTuple
 
-from parity.identity import module_of, split_node_id
+from parity.core.identity import module_of, split_node_id
+from parity.core.kinds import Kind
+from parity.core.words import plural
 from parity.ingest.parse.launches import Launch
 from parity.ingest.parse.records import Incident
-from parity.kinds import Kind
-from parity.words import plural
 
 Name = tuple[str, str]  # a test's innermost class, and its name
 

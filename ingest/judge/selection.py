@@ -7,11 +7,11 @@ from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
+from parity.core.kinds import LossKind
 from parity.ingest.job_reasons import Reason, ReasonKind
 from parity.ingest.judge.evidence import FOREIGN_EVENTS, Execution, Loss, Run
 from parity.ingest.judge.losses import absent_shard, losses_of
 from parity.ingest.parse.job_names import NORMAL
-from parity.kinds import LossKind
 
 
 class _Key(NamedTuple):

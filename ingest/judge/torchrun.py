@@ -6,9 +6,9 @@ import re
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
+from parity.core.kinds import Kind
+from parity.core.words import plural
 from parity.ingest.parse.records import INTEGRITY_TEST, Incident
-from parity.kinds import Kind
-from parity.words import plural
 
 # junit_report_test_moe.rank3.xml, junit_report_test_moe.xml, status_test_moe.rc
 _FILE = re.compile(

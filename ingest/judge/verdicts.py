@@ -8,8 +8,8 @@ from collections import defaultdict
 from collections.abc import Callable, Hashable, Iterable, Sequence
 from typing import NamedTuple
 
+from parity.core.words import ERROR, FAILED, PASSED, RED, SKIPPED, XFAILED
 from parity.ingest.parse.records import Outcome, clip
-from parity.words import ERROR, FAILED, PASSED, RED, SKIPPED, XFAILED
 
 _ACROSS_JOBS = (ERROR, FAILED, PASSED, XFAILED, SKIPPED)
 _ACROSS_RANKS = (ERROR, FAILED, SKIPPED, XFAILED, PASSED)

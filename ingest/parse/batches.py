@@ -9,16 +9,16 @@ from itertools import compress
 from typing import IO
 from xml.parsers.expat import ExpatError
 
-from parity import identity
-from parity.errors import ParityError
+from parity.core import identity
+from parity.core.errors import ParityError
+from parity.core.kinds import Kind
+from parity.core.words import RED, SKIPPED
 from parity.ingest.parse import stand_ins, xml_text
 from parity.ingest.parse.folding import read_folded
 from parity.ingest.parse.junit import NotJUnit, Suite, read_suites
 from parity.ingest.parse.records import INTEGRITY_TEST, LOST_EVIDENCE, Batch, Damaged, Incident, Outcome
 from parity.ingest.parse.stand_ins import StandIn
 from parity.ingest.parse.text import microseconds_of, seconds_of
-from parity.kinds import Kind
-from parity.words import RED, SKIPPED
 
 _READ_WHOLE = 32 << 20
 _HEAD = 64 << 10

@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
-from parity.identity import split_node_id
+from parity.core.identity import split_node_id
+from parity.core.kinds import Kind
 from parity.ingest.parse.records import Incident, clip
-from parity.kinds import Kind
 
 HEAD = 2000  # of a line. Only lists of tests and commands are read beyond it.
 _LIMIT = 20_000

@@ -4,11 +4,11 @@ from __future__ import annotations
 
 import re
 
-from parity.identity import dotted
+from parity.core.identity import dotted
+from parity.core.kinds import Kind
 from parity.ingest.parse.incidents import Incidents
 from parity.ingest.parse.line_rules import LineRules
 from parity.ingest.parse.sessions import SessionReader
-from parity.kinds import Kind
 
 _rules: LineRules[JobReader] = LineRules()
 

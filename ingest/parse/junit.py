@@ -7,8 +7,8 @@ from dataclasses import dataclass, field
 from typing import NamedTuple
 from xml.parsers import expat
 
+from parity.core.words import ERROR, FAILED, PASSED, RED, SKIPPED, XFAILED, Status
 from parity.ingest.parse.records import MAX_MESSAGE_BYTES, Damaged, Outcome, clip
-from parity.words import ERROR, FAILED, PASSED, RED, SKIPPED, XFAILED, Status
 
 MAX_DEPTH = 100
 COLLECTION_SKIPPED = "collection skipped"  # pytest's message for a skipped file, whose reason is in the text

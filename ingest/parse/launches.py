@@ -8,7 +8,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from parity.identity import dotted
+from parity.core.identity import dotted
 from parity.ingest.parse.records import Progress, Slice, Slices, add_progress
 
 # Between two ids of a list: ...::test_x[a, b], test/test_a.py::TestA::test_y

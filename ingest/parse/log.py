@@ -9,7 +9,9 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import IO
 
-from parity.files import encoding_of
+from parity.core.files import encoding_of
+from parity.core.kinds import Kind
+from parity.core.words import plural
 from parity.ingest.parse.incidents import HEAD, Incidents
 from parity.ingest.parse.job_log import JobReader
 from parity.ingest.parse.launches import BOTH_PASSES, NARROWED, Launch, Selection
@@ -18,8 +20,6 @@ from parity.ingest.parse.run_test_log import RunTestReader
 from parity.ingest.parse.sessions import Session, SessionReader, not_resumed
 from parity.ingest.parse.subtests import SubtestReader
 from parity.ingest.parse.text import ANSI
-from parity.kinds import Kind
-from parity.words import plural
 
 _LONGEST_LINE = 4 << 20
 # 2026-07-30T11:29:42.0798632Z, after the job and step that `gh run view --log` puts first. Jenkins adds brackets.

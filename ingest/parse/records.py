@@ -5,8 +5,8 @@ from __future__ import annotations
 from enum import IntEnum
 from typing import NamedTuple
 
-from parity.kinds import Kind
-from parity.words import Status
+from parity.core.kinds import Kind
+from parity.core.words import Status
 
 GIB = 1 << 30
 MAX_FILE_BYTES = GIB

@@ -11,13 +11,13 @@ import re
 import signal
 from dataclasses import dataclass
 
-from parity.identity import dotted, module_of, split_node_id
+from parity.core.identity import dotted, module_of, split_node_id
+from parity.core.kinds import Kind
 from parity.ingest.parse.incidents import Incidents
 from parity.ingest.parse.launches import Launch, Launches
 from parity.ingest.parse.line_rules import NODE, LineRules
 from parity.ingest.parse.records import Progress, Slice
 from parity.ingest.parse.sessions import FATAL, Session, SessionReader
-from parity.kinds import Kind
 
 _MAX_SUSPECTS = 64  # running files that one crash is laid to. With more, its file cannot be told.
 _CRASHES = (Kind.CRASH, Kind.CRASH_AT_EXIT)

@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 from dataclasses import dataclass, field
 
-from parity import identity
+from parity.core import identity
 from parity.ingest.parse.line_rules import NODE, LineRules
 
 # [ 33%] at the end of a line, or after xdist's [gw1]

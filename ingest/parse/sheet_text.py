@@ -11,8 +11,8 @@ from itertools import islice
 from pathlib import Path
 from typing import NamedTuple
 
-from parity.errors import ParityError
-from parity.files import encoding_of
+from parity.core.errors import ParityError
+from parity.core.files import encoding_of
 
 _LARGEST = 1 << 30
 _USUAL = "cp1252"

@@ -17,8 +17,8 @@ from itertools import chain, islice
 from pathlib import Path
 from typing import NamedTuple
 
-from parity.errors import ParityError
-from parity.files import from_csv_cell
+from parity.core.errors import ParityError
+from parity.core.files import from_csv_cell
 from parity.ingest.parse import workbooks
 from parity.ingest.parse.sheet_text import text_of
 

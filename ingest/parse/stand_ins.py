@@ -7,11 +7,11 @@ import re
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from parity import identity
+from parity.core import identity
+from parity.core.kinds import Kind
+from parity.core.words import PASSED, RED
 from parity.ingest.parse.junit import COLLECTION_SKIPPED, Shape, Suite
 from parity.ingest.parse.records import Incident, Outcome
-from parity.kinds import Kind
-from parity.words import PASSED, RED
 
 OF_COLLECTION = (COLLECTION_SKIPPED, "collection failure")  # the messages of pytest's cases for a file
 _INTERNAL_ERROR = "internal error"

@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import IO, NamedTuple
 from xml.etree import ElementTree
 
-from parity.errors import ParityError
+from parity.core.errors import ParityError
 
 SUFFIXES = (".xlsx", ".xlsm", ".xlsb", ".xls", ".ods")
 _LARGEST = 1 << 30  # inflated

@@ -7,7 +7,7 @@ import re
 from collections.abc import Iterator
 from typing import IO
 
-from parity.files import decode, encoding_of
+from parity.core.files import decode, encoding_of
 from parity.ingest.parse.records import MAX_MESSAGE_BYTES, Damaged
 
 _CHUNK = 1 << 20

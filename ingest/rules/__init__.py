@@ -11,7 +11,7 @@ from functools import cache
 from pathlib import Path
 from typing import Any
 
-from parity.identity import typed_file
+from parity.core.identity import typed_file
 
 _LISTS = ("special_builds", "subset_lanes", "excluded_files", "excluded_classes", "templates")
 _CONDITIONS = ("message", "exactly", "file", "class", "words")

@@ -7,9 +7,9 @@ from typing import Any
 
 import msgspec
 
-from parity.errors import ParityError
+from parity.core.errors import ParityError
+from parity.core.words import CUDA
 from parity.ingest.rules import LANE_NAME, built_in_names, entries_of, parse_own
-from parity.words import CUDA
 
 _Condition = str | list[str] | None
 # " - at `$.owners[0].file`", " - at `$.subset_lanes`"

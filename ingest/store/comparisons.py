@@ -7,10 +7,10 @@ import sqlite3
 from collections import Counter
 from collections.abc import Collection, Iterable
 
+from parity.core.words import CUDA
 from parity.ingest.judge.gap_labels import Labeller
 from parity.ingest.rules import Rules
 from parity.queries import catalog
-from parity.words import CUDA
 
 _Owners = tuple[tuple[str, str, str], ...]  # reason, assignee and rule
 # A label is for a test and a message, so all commits and lanes share it.

@@ -6,15 +6,15 @@ import sqlite3
 from collections import defaultdict
 from collections.abc import Collection, Sequence
 
-from parity.identity import verdict_config
+from parity.core.identity import verdict_config
+from parity.core.kinds import Kind
+from parity.core.words import CUDA, HEADLINE_CONFIGS
 from parity.ingest.judge.evidence import Execution, Run
 from parity.ingest.judge.lanes import OTHER, special_build
 from parity.ingest.parse.job_names import NORMAL
 from parity.ingest.parse.records import Incident
 from parity.ingest.rules import Rules
 from parity.ingest.store.logs import unpacked_slices
-from parity.kinds import Kind
-from parity.words import CUDA, HEADLINE_CONFIGS
 
 ANY, EVERY_PLATFORM = "*", "all"
 _BEYOND_DEFAULT = (EVERY_PLATFORM, "cpu", "xpu", "macos", "windows")

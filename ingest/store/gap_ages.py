@@ -9,11 +9,11 @@ from __future__ import annotations
 import sqlite3
 from collections.abc import Collection, Iterable
 
+from parity.core.words import CUDA
 from parity.ingest.rules import Rules
 from parity.ingest.store import gap_states
 from parity.ingest.store.gap_states import Entry, History, State, TestId
 from parity.ingest.store.names import SLOTS
-from parity.words import CUDA
 
 _TEST = f"block_id * {SLOTS} + slot"
 _IN_HISTORY = "(branch, lane, config) = (?, ?, ?)"

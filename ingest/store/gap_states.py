@@ -10,12 +10,12 @@ from enum import StrEnum
 from functools import cache
 from typing import NamedTuple
 
+from parity.core.kinds import LossKind
+from parity.core.words import CUDA, PASSED
 from parity.ingest.job_reasons import ReasonKind
 from parity.ingest.judge.lanes import lane_of, special_build
 from parity.ingest.rules import Rules
 from parity.ingest.store.names import SLOTS
-from parity.kinds import LossKind
-from parity.words import CUDA, PASSED
 
 TestId = int  # block_id * SLOTS + slot
 _OTHER_BLOCKS = 0

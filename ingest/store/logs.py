@@ -9,7 +9,7 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from functools import partial
 
-from parity.identity import split_node_id
+from parity.core.identity import split_node_id
 from parity.ingest.judge.roll_call import Name, Reported, call_roll, short_name
 from parity.ingest.parse.log import Log
 from parity.ingest.parse.records import Incident, Progress, Slice, Slices

@@ -9,7 +9,7 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 from itertools import filterfalse
 
-from parity.identity import flat_name, module_of
+from parity.core.identity import flat_name, module_of
 from parity.ingest.rules import Rules
 from parity.queries.staging.bulk import names_in
 

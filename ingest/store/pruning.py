@@ -6,7 +6,7 @@ import sqlite3
 from collections.abc import Callable, Sequence
 from datetime import UTC, datetime
 
-from parity.errors import ParityError
+from parity.core.errors import ParityError
 from parity.ingest.judge import losses
 from parity.ingest.store import gap_states, space
 from parity.ingest.store.publish import PER_TEST_TABLES, store_losses

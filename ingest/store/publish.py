@@ -10,7 +10,9 @@ from collections import defaultdict
 from collections.abc import Iterable
 from typing import NamedTuple
 
-from parity.identity import verdict_config
+from parity.core.identity import verdict_config
+from parity.core.kinds import LossKind
+from parity.core.words import CUDA, DEFAULT, HEADLINE_CONFIGS, SKIPPED
 from parity.ingest.job_reasons import Reason, ReasonKind
 from parity.ingest.judge.configs import ConfigEvidence, LaneFacts, evidence_by_config
 from parity.ingest.judge.evidence import FOREIGN_EVENTS, Execution, Loss
@@ -27,9 +29,7 @@ from parity.ingest.store.names import Names
 from parity.ingest.store.packing import digest
 from parity.ingest.store.rule_tables import rules_in_force
 from parity.ingest.store.verdicts import VERDICT_TABLES, VerdictWriter
-from parity.kinds import LossKind
 from parity.queries import catalog
-from parity.words import CUDA, DEFAULT, HEADLINE_CONFIGS, SKIPPED
 
 IMPORT = "import"
 PER_TEST_TABLES = (*VERDICT_TABLES, "_whole_files", "_moved_files", "_skipped_groups", "_gaps")

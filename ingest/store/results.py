@@ -8,7 +8,7 @@ from collections.abc import Iterable, Sequence
 from functools import cache, partial
 from typing import NamedTuple
 
-from parity.identity import verdict_config
+from parity.core.identity import verdict_config
 from parity.ingest.parse.records import Incident
 from parity.ingest.store.chunks import Columns, layout_of, store_chunks
 from parity.ingest.store.lists import Lists

@@ -8,7 +8,7 @@ from datetime import UTC, date, datetime, timedelta
 from pathlib import Path
 from typing import NamedTuple
 
-from parity.errors import ParityError
+from parity.core.errors import ParityError
 
 _RECENT = timedelta(days=14)
 _SHORTEST_SPAN = timedelta(hours=1)  # of commit times, to say anything of a day

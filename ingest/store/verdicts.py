@@ -13,7 +13,9 @@ from dataclasses import dataclass, field
 from functools import cache
 from typing import NamedTuple
 
-from parity.identity import flat_name, module_of, verdict_config
+from parity.core.identity import flat_name, module_of, verdict_config
+from parity.core.kinds import Kind, LossKind
+from parity.core.words import DISTRIBUTED, ERROR, FAILED, FOUR_GPU, PASSED, RED, SKIPPED
 from parity.ingest.judge.configs import FEEDS_DISTRIBUTED, ConfigEvidence
 from parity.ingest.judge.evidence import LOOSE_LOG, Execution, Loss
 from parity.ingest.judge.losses import unreported_test
@@ -22,8 +24,6 @@ from parity.ingest.parse.records import Incident, Outcome
 from parity.ingest.store.lists import Lists, ids_of, json_ids
 from parity.ingest.store.logs import passes_with_subtests
 from parity.ingest.store.names import SLOTS, Names
-from parity.kinds import Kind, LossKind
-from parity.words import DISTRIBUTED, ERROR, FAILED, FOUR_GPU, PASSED, RED, SKIPPED
 
 VERDICT_TABLES = ("_verdicts", "_alerts")  # each keyed by side_id
 _FROM_INCIDENTS = {Kind.CONSISTENT_FAILURE: FAILED, Kind.FLAKY: PASSED, Kind.RUN_INTEGRITY: ERROR}

@@ -15,11 +15,11 @@ from urllib.parse import quote, urlencode, urljoin, urlsplit
 
 import requests
 
-from parity.errors import ParityError
+from parity.core.errors import ParityError
+from parity.core.words import POSITIONS_PER_SECOND
 from parity.ingest.parse.job_names import artifact_job_id
 from parity.ingest.upstream.http import ATTEMPTS, Client, Garbled, ServiceError, Transient, retried
 from parity.ingest.upstream.records import GITHUB, Artifact, Commit, Job, Page, PullRequest, WorkflowRun
-from parity.words import POSITIONS_PER_SECOND
 
 Json = dict[str, Any]
 _REDIRECTS = (301, 302, 303, 307, 308)

@@ -17,8 +17,8 @@ import urllib3
 from requests.adapters import HTTPAdapter
 from requests.exceptions import InvalidSchema, InvalidURL, MissingSchema
 
-from parity.errors import ParityError
-from parity.words import VERSION
+from parity.core.errors import ParityError
+from parity.core.words import VERSION
 
 T = TypeVar("T")
 

@@ -11,10 +11,10 @@ from xml.parsers.expat import ExpatError
 import requests
 import xmltodict
 
+from parity.core.words import DEFAULT_REPO
 from parity.ingest.parse.job_names import artifact_job_id
 from parity.ingest.upstream.http import Client, Garbled, ServiceError
 from parity.ingest.upstream.records import S3, Artifact
-from parity.words import DEFAULT_REPO
 
 NOT_THERE = "not there"
 

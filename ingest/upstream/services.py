@@ -7,11 +7,11 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from functools import cached_property
 
-from parity.errors import ParityError
+from parity.core.errors import ParityError
+from parity.core.words import DEFAULT_REPO
 from parity.ingest.upstream.github import GitHub
 from parity.ingest.upstream.http import Client, ServiceError
 from parity.ingest.upstream.s3 import Buckets
-from parity.words import DEFAULT_REPO
 
 
 class Services:

@@ -13,8 +13,8 @@ from itertools import compress
 from operator import itemgetter
 from typing import Any, NamedTuple, TypeVar
 
+from parity.core.words import PASSED, SKIPPED, UNKNOWN
 from parity.queries.staging import durations
-from parity.words import PASSED, SKIPPED, UNKNOWN
 
 T = TypeVar("T")
 _EVERY_BYTE = bytes(range(256))

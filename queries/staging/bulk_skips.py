@@ -10,7 +10,7 @@ from collections import defaultdict
 from collections.abc import Sequence
 from functools import cache
 
-from parity.words import UNKNOWN
+from parity.core.words import UNKNOWN
 
 # For bytes.translate: 1 for the codes that are a skip, and for those that are any verdict.
 _SKIP = bytes(code in b"Ss" for code in range(256))

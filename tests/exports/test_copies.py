@@ -14,9 +14,9 @@ import pytest
 from clickhouse_server import PASSWORD, USER, Server
 from driver import FAIL, SKIP, Case, Id, Parity, case, junit, suite
 
+from parity.core.words import CHANGES, STATUSES
 from parity.demo.world import CUDA, MI350, NAVI31
 from parity.exports.copying import PUBLIC
-from parity.words import CHANGES, STATUSES
 
 TABLES = [table.name for table in PUBLIC]
 

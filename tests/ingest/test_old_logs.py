@@ -70,7 +70,7 @@ def test_sync_heals_commits_of_any_age_red_first_and_without_api_calls(parity, f
 
 
 def test_green_commits_are_spread_over_several_syncs(parity, runs, monkeypatch):
-    monkeypatch.setattr("parity.ingest.sync._GREEN_COMMITS_A_SYNC", 0)
+    monkeypatch.setattr("parity.ingest.ci.sync._GREEN_COMMITS_A_SYNC", 0)
     assert "1 more in later syncs" in parity.run("sync").stderr
     monkeypatch.undo()
     assert due(parity) == [(runs[1].commit.sha, GREEN)]

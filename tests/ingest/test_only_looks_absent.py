@@ -7,7 +7,7 @@ import sys
 import pytest
 from driver import case, junit, statuses
 
-from parity.identity import split_node_id
+from parity.core.identity import split_node_id
 
 FAILURE = '<failure message="boom"/>'
 SKIPPED = '<skipped message="not here"/>'

@@ -9,8 +9,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from parity import files
-from parity.errors import ParityError, ProtectedFile
+from parity.core import files
+from parity.core.errors import ParityError, ProtectedFile
 from parity.ingest.database import writing
 from parity.queries.database import transaction
 
@@ -69,9 +69,7 @@ def test_a_write_goes_through_a_link_and_keeps_the_permissions(tmp_path):
 
 
 def test_the_draft_of_a_killed_process_goes_at_the_next_write(tmp_path):
-    code = (
-        "import os, pathlib, parity.files as f\nwith f.replacing_text(pathlib.Path('a.csv')): os.kill(os.getpid(), 9)"
-    )
+    code = "import os, pathlib, parity.core.files as f\nwith f.replacing_text(pathlib.Path('a.csv')): os.kill(os.getpid(), 9)"
     subprocess.run([sys.executable, "-c", code], cwd=tmp_path)
     assert len(list(tmp_path.iterdir())) == 1
     with files.replacing_text(tmp_path / "b.csv"):

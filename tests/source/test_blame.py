@@ -7,8 +7,8 @@ import pytest
 from checkouts import ROCM_SKIP, Checkout, sites, store
 from driver import SKIP, suite
 
+from parity.core.progress import Bar
 from parity.demo.artifacts import Case
-from parity.progress import Bar
 from parity.source.blaming import keep_current
 
 HEAD = """# Owner(s): ["module: nn", "oncall: rocm"]

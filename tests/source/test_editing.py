@@ -5,7 +5,7 @@ import ast
 from hypothesis import given
 from hypothesis import strategies as st
 
-from parity.source.editing import Drop, Keep, edited
+from parity.source.patch.editing import Drop, Keep, edited
 
 SPACES = st.sampled_from(["", " ", "\n    ", "  # a comment, with (and or)\n  "])
 

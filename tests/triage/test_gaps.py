@@ -4,14 +4,14 @@ import io
 import pytest
 from driver import PASS, SKIP, Id, suite
 
+from parity.core.errors import ParityError
 from parity.demo.artifacts import Case
 from parity.demo.world import MI300, MI350
-from parity.errors import ParityError
 from parity.ingest.database import reading
-from parity.queries.choosing.scopes import GAPS, choose
-from parity.queries.gaps import gaps
-from parity.queries.gaps.gap_filter import Filter
-from parity.queries.gaps.gap_groups import GROUPINGS, filter_of, grouped
+from parity.questions.gaps import gaps
+from parity.questions.gaps.filters import Filter
+from parity.questions.gaps.groups import GROUPINGS, filter_of, grouped
+from parity.questions.scope.scopes import GAPS, choose
 
 FP8 = Case("SKIPPED", "FP8 is only supported on H100+")
 

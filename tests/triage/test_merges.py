@@ -7,9 +7,9 @@ import subprocess
 import pytest
 from driver import PASS, SKIP, Id, Parity, suite
 
-from parity.errors import ParityError
+from parity.core.errors import ParityError
 from parity.ingest.database import writing
-from parity.queries.choosing import lookup
+from parity.questions.scope import lookup
 from parity.triage import store
 from parity.triage.entries import Edit, stamp
 

@@ -5,7 +5,7 @@ from datetime import date
 import openpyxl
 import pytest
 
-from parity.errors import ParityError
+from parity.core.errors import ParityError
 from parity.ingest.parse.sheets import open_sheet
 from parity.triage.fields import dates_in
 

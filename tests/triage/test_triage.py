@@ -13,8 +13,8 @@ import pytest
 from driver import FAIL, PASS, SKIP, Id, Parity, suite
 
 from parity.ingest.database import writing
-from parity.queries.choosing import lookup
 from parity.queries.connection import rows
+from parity.questions.scope import lookup
 from parity.triage import editing
 
 HEADINGS = "test_file,test_class,test_name,skip_reason,assignee,comments\n"

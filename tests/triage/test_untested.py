@@ -7,7 +7,7 @@ from driver import PASS, SKIP, Id, suite
 from parity.demo.artifacts import Case
 from parity.demo.world import MI300, MI350
 from parity.ingest.database import reading
-from parity.queries.gaps.untested import count_skipped_everywhere
+from parity.questions.gaps.untested import count_skipped_everywhere
 
 XFAIL = Case("XFAILED", "known to differ")
 CPU_ONLY = Case("SKIPPED", "Only runs on cpu")

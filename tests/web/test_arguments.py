@@ -6,9 +6,9 @@ import pytest
 from browsing import browsing
 
 import parity as api
-from parity.errors import ParityError
+from parity.core.errors import ParityError
+from parity.core.words import short
 from parity.queries import catalog
-from parity.words import short
 
 WITH_CONFIG = [query.name for query in catalog.saved_queries() if "config" in query.parameters]
 

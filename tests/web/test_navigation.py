@@ -6,8 +6,8 @@ import pytest
 from browsing import browsing
 from driver import SKIP, suite
 
+from parity.core.words import short
 from parity.web.trend import chart_of
-from parity.words import short
 
 
 def arguments(url):

@@ -15,8 +15,8 @@ from browsing import Page
 from driver import Parity, built_app, built_command
 
 from parity import Answer, Warehouse, connect
+from parity.core.words import short
 from parity.web.routes import PAGES
-from parity.words import short
 
 READS_A_FILE = {"reconcile", "blame"}  # which their own tests make
 METHODS = [name for name in vars(Warehouse) if name[0] != "_" and name not in ("close", "query", *READS_A_FILE)]

@@ -6,10 +6,10 @@ import pytest
 from browsing import browsing
 from driver import PASS, SKIP, case, junit, suite
 
+from parity.core.words import short
 from parity.demo.artifacts import Case
 from parity.demo.server import Fake
 from parity.demo.world import MI300, MI350, World
-from parity.words import short
 
 FLAKY = Case(flaky=True)
 

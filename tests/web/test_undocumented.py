@@ -10,7 +10,7 @@ from browsing import browsing
 from datasette.app import Datasette
 
 from parity import web
-from parity.errors import ParityError
+from parity.core.errors import ParityError
 from parity.web import undocumented
 from parity.web.server import application
 

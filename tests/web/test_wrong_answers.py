@@ -11,9 +11,9 @@ import pytest
 from browsing import browsing
 from driver import SKIP, Parity, case, junit, suite
 
+from parity.core.words import short
 from parity.demo.world import MI350
 from parity.web.routes import PAGES
-from parity.words import short
 
 
 def test_home_and_the_report_give_one_move_with_its_period(demo_db, site):

@@ -2,12 +2,12 @@
 
 from __future__ import annotations
 
-from parity.queries import losses, notices
-from parity.queries.choosing.commits import Side
+from parity.core.words import MISSED
+from parity.questions import losses, notices
+from parity.questions.scope.commits import Side
 from parity.web.page import Context, Page
 from parity.web.pages import sections
 from parity.web.tables import saved, view
-from parity.words import MISSED
 
 
 def absent(page: Page) -> Context:

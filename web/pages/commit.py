@@ -2,17 +2,17 @@
 
 from __future__ import annotations
 
+from parity.core.words import short
 from parity.ingest.job_reasons import ReasonKind
-from parity.queries.choosing.baselines import baseline
-from parity.queries.choosing.scopes import GAPS, choose
 from parity.queries.connection import Row, repository
-from parity.queries.gaps.gap_filter import NONE, Filter
-from parity.queries.gaps.gap_groups import Grouping, grouped
-from parity.queries.reporting import lane_reports
+from parity.questions.gaps.filters import NONE, Filter
+from parity.questions.gaps.groups import Grouping, grouped
+from parity.questions.report import lane_reports
+from parity.questions.scope.baselines import baseline
+from parity.questions.scope.scopes import GAPS, choose
 from parity.web.page import Context, Page
 from parity.web.pages import sections
 from parity.web.tables import Source, Table, saved, view
-from parity.words import short
 
 
 def commit(page: Page) -> Context:

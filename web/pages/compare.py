@@ -4,19 +4,19 @@ from __future__ import annotations
 
 from collections.abc import Callable
 
-from parity.errors import ParityError
-from parity.queries import diff, ledger
-from parity.queries.choosing import commits, neighbours, scopes
-from parity.queries.choosing.baselines import baseline
+from parity.core.errors import ParityError
+from parity.core.words import CHANGES, CUDA, PASSED
 from parity.queries.connection import Row
-from parity.queries.gaps.gap_filter import NONE
-from parity.queries.notices import Notice, NoticeKind
-from parity.reports.diff import change_words
+from parity.questions import diff, ledger
+from parity.questions.gaps.filters import NONE
+from parity.questions.notices import Notice, NoticeKind
+from parity.questions.scope import commits, neighbours, scopes
+from parity.questions.scope.baselines import baseline
+from parity.render.diff import change_words
 from parity.web import cells, charts
 from parity.web.mounts import linked
 from parity.web.page import LATEST, Context, Page
 from parity.web.tables import saved, view
-from parity.words import CHANGES, CUDA, PASSED
 
 
 def compare(page: Page) -> Context:

@@ -4,10 +4,10 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
-from parity.queries.choosing.scopes import Scope
 from parity.queries.connection import Row
-from parity.queries.gaps import gap_groups, matching
-from parity.queries.gaps.gap_filter import Filter
+from parity.questions.gaps import groups, matching
+from parity.questions.gaps.filters import Filter
+from parity.questions.scope.scopes import Scope
 from parity.web.mounts import linked
 from parity.web.page import Page
 from parity.web.tables import Link, Table
@@ -39,7 +39,7 @@ def narrowed(page: Page, **filters: object) -> str:
 def members(page: Page, group: Row, keys: Sequence[str]) -> str:
     """Return the address of this page with exactly the rows that a group counts."""
     config = group.get("config") or page.get("config") or None
-    return narrowed(page, **gap_groups.filter_of(group, keys), config=config, by=None)
+    return narrowed(page, **groups.filter_of(group, keys), config=config, by=None)
 
 
 def narrowing(page: Page, table: Table, **argument_of: str) -> Table:

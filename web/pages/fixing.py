@@ -3,9 +3,9 @@
 from __future__ import annotations
 
 from parity.queries.connection import Row
-from parity.queries.gaps import unskip as candidates
-from parity.queries.gaps.fixes import Fix, fixes
-from parity.queries.gaps.gap_filter import NONE, State
+from parity.questions.gaps import unskip as candidates
+from parity.questions.gaps.filters import NONE, State
+from parity.questions.gaps.fixes import Fix, fixes
 from parity.web import cells
 from parity.web.downloads import Rows
 from parity.web.page import Context, Page

@@ -6,9 +6,9 @@ from collections.abc import Sequence
 
 from markupsafe import Markup, escape
 
-from parity.queries.choosing import commits
 from parity.queries.connection import Row
-from parity.queries.gaps.gap_filter import NONE, State
+from parity.questions.gaps.filters import NONE, State
+from parity.questions.scope import commits
 from parity.web import cells
 from parity.web.mounts import linked
 from parity.web.page import Page

@@ -5,12 +5,12 @@ from __future__ import annotations
 from collections.abc import Sequence
 from dataclasses import fields
 
-from parity.queries.choosing.scopes import Scope
 from parity.queries.connection import Row
-from parity.queries.gaps import gaps as question
-from parity.queries.gaps.gap_filter import NONE, Filter, State
-from parity.queries.gaps.gaps import Listing
-from parity.queries.notices import Notice, NoticeKind
+from parity.questions.gaps import gaps as question
+from parity.questions.gaps.filters import NONE, Filter, State
+from parity.questions.gaps.gaps import Listing
+from parity.questions.notices import Notice, NoticeKind
+from parity.questions.scope.scopes import Scope
 from parity.triage import store
 from parity.web.downloads import Rows
 from parity.web.page import Context, Page

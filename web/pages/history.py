@@ -6,20 +6,20 @@ from itertools import groupby
 
 from markupsafe import Markup
 
-from parity.errors import NotFound, Unanswerable
-from parity.queries import notices
-from parity.queries.choosing import commits, lookup, scopes
-from parity.queries.choosing.commits import Side
-from parity.queries.choosing.scopes import Scope
-from parity.queries.choosing.spellings import file_named
+from parity.core.errors import NotFound, Unanswerable
 from parity.queries.connection import Row
-from parity.queries.flaky import FLAKY_COMMITS
-from parity.queries.flaky import flaky as flaky_tests
-from parity.queries.history import NO_BRANCH, history, stretches
-from parity.queries.notices import Notice, NoticeKind
-from parity.queries.search import search as find_tests
-from parity.queries.why import why
-from parity.reports.layouts import reason_of
+from parity.questions import notices
+from parity.questions.flaky import FLAKY_COMMITS
+from parity.questions.flaky import flaky as flaky_tests
+from parity.questions.history import NO_BRANCH, history, stretches
+from parity.questions.notices import Notice, NoticeKind
+from parity.questions.scope import commits, lookup, scopes
+from parity.questions.scope.commits import Side
+from parity.questions.scope.scopes import Scope
+from parity.questions.scope.spellings import file_named
+from parity.questions.search import search as find_tests
+from parity.questions.why import why
+from parity.render.layouts import reason_of
 from parity.web import cells, charts
 from parity.web.page import Context, Page
 from parity.web.pages import gap_cells

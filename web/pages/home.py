@@ -4,19 +4,19 @@ from __future__ import annotations
 
 from markupsafe import Markup
 
-from parity.queries import stored_commits as listing
-from parity.queries.choosing import commits, missing_lanes, neighbours, scopes
-from parity.queries.choosing.baselines import baseline
+from parity.core.words import CUDA
 from parity.queries.connection import Row, repository
-from parity.queries.history import NO_BRANCH
-from parity.queries.trend import trend
-from parity.reports.headline import lane_text
+from parity.questions import stored_commits as listing
+from parity.questions.history import NO_BRANCH
+from parity.questions.scope import commits, missing_lanes, neighbours, scopes
+from parity.questions.scope.baselines import baseline
+from parity.questions.trend import trend
+from parity.render.headline import lane_text
 from parity.web import cells
 from parity.web.page import Context, Page
 from parity.web.pages import sections
 from parity.web.tables import Table, saved
 from parity.web.trend import chart_of
-from parity.words import CUDA
 
 _SPANS = ("30", "100", "300", "1000")
 

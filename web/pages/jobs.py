@@ -2,12 +2,12 @@
 
 from __future__ import annotations
 
-from parity.errors import NotFound, ParityError
-from parity.queries import listings, notices
-from parity.queries.choosing import commits, scopes
+from parity.core.errors import NotFound, ParityError
+from parity.core.words import short
+from parity.questions import listings, notices
+from parity.questions.scope import commits, scopes
 from parity.web.page import Context, Page
 from parity.web.tables import saved, view
-from parity.words import short
 
 
 def jobs(page: Page) -> Context:

@@ -2,15 +2,15 @@
 
 from __future__ import annotations
 
-from parity.queries import moves, notices
-from parity.queries.choosing import commits, missing_lanes
-from parity.queries.choosing.commits import Side
-from parity.queries.choosing.scopes import Scope
+from parity.core.words import CUDA, HEADLINE_CONFIGS, MISSED, SKIPPED
 from parity.queries.connection import Row
-from parity.reports.headline import percent_text
+from parity.questions import moves, notices
+from parity.questions.scope import commits, missing_lanes
+from parity.questions.scope.commits import Side
+from parity.questions.scope.scopes import Scope
+from parity.render.headline import percent_text
 from parity.web.page import Context, Page
 from parity.web.tables import Link, Table, saved, view
-from parity.words import CUDA, HEADLINE_CONFIGS, MISSED, SKIPPED
 
 
 def cards(page: Page, sha: str, lane: str | None = None) -> list[Row]:

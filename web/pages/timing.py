@@ -2,23 +2,23 @@
 
 from __future__ import annotations
 
-from parity.errors import ParityError
+from parity.core.errors import ParityError
+from parity.core.words import CUDA
 from parity.planning import LIMIT_MINUTES, MAX_SHARDS, shard_plans, stored_times
 from parity.planning.shards import shards as shards_of
-from parity.queries import moves
-from parity.queries.answers import Answer
-from parity.queries.choosing import commits, scopes
-from parity.queries.choosing.baselines import baseline
-from parity.queries.choosing.scopes import Scope
-from parity.queries.slow import slow as slow_files
-from parity.queries.slow import slowest as slowest_files
+from parity.questions import moves
+from parity.questions.answers import Answer
+from parity.questions.scope import commits, scopes
+from parity.questions.scope.baselines import baseline
+from parity.questions.scope.scopes import Scope
+from parity.questions.slow import slow as slow_files
+from parity.questions.slow import slowest as slowest_files
 from parity.web import charts
 from parity.web.downloads import Rows
 from parity.web.mounts import linked
 from parity.web.page import Context, Page
 from parity.web.pages import sections
 from parity.web.tables import Table, saved, view
-from parity.words import CUDA
 
 
 def slow(page: Page) -> Context:

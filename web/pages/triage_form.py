@@ -7,7 +7,7 @@ import json
 import sqlite3
 from collections.abc import Iterable, Sequence
 
-from parity.errors import ParityError
+from parity.core.errors import ParityError
 from parity.queries.connection import Row, rows
 from parity.triage.editing import PastEdit, last_edit
 from parity.triage.entries import Edit, stamp

@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
-from parity.queries.gaps import untested as question
-from parity.queries.gaps.gap_filter import UntestedKind
-from parity.queries.gaps.gaps import Listing
+from parity.questions.gaps import untested as question
+from parity.questions.gaps.filters import UntestedKind
+from parity.questions.gaps.gaps import Listing
 from parity.web.downloads import Rows
 from parity.web.page import Context, Page
 from parity.web.pages import filtering, gap_cells, sections

@@ -4,9 +4,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from parity.core.words import RED, STATUSES
 from parity.ingest.judge.verdicts import Result, decide
 from parity.ingest.parse.records import Outcome
-from parity.words import RED, STATUSES
 
 STATUS = {status[0]: status for status in STATUSES}
 

@@ -10,8 +10,8 @@ from driver import FAIL, PASS, SKIP, suite
 from parity.demo.artifacts import Case
 from parity.demo.world import CUDA, MI350
 from parity.ingest.database import reading
-from parity.queries import ledger
-from parity.queries.choosing.commits import Side
+from parity.questions import ledger
+from parity.questions.scope.commits import Side
 
 NAMES = [f"{file}{number}" for file in "abi" for number in range(3, 15)]
 SHARDS = {"a": ("default", 1), "b": ("default", 2), "i": ("inductor", 1)}

@@ -1,0 +1,1 @@
+"""What every layer shares: statuses, errors, a test's name, safe writes, messages and progress."""

@@ -1,0 +1,1 @@
+"""Bring a commit's results from GitHub and S3."""

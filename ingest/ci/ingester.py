@@ -1,0 +1,285 @@
+"""Ingest a commit from CI: list its runs, fetch what is missing, store it, and publish.
+
+Each run's listing and each job's evidence is stored in a transaction of its own, never across a network call, so an
+ingest that is killed keeps what it had. Verdicts appear only in the last one.
+"""
+
+from __future__ import annotations
+
+import sqlite3
+from collections.abc import Callable, Iterator
+from concurrent.futures import FIRST_COMPLETED, Future, wait
+from contextlib import ExitStack, contextmanager
+from itertools import islice
+from pathlib import Path
+
+from parity.core.errors import ParityError
+from parity.core.progress import Progress
+from parity.core.words import DEFAULT_REPO, plural, short
+from parity.ingest import database, rules
+from parity.ingest.ci.downloads import Request, downloads_due, store_downloaded
+from parity.ingest.ci.fetching import Download, Downloaded, Fetcher
+from parity.ingest.ci.old_logs import Reread, S3LogFetcher, logs_due
+from parity.ingest.ci.refs import Target, describe
+from parity.ingest.database import reading
+from parity.ingest.judge.evidence import FOREIGN_EVENTS
+from parity.ingest.judge.lanes import lane_named
+from parity.ingest.store import executions, listings, space
+from parity.ingest.store.listings import CommitRow
+from parity.ingest.store.names import Names
+from parity.ingest.store.publish import publish
+from parity.ingest.store.rule_tables import rules_in_force
+from parity.ingest.upstream.http import CONNECTIONS, ServiceError
+from parity.ingest.upstream.records import Artifact, Job, Page, PullRequest, WorkflowRun
+from parity.ingest.upstream.services import Services, understood
+from parity.ingest.workers import Threads, Workers, workers
+from parity.queries.connection import setting
+from parity.queries.database import now, set_setting, transaction
+
+
+class NoRuns(ParityError):
+    pass
+
+
+class NoReports(ServiceError):
+    """The commit's jobs are stored, and none of their reports could be had."""
+
+
+class Ingester:
+    def __init__(
+        self, path: Path, repo: str | None, request: Request, progress: Progress, pool: Workers, stack: ExitStack
+    ) -> None:
+        self._path, self._progress, self._stack = path, progress, stack
+        self._db: sqlite3.Connection | None = None
+        self.services, self.rules = connect(path, repo, progress.tell)
+        self.request = request._replace(lanes=[lane_named(lane, self.rules) for lane in request.lanes])
+        self._workers = pool
+        self._threads = Threads(max(CONNECTIONS, pool.size))
+        stack.callback(self.services.stop)
+
+    @property
+    def db(self) -> sqlite3.Connection:
+        """Returns the database, opened when first needed, so that a mistyped ref leaves no file behind."""
+        if self._db is None:
+            self._db = self._stack.enter_context(database.writing(self._path))
+        return self._db
+
+    @property
+    def has_database(self) -> bool:
+        return self._db is not None or database.check(self._path)
+
+    def ingest(self, target: Target) -> None:
+        sha = target.sha
+        if target.pull and self.has_database:  # even if it has no runs yet, so that no gate passes on an older head
+            with transaction(self.db):
+                listings.store_pull_request(self.db, target.pull)
+        with understood():
+            runs = self.services.github.runs_of(sha)
+        known = (
+            self.db.execute("select * from _commits where sha = ?", (sha,)).fetchone() if self.has_database else None
+        )
+        if not runs:
+            self._without_runs(target)
+            return
+        settled = known and known["kind"] != "import" and known["position"] and not target.pull
+        with understood():
+            row = None if settled else describe(self.services, target, runs)
+            pull = target.pull or self._moved_pull_request(row)
+        main_branch = self.services.main_branch
+        with transaction(self.db):
+            _check_repo(self._path, setting(self.db, "repo"), self.services.repo)
+            set_setting(self.db, "repo", self.services.repo)
+            set_setting(self.db, "main_branch", main_branch)
+            if row:
+                listings.store_commit(self.db, row)
+            if pull:
+                listings.store_pull_request(self.db, pull)
+            listings.store_runs(self.db, runs)
+        unlisted = self._list(sha, runs)
+        with transaction(self.db):
+            listings.label_jobs(self.db, sha, rules_in_force(self.db))
+            executions.request(self.db, sha, self.request.lanes, self.request.configs)
+        self._fetch(sha, list(downloads_due(self.db, sha, self.request, self.services.buckets, unlisted)))
+        self._progress.step(f"{short(sha)} comparing", 0, 0)
+        with transaction(self.db):
+            self._publish(sha)
+        self._need_results(sha)
+
+    def _moved_pull_request(self, row: CommitRow | None) -> PullRequest | None:
+        """Returns the commit's PR as GitHub has it now, if the stored head is another commit. Otherwise None."""
+        sql = "select 1 from _pull_requests where number = ? and head_sha != ?"
+        if row and row.pr and self.has_database and self.db.execute(sql, (row.pr, row.sha)).fetchone():
+            return self.services.github.pull_request(row.pr, self.services.main_branch)
+        return None
+
+    def _without_runs(self, target: Target) -> None:
+        sha = target.sha
+        if self.has_database and self.db.execute("select 1 from _runs where sha = ?", (sha,)).fetchone():
+            self._progress.tell(f"GitHub no longer has runs for {short(sha)}. What was stored is kept.")
+            self.read_logs_again(sha, waiting_only=False)
+            with transaction(self.db):
+                self._publish(sha)
+            return
+        if target.optional and self.has_database:  # its place in the history still finds the PR's nearest ancestor
+            with understood():
+                base = describe(self.services, target, [])
+            with transaction(self.db):
+                listings.store_commit(self.db, base)
+                self._publish(sha)
+        if target.pull:
+            raise NoRuns(
+                f"PR {target.pull.number}'s head {short(sha)} has no workflow runs: they have not started, "
+                "or GitHub has deleted them after 90 days. Ingest it again once CI has run."
+            )
+        reason = "GitHub deletes them after 90 days, and a push of several commits runs only the last"
+        raise NoRuns(f"{short(sha)} has no workflow runs: {reason}. Try a newer commit, or: parity ingest latest")
+
+    def read_logs_again(self, sha: str, waiting_only: bool = True) -> Reread:
+        """Fetch a stored commit's outdated logs from S3, and publish it. A log that cannot be had changes nothing.
+
+        It is all one transaction, so the commit never looks unfinished, and one that is cut short is still waiting.
+        """
+        fetcher = S3LogFetcher(self.services, self._workers)
+        wanted = logs_due(self.db, sha, self.request, self.services.buckets, waiting_only)
+        fetched: list[Downloaded] = []
+        for downloaded in self._in_parallel(fetcher.fetch, wanted):
+            fetched.append(downloaded)
+            self._progress.step(f"{short(sha)} reading logs again", len(fetched), len(wanted))
+        found = [each for each in fetched if each.log]
+        gone = {each.wanted.job_id for each in fetched if not each.log} - fetcher.unanswered
+        with transaction(self.db):
+            sql = "update _executions set log_is_gone = 1 where job_id = ? and has_log"
+            self.db.executemany(sql, [(job_id,) for job_id in gone])
+            # A prune may have come since the downloads began.
+            if found and not self.db.execute("select pruned from _commits where sha = ?", (sha,)).fetchone()[0]:
+                names = Names(self.db, rules_in_force(self.db))
+                for downloaded in found:
+                    store_downloaded(self.db, names, downloaded)
+                publish(self.db, sha)
+        done = Reread(len(found), len(gone), len(fetched) - len(found) - len(gone))
+        fates = {
+            f"read {plural(done.read, 'log')} again": done.read,
+            f"S3 lacks {plural(done.gone, 'log')}, so what was stored stands": done.gone,
+            f"{plural(done.unanswered, 'log')} could not be downloaded just now": done.unanswered,
+        }
+        if fetched:
+            self._progress.tell(f"{short(sha)}: {'; '.join(fate for fate, count in fates.items() if count)}.")
+        return done
+
+    def remember_name(self, target: Target) -> None:
+        """Queries may name a commit as it was ingested, though `viable/strict` or a tag is in main's history."""
+        if target.branch and target.branch != self.services.main_branch:
+            with transaction(self.db):
+                set_setting(self.db, f"ref {target.branch}", target.sha)
+
+    def _need_results(self, sha: str) -> None:
+        if self.db.execute("select max(tests) from _lanes where sha = ?", (sha,)).fetchone()[0] != 0:
+            return
+        if problem := self.db.execute(
+            "select problem from _executions where sha = ? and problem not null", (sha,)
+        ).fetchone():
+            raise NoReports(f"no report of {short(sha)} could be had ({problem[0]}). Run: parity doctor")
+        raise NoRuns(f"no test job of {short(sha)} that counts has finished. See: parity jobs {short(sha)}")
+
+    def _publish(self, sha: str) -> None:
+        publish(self.db, sha)
+        self.db.execute("update _commits set ingested_at = ? where sha = ?", (now(), sha))
+        space.record_size(self.db)
+
+    def _mark_unfinished(self, sha: str) -> None:
+        """Until it is published, so that sync comes back to it if this ingest is cut short."""
+        self.db.execute("update _commits set ingested_at = null where sha = ?", (sha,))
+
+    def _list(self, sha: str, runs: list[WorkflowRun]) -> set[int]:
+        """Store each run's jobs and artifacts. Returns the runs for which S3 could not be listed."""
+        github, pages = self.services.github, listings.known_pages(self.db, sha)
+        listed = dict(self.db.execute("select id, listed from _runs where sha = ?", (sha,)).fetchall())
+        may_count = [run for run in runs if run.event not in FOREIGN_EVENTS and run.conclusion != "skipped"]
+        if any(listed[run.id] != run.state for run in may_count):
+            self._mark_unfinished(sha)
+        if not github.has_token:  # 60 requests an hour, and conditional ones are not free
+            runs = may_count
+        elif executions.EVERY_PLATFORM not in self.request.lanes:  # bots start a run for every comment
+            runs = [run for run in runs if run.event not in FOREIGN_EVENTS]
+        on_s3 = {run.id: self._threads.submit(self.services.buckets.artifacts, run.id) for run in runs}
+        for done, run in enumerate(runs):
+            self._progress.step(f"{short(sha)} listing runs", done, len(runs))
+            jobs: list[Job] = []
+            artifacts: list[Artifact] = []
+            new_pages: dict[str, Page] = {}
+            if github.has_token or run.status != "completed" or listed[run.id] != run.state:
+                with understood():
+                    jobs, new_pages = github.jobs(run.id, pages)
+                    if github.has_token and run.conclusion != "skipped":
+                        artifacts, more = self._github_artifacts(run.id, pages)
+                        new_pages |= more
+            artifacts += on_s3[run.id].result() or []
+            with transaction(self.db):
+                listings.store_jobs(self.db, jobs)
+                listings.label_run(self.db, run.id, self.rules)
+                listings.store_artifacts(self.db, artifacts)
+                listings.store_pages(self.db, sha, new_pages)
+                self.db.execute("update _runs set listed = ? where id = ?", (run.state, run.id))
+        return {run_id for run_id, listing in on_s3.items() if listing.result() is None}
+
+    def _github_artifacts(self, run_id: int, pages: dict[str, Page]) -> tuple[list[Artifact], dict[str, Page]]:
+        try:
+            return self.services.github.artifacts(run_id, pages)
+        except ServiceError as error:  # S3 may well have them all
+            self._progress.tell(f"cannot list the artifacts of run {run_id}: {error}")
+            return [], {}
+
+    def _fetch(self, sha: str, downloads: list[Download]) -> None:
+        if not downloads:
+            return
+        if any(wanted.copies is not None for wanted in downloads):
+            self._mark_unfinished(sha)
+        names = Names(self.db, rules_in_force(self.db))
+        fetcher = Fetcher(self.services, self._workers)
+        for done, downloaded in enumerate(self._in_parallel(fetcher.fetch, downloads), 1):
+            self._progress.step(f"{short(sha)} reading jobs", done, len(downloads))
+            with transaction(self.db):
+                store_downloaded(self.db, names, downloaded)
+                if downloaded.log:
+                    self._mark_unfinished(sha)
+
+    def _in_parallel(self, fetch: Callable[[Download], Downloaded], downloads: list[Download]) -> Iterator[Downloaded]:
+        """Yields each download as it ends. Few are under way at once, so memory does not grow with the number of shards."""
+        # The largest first, so that no core is left idle while another parses the last.
+        waiting = iter(sorted(downloads, key=lambda wanted: wanted.size, reverse=True))
+        running: set[Future[Downloaded]] = set()
+        try:
+            while True:
+                room = max(CONNECTIONS, self._workers.size + 2) - len(running)
+                running |= {self._threads.submit(fetch, wanted) for wanted in islice(waiting, room)}
+                if not running:
+                    return
+                first = wait(running, return_when=FIRST_COMPLETED).done.pop()
+                running.remove(first)
+                yield first.result()
+        finally:
+            for future in running:
+                future.cancel()
+
+
+@contextmanager
+def ingester(
+    path: Path, repo: str | None, request: Request, progress: Progress, pool: Workers | None = None
+) -> Iterator[Ingester]:
+    with ExitStack() as stack:
+        yield Ingester(path, repo, request, progress, pool or stack.enter_context(workers()), stack)
+
+
+def connect(path: Path | None, repo: str | None, tell: Callable[[str], None]) -> tuple[Services, rules.Rules]:
+    """Returns the services of the database's repository, and its rules. Without a database, the defaults."""
+    if path is None or not database.check(path):
+        return Services(repo or DEFAULT_REPO, tell), rules.rules_of(rules.read_tables(rules.default_text()))
+    with reading(path) as db:
+        stored = setting(db, "repo")
+        _check_repo(path, stored, repo)
+        return Services(stored or repo or DEFAULT_REPO, tell, setting(db, "main_branch")), rules_in_force(db)
+
+
+def _check_repo(path: Path, stored: str | None, asked: str | None) -> None:
+    if stored and asked and stored.lower() != asked.lower():
+        raise ParityError(f"{path} holds {stored}, not {asked}. Give --db another path for {asked}.")

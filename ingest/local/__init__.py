@@ -1,0 +1,1 @@
+"""Bring reports and logs from disk."""

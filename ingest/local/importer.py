@@ -1,0 +1,266 @@
+"""Import reports, archives and logs from disk."""
+
+from __future__ import annotations
+
+import json
+import os
+import re
+import sqlite3
+from collections.abc import Callable, Collection, Iterator, Sequence
+from functools import partial
+from pathlib import Path
+from typing import NamedTuple
+
+from parity.core import terminal
+from parity.core.errors import ParityError
+from parity.core.identity import flat_name
+from parity.core.kinds import Kind, LossKind
+from parity.core.words import plural, short
+from parity.ingest.judge.evidence import LOOSE_LOG
+from parity.ingest.local.grouping import LocalJob, jobs_of
+from parity.ingest.parse.archives import Route, is_passed_over
+from parity.ingest.parse.records import Incident
+from parity.ingest.reading import Broken, Item, LogFile, OtherXml, is_readable_name, read_file
+from parity.ingest.rules import LANE_NAME
+from parity.ingest.store import listings, logs, results
+from parity.ingest.store.names import Names
+from parity.ingest.store.publish import publish
+from parity.ingest.store.rule_tables import rules_in_force
+from parity.ingest.workers import workers
+from parity.queries.database import now, transaction
+
+_GIVES_VERDICT = (Kind.CONSISTENT_FAILURE, Kind.FLAKY, Kind.RUN_INTEGRITY)
+_NAMED_BY_MODULE = (Kind.COLLECTION_ERROR, Kind.SKIPPED_CLASS, Kind.SKIPPED_FILE)
+_NOTES_SHOWN = 5
+_RESOURCE_LOG = "usage_log.txt"  # in every logs-* artifact
+
+
+def check_names(label: str, *names: str | None) -> None:
+    if "@" in label or re.fullmatch(r"latest(~.*)?", label.lower()) or not label.strip() or not label.isprintable():
+        raise ParityError(
+            f"{label!r} cannot be a label: it is printable, holds no @ and is not latest. Choose another."
+        )
+    for name in names:
+        if name is not None and (not LANE_NAME.fullmatch(name) or name == "all"):
+            raise ParityError(f"{name!r} cannot name a lane or config. Use letters, digits, and . _ + -")
+
+
+def read_paths(paths: Sequence[Path], config: str | None, ranks: int | None) -> list[LocalJob]:
+    """Returns the jobs that these files and folders hold. Raises unless they give a verdict."""
+    for path in paths:
+        if not path.exists():
+            raise ParityError(f"{path} does not exist. Check the path.")
+    items: list[Item] = []
+    given = [Path(os.path.abspath(path)) for path in paths]  # noqa: PTH100
+    folders: list[Route] = []
+    files = {file: _route(file) for path in given for file in _files(path, folders, items)}
+    with workers() as pool:
+        size = max(1, min(16, len(files) // (4 * pool.size)))
+        for read in pool.pool.map(partial(read_file, digests=True), files, files.values(), chunksize=size):
+            items += read
+    cwd = _route(Path.cwd())
+
+    def path_of(route: Route) -> str:
+        return "/".join(route[len(cwd) :]) if route[: len(cwd)] == cwd else str(Path(*route))
+
+    notes = [
+        f"{path_of(item.route)} is not JUnit: its root is <{item.root}>" for item in items if isinstance(item, OtherXml)
+    ]
+    jobs = jobs_of(items, [*folders, *files.values()], config, ranks, path_of)
+    if not any(map(_gives_verdicts, jobs)):
+        causes = [incident.message for job in jobs for incident in _incidents(job)] + notes
+        cause = f" ({causes[0]})" if causes else ""
+        raise ParityError(
+            f"no test result in {', '.join(map(str, paths))}{cause}. Give JUnit XML files, folders or archives."
+        )
+    _tell_some(terminal.note, notes, "XML file", "passed over as not JUnit")
+    blank = [
+        f"nothing in {path_of(item.route)} shows a test run, so it cannot reveal a crash. Is it the right log?"
+        for item in items
+        if isinstance(item, LogFile) and not item.log.recognised and item.route[-1] != _RESOURCE_LOG
+    ]
+    _tell_some(terminal.warn, blank, "log", "showed no test run")
+    return jobs
+
+
+def _tell_some(tell: Callable[[str], None], lines: list[str], noun: str, of_the_rest: str) -> None:
+    for line in lines[:_NOTES_SHOWN]:
+        tell(line)
+    if len(lines) > _NOTES_SHOWN:
+        tell(f"{plural(len(lines) - _NOTES_SHOWN, f'more {noun}')} {of_the_rest}")
+
+
+def store_import(
+    db: sqlite3.Connection, commit: listings.CommitRow, lanes: dict[str, list[LocalJob]], may_drop: bool
+) -> str:
+    """Replaces the configs that each lane brings. Returns the label, or the stored SHA that it abbreviates."""
+    notes = []
+    with transaction(db):
+        sha = _stored_name(db, commit.sha)
+        known = db.execute("select kind, pruned from _commits where sha = ?", (sha,)).fetchone()
+        if known and known["pruned"]:
+            raise ParityError(f"{short(sha)} was pruned, so nothing can be compared with it. Use another label.")
+        if not known or known["kind"] == "import":
+            listings.store_commit(db, commit._replace(sha=sha))
+            db.execute("update _commits set ingested_at = ? where sha = ?", (now(), sha))
+        names = Names(db, rules_in_force(db))
+        for lane, jobs in lanes.items():
+            old = db.execute("select * from _executions where sha = ? and lane = ?", (sha, lane)).fetchall()
+            if any(execution["job_id"] for execution in old):
+                raise ParityError(f"{short(sha)}@{lane} holds results from CI. Import under another label or lane.")
+            configs = {job.config for job in jobs} & {execution["config"] for execution in old}
+            before = held(db, sha, lane, configs)
+            results.delete_executions(db, [execution["id"] for execution in old if execution["config"] in configs])
+            known_files = _known_files(db, jobs)
+            ids = [_store_reports(db, names, sha, lane, job, known_files) for job in jobs]
+            for execution_id, job in zip(ids, jobs, strict=True):
+                _store_log(db, execution_id, job, ids if job.kind == LOOSE_LOG else ())
+            if configs:
+                earlier = f"the earlier import of {short(sha)}@{lane} ({', '.join(sorted(configs))})"
+                after = held(db, sha, lane, configs)
+                lost = dropped(before, after)
+                if drops_a_file(before, after) and not may_drop:
+                    raise ParityError(
+                        f"this would drop {lost} from {earlier}. Nothing was changed. "
+                        "Give all the paths in one import, use another label, or add --replace."
+                    )
+                outcome = f"dropping {lost}" if lost else "and dropped no test"
+                notes.append(f"replaced {earlier}, which had {plural(len(before.tests), 'test')}, {outcome}")
+        publish(db, sha)
+    for note in notes:
+        terminal.note(note)
+    return sha
+
+
+def count_failures(db: sqlite3.Connection, sha: str, lane: str) -> int:
+    """Returns how many tests failed. With none, counts the classes and files whose set-up or tear-down failed, which have no verdict."""
+    sql = "select failed from lanes where sha = ? and lane = ?"
+    (failed,) = db.execute(sql, (sha, lane)).fetchone()
+    sql = "select count(*) from incidents where sha = ? and lane = ? and counted and kind in (?, ?)"
+    return int(failed or db.execute(sql, (sha, lane, Kind.COLLECTION_ERROR, Kind.TEARDOWN_ERROR)).fetchone()[0])
+
+
+def bad_ends(db: sqlite3.Connection, sha: str, lane: str) -> list[str]:
+    """Returns the bad ends that hide no test so far, but would in a comparison with a run that has more files."""
+    sql = "select distinct detail from losses where sha = ? and lane = ? and cause = ? and not expected limit ?"
+    return [detail for (detail,) in db.execute(sql, (sha, lane, LossKind.ENDED_EARLY, _NOTES_SHOWN))]
+
+
+def _route(path: Path) -> Route:
+    return tuple(os.fsencode(part).decode(errors="replace") for part in path.parts)
+
+
+def _files(path: Path, walked: list[Route], problems: list[Item]) -> Iterator[Path]:
+    if not path.is_dir():
+        yield path
+        return
+
+    def unreadable(error: OSError) -> None:
+        problems.append(Broken(_route(Path(error.filename)), error.strerror or "it cannot be listed"))
+
+    for folder, folders, names in os.walk(path, onerror=unreadable):
+        walked.append(_route(Path(folder)))
+        folders[:] = sorted(name for name in folders if not is_passed_over(name))
+        files = (Path(folder, name) for name in sorted(names) if not is_passed_over(name) and is_readable_name(name))
+        yield from (file for file in files if file.is_file() or not file.exists())  # a dead link is a lost report
+
+
+def _incidents(job: LocalJob) -> list[Incident]:
+    return job.evidence.incidents + (job.log.incidents if job.log else [])
+
+
+def _gives_verdicts(job: LocalJob) -> bool:
+    return any(batch.size for report in job.evidence.reports for batch in report.batches) or any(
+        incident.kind in _GIVES_VERDICT and incident.test_name for incident in _incidents(job)
+    )
+
+
+def _stored_name(db: sqlite3.Connection, label: str) -> str:
+    if (
+        re.fullmatch(r"[0-9a-fA-F]{7,40}", label)
+        and not db.execute("select 1 from _commits where sha = ?", (label,)).fetchone()
+    ):
+        found = db.execute("select sha from _commits where sha like ? and length(sha) = 40", (f"{label}%",)).fetchall()
+        if len(found) == 1:
+            return str(found[0][0])
+    return label
+
+
+def _store_reports(
+    db: sqlite3.Connection, names: Names, sha: str, lane: str, job: LocalJob, known_files: set[str]
+) -> int:
+    """Returns the id of the job's new execution."""
+    shard = (job.shard.shard, job.shard.total, job.shard.job_id or job.shard.attempt) if job.shard else (None,) * 3
+    execution_id = db.execute(
+        "insert into _executions (sha, name, lane, config, kind, shard, total, sequence) values (?, ?, ?, ?, ?, ?, ?, ?)",
+        (sha, job.name, lane, job.config, job.kind, *shard),
+    ).lastrowid
+    assert execution_id
+    incidents = [each for incident in job.evidence.incidents for each in _under_known_names(incident, known_files)]
+    results.store_reports(db, names, execution_id, job.evidence._replace(incidents=incidents), None)
+    return execution_id
+
+
+def _store_log(db: sqlite3.Connection, execution_id: int, job: LocalJob, speaks_for: Sequence[int]) -> None:
+    if job.log:
+        usable = job.log.shows_tests and all(incident.kind != Kind.DAMAGED_LOG for incident in job.log.incidents)
+        logs.store_log(db, execution_id, job.log, usable, speaks_for)
+    elif job.unlogged:
+        logs.store_slices(db, execution_id, job.unlogged)
+
+
+def _known_files(db: sqlite3.Connection, jobs: list[LocalJob]) -> set[str]:
+    """Returns the files with tests, in the database or in this import."""
+    sql = """
+        select name from _files f
+        where exists (
+            select 1 from _classes c cross join _blocks k on k.class_id = c.id cross join _homes h on h.block_id = k.id
+            where c.file_id = f.id
+        )
+    """
+    batches = (batch for job in jobs for report in job.evidence.reports for batch in report.batches)
+    return {name for (name,) in db.execute(sql)} | {batch.test_file for batch in batches if not batch.stands_in}
+
+
+def _under_known_names(incident: Incident, known_files: set[str]) -> list[Incident]:
+    """A file that left no test has only part of its name: torchrun flattens it, and unittest drops its folder."""
+    name = incident.test_file or ""
+    if incident.kind == Kind.RUN_INTEGRITY and "." not in name:
+        found = [file for file in known_files if file != name and flat_name(file) == name]
+        return [incident._replace(test_file=found[0]) if len(found) == 1 else incident]
+    if incident.kind in _NAMED_BY_MODULE and name not in known_files:
+        found = sorted(file for file in known_files if file.endswith(f".{name}"))
+        return [incident._replace(test_file=file) for file in found] or [incident]
+    return [incident]
+
+
+class Held(NamedTuple):
+    """What some configs of one imported lane hold."""
+
+    tests: set[tuple[str, str, str, str]]  # config, file, class and name
+    logs: int
+
+
+def held(db: sqlite3.Connection, sha: str, lane: str, configs: Collection[str]) -> Held:
+    where = "where sha = ? and lane = ? and config in (select value from json_each(?))"
+    arguments = (sha, lane, json.dumps([*configs]))
+    tests = db.execute(f"select config, test_file, test_class, test_name from results {where}", arguments)
+    (logs,) = db.execute(f"select count(*) from _executions {where} and has_log", arguments).fetchone()
+    return Held(set(map(tuple, tests)), logs)
+
+
+def drops_a_file(before: Held, after: Held) -> bool:
+    """Returns whether some file keeps none of its tests. A file's other slice is no new run of it."""
+    return bool({test[:2] for test in before.tests} - {test[:2] for test in before.tests & after.tests})
+
+
+def dropped(before: Held, after: Held) -> str:
+    """Returns, in words, what only `before` holds. It is empty if that is nothing."""
+    parts = []
+    if tests := before.tests - after.tests:
+        files = sorted({file for _, file, _, _ in tests})
+        more = f" and {plural(len(files) - 3, 'more file')}" if len(files) > 3 else ""
+        parts.append(f"{plural(len(tests), 'test')} of {', '.join(files[:3])}{more}")
+    if before.logs > after.logs:
+        parts.append(plural(before.logs - after.logs, "log"))
+    return ", and ".join(parts)

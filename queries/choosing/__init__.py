@@ -1,1 +1,0 @@
-"""Which commit, lanes, configs and tests a question is about."""

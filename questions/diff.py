@@ -1,0 +1,211 @@
+"""The difference between two commits or lanes."""
+
+from __future__ import annotations
+
+import sqlite3
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+
+from parity.core.kinds import LossKind
+from parity.core.words import CHANGES, CUDA, PASSED, RED, UNKNOWN, XFAILED
+from parity.queries.connection import Row, rows, saved_rows
+from parity.questions import losses, notices
+from parity.questions.answers import Answer, Detailed
+from parity.questions.notices import Notice, NoticeKind
+from parity.questions.scope import commits
+from parity.questions.scope.commits import Side
+from parity.questions.scope.scopes import Scope
+
+TEST = ("config", "test_file", "test_class", "test_name")
+COLUMNS = ("sha_a", "lane_a", "sha_b", "lane_b", *TEST, "status_a", "status_b", "change", "message_a", "message_b")
+NEW_GAP, NEWLY_XFAILED = "new_gap", "newly_xfailed"  # what a gate may name, besides a change
+GATES = (*CHANGES, NEW_GAP, NEWLY_XFAILED)
+
+
+@dataclass
+class Pair:
+    a: Side
+    b: Side
+    configs: list[str]  # that both have
+    one_sided: list[str]  # and so not compared
+    changes: list[Row] = field(default_factory=list)
+
+    @property
+    def name(self) -> str:
+        return f"{self.a.lane}" if self.a.lane == self.b.lane else f"{self.a.lane} → {self.b.lane}"
+
+    @property
+    def counts(self) -> Counter[str]:
+        return Counter(row["change"] for row in self.changes)
+
+
+@dataclass
+class Diff:
+    before: Row  # of `commits`
+    after: Row
+    pairs: list[Pair]
+    gates: Sequence[str] = ()
+    notes: list[str] = field(default_factory=list)  # on what was compared: part of the output, unlike the notices
+    notices: list[Notice] = field(default_factory=list)
+    new_gaps: list[Row] | None = None
+    failures: list[Row] | None = None  # of a PR
+    suite_share: dict[str, float] | None = None  # of a PR
+
+    @property
+    def changes(self) -> list[Row]:
+        every = (row for pair in self.pairs for row in pair.changes)
+        return sorted(every, key=lambda row: CHANGES.index(row["change"]))
+
+    @property
+    def newly_xfailed(self) -> list[Row]:
+        every = (row for pair in self.pairs for row in pair.changes if row["change"] != "unknown")
+        return [row for row in every if (row["status_a"], row["status_b"]) == (PASSED, XFAILED)]
+
+    @property
+    def counts(self) -> dict[str, int]:
+        found = sum((pair.counts for pair in self.pairs), Counter[str]())
+        return {str(change): found[change] for change in CHANGES}
+
+    @property
+    def tripped(self) -> dict[str, int]:
+        """The gates that tripped, each with its number of tests."""
+        counts = self.counts | {NEW_GAP: len(self.new_gaps or ()), NEWLY_XFAILED: len(self.newly_xfailed)}
+        return {gate: counts[gate] for gate in self.gates if counts[gate]}
+
+    @property
+    def complete(self) -> bool:
+        return not any(notice.incomplete for notice in self.notices)
+
+    @property
+    def summary(self) -> Row:
+        """The keys of the JSON, other than `changes`."""
+        always = {"sha_a": self.before["sha"], "sha_b": self.after["sha"], "complete": self.complete}
+        extras = {"new_gaps": self.new_gaps, "failures": self.failures, "suite_share_pct": self.suite_share}
+        return always | {"counts": self.counts} | {key: value for key, value in extras.items() if value is not None}
+
+
+def compare(db: sqlite3.Connection, scope: Scope, gates: Sequence[str] = ()) -> Detailed[Diff]:
+    """Return the tests whose status differs from the scope's base to its commit."""
+    assert scope.base
+    before, after, pr = scope.base, Side(scope.sha), not scope.name  # a PR stands for both names
+    pairs = [_pair(db, each.base, each.side, scope.configs) for each in scope.pairings if each.base]
+    diff = Diff(commits.commit(db, before.sha), commits.commit(db, after.sha), pairs, gates)
+    _load(db, diff, with_gaps=NEW_GAP in gates or pr)
+    diff.notices += notices.of_names(db, scope)
+    diff.notices += of_pairs(db, pairs, with_cuda=NEW_GAP in gates)
+    if pr and NEW_GAP not in gates:  # its new gaps are shown, but nothing rests on them
+        diff.notices += notices.advisory(
+            notice
+            for notice in of_pairs(db, pairs, with_cuda=True)
+            if notice.lane == CUDA and notice not in diff.notices
+        )
+    if not scope.lanes_asked:
+        diff.notices += notices.of_commit(db, after.sha)
+        if apart := one_sided_lanes(db, before, after):
+            diff.notes.append(f"not compared, as only one side has the lane: {', '.join(apart)}")
+        if (gates or pr) and not has_more_than_cuda(db, pairs):
+            text = (
+                "only cuda could be compared, so this says nothing of ROCm. Ingest commits that both have a ROCm lane."
+            )
+            diff.notices.append(Notice(NoticeKind.NOT_COMPARED, text))
+    if NEW_GAP in gates:
+        diff.notices += _without_cuda(db, pairs)
+    diff.notices = list(dict.fromkeys(diff.notices))
+    notes = [Notice(NoticeKind.NOTE, note) for note in diff.notes]
+    return Detailed(Answer(diff.changes, COLUMNS, notes + diff.notices, diff.after, diff.summary), diff)
+
+
+def of_pairs(db: sqlite3.Connection, pairs: Sequence[Pair], with_cuda: bool = False) -> list[Notice]:
+    """The notices of a comparison. `with_cuda`: it also speaks of gaps, so CUDA's evidence matters."""
+    found: list[Notice] = []
+    lost: list[Row] = []
+    for pair in (pair for pair in pairs if pair.configs):
+        found += notices.of_comparing(pair.a, pair.b)
+        lost += losses.unshared(db, pair.b, pair.a, pair.configs)
+        for side, status in ((pair.a, "status_a"), (pair.b, "status_b")):
+            found += notices.of_commit(db, side.sha, [side.lane or CUDA])
+            own = losses.losses_of(db, side, pair.configs, with_cuda)
+            unknown = [row for row in pair.changes if row[status] == UNKNOWN]
+            others = (
+                losses.losses_of(db, side, list({row["config"] for row in unknown}), expected=False) if unknown else []
+            )
+            on_purpose = [loss for loss in others if loss["cause"] != LossKind.ENDED_EARLY]
+            lost += own + [
+                loss for loss in others if loss not in on_purpose and losses.hides_tests(db, loss, unknown, on_purpose)
+            ]
+            if with_cuda and (beside_cuda := notices.of_unknown_tests(db, side, pair.configs, own)):
+                found += beside_cuda
+            elif on_purpose:
+                configs = {loss["config"] for loss in on_purpose}
+                tests = sum(row["config"] in configs for row in unknown)
+                found.append(notices.unknown_tests(side, tests, on_purpose))
+    return list(dict.fromkeys(found + notices.of_losses(lost)))
+
+
+def one_sided_lanes(db: sqlite3.Connection, a: Side, b: Side) -> list[str]:
+    return sorted(set(commits.lanes_of(db, a.sha)) ^ set(commits.lanes_of(db, b.sha)))
+
+
+def load_changes(db: sqlite3.Connection, pair: Pair) -> None:
+    sql = f"select {', '.join(COLUMNS)} from lane_diff where (sha_a, lane_a, sha_b, lane_b, config) = (:a, :x, :b, :y, :config)"
+    for config in pair.configs:
+        pair.changes += rows(db, sql, a=pair.a.sha, x=pair.a.lane, b=pair.b.sha, y=pair.b.lane, config=config)
+    pair.changes.sort(key=lambda row: (CHANGES.index(row["change"]), *(row[key] for key in TEST)))
+
+
+def new_gaps(db: sqlite3.Connection, pair: Pair) -> list[Row]:
+    found = saved_rows(db, "new_gaps", sha_a=pair.a.sha, lane_a=pair.a.lane, sha_b=pair.b.sha, lane_b=pair.b.lane)
+    return [row for row in found if row["config"] in pair.configs]
+
+
+def failures(db: sqlite3.Connection, pair: Pair) -> list[Row]:
+    """B's failures, each marked if CUDA or A fails it too."""
+    sql = "select * from alerts where sha = :sha and lane = :lane and not flaky"
+    before = {tuple(row[key] for key in TEST) for row in rows(db, sql, sha=pair.a.sha, lane=pair.a.lane)}
+    return [
+        {key: row[key] for key in ("lane", *TEST, "status", "message")}
+        | {"fails_on_cuda": row["cuda_status"] in RED, "fails_on_base": tuple(row[key] for key in TEST) in before}
+        for row in rows(db, sql, sha=pair.b.sha, lane=pair.b.lane)
+        if row["config"] in pair.configs
+    ]
+
+
+def tests_run(db: sqlite3.Connection, side: Side, configs: Sequence[str] = ()) -> int:
+    found = db.execute("select config, tests from configs where sha = ? and lane = ?", side)
+    return sum(tests for config, tests in found if not configs or config in configs)
+
+
+def has_more_than_cuda(db: sqlite3.Connection, pairs: Sequence[Pair]) -> bool:
+    """Whether some lane other than CUDA has verdicts on both sides."""
+    others = (pair for pair in pairs if pair.configs and (pair.a.lane, pair.b.lane) != (CUDA, CUDA))
+    return any(tests_run(db, pair.a, pair.configs) and tests_run(db, pair.b, pair.configs) for pair in others)
+
+
+def _load(db: sqlite3.Connection, diff: Diff, with_gaps: bool) -> None:
+    for pair in diff.pairs:
+        load_changes(db, pair)
+        if pair.one_sided:
+            diff.notes.append(f"{pair.name}: not compared, as only one side ran it: {', '.join(pair.one_sided)}")
+    if with_gaps:
+        diff.new_gaps = [row for pair in diff.pairs for row in new_gaps(db, pair)]
+    if diff.after["kind"] == "pr":
+        diff.failures = [row for pair in diff.pairs if pair.b.lane != CUDA for row in failures(db, pair)]
+        diff.suite_share = {}
+        for pair in diff.pairs:
+            suite, ran = (tests_run(db, side, pair.configs) for side in (pair.a, pair.b))
+            if ran and suite:
+                share = diff.suite_share[pair.name] = 100 * ran / suite
+                beside = f", {share:.1f}% of the base's" if ran < suite else "; the base ran"
+                diff.notes.append(f"{pair.name}: the PR ran {ran:,} tests{beside} {suite:,}")
+
+
+def _without_cuda(db: sqlite3.Connection, pairs: Sequence[Pair]) -> Iterator[Notice]:
+    for side in dict.fromkeys(side for pair in pairs for side in (pair.a, pair.b) if side.lane != CUDA):
+        if not db.execute("select 1 from parity_summary where sha = ? and lane = ?", side).fetchone():
+            yield Notice(NoticeKind.NOT_COMPARED, f"{side} has no CUDA results, so its gaps are unknown.", *side)
+
+
+def _pair(db: sqlite3.Connection, a: Side, b: Side, asked: Sequence[str]) -> Pair:
+    mine, theirs = ({each for each in commits.configs_of(db, side) if not asked or each in asked} for side in (a, b))
+    return Pair(a, b, sorted(mine & theirs), sorted(mine ^ theirs))

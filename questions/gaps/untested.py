@@ -1,0 +1,68 @@
+"""What is untested without being a gap? Tests that a lane expects to fail, and tests that every lane skips.
+
+A full commit has some 100,000 of these, so they are counted and paged in SQL.
+"""
+
+from __future__ import annotations
+
+import sqlite3
+from collections.abc import Sequence
+
+from parity.core.errors import ParityError
+from parity.queries import catalog
+from parity.queries.connection import Row, columns_of, rows
+from parity.queries.staging.bulk_skips import count_skipped_everywhere
+from parity.questions import notices
+from parity.questions.gaps.filters import Filter, UntestedKind
+from parity.questions.gaps.gaps import Listing
+from parity.questions.gaps.groups import Grouping
+from parity.questions.gaps.matching import no_match
+from parity.questions.scope import commits
+from parity.questions.scope.scopes import Scope
+
+__all__ = ["FILTERS", "GROUPINGS", "count_skipped_everywhere", "parameters", "untested"]
+
+FILTERS = ("kind", "file", "test_class", "message", "masked_message", "text")
+GROUPINGS = (Grouping.KIND, Grouping.LANE, Grouping.CONFIG, Grouping.FILE, Grouping.CLASS, Grouping.MESSAGE)
+
+
+def untested(
+    db: sqlite3.Connection, scope: Scope, only: Filter, by: Sequence[str] | None = None, limit: int = -1
+) -> Listing:
+    """Return the untested tests that match, up to `limit` of them, or with `by`, their counts for each lane and kind."""
+
+    def select(outer: str, narrowed_by: Filter = only) -> list[Row]:
+        query = catalog.installed(db, "untested_tests")
+        return rows(db, outer.format(query.sql), **dict.fromkeys(query.parameters, "") | parameters(scope, narrowed_by))
+
+    if by:
+        chosen = [Grouping.of(name, GROUPINGS) for name in by]
+        own = ("message" if each == Grouping.MESSAGE else each.column for each in chosen)
+        keys = list(dict.fromkeys(["sha", "lane", "kind", *own]))
+        names, columns = ", ".join(keys), [*keys, "tests"]
+        order = f"kind desc, lane, tests desc, {names}"
+        found = select(f"select {names}, count(*) as tests from ({{}}) group by {names} order by {order}")
+    else:
+        keys, columns = [], columns_of(db, "untested")
+        found = select(f"{{}} limit {limit:d}")
+
+    beside = notices.of_scope(db, scope)
+    lanes: list[str | None] = [*scope.lanes] if only.kind != UntestedKind.SKIPPED_EVERYWHERE else []
+    if only.kind != UntestedKind.XFAILED:  # a test that any lane lost is not known to be skipped everywhere
+        lanes.append(None)
+        every_lane = [commits.Side(scope.sha, lane) for lane in commits.lanes_of(db, scope.sha)]
+        beside += notices.of_sides(db, every_lane, scope.configs)
+    if not found:
+        brief = "select kind, test_file, test_class from ({}) order by kind"
+        beside.append(no_match("untested test", only, lambda each: select(brief, each)))
+    listing = Listing(found, columns, beside, commits.commit(db, scope.sha))
+    listing.keys = keys
+    listing.totals = {lane: sum(row.get("tests", 1) for row in found if row["lane"] == lane) for lane in lanes}
+    return listing
+
+
+def parameters(scope: Scope, only: Filter) -> dict[str, str]:
+    """Return the parameters of the saved query untested_tests."""
+    if other := [name for name in only.given() if name not in FILTERS]:
+        raise ParityError(f"the filter {other[0]} is for gaps. Untested tests take: kind, file, class, message, text.")
+    return {"sha": scope.sha, "lane": ",".join(scope.lanes), "config": ",".join(scope.configs)} | only.as_parameters()

@@ -1,0 +1,97 @@
+"""The evidence that a commit lost, as rows and as sentences."""
+
+from __future__ import annotations
+
+import sqlite3
+from collections.abc import Iterable, Sequence
+from typing import NamedTuple
+
+from parity.core.kinds import LossKind
+from parity.core.words import CUDA, plural, short
+from parity.queries.connection import Row, rows
+from parity.questions.scope.commits import Side
+
+
+class Described(NamedTuple):
+    loss: Row  # the first of those that the sentence covers
+    sentence: str
+
+
+def losses_of(
+    db: sqlite3.Connection, side: Side, configs: Sequence[str] = (), with_cuda: bool = False, expected: bool = True
+) -> list[Row]:
+    """What makes a commit incomplete for a lane (default: for any). `with_cuda` adds CUDA's, in that lane's configs.
+
+    Without `expected`, the other losses instead: what was left out on purpose, as a PR's run may.
+    """
+    sql = """
+        select * from losses
+        where sha = :sha and expected = :expected and (
+            :lane is null or lane = :lane
+            or (:with_cuda and lane = 'cuda' and config in (select config from configs where sha = :sha and lane = :lane))
+        )
+        order by lane = 'cuda', lane, config, cause != 'lost_shard', detail
+    """
+    found = rows(db, sql, sha=side.sha, lane=side.lane, with_cuda=with_cuda, expected=expected)
+    return [loss for loss in found if not configs or loss["config"] in configs]
+
+
+def unshared(db: sqlite3.Connection, side: Side, other: Side, configs: Sequence[str]) -> list[Row]:
+    """The configs in which two sides have no test file in common, as losses. Those beside CUDA are among the stored ones."""
+    if side.sha == other.sha and CUDA in (side.lane, other.lane):
+        return []
+    sql = """
+        select *, config as job_config, null as test_file, null as job_id, null as tests from _unshared_sides
+        where (sha, lane, other_sha, other_lane) = (:sha, :lane, :other_sha, :other_lane)
+    """
+    found = rows(db, sql, sha=side.sha, lane=side.lane, other_sha=other.sha, other_lane=other.lane)
+    return [loss for loss in found if loss["config"] in configs]
+
+
+def hides_tests(db: sqlite3.Connection, ended_early: Row, unknown: Sequence[Row], on_purpose: Sequence[Row]) -> bool:
+    """Return whether a job that ended early is why one of a comparison's tests is UNKNOWN, so that its loss counts.
+
+    It may hide none of CUDA's tests, and still hide some that another commit ran. A class that a PR's run did not pick
+    would be UNKNOWN anyway.
+    """
+    config = ended_early["config"]
+    picks = any(loss["config"] == config and loss["cause"] == LossKind.NOT_PICKED for loss in on_purpose)
+    of_class = "(sha, lane, config, test_file, test_class) = (:sha, :lane, :config, :test_file, :test_class)"
+    ran = f"select 1 from verdicts where {of_class} limit 1"
+    hidden = f"select 1 from test_history where {of_class} and test_name = :test_name and cause = :cause"
+    one_of_each = {
+        (row["test_file"], row["test_class"]): ended_early | row for row in unknown if row["config"] == config
+    }
+    return any(
+        (not picks or db.execute(ran, test).fetchone()) and db.execute(hidden, test).fetchone()
+        for test in one_of_each.values()
+    )
+
+
+def described(losses: Iterable[Row]) -> list[Described]:
+    """One sentence for each lost shard or file. A lost `default` shard touches two configs, and is named once."""
+    merged: dict[tuple[str, ...], list[Row]] = {}
+    for loss in losses:
+        subject = f"file {loss['test_file']}" if loss["test_file"] else loss["detail"]
+        merged.setdefault((loss["sha"], loss["lane"], loss["job_config"], subject), []).append(loss)
+    found = []
+    counted: set[tuple[str, ...]] = set()
+    for (sha, lane, config, _), own in merged.items():
+        details = list(dict.fromkeys(loss["detail"] for loss in own))
+        more = f", and {len(details) - 1} more in that file" if len(details) > 1 else ""
+        # Losses throughout one config hide the same tests, so their number is given once.
+        hiding = {(sha, lane, loss["config"], loss["test_file"]): loss["tests"] or 0 for loss in own}
+        tests = 0 if hiding.keys() <= counted else sum(hiding.values())
+        counted |= hiding.keys()
+        hidden = f" {are_unknown(tests)}." if tests else ""
+        sentence = f"{short(sha)} {lane} {config} is incomplete: {details[0]}{more}.{hidden} {own[0]['remedy']}"
+        found.append(Described(own[0], sentence))
+    return found
+
+
+def sentences(losses: Iterable[Row]) -> list[str]:
+    return [each.sentence for each in described(losses)]
+
+
+def are_unknown(tests: int) -> str:
+    return f"{plural(tests, 'test')} {'is' if tests == 1 else 'are'} UNKNOWN"

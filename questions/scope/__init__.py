@@ -1,0 +1,1 @@
+"""Turn what a person typed into commits, lanes, configs and tests."""

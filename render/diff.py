@@ -1,0 +1,135 @@
+"""A diff for people: the counts, then failures and whatever tripped a gate, then the other changes."""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Iterator
+
+from parity.core.words import CUDA, Change
+from parity.queries.connection import Row
+from parity.questions.diff import COLUMNS, NEW_GAP, NEWLY_XFAILED, TEST, Diff, Pair
+from parity.render.document import Alert, Block, Cell, Document, Items, Paragraph, Section, Table, Tone, csv_of
+from parity.render.formats import node_id
+from parity.render.headline import heading
+
+_OTHER_FAILURES = "other failures"  # of a PR: those that did not regress
+_ORDER = tuple(dict.fromkeys((Change.REGRESSED, _OTHER_FAILURES, NEW_GAP, NEWLY_XFAILED, *Change)))
+_FAILURES = (Change.REGRESSED, _OTHER_FAILURES)
+# One lane does not come after another, so their differences need words that do not speak of time.
+_BETWEEN_LANES = {
+    Change.REGRESSED: "failing only on {b}",
+    Change.NEWLY_SKIPPED: "skipped only on {b}",
+    Change.REMOVED: "missing on {b}",
+    Change.FIXED: "failing only on {a}",
+    Change.UNSKIPPED: "skipped only on {a}",
+    Change.ADDED: "missing on {a}",
+    Change.CHANGED: "with another difference",
+    NEW_GAP: "gaps only on {b}",
+    NEWLY_XFAILED: "xfailed only on {b}",
+}
+_SHOWN: dict[str, int] = {Change.REGRESSED: 60, Change.UNKNOWN: 5}  # tests of each kind in a terminal
+_USUALLY_SHOWN = 15
+_COLUMNS = ("lane", "config", "test", "status", "message")
+
+
+def diff_document(diff: Diff) -> Document:
+    compared = [f"{label}: {text}" for label, text in _compared(diff)]
+    return Document(
+        "Diff",
+        _layout(diff, compared),
+        json=diff.summary | {"changes": diff.changes},
+        csv=csv_of(diff.changes, COLUMNS),
+        context=["; ".join(compared)],
+        notices=diff.notices,
+    )
+
+
+def _layout(diff: Diff, compared: list[str]) -> Iterator[Block]:
+    yield Items([*compared, *diff.notes], limit=None)
+    if not diff.complete:
+        yield Alert([notice.text for notice in diff.notices if notice.incomplete], "This diff is incomplete.", limit=3)
+    yield from (Paragraph(line, Tone.STRONG) for line in _counts(diff))
+    yield from _sections(diff)
+
+
+def _between_lanes(pair: Pair) -> bool:
+    return pair.a.lane != pair.b.lane
+
+
+def _name(pair: Pair) -> str:
+    return f"{pair.a.lane} vs {pair.b.lane}" if _between_lanes(pair) else pair.name
+
+
+def change_words(kind: str, pair: Pair) -> str:
+    """What people are told a change is called: its own name, except between two lanes."""
+    return _BETWEEN_LANES.get(kind, kind).format(a=pair.a.lane, b=pair.b.lane) if _between_lanes(pair) else kind
+
+
+def _compared(diff: Diff) -> list[tuple[str, str]]:
+    """A label and a heading for each of the two commits."""
+    labels = ["before", "after"]
+    if any(map(_between_lanes, diff.pairs)):
+        sides = zip(*((pair.a, pair.b) for pair in diff.pairs), strict=True)
+        labels = [", ".join(dict.fromkeys(str(side.lane) for side in own)) for own in sides]
+    return list(zip(labels, map(heading, (diff.before, diff.after)), strict=True))
+
+
+def _counts(diff: Diff) -> Iterator[str]:
+    for pair in (pair for pair in diff.pairs if pair.configs):
+        counts = Counter(_kinds(diff, pair))
+        parts = [f"{counts[kind]:,} {change_words(kind, pair)}" for kind in _ORDER if counts[kind]]
+        gaps = sum(row["lane"] == pair.b.lane for row in diff.new_gaps or ())
+        apart = f". Listed apart: {gaps:,} {change_words(NEW_GAP, pair)}" if gaps else ""
+        yield f"{_name(pair)}: {', '.join(parts) or 'no test differs'}{apart}"
+
+
+def _kinds(diff: Diff, pair: Pair) -> list[str]:
+    """The kind of each of the pair's changes. Tests that are newly xfailed stand apart from the other `changed` ones."""
+    newly_xfailed = {(row["lane_b"], _key(row)) for row in diff.newly_xfailed}
+    return [NEWLY_XFAILED if (pair.b.lane, _key(row)) in newly_xfailed else row["change"] for row in pair.changes]
+
+
+def _sections(diff: Diff) -> Iterator[Section]:
+    found: dict[tuple[str, str], list[list[Cell]]] = {}
+    for pair in sorted(diff.pairs, key=lambda pair: pair.b.lane == CUDA):
+        for kind, row, status, message in _tests(diff, pair):
+            line: list[Cell] = [_name(pair), row["config"], node_id(row), status, message]
+            found.setdefault((kind, change_words(kind, pair)), []).append(line)
+    first = {*_FAILURES, *diff.tripped}
+    for kind, title in sorted(found, key=lambda key: (key[0] not in first, _ORDER.index(key[0]))):
+        table = Table(found[kind, title], _COLUMNS, limit=_SHOWN.get(kind, _USUALLY_SHOWN), noun="test")
+        yield Section(f"{title} ({len(table.rows):,})", [table], Tone.BAD if kind in _FAILURES else Tone.STRONG)
+
+
+def _tests(diff: Diff, pair: Pair) -> Iterator[tuple[str, Row, str, str | None]]:
+    """Each test to list: its section, its row, its status in words, and its message."""
+    failures = {_key(row): row for row in diff.failures or () if row["lane"] == pair.b.lane}
+    tripped = diff.tripped
+    on_cuda_too = {key for key, failure in failures.items() if failure["fails_on_cuda"]}
+    new_gaps = {_key(row): row for row in diff.new_gaps or () if row["lane"] == pair.b.lane}
+    changes = zip(_kinds(diff, pair), pair.changes, strict=True)
+    for kind, row in sorted(changes, key=lambda change: _key(change[1]) in on_cuda_too):
+        if _key(row) in new_gaps and kind not in tripped:  # it is listed as a new gap
+            continue
+        status = _statuses(pair, row)
+        if kind == Change.REGRESSED and (failure := failures.pop(_key(row), None)):
+            status += _also_on(failure)
+        yield kind, row, status, row["message_b"] or (row["message_a"] if _between_lanes(pair) else None)
+    for row in sorted(failures.values(), key=lambda row: (row["fails_on_cuda"], row["fails_on_base"])):
+        yield _OTHER_FAILURES, row, row["status"] + _also_on(row), row["message"]
+    changed = {_key(row): _statuses(pair, row) for row in pair.changes if _key(row) in new_gaps}
+    for key, row in new_gaps.items():
+        yield NEW_GAP, row, changed.get(key) or row["status"], row["message"]
+
+
+def _key(row: Row) -> tuple[str, ...]:
+    return tuple(row[column] for column in TEST)
+
+
+def _statuses(pair: Pair, row: Row) -> str:
+    return f"{row['status_a']} {'vs' if _between_lanes(pair) else '→'} {row['status_b']}"
+
+
+def _also_on(failure: Row) -> str:
+    places = [name for name, column in (("CUDA", "fails_on_cuda"), ("the base", "fails_on_base")) if failure[column]]
+    return f", also on {' and '.join(places)}" if places else ""

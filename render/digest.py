@@ -1,0 +1,272 @@
+"""A digest as a document."""
+
+from __future__ import annotations
+
+import shlex
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from datetime import datetime
+from itertools import product
+
+from parity.core.words import HEADLINE_CONFIGS, RED, UNKNOWN, plural, short
+from parity.queries.connection import Row
+from parity.questions.answers import Answer
+from parity.questions.ledger import CAUSES, Ledger
+from parity.questions.notices import NoticeKind
+from parity.questions.report.digest import UNCERTAIN_CAUSES, Digest, LaneDigest
+from parity.questions.report.digest_rows import all_failures, answer_of, is_its_own
+from parity.questions.report.report_lists import key_of
+from parity.questions.report.report_notes import by_sentence, untested_lines
+from parity.render.digest_chart import chart_of
+from parity.render.digest_items import (
+    LONGEST_NAME,
+    failure_item,
+    group_in_brief,
+    group_item,
+    names,
+    owners_of,
+    sentences,
+)
+from parity.render.document import (
+    Alert,
+    Block,
+    Document,
+    Item,
+    Items,
+    Paragraph,
+    Score,
+    Scores,
+    Section,
+    Sections,
+    Table,
+    Tone,
+)
+from parity.render.formats import clipped
+from parity.render.headline import heading
+from parity.render.report import NOT_KNOWN, headline_text
+
+# A GitHub comment holds 65,536 characters, and a workflow may add lines of its own. Gmail cuts a mail at 102 KB.
+MAX_BYTES = {"markdown": 60_000, "html": 90_000}
+_SHOWN = 10  # entries of a list
+_OWNERS_NAMED = 3  # on the first screen
+_GROUPS_OF_AN_OWNER, _GROUPS_OF_ALL_OWNERS = 5, 60
+
+
+def document_of(digest: Digest) -> Document:
+    answer, day = answer_of(digest), day_of(digest.report.commit["committed_at"])
+    title = f"ROCm parity digest, {day}" if day else "ROCm parity digest"
+    layout = _Layout(digest, answer).blocks()
+    return Document(title, layout, json={"lanes": answer} | answer.summary, notices=digest.notices, is_brief=True)
+
+
+class _Layout:
+    def __init__(self, digest: Digest, answer: Answer) -> None:
+        self._digest, self._answer, self._lists = digest, answer, answer.summary
+        self._sha = shlex.quote(short(digest.report.sha))
+        self._is_compared = any(row["opened"] is not None for row in answer)
+        self._passed_over = [notice.text for notice in digest.notices if notice.kind == NoticeKind.PASSED_OVER]
+
+    def blocks(self) -> Iterator[Block]:
+        digest = self._digest
+        yield Paragraph(clipped(f"{digest.report.repo} at {heading(digest.report.commit)}", LONGEST_NAME), Tone.QUIET)
+        yield from (Alert([], warning) for warning in (digest.stale, self._warning()) if warning)
+        yield Items(list(self._attention()), limit=None)
+        yield Scores([_score(lane, row, digest) for lane, row in zip(digest.lanes, self._answer, strict=True)])
+        yield _why_it_moved(digest.lanes)
+        if self._is_compared:
+            yield from map(self._moved_gaps, ("opened", "closed"))
+        yield from (self._failures(), self._overdue(), self._owners(), self._lost_evidence())
+        yield Section("Notes", [_listed(sentences(self._notes()))])
+
+    def _item(self, group: Row, *facts: str) -> Item:
+        return group_item(group, facts, with_lanes=len(self._digest.lanes) > 1)
+
+    def _warning(self) -> str | None:
+        shown = {lane.commit["sha"] for lane in self._digest.lanes}
+        earlier = {lane.before["sha"] for lane in self._digest.lanes if lane.before} - shown
+        lost_on = {notice.sha for notice in self._digest.notices if notice.incomplete}
+        if not lost_on:
+            return None
+        if lost_on <= earlier:
+            return "The earlier commit is incomplete, so more gaps may have opened or closed. See Lost evidence."
+        return "This digest is incomplete, so there may be more gaps and failures than it shows. See Lost evidence."
+
+    def _attention(self) -> Iterator[str]:
+        """Yield the lines for someone who reads no further."""
+        if failures := self._lists["failures"]:
+            new = sum(failure["new"] for failure in failures)
+            yield f"{plural(len(failures), 'failure')} only on ROCm{f', {new:,} new in this period' if new else ''}."
+        for verb in ("opened", "closed"):
+            for group in self._lists[f"{verb}_groups"][:1]:
+                yield f"Largest group of gaps {verb}: {group_in_brief(group)}."
+        if reviews := self._lists["overdue"]:
+            oldest = f"{day_of(reviews[0]['review_by'])}, {owners_of(reviews[0])}"
+            yield f"{plural(len(reviews), 'review')} overdue, the oldest since {oldest}."
+        tests = {owner["assignee"]: owner["tests"] for owner in self._lists["owners"] if owner["tests"]}
+        unowned = tests.pop(None, 0)
+        if tests:
+            yield f"Most gaps are assigned to {names(tests, most=_OWNERS_NAMED)}."
+        if unowned:
+            yield f"No assignee yet: {plural(unowned, 'test')} with a gap."
+
+    def _moved_gaps(self, verb: str) -> Section:
+        items = []
+        for group in self._lists[f"{verb}_groups"]:
+            causes = {CAUSES[cause]: tests for cause, tests in group["causes"].items()}
+            items.append(self._item(group, names(causes, "; "), owners_of(group)))
+        return Section(f"Gaps that {verb}", [_listed(items)])
+
+    def _failures(self) -> Section:
+        items = [failure_item(failure) for failure in self._lists["failures"]]
+        nothing = "None found, but lost evidence may hide some." if self._warning() else "None."
+        blocks = [_listed(items, f"parity report {self._sha}", nothing)]
+        failures = [failure for lane in self._digest.lanes for failure in all_failures(lane) if not is_its_own(failure)]
+        for statuses, which in ((RED, "that CUDA has too"), ((UNKNOWN, None), "for which CUDA has no result")):
+            if others := {key_of(failure) for failure in failures if failure["base_status"] in statuses}:
+                blocks.append(Paragraph(f"Not listed: {plural(len(others), 'failure')} {which}."))
+        return Section("Failures that only ROCm has", blocks)
+
+    def _overdue(self) -> Section:
+        items = [
+            self._item(
+                review,
+                f"due {day_of(review['review_by'])}",
+                owners_of(review),
+                review["state"],
+                names(review["tickets"]),
+            )
+            for review in self._lists["overdue"]
+        ]
+        return Section("Overdue reviews", [_listed(items, f"parity gaps {self._sha} --overdue")])
+
+    def _owners(self) -> Section:
+        owners, parts = self._lists["owners"], []
+        for owner in owners:
+            states = ", ".join(f"{tests:,} {state}" for state, tests in owner["states"].items() if tests)
+            text = f"{plural(owner['tests'], 'test')} with a gap{f': {states}' if states else ''}."
+            if self._is_compared:
+                text += f" In this period, {owner['opened']:,} opened and {owner['closed']:,} closed."
+            if owner["overdue"]:
+                text += f" {owner['overdue']:,} overdue for review."
+            items = [self._item(group, names(group["states"]), names(group["tickets"])) for group in owner["groups"]]
+            name = clipped(owner["assignee"] or "", LONGEST_NAME)
+            command = f"parity gaps {self._sha} --assignee {shlex.quote(name)}"
+            # Shorter lists leave room for every owner.
+            limit = min(_GROUPS_OF_AN_OWNER, _GROUPS_OF_ALL_OWNERS // len(owners))
+            groups = Items(items if limit else [], limit=limit, see_all=command)
+            parts.append(Section(name or "No assignee", [Paragraph(text), groups]))
+        nothing = "No gaps found, but lost evidence may hide some." if self._warning() else "No gaps."
+        text = "Each test counts once, however many lanes have the gap." if parts else nothing
+        command = f"parity gaps {self._sha} --by assignee"
+        return Section("Assignees", [Paragraph(text), Sections(parts, limit=None, noun="assignee", see_all=command)])
+
+    def _lost_evidence(self) -> Section:
+        lines = [*self._digest.lost, *self._passed_over]
+        for lane in self._digest.lanes:
+            if unsound := lane.soundness.count(False):
+                commits = f"{unsound:,} of its {plural(len(lane.soundness), 'commit')} in this period"
+                lines.append(f"{lane.lane} lost too much to have a figure on {commits}. The trend leaves those out.")
+        return Section("Lost evidence", [_listed(sentences(lines), f"parity losses {self._sha}")])
+
+    def _notes(self) -> Iterator[str]:
+        yield from (note for note in self._lists["notes"] if note not in self._passed_over)
+        yield from by_sentence((lane.lane, note) for lane in self._digest.lanes for note in self._notes_on(lane))
+        yield from untested_lines(self._digest.report)
+        yield (
+            "A gap is a test that passes on CUDA and is skipped or missing on a lane. AGREE is the share of CUDA's tests "
+            "that are not gaps. Actionable gaps leave out those marked wont_fix. A failure is not a gap."
+        )
+
+    def _notes_on(self, lane: LaneDigest) -> Iterator[str]:
+        if lane.commit["sha"] != self._digest.report.sha:
+            yield f"has no results on this commit, so shown as of {_dated(lane.commit)}."
+        if lane.before:
+            yield f"compared with {_dated(lane.before)}."
+        configs = lane.report.pooled_configs
+        if configs and len(configs) < len(HEADLINE_CONFIGS):
+            yield f"the figures cover only {' and '.join(configs)}."
+        if lane.changes and (compared := lane.changes.ledger.configs) != configs:
+            yield f"the move, opened and closed cover only {' and '.join(compared)}, which both commits have."
+        if apart := len(lane.gaps) - len(lane.headline_gaps):
+            yield f"not counted here: {plural(apart, 'gap')} in configs outside the headline."
+
+
+def _listed(items: Sequence[Item | str], see_all: str = "--format json", nothing: str = "None.") -> Block:
+    return Items(items, limit=_SHOWN, see_all=see_all) if items else Paragraph(nothing)
+
+
+def day_of(time: str | None) -> str:
+    """Return a time's day, such as 7 Dec 2026."""
+    return f"{datetime.fromisoformat(time):%d %b %Y}".lstrip("0") if time else ""
+
+
+def _dated(commit: Row) -> str:
+    return short(commit["sha"]) + (f" of {day_of(commit['committed_at'])}" if commit["committed_at"] else "")
+
+
+def _score(lane: LaneDigest, row: Row, digest: Digest) -> Score:
+    counts = {
+        "Gaps": "gaps",
+        "Actionable": "actionable_gaps",
+        "Opened": "opened",
+        "Closed": "closed",
+        "Failed": "failed",
+    }
+    figures = {name: NOT_KNOWN if row[key] is None else f"{row[key]:,}" for name, key in counts.items()}
+    if row["failed_in_logs"]:
+        figures["Failed"] += f" + {row['failed_in_logs']:,} in logs"
+    figures["Passes vs CUDA"] = NOT_KNOWN if row["passed_pct_of_cuda"] is None else f"{row['passed_pct_of_cuda']:.1f}%"
+    as_of = "" if row["sha"] == digest.report.sha else f"as of {day_of(lane.commit['committed_at'])}"
+    direction, chart = lane.move.direction if lane.move else None, chart_of(lane.trend, row["since_sha"])
+    return Score(lane.lane, as_of, headline_text(lane.report), _move(lane), direction, figures, chart)
+
+
+def _move(lane: LaneDigest) -> str:
+    """Return the lane's move, or why it has none."""
+    if lane.move:
+        return f"{lane.move.change} in {lane.move.period}"
+    if not lane.report.overall.sound:
+        return "evidence was lost"
+    if not lane.before:
+        return "no earlier commit"
+    if lane.commit["kind"] == "pr":
+        return "a PR may run part of the suite"
+    if lane.changes and not lane.changes.ledger.before.sound:
+        return "the earlier commit lost evidence"
+    return "not comparable with the earlier commit"
+
+
+def _why_it_moved(lanes: Sequence[LaneDigest]) -> Section:
+    ledgers = {lane.lane: lane.changes.ledger for lane in lanes if lane.changes and lane.report.has_figure}
+    if not ledgers:
+        return Section(
+            "Why it moved", [Paragraph("Not known: no lane could be compared with an earlier commit. See the notes.")]
+        )
+    rows = [
+        ["Before", *(f"{ledger.opening:,}" for ledger in ledgers.values())],
+        *_cause_rows(list(ledgers.values())),
+        ["Now", *(f"{ledger.closing:,}" for ledger in ledgers.values())],
+    ]
+    shifts = [f"{shift.text}." for ledger in ledgers.values() for shift in ledger.shifts]
+    totals = by_sentence((lane, sentence) for lane, ledger in ledgers.items() for sentence in _total_moved(ledger))
+    table = Table(rows, ["Gaps", *ledgers], limit=None, figures_from=1)
+    return Section("Why it moved", [table, Items(sentences([*shifts, *totals]), limit=_SHOWN, see_all="--format json")])
+
+
+def _cause_rows(ledgers: Sequence[Ledger]) -> Iterator[list[str]]:
+    """Yield a row for each cause that any lane has, with a column for each lane."""
+    counts: dict[tuple[str, str], list[int]] = defaultdict(lambda: [0] * len(ledgers))
+    for column, ledger in enumerate(ledgers):
+        for entry in ledger.entries:
+            kind = "Neither" if entry.cause in UNCERTAIN_CAUSES else "Opened" if entry.count > 0 else "Closed"
+            counts[kind, entry.cause][column] += entry.count
+    for kind, cause in product(("Opened", "Closed", "Neither"), CAUSES):
+        if (kind, cause) in counts:
+            yield [f"{kind}: {CAUSES[cause]}", *(f"{count:+,}" if count else "" for count in counts[kind, cause])]
+
+
+def _total_moved(ledger: Ledger) -> Iterator[str]:
+    """Yield a sentence if AGREE % moved because CUDA gained or lost tests."""
+    if ledger.move and abs(points := ledger.denominator_points or 0) >= 0.005:
+        totals = f"from {ledger.opening_total:,} to {ledger.closing_total:,}"
+        yield f"CUDA's tests went {totals}, which is worth {points:+.2f} points."

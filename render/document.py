@@ -1,0 +1,206 @@
+"""What every answer is laid out as, whichever format it is then written in."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import KW_ONLY, dataclass
+from enum import StrEnum
+from functools import cached_property
+from typing import Any, NamedTuple, Self
+
+from parity.questions.notices import Notice
+
+TABLE_ROWS = 50
+
+
+class Tone(StrEnum):
+    """How much a line stands out. The values are a terminal's styles."""
+
+    PLAIN = ""
+    STRONG = "bold"
+    QUIET = "dim"
+    CAUTION = "yellow"
+    BAD = "red"
+
+
+class Link(NamedTuple):
+    text: str
+    url: str
+
+
+class Message(NamedTuple):
+    """Long text, of which a terminal shows the summary, on a line of its own."""
+
+    summary: str
+    text: str
+
+
+class Name(NamedTuple):
+    """Something to copy, which a terminal never cuts."""
+
+    text: str
+
+
+Cell = str | int | float | Link | Message | Name | None
+
+
+class Item(NamedTuple):
+    title: str
+    badge: str = ""  # goes before the title: a count, or "new"
+    details: Sequence[str] = ()
+    url: str | None = None
+    is_code: bool = False
+
+
+class Chart(NamedTuple):
+    """A trend, as points for a small SVG and as a line of text."""
+
+    places: list[tuple[float, float]]  # the line
+    tops: list[float]  # how high each point may really be
+    period_start: float  # where the shaded period begins
+    caption: list[str]  # phrases, between which a line may break
+    bars: str
+    size: tuple[int, int] = (200, 48)
+
+
+class Score(NamedTuple):
+    """One lane's AGREE %, and how it moved."""
+
+    lane: str
+    as_of: str
+    agree: str
+    move: str
+    direction: str | None  # "up" and "down" are coloured
+    figures: Mapping[str, str]
+    chart: Chart | None = None
+
+
+@dataclass
+class Paragraph:
+    text: str
+    tone: Tone = Tone.PLAIN
+    link: Link | None = None  # follows the text
+    code: str = ""  # follows the text
+
+
+@dataclass
+class Listing:
+    """A block that may be shortened. `limit` is how many rows a terminal shows; with None, no format leaves any out."""
+
+    rows: Sequence[Any]
+    _: KW_ONLY
+    limit: int | None = TABLE_ROWS
+    noun: str = ""  # of "and 3 more rows"
+    see_all: str = "--format csv or json"  # what lists every row; empty if nothing does
+
+
+@dataclass
+class Table(Listing):
+    rows: Sequence[Sequence[Cell]]
+    columns: Sequence[str]
+    _: KW_ONLY
+    noun: str = "row"
+    figures_from: int | None = None  # columns from this place on go on the right, though they hold text
+
+    @classmethod
+    def of(cls, rows: Iterable[Mapping[str, Any]], columns: Iterable[str], limit: int | None = TABLE_ROWS) -> Self:
+        """Returns a table of these columns of an answer's rows."""
+        names = list(columns)
+        return cls([[row[name] for name in names] for row in rows], names, limit=limit)
+
+    @property
+    def numeric(self) -> list[bool]:
+        """Says of each column whether it goes on the right."""
+        first = len(self.columns) if self.figures_from is None else self.figures_from
+        sample = self.rows[:TABLE_ROWS]
+        return [at >= first or any(_is_figure(row[at]) for row in sample) for at in range(len(self.columns))]
+
+
+@dataclass
+class Items(Listing):
+    """A list. Each row is a sentence, or an item with details."""
+
+    rows: Sequence[Item | str]
+
+    @property
+    def items(self) -> list[Item]:
+        return [Item(row) if isinstance(row, str) else row for row in self.rows]
+
+
+@dataclass
+class Alert(Items):
+    """A warning, and its reasons."""
+
+    title: str
+
+
+@dataclass
+class Scores:
+    rows: Sequence[Score]
+
+    @property
+    def table(self) -> Table:
+        """Returns the scores as a format without pictures shows them."""
+        rows = [
+            [
+                f"{row.lane} {row.as_of}".strip(),
+                row.agree,
+                row.move,
+                row.chart and row.chart.bars,
+                *row.figures.values(),
+            ]
+            for row in self.rows
+        ]
+        return Table(rows, ["Lane", "AGREE", "Move", "Trend", *self.rows[0].figures], limit=None, figures_from=4)
+
+
+@dataclass
+class Section:
+    title: str
+    blocks: Sequence[Block]
+    tone: Tone = Tone.STRONG
+    is_folded: bool = False  # Markdown shows only its title, until that is clicked
+
+
+@dataclass
+class Sections(Listing):
+    """Sections of one kind, such as one for each owner. They are left out only when shorter lists are not enough."""
+
+    rows: Sequence[Section]
+
+
+Block = Paragraph | Table | Items | Scores | Section | Sections
+
+
+@dataclass
+class Document:
+    """An answer, ready to write. People get `title` and `layout`; programs get `json` or `csv`.
+
+    `layout` and `csv` may be generators, so that a format does not pay for another's work.
+    """
+
+    title: str
+    layout: Iterable[Block] = ()
+    _: KW_ONLY
+    json: object = None
+    csv: Iterable[Iterable[object]] = ()  # the headings, then the rows
+    context: Sequence[str] = ()  # what the data leaves unsaid, such as the commit: on stderr, beside JSON and CSV
+    notes: Sequence[str] = ()  # on stderr, beside every format
+    notices: Sequence[Notice] = ()
+    next_step: str = ""  # suggested in a terminal
+    draft: str = ""  # Markdown to post as it is: that format prints nothing else, and a terminal ends with it
+    is_brief: bool = False  # each listing's `limit` holds in Markdown and HTML too
+
+    @cached_property
+    def blocks(self) -> list[Block]:
+        return list(self.layout)
+
+
+def csv_of(rows: Iterable[Mapping[str, Any]], columns: Sequence[str]) -> Iterable[Sequence[object]]:
+    """Yields the headings, then these columns of each row."""
+    yield columns
+    yield from ([row[column] for column in columns] for row in rows)
+
+
+def _is_figure(cell: Cell) -> bool:
+    return type(cell) in (int, float) or (isinstance(cell, str) and cell[:1].isdigit() and cell.endswith("%"))

@@ -1,0 +1,153 @@
+"""The documents of the answers about tests and lanes."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import replace
+from itertools import groupby
+
+from parity.core.words import RED, UNKNOWN, short
+from parity.queries.connection import Row
+from parity.questions.answers import Answer
+from parity.questions.gaps.filters import State
+from parity.questions.scope.lookup import Test
+from parity.render.document import TABLE_ROWS, Block, Document, Items, Paragraph, Section, Table, csv_of
+from parity.render.headline import heading
+
+ROWS_OF_A_LANE = 20
+
+# The columns that people are shown. JSON and CSV have all of an answer's.
+STRETCHES = "config lane status first_sha last_sha since commits unknown flaky why"
+EVERY_COMMIT = "config lane sha committed_at status flaky seconds why"
+WHY = "config lane status gap why"
+FLAKY = "flakes runs flake_pct older_flake_pct newer_flake_pct last_flaked_sha config test_file test_class test_name"
+SLOW = "extra_seconds seconds base_seconds ratio results base_results config test_file"
+SLOWEST = "seconds share_pct cuda_seconds results config test_file"
+
+
+def rows_document(
+    answer: Answer, title: str, layout: Iterable[Block], nothing: str = "", next_step: str = ""
+) -> Document:
+    """Returns a document whose JSON and CSV are the answer's rows. `nothing` is said when it has none."""
+    return Document(
+        title,
+        layout,
+        json=answer,
+        csv=csv_of(answer, answer.columns),
+        context=[title] if title else [],
+        notes=[nothing] if nothing and not answer else [],
+        notices=answer.notices,
+        next_step=next_step,
+    )
+
+
+def lanes_document(answer: Answer, brief: str, nothing: str, lead: str = "", next_step: str = "") -> Document:
+    """Returns the commit that was chosen, then a table of the `brief` columns for each lane."""
+    title = lead + heading(answer.commit or {})
+    return rows_document(answer, title, lane_sections(answer, brief.split()), nothing, next_step)
+
+
+def lane_sections(rows: Iterable[Row], columns: Sequence[str]) -> Iterator[Section]:
+    lanes = [(lane, list(own)) for lane, own in groupby(rows, key=lambda row: row["lane"])]
+    for lane, own in lanes:
+        yield Section(lane, [Table.of(own, columns, ROWS_OF_A_LANE if len(lanes) > 1 else TABLE_ROWS)])
+
+
+def tests_document(answer: Answer) -> Document:
+    nothing = "no stored test is named like that. Try a shorter part of its name."
+    return rows_document(answer, "", [Table.of(answer, answer.columns)], nothing)
+
+
+def flaky_document(answer: Answer, last: int) -> Document:
+    document = lanes_document(answer, FLAKY, "no test was flaky", f"At most {last:,} commits, up to ")
+    cut = (
+        f"These are only the {ROWS_OF_A_LANE} flakiest tests of each lane. See all with --format csv, json or markdown."
+    )
+    return replace(document, notes=[cut]) if answer.summary["cut"] else document
+
+
+def slow_document(answer: Answer, slowest: bool) -> Document:
+    if slowest:
+        return lanes_document(answer, SLOWEST, "no file has a time", "The slowest files: ")
+    lead, step = (
+        f"Against {short(answer.summary['before'] or 'cuda')}: ",
+        "add --slowest for the files that take longest",
+    )
+    return lanes_document(answer, SLOW, "no file is that much slower", lead, step)
+
+
+def why_document(answer: Answer) -> Document:
+    sections = []
+    for test, own in _by_test(answer):
+        blocks: list[Block] = [Table.of(own, WHY.split(), limit=None)]
+        for row in own:
+            if facts := [f"{name}: {value}" for name, value in facts_of(row).items()]:
+                blocks += [Paragraph(f"{row['lane']} {row['config']}:"), Items(facts, limit=None)]
+        sections.append(Section(test, blocks))
+    return rows_document(answer, heading(answer.commit or {}), sections)
+
+
+def history_document(answer: Answer, last: int, every_commit: bool) -> Document:
+    """Returns the branch's history of each test. People are shown the PRs and imports too, after it."""
+    brief, sections = (EVERY_COMMIT if every_commit else STRETCHES).split(), []
+    for rows in (answer, answer.summary["prs_and_imports"]):
+        on_a_branch = all(row["kind"] == "branch" for row in rows)
+        for test, own in _by_test(rows):
+            if on_a_branch:
+                sections.append(Section(test, [Table.of(own, brief, limit=None)]))
+            else:
+                placed = [row | {"on": f"PR {row['pr']}" if row["pr"] else row["kind"]} for row in own]
+                sections.append(Section(f"{test}, on PRs and imports", [Table.of(placed, ["on", *brief])]))
+    return rows_document(answer, f"History, over at most {last:,} commits", sections)
+
+
+def _by_test(rows: Sequence[Row]) -> Iterator[tuple[str, list[Row]]]:
+    for test, own in groupby(rows, key=lambda row: Test(*(row[key] for key in Test._fields))):
+        yield str(test), [row | _in_words(row) for row in own]
+
+
+def reason_of(row: Row) -> str | None:
+    """Why a test has its status, from a row of `why`."""
+    if row["flaky"] and "commits" not in row:  # in a stretch of commits, `flaky` is a count
+        return ": ".join(filter(None, ("flaky: it failed first, then passed", row["message"])))
+    cause = (row["cause_detail"] or "").removeprefix(f"{row['lane']}: ")
+    return ": ".join(filter(None, (cause, row["message"]))) or None
+
+
+def _in_words(row: Row) -> Row:
+    return {
+        "why": reason_of(row),
+        "since": (row.get("first_committed_at") or "")[:10],
+        "gap": "yes" if row.get("is_gap") else "excluded" if row.get("excluded") else "",
+    }
+
+
+def facts_of(row: Row) -> dict[str, str]:
+    """From a row of `why`: what there is to add for a gap, and where to look for a test that failed or was lost."""
+    if not row["is_gap"]:
+        is_worth_a_look = row["job_url"] and (row["flaky"] or row["status"] in (*RED, UNKNOWN))
+        return {"job": row["job_url"]} if is_worth_a_look else {}
+    written = (row["site_author"], (row["site_authored_at"] or "")[:10], short(row["site_commit_sha"] or ""))
+    facts = {
+        "site": row["site"] and f"{row['site']}  {row['site_text']}",
+        "permalink": row["site_url"],
+        "written by": ", ".join(filter(None, (*written, row["site_pr"] and f"PR {row['site_pr']}"))),
+        "file owners": row["site_owners"],
+        "trial run": row["trial"],
+        "reason": row["skip_reason"] and f"{row['skip_reason']} (from {_source(row['rule'])})",
+        "assignee": row["assignee"] and f"{row['assignee']} (from {_source(row['owner_rule'])})",
+        "state": row["state"] != State.OPEN and row["state"],
+        "ticket": row["ticket"],
+        "review by": row["review_by"],
+        "comments": row["comments"],
+        "issue": row["issue_url"],
+        f"a gap {'at least ' if row['since_at_least'] else ''}since": short(row["since_sha"] or ""),
+        "last passed": short(row["last_passed_sha"] or "") or (row["since_sha"] and "on no stored commit"),
+        "what landed between": row["compare_url"],
+        "job": row["job_url"],
+    }
+    return {name: value for name, value in facts.items() if value}
+
+
+def _source(rule: str | None) -> str:
+    return f"rule {rule}" if rule else "triage"

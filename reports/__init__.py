@@ -1,1 +1,0 @@
-"""Rows to terminal tables, JSON, CSV and Markdown."""

@@ -1,0 +1,1 @@
+"""Lift a skip, and try the result."""

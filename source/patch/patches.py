@@ -1,0 +1,90 @@
+"""Files with sites lifted, and the patch that makes them so."""
+
+from __future__ import annotations
+
+import difflib
+import io
+import json
+import os
+import re
+import tokenize
+from collections.abc import Iterable, Mapping, Sequence
+from functools import cache, lru_cache, partial
+from importlib.util import decode_source
+from itertools import groupby
+
+from parity.source.checkout import Checkout
+from parity.source.patch.editing import Unliftable, edited
+from parity.source.patch.lifting import Lifter
+from parity.source.python.modules import Library, Module
+from parity.source.pytorch.sites import Site
+
+
+class Patcher:
+    def __init__(self, checkout: Checkout) -> None:
+        self._checkout, self._library = checkout, Library(checkout)
+        self._lifter = lru_cache(maxsize=1)(self._read)  # a full syntax tree is large
+        self._is_exported = cache(self._is_imported_from)
+        self._importers = cache(self._files_that_name)
+
+    def lifted(self, sites: Iterable[Site]) -> dict[str, bytes]:
+        """Returns the new content of each file. Raises Unliftable."""
+        return {
+            path: self._content(path, list(own))
+            for path, own in groupby(sorted(sites, key=str), key=lambda site: site.path)
+        }
+
+    def diff(self, files: Mapping[str, bytes]) -> bytes:
+        """Returns the patch, for `git apply`."""
+        parts = []
+        for path, content in sorted(files.items()):
+            before, after = (io.BytesIO(each).readlines() for each in (self._checkout.read(path), content))
+            a, b = _quoted(f"a/{path}"), _quoted(f"b/{path}")
+            parts.append(b"diff --git %b %b\n" % (a, b))
+            for line in difflib.diff_bytes(difflib.unified_diff, before, after, a, b):
+                parts.append(line if line.endswith(b"\n") else line + b"\n\\ No newline at end of file\n")
+        return b"".join(parts)
+
+    def _read(self, path: str) -> Lifter:
+        return Lifter(self._library, Module(path, decode_source(self._checkout.read(path)), lean=False))
+
+    def _content(self, path: str, sites: Sequence[Site]) -> bytes:
+        content, lifter = self._checkout.read(path), self._lifter(path)
+        encoding, _ = tokenize.detect_encoding(io.BytesIO(content).readline)
+        if re.search(rb"\r(?!\n)", content):
+            raise Unliftable("its file ends lines with a bare carriage return")
+        edits = [edit for site in sites for edit in lifter.edits(site)]
+        text = edited(
+            content.decode(encoding), lifter.module.tree, lifter.parents, edits, partial(self._is_exported, path)
+        )
+        return text.encode(encoding)
+
+    def _is_imported_from(self, path: str, name: str) -> bool:
+        """Returns whether another file may take the name from this one."""
+        stem = re.escape(_module_name(path))
+        # from a.stem import (x, name), from stem import *, stem.name
+        taken = re.compile(rf"\b{stem} import +(?:\([^)]*?\b{name}\b|[^(\n]*?\b{name}\b|\*)|\b{stem}\.{name}\b")
+        return any(name in text and taken.search(text) for text in self._importers(path))
+
+    def _files_that_name(self, path: str) -> list[str]:
+        name = _module_name(path).encode()
+        others = (each for each in self._checkout.paths if each.endswith(".py") and each != path)
+        contents = (
+            map(self._checkout.read, others)
+            if path.startswith("torch/")
+            else (
+                self._checkout.read(each)
+                for each in others
+                if each.partition("/")[0] == path.partition("/")[0] or "/" not in path
+            )
+        )
+        return [content.decode(errors="replace") for content in contents if name in content]
+
+
+def _module_name(path: str) -> str:
+    return path.removesuffix(".py").removesuffix("/__init__").rpartition("/")[2]
+
+
+def _quoted(path: str) -> bytes:
+    """Returns the name as git writes one that holds a space or a quote."""
+    return os.fsencode(json.dumps(path, ensure_ascii=False) if re.search(r'[\s"\\]', path) else path)

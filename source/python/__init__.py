@@ -1,0 +1,1 @@
+"""Work out what Python source would do, without running it."""

@@ -1,0 +1,1 @@
+"""PyTorch's ways of making and skipping tests."""

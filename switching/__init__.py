@@ -1,0 +1,1 @@
+"""The ROCm scripts' CSVs: written, imported and reconciled."""

@@ -1,0 +1,155 @@
+"""The ROCm scripts' two CSVs of a lane: one with a row for each test, and one with a row for each file."""
+
+from __future__ import annotations
+
+import csv
+import io
+import sqlite3
+from collections import Counter, defaultdict
+from collections.abc import Callable, Iterable, Iterator
+from itertools import repeat
+from typing import Any, TextIO, TypeVar
+
+from parity.core.files import csv_cell
+from parity.core.words import MISSED, PASSED, SKIPPED
+from parity.ingest.parse.records import clip
+from parity.questions.report.lane_reports import LaneReport
+from parity.questions.report.report_lists import job_urls
+from parity.render.formats import write_csv
+from parity.switching.all_tests import TRIAGE_FIELDS, ClassTests, ClassVerdicts, Past, Reasons, classes_of
+from parity.switching.summary import full_message
+
+_RAN, _BASE_RAN = "ran", "base ran"
+_LINE_END = csv.excel.lineterminator
+Seconds = list[float | None]
+T = TypeVar("T")
+
+
+def _cells(*values: str | None) -> str:
+    """Return these cells as part of a CSV line."""
+    line = io.StringIO()
+    csv.writer(line).writerow([*map(csv_cell, values), ""])  # the last cell keeps a lone empty one from being quoted
+    return line.getvalue().removesuffix(f",{_LINE_END}")
+
+
+class _Formatted(dict[T, str]):
+    """Formats each value once. Over millions of cells, a dict is much quicker than `lru_cache`."""
+
+    def __init__(self, format: Callable[[T], str], most: int) -> None:
+        self._format, self._most = format, most
+
+    def of(self, values: Iterable[T]) -> Iterator[str]:
+        return map(self.__getitem__, values)
+
+    def __missing__(self, value: T) -> str:
+        if len(self) >= self._most:
+            self.clear()
+        text = self[value] = self._format(value)
+        return text
+
+
+# A message is cut to the csv module's default limit, which the tools that read these files keep.
+_TEXTS = _Formatted[str | None](lambda text: _cells(clip(text or "")), most=500)
+_SECONDS = _Formatted[float | None](lambda number: "" if number is None else str(round(number, 3)), most=100_000)
+_PERCENTS = _Formatted[float | None](lambda share: "" if share is None else str(round(share, 2)), most=100_000)
+
+
+class LaneCsvs:
+    """Write the tests first: the files' counts are taken on the way."""
+
+    def __init__(self, db: sqlite3.Connection, lane: LaneReport, previous: str | None, legacy_headers: bool) -> None:
+        self._db, self._lane = db, lane
+        self._labels = ("set1", "set2") if legacy_headers else lane.pairing.labels
+        self._config_column = "work_flow_name" if legacy_headers else "test_config"
+        self._past = Past(db, previous, lane.pairing) if previous else None
+        self._urls = job_urls(db, lane.pairing)
+        self._job_cells = _Formatted(self._shards_and_urls, most=10_000)
+        self._counts: dict[tuple[str, str], Counter[str]] = defaultdict(Counter)  # by file and config
+
+    def write_all_tests(self, file: TextIO) -> None:
+        columns = [
+            *("test_file", "test_class", "test_name", self._config_column, *TRIAGE_FIELDS),
+            *(f"{column}_{label}" for label in self._labels for column in ("status", "message", "running_time")),
+            *("abs_time_diff", "relative_time_diff", *["existed_last_week"] * bool(self._past)),
+            *(f"{column}_{label}" for column in ("shard", "job_url") for label in self._labels),
+        ]
+        write_csv(file, columns, ())
+        reasons = Reasons(self._db, self._lane.pairing.side)
+        for configs in classes_of(self._db, self._lane.pairing):
+            names: list[str] = []
+            lines: list[str] = []
+            for tests in configs:
+                self._count(tests)
+                if tests.names and not tests.excluded:
+                    names += tests.names
+                    lines += self._lines(tests, reasons)
+            in_order = map(lines.__getitem__, sorted(range(len(names)), key=names.__getitem__))
+            file.write(_LINE_END.join([*in_order, ""]))
+
+    def write_running_times(self, file: TextIO) -> None:
+        columns = [
+            *("test_file", self._config_column, *(f"{label}_running_time" for label in self._labels)),
+            *("abs_time_diff", "relative_time_diff"),
+            *(f"{label}_{column}" for column in ("tests_run", "test_shards") for label in self._labels),
+            *(f"{self._labels[0]}_{column}" for column in ("passed", "skipped", "missed")),
+        ]
+        write_csv(file, columns, self._running_times())
+
+    def _count(self, tests: ClassTests) -> None:
+        counts = self._counts[tests.test_file, tests.config]
+        counts.update(tests.statuses[0])
+        counts.update({_RAN: len(tests.ours.names), _BASE_RAN: len(tests.base.names)})
+
+    def _lines(self, tests: ClassTests, reasons: Reasons) -> Iterator[str]:
+        """Lines are built by column, from cells that are quoted once each: the csv module is many times slower."""
+        ours, base = tests.ours, tests.base
+        seconds, base_seconds = ours.column("seconds"), base.column("seconds")
+        extra, relative = _differences(seconds, base_seconds)
+        triage = {name: _cells(*values) for name, values in reasons.of(tests).items()}
+        columns: list[Iterable[str]] = [
+            repeat(_cells(tests.test_file, tests.test_class)),
+            [name if name.isidentifier() else _cells(name) for name in tests.names],
+            repeat(_cells(tests.config)),
+            map(triage.get, tests.names, repeat(_cells(*[None] * len(TRIAGE_FIELDS)))),
+            *_outcome_columns(ours, tests.statuses[0]),
+            _SECONDS.of(seconds),
+            *_outcome_columns(base, tests.statuses[1]),
+            _SECONDS.of(base_seconds),
+            _SECONDS.of(extra),
+            _PERCENTS.of(relative),
+            *([self._past.answers(tests)] if self._past else []),
+            self._job_cells.of(
+                zip(*(side.column(name) for name in ("shard", "job_id") for side in (ours, base)), strict=True)
+            ),
+        ]
+        return map(",".join, zip(*columns, strict=False))
+
+    def _shards_and_urls(self, shards_and_jobs: tuple[Any, ...]) -> str:
+        return _cells(*shards_and_jobs[:2], *map(self._urls.get, shards_and_jobs[2:]))
+
+    def _running_times(self) -> Iterator[list[object]]:
+        times = {(file.test_file, file.config): file[2:] for file in self._lane.files}
+        for key in sorted(times.keys() | self._counts.keys()):
+            seconds, base_seconds, shards, base_shards = times.get(key, (0.0, 0.0, 0, 0))
+            own = self._counts[key]
+            (extra,), (relative,) = _differences([seconds], [base_seconds])
+            yield [
+                *(*key, seconds, base_seconds, round(extra or 0.0, 3), round(relative or 0.0, 2)),
+                *(own[_RAN], own[_BASE_RAN], shards, base_shards, own[PASSED], own[SKIPPED], own[MISSED]),
+            ]
+
+
+def _outcome_columns(side: ClassVerdicts, statuses: Iterable[str | None]) -> list[Iterable[str]]:
+    messages, details = side.column("message"), side.column("detail")
+    return [_TEXTS.of(statuses), _TEXTS.of(map(full_message, messages, details) if any(details) else messages)]
+
+
+def _differences(seconds: Seconds, base: Seconds) -> tuple[Seconds, Seconds]:
+    """Return the difference in seconds and in percent. Both are signed, whatever `abs_time_diff` suggests."""
+    extra = [
+        None if ours is None or theirs is None else ours - theirs for ours, theirs in zip(seconds, base, strict=True)
+    ]
+    relative = [
+        None if not theirs or more is None else 100 * more / theirs for more, theirs in zip(extra, base, strict=True)
+    ]
+    return extra, relative
