@@ -13,9 +13,8 @@ from parity.core.files import DEFAULT_DB
 from parity.core.words import plural
 from parity.questions.diff import GATES
 from parity.questions.scope.commits import LARGEST_NUMBER
-from parity.render.diff import diff_document
-from parity.render.formats import Format
-from parity.render.showing import print_document
+from parity.render.changes import diff_document
+from parity.render.printing import Format, print_document
 
 Gate = StrEnum("Gate", list(GATES))  # type: ignore[misc]
 

@@ -15,9 +15,9 @@ from parity.questions.flaky import FLAKY_COMMITS
 from parity.questions.history import HISTORY_COMMITS
 from parity.questions.slow import SLOW_RATIO, SLOW_SECONDS
 from parity.questions.why import MAX_TESTS
-from parity.render import layouts
-from parity.render.formats import Format
-from parity.render.ledger import ledger_document
+from parity.render import listings
+from parity.render.changes import ledger_document
+from parity.render.printing import Format
 
 
 class Detail(StrEnum):
@@ -78,7 +78,7 @@ def history(
     answer = warehouse(db).history(
         test, commit, lane=lane, config=config, branch=branch, last=last, every_commit=every_commit, max_tests=max_tests
     )
-    show(layouts.history_document(answer, last, every_commit), format)
+    show(listings.history_document(answer, last, every_commit), format)
 
 
 @app.command()
@@ -93,13 +93,13 @@ def why(
 ) -> None:
     """Show why a test is skipped, missing or unknown on a commit, and since when."""
     answer = warehouse(db).why(test, commit, lane=lane, config=config, max_tests=max_tests)
-    show(layouts.why_document(answer), format)
+    show(listings.why_document(answer), format)
 
 
 @app.command()
 def tests(test: TestArgument, format: FormatOption = Format.TABLE, db: Db = DEFAULT_DB) -> None:
     """Find tests by part of their name, or by a line of a log. A space stands for any text."""
-    show(layouts.tests_document(warehouse(db).tests(test)), format)
+    show(listings.tests_document(warehouse(db).tests(test)), format)
 
 
 @app.command()
@@ -112,9 +112,9 @@ def flaky(
     db: Db = DEFAULT_DB,
 ) -> None:
     """Rank tests by how often they failed and then passed, over the commits up to this one."""
-    top = layouts.ROWS_OF_A_LANE if format == Format.TABLE else None
+    top = listings.ROWS_OF_A_LANE if format == Format.TABLE else None
     answer = warehouse(db).flaky(commit, lane=lane, config=config, last=last, top=top)
-    show(layouts.flaky_document(answer, last), format)
+    show(listings.flaky_document(answer, last), format)
 
 
 @app.command()
@@ -139,4 +139,4 @@ def slow(
     answer = warehouse(db).slow(
         commit, lane=lane, config=config, since=since, ratio=ratio, seconds=seconds, slowest=slowest
     )
-    show(layouts.slow_document(answer, slowest), format)
+    show(listings.slow_document(answer, slowest), format)

@@ -20,7 +20,7 @@ from parity.ingest.database import reading
 from parity.questions import notices
 from parity.questions.scope import commits
 from parity.questions.scope.scopes import ONE_LANE, choose
-from parity.render.headline import heading
+from parity.render.wording import heading
 
 if TYPE_CHECKING:
     from parity.exports.copying import Destination
@@ -103,8 +103,7 @@ def push(
 ) -> None:
     """Load what is new or changed into ClickHouse, as CLICKHOUSE_USER with CLICKHOUSE_PASSWORD."""
     with _extra("clickhouse"):
-        from parity.exports.clickhouse import ClickHouse
-        from parity.exports.clickhouse_client import address_of, connected
+        from parity.exports.clickhouse import ClickHouse, address_of, connected
 
     address = address_of(url)
     with reading(db) as connection:

@@ -22,8 +22,7 @@ from parity.questions.gaps.filters import Filter
 from parity.questions.gaps.fixes import Fix
 from parity.questions.scope.scopes import GAPS, Scope, choose
 from parity.render import fixing as printing
-from parity.render.formats import Format
-from parity.render.showing import print_document
+from parity.render.printing import Format, print_document
 
 if TYPE_CHECKING:
     from parity.source.unskipping import Runs
@@ -156,7 +155,7 @@ def _lift(
     runs: Runs | None,
     format: Format,
 ) -> None:
-    from parity.render.fixing_patch import TITLE, lifts_document, pull_request_text
+    from parity.render.fixing import TITLE, lifts_document, pull_request_text
     from parity.source import blaming, checkout, unskipping
 
     if patch:  # before an hour of runs

@@ -12,8 +12,8 @@ from parity.commands.options import CommitArgument, Configs, Db, FormatOption, L
 from parity.core.files import DEFAULT_DB
 from parity.questions.gaps.filters import Filter, UntestedKind
 from parity.questions.gaps.groups import Grouping
-from parity.render.formats import Format
-from parity.render.gaps import gaps_document, untested_document
+from parity.render.listings import gaps_document, untested_document
+from parity.render.printing import Format
 
 app = typer.Typer()
 

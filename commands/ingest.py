@@ -158,7 +158,7 @@ def sync(
         if source and run.has_database:  # before the reports, which name the sites
             _find_sites(run, db, source, synced, bar)
         if reports and run.has_database:
-            from parity.switching.unattended import ReportFolder
+            from parity.switching.report_folders import ReportFolder
 
             folder = ReportFolder(
                 reports, wait, all_tests, [] if "all" in run.request.lanes else run.request.lanes, run.request.configs

@@ -13,8 +13,7 @@ from parity.core.errors import Exit
 from parity.questions.notices import Notice
 from parity.questions.scope.commits import LARGEST_NUMBER, duration
 from parity.render.document import Document
-from parity.render.formats import Format
-from parity.render.showing import print_document, print_notices
+from parity.render.printing import Format, print_document, print_notices
 
 if TYPE_CHECKING:
     from parity.api.warehouse import Warehouse

@@ -12,7 +12,7 @@ from parity.commands.options import CommitArgument, Configs, Db, FormatOption, L
 from parity.core.files import DEFAULT_DB
 from parity.ingest.database import reading
 from parity.questions.scope import commits
-from parity.render.formats import Format
+from parity.render.printing import Format
 
 app = typer.Typer()
 
@@ -51,8 +51,8 @@ def report(
         raise typer.BadParameter("--previous and --legacy-headers change the CSVs, so give --out DIR too")
     from parity.questions.report.lane_reports import report_of
     from parity.render.report import document_of
+    from parity.switching.report_folders import write_report
     from parity.switching.summary import MAX_BYTES, summary_of
-    from parity.switching.summary_files import write_report
 
     if out:  # the files and the report must be of one state of the database
         with reading(db) as connection:

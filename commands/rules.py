@@ -18,7 +18,7 @@ from parity.core.words import plural, short
 from parity.ingest.database import reading
 from parity.queries.connection import rows, setting
 from parity.questions.scope import commits
-from parity.render.headline import lane_text
+from parity.render.wording import lane_text
 
 Figures = dict[str, dict[str, str]]
 

@@ -8,7 +8,7 @@ import typer
 
 from parity.commands.options import CommitArgument, Configs, Db, FormatOption, Lanes, show, warehouse
 from parity.core.files import DEFAULT_DB
-from parity.render.formats import Format
+from parity.render.printing import Format
 from parity.render.stored import commits_document, incidents_document, jobs_document, losses_document
 
 app = typer.Typer()

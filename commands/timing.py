@@ -12,8 +12,8 @@ from parity.commands.options import Db, FormatOption, Lanes, conclude, show, war
 from parity.core import terminal
 from parity.core.files import DEFAULT_DB
 from parity.planning import LIMIT_MINUTES, MAX_SHARDS
-from parity.render.formats import Format
-from parity.render.headline import heading
+from parity.render.printing import Format
+from parity.render.wording import heading
 
 _SOURCE, _PLANNER, _QUESTIONS = "Times from a file", "The planner", "Questions"
 _USUAL_COUNTS = range(1, 13)

@@ -30,13 +30,12 @@ from parity.questions.notices import of_scope
 from parity.questions.scope import commits
 from parity.questions.scope.lookup import Test
 from parity.questions.scope.scopes import GAPS, choose
-from parity.render import formats
+from parity.render import printing
 from parity.render.document import Table
-from parity.render.formats import Format
-from parity.render.headline import heading
-from parity.render.layouts import rows_document
-from parity.render.showing import print_notices
+from parity.render.listings import rows_document
+from parity.render.printing import Format, print_notices
 from parity.render.triage import print_edit, print_outcome, print_undone, say_where
+from parity.render.wording import heading
 from parity.triage import editing, exporting, fields, store
 from parity.triage.importing import import_sheet
 from parity.triage.patterns import not_gaps, reasons_replaced, tests_to_edit
@@ -153,9 +152,9 @@ def export(
     sheet = exporting.sheet_of(gaps, exported_at)
     if out:
         with replacing_text(out, "utf-8-sig") as draft:  # without the byte order mark, Excel reads Windows-1252
-            formats.write_csv(draft, exporting.COLUMNS, sheet)
+            printing.write_csv(draft, exporting.COLUMNS, sheet)
     else:
-        formats.write_csv(sys.stdout, exporting.COLUMNS, sheet)
+        printing.write_csv(sys.stdout, exporting.COLUMNS, sheet)
     assert gaps.commit
     terminal.note(f"{heading(gaps.commit)}: {plural(len(sheet), 'row')}")
     conclude(gaps.notices)

@@ -20,7 +20,7 @@ from parity.core.words import VERSION, plural, short
 from parity.ingest.database import reading, writing
 from parity.queries.database import transaction
 from parity.render.document import Document, Table
-from parity.render.showing import print_document
+from parity.render.printing import print_document
 
 if TYPE_CHECKING:
     from parity.ingest.doctor import Finding

@@ -3,24 +3,44 @@
 from __future__ import annotations
 
 import json
+import re
 import sqlite3
 import sys
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager, suppress
+from functools import lru_cache
+from itertools import groupby, product
 from pathlib import Path
 from typing import TextIO
+from xml.sax.saxutils import escape
 
+from parity.core import identity
 from parity.core.errors import ParityError
 from parity.core.files import replacing_text
-from parity.core.words import short
-from parity.exports import junit
+from parity.core.words import ERROR, FAILED, SKIPPED, XFAILED, short
+from parity.ingest.parse.records import LOST_EVIDENCE
 from parity.queries.connection import Row, rows
 from parity.questions.losses import losses_of, sentences
 from parity.questions.scope import commits
 from parity.questions.scope.commits import Side
-from parity.render.formats import write_csv
+from parity.render.printing import write_csv
 
 _REPORT = "parity-junit.xml"
+_FORBIDDEN = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ud800-\udfff\ufffe\uffff]")
+# As references, these survive a parser and do nothing to a terminal.
+_IN_TEXT = re.compile("[\r\x7f-\x9f\u2028-\u202e\u2066-\u2069]")
+_IN_ATTRIBUTES = {'"': "&quot;", "\n": "&#10;", "\t": "&#9;"}
+_COUNTS = ("tests", "failures", "errors", "skipped")
+_VERDICTS = "from verdicts where sha = :sha and lane = :lane and config in (select value from json_each(:configs))"
+_SUITES = f"""
+    select test_file, config, count(*) as tests, sum(status = 'FAILED') as failures, sum(status = 'ERROR') as errors,
+        sum(status in ('SKIPPED', 'XFAILED')) as skipped, total(seconds) as seconds
+    {_VERDICTS} group by test_file, config
+"""
+_CASES = f"""
+    select test_file, config, test_class, test_name, status, flaky, seconds, message, detail
+    {_VERDICTS} order by test_file, config != 'default', config, test_class, test_name
+"""
 
 
 def write_junit(db: sqlite3.Connection, side: Side, asked: Sequence[str], out: Path | None) -> list[Row]:
@@ -29,7 +49,7 @@ def write_junit(db: sqlite3.Connection, side: Side, asked: Sequence[str], out: P
     losses = losses_of(db, side, configs)
     if not (out and _is_folder(out)):
         with _opened(out) as file:
-            file.writelines(junit.report(db, side, configs, sentences(losses)))
+            file.writelines(_junit(db, side, configs, sentences(losses)))
         return losses
     lossy = {
         loss["config"] for loss in rows(db, "select * from losses where sha = :sha and lane = :lane", **side._asdict())
@@ -38,7 +58,7 @@ def write_junit(db: sqlite3.Connection, side: Side, asked: Sequence[str], out: P
     paths = {config: out / f"test-{config}-1-{2 if config in lossy else 1}_" / _REPORT for config in configs}
     for config, path in paths.items():
         with _opened(path) as file:
-            file.writelines(junit.report(db, side, [config], sentences(losses_of(db, side, [config]))))
+            file.writelines(_junit(db, side, [config], sentences(losses_of(db, side, [config]))))
     earlier = {path for config in asked or ["*"] for path in out.glob(f"test-{config}-1-[12]_/{_REPORT}")}
     for stale in earlier - {*paths.values()}:
         stale.unlink()
@@ -81,3 +101,72 @@ def _opened(path: Path | None) -> Iterator[TextIO]:
     path.parent.mkdir(parents=True, exist_ok=True)
     with replacing_text(path) as file:
         yield file
+
+
+def _junit(db: sqlite3.Connection, side: Side, configs: Sequence[str], lost: Sequence[str]) -> Iterator[str]:
+    """Yields the XML: a suite for each file and config, and a case for each test. `lost` says what evidence is missing."""
+    given = {"sha": side.sha, "lane": side.lane, "configs": json.dumps(list(configs))}
+    suites = {(suite["test_file"], suite["config"]): suite for suite in rows(db, _SUITES, **given)}
+    yield '<?xml version="1.0" encoding="utf-8"?>\n'
+    yield f"<testsuites{_attributes(name=str(side), **_totals(suites.values(), _COUNTS[:3]))}>\n"
+    for file, cases in groupby(db.execute(_CASES, given), key=lambda case: case["test_file"]):
+        seen: set[tuple[str, str]] = set()
+        for config, own in groupby(cases, key=lambda case: case["config"]):
+            yield f"<testsuite{_attributes(name=file, **_totals([suites[file, config]], _COUNTS))}>\n"
+            yield f"<properties><property{_attributes(name='config', value=config)}/></properties>\n"
+            for case in own:
+                # A reader would take the same name under a second config for a retry, which could hide a failure.
+                test = case["test_class"], case["test_name"]
+                yield _case(case, f"{test[1]} [{config}]" if test in seen else test[1])
+                seen.add(test)
+            yield "</testsuite>\n"
+    if lost:
+        text = _text("\n".join(lost))
+        yield f"<testsuite{_attributes(name=LOST_EVIDENCE, **_totals([], _COUNTS))}>"
+        yield f"<system-err>{text}</system-err></testsuite>\n"
+    yield "</testsuites>\n"
+
+
+def _totals(suites: Iterable[Row], counts: Sequence[str]) -> dict[str, str]:
+    own = list(suites)
+    seconds = sum(suite["seconds"] for suite in own)
+    return {key: str(sum(suite[key] for suite in own)) for key in counts} | {"time": f"{seconds:.3f}"}
+
+
+def _case(case: sqlite3.Row, name: str) -> str:
+    time = None if case["seconds"] is None else f"{case['seconds']:.3f}"
+    classname, file = _spelling(case["test_file"], case["test_class"])
+    head = f"<testcase{_attributes(classname=classname, name=name, time=time, file=file)}"
+    status, message = case["status"], case["message"]
+    if status in (FAILED, ERROR):
+        tag = "failure" if status == FAILED else "error"
+        body = f"<{tag}{_attributes(message=message)}>{_text(case['detail'] or message or '')}</{tag}>"
+    elif status in (SKIPPED, XFAILED):
+        body = f"<skipped{_attributes(type='pytest.xfail' if status == XFAILED else None, message=message)}/>"
+    elif case["flaky"]:
+        body = '<flakyFailure type="flaky" message="It failed, then passed."/>'
+    else:
+        return f"{head}/>\n"
+    return f"{head}>{body}</testcase>\n"
+
+
+@lru_cache(maxsize=64)
+def _spelling(test_file: str, test_class: str) -> tuple[str, str | None]:
+    """Returns the `classname` and `file` that read back as this file and class: pytest's spelling, wherever it does."""
+    module, path = identity.module_of(test_file), identity.source_path(test_file)
+    classnames = (f"{module}.{test_class}" if test_class else module, test_class)
+    for file, classname in product((path, f"test/{path}", None), classnames):
+        read_back = identity.file_of(file or "", classname, [test_file]), identity.class_of(classname, test_file)
+        if read_back == (test_file, test_class):
+            return classname, file
+    return classnames[0], path
+
+
+def _attributes(**values: str | None) -> str:
+    return "".join(f' {key}="{_text(value, _IN_ATTRIBUTES)}"' for key, value in values.items() if value is not None)
+
+
+def _text(text: str, entities: dict[str, str] | None = None) -> str:
+    if text.isidentifier():
+        return text
+    return _IN_TEXT.sub(lambda match: f"&#{ord(match[0])};", escape(_FORBIDDEN.sub("\ufffd", text), entities or {}))

@@ -1,14 +1,14 @@
-"""A digest as a document."""
+"""A digest as a document: each lane's score and trend, then the lists of gaps, failures and owners."""
 
 from __future__ import annotations
 
 import shlex
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from datetime import datetime
 from itertools import product
 
-from parity.core.words import HEADLINE_CONFIGS, RED, UNKNOWN, plural, short
+from parity.core.words import HEADLINE_CONFIGS, PASSED, RED, UNKNOWN, plural, short
 from parity.queries.connection import Row
 from parity.questions.answers import Answer
 from parity.questions.ledger import CAUSES, Ledger
@@ -17,19 +17,10 @@ from parity.questions.report.digest import UNCERTAIN_CAUSES, Digest, LaneDigest
 from parity.questions.report.digest_rows import all_failures, answer_of, is_its_own
 from parity.questions.report.report_lists import key_of
 from parity.questions.report.report_notes import by_sentence, untested_lines
-from parity.render.digest_chart import chart_of
-from parity.render.digest_items import (
-    LONGEST_NAME,
-    failure_item,
-    group_in_brief,
-    group_item,
-    names,
-    owners_of,
-    sentences,
-)
 from parity.render.document import (
     Alert,
     Block,
+    Chart,
     Document,
     Item,
     Items,
@@ -41,15 +32,23 @@ from parity.render.document import (
     Table,
     Tone,
 )
-from parity.render.formats import clipped
-from parity.render.headline import heading
 from parity.render.report import NOT_KNOWN, headline_text
+from parity.render.wording import clipped, heading, node_id
 
 # A GitHub comment holds 65,536 characters, and a workflow may add lines of its own. Gmail cuts a mail at 102 KB.
 MAX_BYTES = {"markdown": 60_000, "html": 90_000}
 _SHOWN = 10  # entries of a list
 _OWNERS_NAMED = 3  # on the first screen
 _GROUPS_OF_AN_OWNER, _GROUPS_OF_ALL_OWNERS = 5, 60
+LONGEST_NAME = 300
+_LONGEST_MESSAGE = 140
+_LONGEST_SENTENCE = 600
+_NAMES_SHOWN = 2
+WIDTH, HEIGHT = 200, 48
+_MARGIN = 5
+_BARS = "▁▂▃▄▅▆▇█"
+_MOST_BARS = 12
+_LEAST_SPAN = 0.1  # points of AGREE %, so that a few tests do not look like a cliff
 
 
 def document_of(digest: Digest) -> Document:
@@ -270,3 +269,89 @@ def _total_moved(ledger: Ledger) -> Iterator[str]:
     if ledger.move and abs(points := ledger.denominator_points or 0) >= 0.005:
         totals = f"from {ledger.opening_total:,} to {ledger.closing_total:,}"
         yield f"CUDA's tests went {totals}, which is worth {points:+.2f} points."
+
+
+def group_item(group: Row, facts: Sequence[str], with_lanes: bool) -> Item:
+    """Return a group of gaps, with its commonest message."""
+    message, *others = (group["by"] != "message" and group["messages"]) or [""]
+    example = _first_line(message) + (f" (and {plural(len(others), 'other message')})" if others else "")
+    lanes = (lane if tests == group["tests"] else f"{lane} ({tests:,})" for lane, tests in group["lanes"].items())
+    files = "" if group["by"] in ("site", "file") else f"in {names(group['files'], counted=False)}"
+    where = [files, f"on {', '.join(lanes)}" if with_lanes else ""]
+    details = [example, " · ".join(filter(None, (*facts, *where)))]
+    return Item(_label(group), f"{group['tests']:,}", details, group["url"], group["by"] == "site")
+
+
+def group_in_brief(group: Row) -> str:
+    """Return a group's size, its site or else its message, and its owners."""
+    message = next((_first_line(message) for message in group["messages"]), "")
+    what = f"at {_label(group)}" if group["by"] == "site" else f"in {names(group['files'], counted=False)}"
+    said = f' ("{message}")' if message and group["by"] != "site" else ""
+    return f"{plural(group['tests'], 'test')} {what}{said}, {owners_of(group)}"
+
+
+def failure_item(failure: Row) -> Item:
+    on_cuda = "" if failure["cuda_status"] in (PASSED, None) else f"; {failure['cuda_status']} on CUDA"
+    details = [_first_line(failure["message"] or ""), f"{failure['config']}, on {', '.join(failure['lanes'])}{on_cuda}"]
+    name = clipped(node_id(failure), LONGEST_NAME)
+    return Item(name, "new" if failure["new"] else "", details, failure["job_url"], is_code=True)
+
+
+def sentences(lines: Iterable[str]) -> list[str]:
+    return [clipped(line, _LONGEST_SENTENCE) for line in dict.fromkeys(lines)]
+
+
+def owners_of(group: Row) -> str:
+    """Return who owns a group, with counts if they do not own the whole group."""
+    owners = group["assignees"]
+    if not owners:
+        return "no assignee"
+    rest = group["tests"] - sum(owners.values())
+    return f"assigned to {names(owners | {'nobody': rest} if rest > 0 else owners)}"
+
+
+def names(counts: Mapping[str, int], separator: str = ", ", counted: bool = True, most: int = _NAMES_SHOWN) -> str:
+    """Return the first few names, with their counts if there are several."""
+    shown = [
+        clipped(name, _LONGEST_MESSAGE) + (f" ({tests:,})" if counted and len(counts) > 1 else "")
+        for name, tests in list(counts.items())[:most]
+    ]
+    return separator.join(shown) + (f" and {len(counts) - len(shown):,} more" if len(counts) > len(shown) else "")
+
+
+def _label(group: Row) -> str:
+    return clipped(f"no reason known, in {group['label']}" if group["by"] == "file" else group["label"], LONGEST_NAME)
+
+
+def _first_line(text: str) -> str:
+    return clipped(text.strip().partition("\n")[0], _LONGEST_MESSAGE)
+
+
+def chart_of(trend: Sequence[Row], since_sha: str | None) -> Chart | None:
+    if not trend:
+        return None
+    values = [point["agree_min_pct"] for point in trend] + [point["agree_max_pct"] for point in trend]
+    times = [datetime.fromisoformat(point["committed_at"]) for point in trend if point["committed_at"]]
+    is_dated = len(times) == len(trend)  # imports are not, and are spaced evenly
+    across = _shares([time.timestamp() for time in times] if is_dated else range(len(trend)), 1)
+    heights, count = _shares(values, _LEAST_SPAN), len(trend)
+    down = [round(HEIGHT - _MARGIN - y * (HEIGHT - 2 * _MARGIN), 1) for y in heights]
+    places = [(round(_MARGIN + x * (WIDTH - 2 * _MARGIN), 1), y) for x, y in zip(across, down[:count], strict=True)]
+    start = next((x for (x, _), point in zip(places, trend, strict=True) if point["sha"] == since_sha), places[-1][0])
+    caption = ["one commit so far" if len(trend) == 1 else f"low {min(values):.2f}, high {max(values):.2f}"]
+    if is_dated and len(trend) > 1:
+        caption.append(f"since {times[0].day} {times[0]:%b}")
+    return Chart(places, down[count:], start, caption, _bars(heights[:count]), (WIDTH, HEIGHT))
+
+
+def _shares(values: Sequence[float], least_span: float) -> list[float]:
+    """Return each value's place from 0 to 1. Values that barely differ stay near the middle."""
+    middle, span = (min(values) + max(values)) / 2, max(max(values) - min(values), least_span)
+    return [0.5 + (value - middle) / span for value in values]
+
+
+def _bars(heights: Sequence[float]) -> str:
+    if (count := min(len(heights), _MOST_BARS)) < 2:
+        return ""
+    sample = (heights[round(place * (len(heights) - 1) / (count - 1))] for place in range(count))
+    return "".join(_BARS[round(height * (len(_BARS) - 1))] for height in sample)

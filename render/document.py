@@ -1,16 +1,20 @@
-"""What every answer is laid out as, whichever format it is then written in."""
+"""What every answer is laid out as, and the one way to shorten it: each list says how much it leaves out."""
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import KW_ONLY, dataclass
+from bisect import bisect_left
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from dataclasses import KW_ONLY, dataclass, replace
 from enum import StrEnum
 from functools import cached_property
 from typing import Any, NamedTuple, Self
 
+from parity.core.words import plural, short
 from parity.questions.notices import Notice
 
 TABLE_ROWS = 50
+_LENGTHS = (0, 200, 500, 1000, 2000, 5000, 20_000)  # to which messages may be cut
+_SMALLEST_ROW = 20  # bytes
 
 
 class Tone(StrEnum):
@@ -60,7 +64,7 @@ class Chart(NamedTuple):
     period_start: float  # where the shaded period begins
     caption: list[str]  # phrases, between which a line may break
     bars: str
-    size: tuple[int, int] = (200, 48)
+    size: tuple[int, int]
 
 
 class Score(NamedTuple):
@@ -204,3 +208,67 @@ def csv_of(rows: Iterable[Mapping[str, Any]], columns: Sequence[str]) -> Iterabl
 
 def _is_figure(cell: Cell) -> bool:
     return type(cell) in (int, float) or (isinstance(cell, str) and cell[:1].isdigit() and cell.endswith("%"))
+
+
+def cell_text(column: str, value: object) -> str:
+    """Returns a value as people read it. The column's name says what kind it is."""
+    if isinstance(value, Link | Name | Message):
+        return value[0]
+    if isinstance(value, bool):
+        return "yes" if value else "no"
+    if isinstance(value, float):
+        return f"{value:.2f}%" if "_pct" in column else f"{value:,.2f}"
+    if isinstance(value, int):
+        return str(value) if column in ("id", "pr") or column.endswith("_id") else f"{value:,}"
+    text = "" if value is None else str(value)
+    return short(text) if "sha" in column.split("_") else text
+
+
+class Cut(NamedTuple):
+    """The most that is kept of each thing. None keeps all of it."""
+
+    characters: int | None = None  # of a message
+    rows: int | None = None
+    sections: int | None = None
+
+
+def and_more(count: int, noun: str = "") -> str:
+    return f"… and {plural(count, f'more {noun}') if noun else f'{count:,} more'}"
+
+
+def shortened(blocks: Iterable[Block], is_brief: bool, cut: Cut = Cut()) -> Iterator[Block]:  # noqa: B008
+    """Yields the blocks, with each list ended at the cut and, if `is_brief`, at its own limit."""
+    for block in blocks:
+        if isinstance(block, Section):
+            yield replace(block, blocks=list(shortened(block.blocks, is_brief, cut)))
+        elif isinstance(block, Listing):
+            kept = block.rows[: block.limit if is_brief else None]
+            if isinstance(block, Sections):
+                yield from shortened(kept := kept[: cut.sections], is_brief, cut)  # type: ignore[arg-type]
+            else:
+                kept = kept if block.limit is None else kept[: cut.rows]
+                yield replace(block, rows=kept)  # type: ignore[arg-type]
+            if hidden := len(block.rows) - len(kept):
+                where = " See all with" if block.see_all else ""
+                yield Paragraph(f"{and_more(hidden, block.noun)}.{where}", Tone.QUIET, code=block.see_all)
+        else:
+            yield block
+
+
+def fitted(document: Document, write: Callable[[list[Block], Cut], str], max_bytes: int | None) -> str:
+    """Returns the fullest text of at most `max_bytes`. Messages are cut first, then lists, then sections."""
+
+    def text_at(cut: Cut) -> str:
+        return write(list(shortened(document.blocks, document.is_brief, cut)), cut)
+
+    def is_too_large(text: str) -> bool:
+        return max_bytes is not None and len(text.encode(errors="replace")) > max_bytes
+
+    if not is_too_large(text := text_at(cut := Cut())):
+        return text
+    counts = range((max_bytes or 0) // _SMALLEST_ROW + 1)
+    for field, choices in zip(Cut._fields, (_LENGTHS, counts, counts), strict=True):
+        if not is_too_large(text_at(cut := cut._replace(**{field: 0}))):
+            cuts = [cut._replace(**{field: choice}) for choice in choices]
+            return text_at(cuts[bisect_left(cuts, True, lo=1, key=lambda each: is_too_large(text_at(each))) - 1])
+    return text_at(cut)

@@ -10,8 +10,7 @@ from parity.questions.report.lane_reports import LaneReport, Report
 from parity.questions.report.report_notes import notes_of, untested_lines
 from parity.questions.report.report_rows import agree_row, answer_of
 from parity.render.document import Alert, Block, Cell, Document, Item, Items, Link, Paragraph, Section, Table, Tone
-from parity.render.formats import node_id
-from parity.render.headline import agree_text, heading
+from parity.render.wording import agree_text, heading, node_id
 
 Column = tuple[str, Callable[[LaneReport], Cell]]
 NOT_KNOWN = "n/a"

@@ -17,9 +17,9 @@ from parity.questions.scope import commits
 from parity.questions.scope.commits import Side
 from parity.questions.stored_commits import COMMIT_COLUMNS, LANE_COLUMNS
 from parity.render.document import Document, Table, csv_of
-from parity.render.headline import heading, lane_text
-from parity.render.layouts import rows_document
-from parity.render.showing import print_document
+from parity.render.listings import rows_document
+from parity.render.printing import print_document
+from parity.render.wording import heading, lane_text
 
 
 def print_stored(db: sqlite3.Connection, sha: str, lanes: Sequence[str] = (), configs: Sequence[str] = ()) -> bool:

@@ -1,4 +1,4 @@
-"""The terminal's writer. No line is wider than the terminal; a pipe has no width, unless COLUMNS gives it one."""
+"""The terminal's writer. Only a command or an address may be wider than the terminal. A pipe's width is COLUMNS, if set."""
 
 from __future__ import annotations
 
@@ -11,9 +11,22 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
 
 from parity.core.terminal import coloured, one_line
-from parity.render.document import Alert, Block, Document, Items, Message, Name, Paragraph, Scores, Section, Table, Tone
-from parity.render.formats import cell_text, clipped, node_id
-from parity.render.shortening import shortened
+from parity.render.document import (
+    Alert,
+    Block,
+    Document,
+    Items,
+    Message,
+    Name,
+    Paragraph,
+    Scores,
+    Section,
+    Table,
+    Tone,
+    cell_text,
+    shortened,
+)
+from parity.render.wording import clipped, node_id
 
 _LONGEST_CELL = 300
 _NARROWEST_TEXT = 40  # a column that would get less goes below its row
@@ -21,6 +34,9 @@ _NARROWEST_TERMINAL = 20
 _GAP = "  "
 _TEST = ("test_file", "test_class", "test_name")
 _TO_COPY = {"test", "test_file", "test_name", "site", "url", "issue_url"}  # columns that are never cut
+_REASONS = {"why", "reason", "detail", "remedy"}  # columns that are shown in full, below their row if need be
+# A suggested command, up to the end of its sentence
+_COMMAND = re.compile(r"(?:(?<=: )|(?<=with )|(?<=[Rr]un ))parity .*?(?=\. |$)")
 _COLOURS = {
     **dict.fromkeys(("FAILED", "ERROR", "regressed"), "red"),
     **dict.fromkeys(("PASSED", "fixed", "unskipped"), "green"),
@@ -53,9 +69,8 @@ class _Column:
         heading, cells = one_line(table.columns[place]), [row[place] for row in table.rows]
         texts, kinds = [one_line(cell_text(heading, cell)) for cell in cells], set(map(type, cells))
         is_name, width = heading in _TO_COPY or Name in kinds, max(map(_width, (heading, *texts)))
-        return cls(
-            heading, texts, width if is_name else min(width, _LONGEST_CELL), is_number, is_name, Message in kinds
-        )
+        width = width if is_name or heading in _REASONS else min(width, _LONGEST_CELL)
+        return cls(heading, texts, width, is_number, is_name, Message in kinds)
 
 
 class _Screen:
@@ -82,9 +97,10 @@ class _Screen:
                     yield from self._table(block.table)
 
     def prose(self, text: str, tone: Tone, indent: str = "") -> list[str]:
-        """Returns the text, broken between words. A longer word, such as an address, stays in one piece."""
-        lines = textwrap.wrap(one_line(text), self.width - len(indent), break_long_words=False, break_on_hyphens=False)
-        return [indent + coloured(line, tone) for line in lines]
+        """Returns the text, broken between words. A command, or a longer word such as an address, stays in one piece."""
+        text = _COMMAND.sub(lambda command: command[0].replace(" ", "\0"), one_line(text))
+        lines = textwrap.wrap(text, self.width - len(indent), break_long_words=False, break_on_hyphens=False)
+        return [indent + coloured(line.replace("\0", " "), tone) for line in lines]
 
     def _items(self, block: Items, tone: Tone) -> Iterator[str]:
         for item in block.items:
@@ -116,6 +132,8 @@ class _Screen:
                 continue
             if column.is_name:
                 yield from self._name(text, indent)
+            elif column.heading in _REASONS:
+                yield from self.prose(f"{column.heading}: {text}", Tone.QUIET, indent)
             elif lines and _width(joined := f"{lines[-1]} · {column.heading}: {text}") <= self.width - len(indent):
                 lines[-1] = joined
             else:
@@ -133,7 +151,7 @@ class _Screen:
         while columns and excess() > 0:
             last = columns[-1]
             is_prose = not last.is_name and last.width > _NARROWEST_TEXT
-            if is_prose and last.width - excess() >= _NARROWEST_TEXT:
+            if is_prose and last.heading not in _REASONS and last.width - excess() >= _NARROWEST_TEXT:
                 last.width -= excess()
             else:
                 columns.remove(last if is_prose else max(columns, key=lambda each: (not each.is_number, each.width)))

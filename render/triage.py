@@ -10,9 +10,8 @@ from pathlib import Path
 from parity.core import terminal
 from parity.core.words import plural
 from parity.questions.scope.lookup import Test
-from parity.render.document import Document, Item, Items, Paragraph, csv_of
-from parity.render.shortening import and_more
-from parity.render.showing import print_document
+from parity.render.document import Document, Item, Items, Paragraph, and_more, csv_of
+from parity.render.printing import print_document
 from parity.triage.editing import Result, Undone
 from parity.triage.importing import Outcome, Problem, ProblemKind
 from parity.triage.sheet import TriageSheet

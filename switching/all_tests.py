@@ -90,7 +90,7 @@ def classes_of(db: sqlite3.Connection, pairing: Pairing) -> Iterator[list[ClassT
     sides = [
         bulk.verdicts(db, side.sha, side.lane) if side and side.lane else () for side in (pairing.side, pairing.base)
     ]
-    streams = (_numbered(number, stream) for number, stream in enumerate((*sides, _differences(db, pairing))))
+    streams = (zip(repeat(number), stream) for number, stream in enumerate((*sides, _differences(db, pairing))))
     for _, of_file in groupby(heapq.merge(*streams, key=_file_of), _file_of):
         classes: dict[tuple[str, str], tuple[list[Any], ...]] = defaultdict(lambda: ([], [], []))
         for number, item in of_file:
@@ -101,10 +101,6 @@ def classes_of(db: sqlite3.Connection, pairing: Pairing) -> Iterator[list[ClassT
             for _, (ours, base, differences) in sorted(classes.items())
         ]
         yield from (list(configs) for _, configs in groupby(found, attrgetter("test_class")))
-
-
-def _numbered(number: int, stream: Iterator[Any] | tuple[()]) -> Iterator[tuple[int, Any]]:
-    return ((number, item) for item in stream)
 
 
 def _file_of(numbered: tuple[int, Any]) -> str:

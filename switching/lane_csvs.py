@@ -15,7 +15,7 @@ from parity.core.words import MISSED, PASSED, SKIPPED
 from parity.ingest.parse.records import clip
 from parity.questions.report.lane_reports import LaneReport
 from parity.questions.report.report_lists import job_urls
-from parity.render.formats import write_csv
+from parity.render.printing import write_csv
 from parity.switching.all_tests import TRIAGE_FIELDS, ClassTests, ClassVerdicts, Past, Reasons, classes_of
 from parity.switching.summary import full_message
 

@@ -7,8 +7,7 @@ from collections.abc import Iterator
 from parity.queries.connection import Row
 from parity.questions.answers import Answer
 from parity.render.document import Block, Cell, Document, Name, Paragraph, Section, Table, Tone, csv_of
-from parity.render.formats import node_id
-from parity.render.headline import heading
+from parity.render.wording import heading, node_id
 from parity.switching.reconciliation import CAUSES
 
 COLUMNS = ("cause", "config", "test_file", "test_class", "test_name", "theirs", "ours", "gaps", "cuda_total")

@@ -10,7 +10,7 @@ from markupsafe import Markup, escape
 
 from parity.core.words import CHANGES, short
 from parity.queries.connection import Row
-from parity.render.formats import cell_text
+from parity.render.document import cell_text
 from parity.web.mounts import Mount
 from parity.web.page import Page
 from parity.web.tables import Table

@@ -13,8 +13,8 @@ from markupsafe import Markup
 
 from parity.core.words import CUDA, HEADLINE_CONFIGS, VERSION, plural, short
 from parity.questions.figures import is_firm
-from parity.render import headline
-from parity.render.formats import cell_text
+from parity.render import wording
+from parity.render.document import cell_text
 from parity.web import cells
 from parity.web.mounts import Mount, address, linked
 
@@ -61,8 +61,8 @@ _environment.filters.update(
     when=cells.when,
     prose=cells.prose,
     length_of_time=cells.length_of_time,
-    agree=headline.agree_text,
-    coverage=headline.coverage_text,
+    agree=wording.agree_text,
+    coverage=wording.coverage_text,
     number=lambda value: cell_text("", value),
     percent=lambda value: cell_text("_pct", value),
 )
@@ -76,7 +76,7 @@ def stylesheet(mount: Mount, name: str) -> str:
 
 _environment.globals.update(
     cells=cells,
-    range_text=headline.range_text,
+    range_text=wording.range_text,
     is_firm=is_firm,
     headline_configs=HEADLINE_CONFIGS,
     stylesheet=stylesheet,

@@ -9,10 +9,9 @@ from rich.cells import cell_len
 
 from parity.core.terminal import one_line
 from parity.render.document import Document, Message, Table
-from parity.render.formats import node_id
-from parity.render.to_html import html_of
-from parity.render.to_markdown import markdown_of, markdown_text
+from parity.render.to_markup import html_of, markdown_of, markdown_text
 from parity.render.to_terminal import text_of
+from parity.render.wording import node_id
 
 ROWS = [
     {"tests": 1_234_567_890_123, "name": "[bold]x[/] :smile: \x1b[2J", "message": "word " * 40},
@@ -70,3 +69,14 @@ def test_a_command_fits_the_terminal_and_keeps_its_names(demo, monkeypatch, comm
     assert max(map(cell_len, text.splitlines())) <= width
     first = demo.json(command, "--lane", "mi350")[0]
     assert (first["label"] if command == "fixes" else node_id(first)) in text
+
+
+@pytest.mark.parametrize("width", [120, 80, 40])
+def test_a_terminal_shows_a_reason_in_full_and_a_command_on_one_line(monkeypatch, width):
+    monkeypatch.setenv("COLUMNS", str(width))
+    command = "parity ingest 76582bb4a --lane mi350 --config default --force"
+    reason = f"{'the shard was lost ' * 20}so run: {command}. Then look again."
+    lines = _lines([{"lane": "mi350", "status": "UNKNOWN", "why": reason}])
+    assert reason in " ".join(line.strip() for line in lines)
+    assert any(command in line for line in lines)
+    assert all(len(line) <= width for line in lines if command not in line)

@@ -12,7 +12,7 @@ from parity.questions.gaps.filters import NONE
 from parity.questions.notices import Notice, NoticeKind
 from parity.questions.scope import commits, neighbours, scopes
 from parity.questions.scope.baselines import baseline
-from parity.render.diff import change_words
+from parity.render.changes import change_words
 from parity.web import cells, charts
 from parity.web.mounts import linked
 from parity.web.page import LATEST, Context, Page

@@ -19,7 +19,7 @@ from parity.questions.scope.scopes import Scope
 from parity.questions.scope.spellings import file_named
 from parity.questions.search import search as find_tests
 from parity.questions.why import why
-from parity.render.layouts import reason_of
+from parity.render.listings import reason_of
 from parity.web import cells, charts
 from parity.web.page import Context, Page
 from parity.web.pages import gap_cells

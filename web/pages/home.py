@@ -11,7 +11,7 @@ from parity.questions.history import NO_BRANCH
 from parity.questions.scope import commits, missing_lanes, neighbours, scopes
 from parity.questions.scope.baselines import baseline
 from parity.questions.trend import trend
-from parity.render.headline import lane_text
+from parity.render.wording import lane_text
 from parity.web import cells
 from parity.web.page import Context, Page
 from parity.web.pages import sections

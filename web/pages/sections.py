@@ -8,7 +8,7 @@ from parity.questions import moves, notices
 from parity.questions.scope import commits, missing_lanes
 from parity.questions.scope.commits import Side
 from parity.questions.scope.scopes import Scope
-from parity.render.headline import percent_text
+from parity.render.wording import percent_text
 from parity.web.page import Context, Page
 from parity.web.tables import Link, Table, saved, view
 

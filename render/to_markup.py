@@ -1,4 +1,4 @@
-"""The Markdown writer. Text from reports stays text."""
+"""The Markdown and HTML writers. Text from reports stays text."""
 
 from __future__ import annotations
 
@@ -11,6 +11,7 @@ from parity.render.document import (
     Alert,
     Block,
     Cell,
+    Cut,
     Document,
     Item,
     Items,
@@ -22,9 +23,10 @@ from parity.render.document import (
     Section,
     Table,
     Tone,
+    cell_text,
+    fitted,
 )
-from parity.render.formats import cell_text, clipped
-from parity.render.shortening import Cut, fitted
+from parity.render.wording import clipped
 
 _SUMMARY = 120
 _LONGEST_CELL = 1000  # of a page that has to be cut
@@ -130,3 +132,21 @@ def _message(message: Message, length: int | None) -> str:
     # Markdown is still read inside these tags, since a table cell is no HTML block.
     body = "<br>".join(map(markdown_text, text.splitlines()))
     return f"<details><summary>{summary}</summary><pre>{body}</pre></details>"
+
+
+def html_of(document: Document, max_bytes: int | None = None) -> str:
+    """Returns the document as one page of at most `max_bytes`, with no script or style sheet, so that it can be mailed."""
+    from jinja2 import Environment, PackageLoader, StrictUndefined
+
+    environment = Environment(
+        loader=PackageLoader(__name__.rpartition(".")[0]),
+        autoescape=True,
+        undefined=StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+        finalize=lambda value: one_line(value) if type(value) is str else value,
+    )
+    environment.tests["link"] = lambda cell: isinstance(cell, Link)
+    environment.globals.update(cell_text=cell_text, kind_of=lambda block: type(block).__name__)
+    template = environment.get_template("document.html")
+    return fitted(document, lambda blocks, _: template.render(title=document.title, blocks=blocks), max_bytes)

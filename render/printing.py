@@ -1,20 +1,39 @@
-"""Print a document in the format that was asked for, and then its notices."""
+"""The formats, the CSV writer, and the printing of a document and its notices."""
 
 from __future__ import annotations
 
+import csv
+import json
 import sys
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
+from enum import StrEnum
+from itertools import chain
+from typing import TextIO
 
 from parity.core import terminal
+from parity.core.files import csv_cell
 from parity.questions.notices import Notice, NoticeKind
-from parity.render.document import Document
-from parity.render.formats import Format, print_json, write_rows
-from parity.render.shortening import and_more
-from parity.render.to_html import html_of
-from parity.render.to_markdown import markdown_of
+from parity.render.document import Document, and_more
+from parity.render.to_markup import html_of, markdown_of
 from parity.render.to_terminal import text_of
 
 _LOSSES_SHOWN = 12
+
+
+class Format(StrEnum):
+    TABLE = "table"
+    JSON = "json"
+    CSV = "csv"
+    MARKDOWN = "markdown"
+
+
+def write_csv(file: TextIO, columns: Sequence[str], rows: Iterable[Iterable[object]]) -> None:
+    write_rows(file, chain([columns], rows))
+
+
+def write_rows(file: TextIO, rows: Iterable[Iterable[object]]) -> None:
+    """Writes CSV in which no text can be taken for a formula."""
+    csv.writer(file).writerows(map(csv_cell, row) for row in rows)
 
 
 def print_document(document: Document, format: str = Format.TABLE, max_bytes: int | None = None) -> None:
@@ -23,7 +42,7 @@ def print_document(document: Document, format: str = Format.TABLE, max_bytes: in
         for line in document.context:
             terminal.note(line)
     if format == Format.JSON:
-        print_json(document.json)
+        print(json.dumps(document.json, indent=2))
     elif format == Format.CSV:
         write_rows(sys.stdout, document.csv)
     elif format == Format.TABLE:

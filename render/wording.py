@@ -1,4 +1,4 @@
-"""The words for a commit's heading and a lane's headline. Commands, pages and the digest all take them from here."""
+"""The words for a commit, a test and a lane's headline. Commands, pages and the digest all take them from here."""
 
 from __future__ import annotations
 
@@ -56,3 +56,12 @@ def percent_text(value: float | None, bounds: Bounds | None, sound: bool, brief:
 
 def range_text(bounds: Bounds) -> str:
     return f"{bounds[0]:.2f}% to {bounds[1]:.2f}%"
+
+
+def clipped(text: str, limit: int) -> str:
+    return text if len(text) <= limit else f"{text[:limit]}…"
+
+
+def node_id(test: Mapping[str, Any]) -> str:
+    """Returns a test's name as commands take it: test_ops::TestCommonCUDA::test_out."""
+    return "::".join(filter(None, (test["test_file"], test["test_class"], test["test_name"])))
