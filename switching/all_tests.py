@@ -5,7 +5,7 @@ from __future__ import annotations
 import heapq
 import sqlite3
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from functools import cached_property
 from itertools import compress, count, filterfalse, groupby, repeat
 from operator import attrgetter
@@ -90,7 +90,9 @@ def classes_of(db: sqlite3.Connection, pairing: Pairing) -> Iterator[list[ClassT
     sides = [
         bulk.verdicts(db, side.sha, side.lane) if side and side.lane else () for side in (pairing.side, pairing.base)
     ]
-    streams = (zip(repeat(number), stream) for number, stream in enumerate((*sides, _differences(db, pairing))))
+    streams: Iterable[Iterator[tuple[int, Any]]] = (
+        zip(repeat(number), stream) for number, stream in enumerate((*sides, _differences(db, pairing)))
+    )
     for _, of_file in groupby(heapq.merge(*streams, key=_file_of), _file_of):
         classes: dict[tuple[str, str], tuple[list[Any], ...]] = defaultdict(lambda: ([], [], []))
         for number, item in of_file:
