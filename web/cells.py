@@ -12,8 +12,7 @@ from parity.core.words import CHANGES, short
 from parity.queries.connection import Row
 from parity.render.document import cell_text
 from parity.web.mounts import Mount
-from parity.web.page import Page
-from parity.web.tables import Table
+from parity.web.page import Page, Table
 
 # So that no status is told by its colour alone.
 SIGNS = {"PASSED": "✓", "SKIPPED": "»", "XFAILED": "≈", "FAILED": "✕", "ERROR": "!", "MISSED": "∅", "UNKNOWN": "?"}

@@ -1,11 +1,15 @@
-"""Who may edit. There is no sign-in, so a request must come from one of our own pages, in a browser on this machine."""
+"""Who may read, and who may edit.
+
+`parity serve` lets everyone read. Under plain Datasette, our routes obey whatever rules it was given.
+There is no sign-in, so an edit must come from one of our own pages, in a browser on this machine.
+"""
 
 from __future__ import annotations
 
 import ipaddress
 import secrets
 from collections.abc import Awaitable, Callable
-from typing import Any
+from typing import TYPE_CHECKING, Any
 from urllib.parse import urlsplit
 
 from datasette import Forbidden, Request, Response
@@ -13,6 +17,9 @@ from datasette import Forbidden, Request, Response
 from parity.core.errors import ParityError
 from parity.web.mounts import Mount
 from parity.web.snapshots import Receive, Send
+
+if TYPE_CHECKING:
+    from datasette.app import Datasette
 
 App = Callable[[dict[str, Any], Receive, Send], Awaitable[None]]
 
@@ -56,3 +63,22 @@ def _is_loopback(host: str) -> bool:
         return name == "localhost" or ipaddress.ip_address(name).is_loopback
     except ValueError:
         return False
+
+
+def _of_the_database(mount: Mount) -> list[object]:
+    """In such a list, the first rule with an opinion decides."""
+    return [("view-database", mount.name), "view-instance"]
+
+
+async def may_view(datasette: Datasette, request: Request, mount: Mount) -> bool:
+    visible, _ = await datasette.check_visibility(request.actor, permissions=_of_the_database(mount))
+    return bool(visible)
+
+
+async def need(datasette: Datasette, request: Request, action: str, mount: Mount, name: str) -> None:
+    await datasette.ensure_permissions(request.actor, [(action, (mount.name, name)), *_of_the_database(mount)])
+
+
+async def need_sql(datasette: Datasette, request: Request, mount: Mount) -> None:
+    await datasette.ensure_permissions(request.actor, _of_the_database(mount))
+    await datasette.ensure_permissions(request.actor, [("execute-sql", mount.name)])

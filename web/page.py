@@ -1,4 +1,4 @@
-"""One request for a page: its arguments, its snapshot of the database, and the links to its other states.
+"""One request for a page: its arguments, its snapshot of the database, its tables, and the links to its other states.
 
 A page chooses no commit, lane or config itself. It hands its arguments to the functions that the commands call.
 """
@@ -6,7 +6,7 @@ A page chooses no commit, lane or config itself. It hands its arguments to the f
 from __future__ import annotations
 
 import sqlite3
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from contextlib import closing
 from dataclasses import dataclass, field
 from itertools import islice
@@ -14,17 +14,84 @@ from typing import Any, NamedTuple
 
 from parity.core.errors import ParityError
 from parity.core.words import CUDA
+from parity.queries import catalog
 from parity.queries.connection import Row
 from parity.questions import notices
 from parity.questions.notices import Notice
 from parity.questions.scope import commits, missing_lanes, neighbours, scopes
 from parity.questions.scope.scopes import Needs, Scope
-from parity.web.mounts import Mount, linked
-from parity.web.tables import Query, Source, Table
+from parity.web.mounts import Mount, address, linked
 
+Link = Callable[[Row], str | None]
 Context = dict[str, Any]  # a template's variables
 LATEST = "latest"
 PAGING = "_page"  # ends the argument that says which of a table's rows are shown
+
+
+class Source(NamedTuple):
+    """Where a table's SQL is, and all of its rows."""
+
+    sql: str | None  # None when Python works the rows out, as for a shard plan
+    csv: str
+    json: str
+
+
+class Query(NamedTuple):
+    """A saved query or a filtered view. Either has a page of its own, which gives the same rows."""
+
+    name: str
+    sql: str
+    parameters: Mapping[str, str]
+    is_saved: bool
+
+    def source(self, mount: Mount) -> Source:
+        path, given = mount.view(self.name), dict(self.parameters)
+        if self.is_saved:
+            given = {key: value for key, value in given.items() if value}
+        return Source(
+            address(path, given | {"_show_sql": 1 if self.is_saved else None}),
+            address(f"{path}.csv", given),
+            address(f"{path}.json", given | {"_stream": "on"}),
+        )
+
+
+def saved(name: str, /, **given: object) -> Query:
+    """Parameters are text, and blank when not given, as they are when Datasette runs the query."""
+    found = catalog.saved(name)
+    parameters = {key: "" if given.get(key) is None else str(given[key]) for key in found.parameters}
+    return Query(name, found.sql, parameters, is_saved=True)
+
+
+def view(name: str, columns: str = "*", /, **equal_to: object) -> Query:
+    """A view's rows with these values. A value of None filters nothing."""
+    parameters = {column: str(value) for column, value in equal_to.items() if value is not None}
+    where = " and ".join(f"{column} = :{column}" for column in parameters)
+    return Query(name, f"select {columns} from {name} where {where}", parameters, is_saved=False)
+
+
+@dataclass
+class Table:
+    """One screenful of rows."""
+
+    key: str  # its place on the page, as in #gaps and gaps_page=2
+    rows: list[Row]
+    columns: list[tuple[str, str]]  # name and heading
+    source: Source | None = None
+    first: int = 0
+    total: int | None = None  # None when there are more, uncounted
+    previous: str | None = None
+    next: str | None = None
+    bar: str | None = None  # a column that is also drawn
+    links: dict[str, Link] = field(default_factory=dict)
+    narrows: set[str] = field(default_factory=set)  # the columns whose links only add a filter
+
+    def linking(self, **links: Link) -> Table:
+        self.links |= links
+        return self
+
+    def drawing(self, column: str) -> Table:
+        self.bar = column
+        return self
 
 
 class Choice(NamedTuple):

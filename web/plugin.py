@@ -7,8 +7,8 @@ from __future__ import annotations
 
 import re
 from collections.abc import Callable, Generator
-from functools import cache
-from typing import TYPE_CHECKING, Any, Protocol, TypeVar, overload
+from functools import cache, partial
+from typing import TYPE_CHECKING, Any
 
 from datasette import Request
 from datasette import hookimpl as _untyped_hookimpl
@@ -17,27 +17,16 @@ from jinja2 import Environment
 from markupsafe import Markup
 
 from parity.queries import catalog
-from parity.web import cells, failures, guards, rendering
+from parity.web import cells, error_pages, guards, rendering
 from parity.web.mounts import Mount, mount_of, mounts
 
 if TYPE_CHECKING:
     import sqlite3
 
     from datasette.app import Datasette
+    from pluggy import HookimplMarker
 
-_Hook = TypeVar("_Hook")
-
-
-class _Marker(Protocol):
-    """Datasette has no types."""
-
-    @overload
-    def __call__(self, hook: _Hook, /) -> _Hook: ...
-    @overload
-    def __call__(self, *, hookwrapper: bool) -> Callable[[_Hook], _Hook]: ...
-
-
-hookimpl: _Marker = _untyped_hookimpl
+hookimpl: HookimplMarker = _untyped_hookimpl  # Datasette has no types
 
 
 @hookimpl
@@ -48,14 +37,14 @@ def register_routes(datasette: Datasette) -> list[tuple[str, Callable[..., Any]]
     for mount in mounts(datasette):
         database = f"^/(?P<database>{re.escape(tilde_encode(undocumented.route_of(datasette, mount.name)))})"
         found += [
-            (rf"{database}/-/(?P<action>triage|undo)$", routes.edit_handler(mount)),
-            (rf"{database}/-/(?P<page>[\w-]+)$", routes.page_handler(mount)),
-            (rf"{database}/-/(?P<page>[\w-]+)\.(?P<format>csv|json)$", routes.download_handler(mount)),
+            (rf"{database}/-/(?P<action>triage|undo)$", partial(routes.edit, mount)),
+            (rf"{database}/-/(?P<page>[\w-]+)$", partial(routes.show, mount)),
+            (rf"{database}/-/(?P<page>[\w-]+)\.(?P<format>csv|json)$", partial(routes.download, mount)),
             (rf"{database}/-/static/(?P<file>\w+\.css)$", routes.stylesheet),
-            (rf"{database}(/(?P<table>[^/.]+))?(\.(?P<format>csv|json))?$", views.handler(mount)),
+            (rf"{database}(/(?P<table>[^/.]+))?(\.(?P<format>csv|json))?$", partial(views.show, mount)),
         ]
         if mount.alone:
-            found.append((r"^/$", routes.page_handler(mount)))
+            found.append((r"^/$", partial(routes.show, mount)))
     return found
 
 
@@ -118,7 +107,7 @@ def handle_exception(datasette: Datasette, request: Request, exception: Exceptio
 
     outcome = yield
     if mount := _mount_asked(datasette, request):
-        outcome.force_result([failures.response(mount, request, undocumented.as_our_error(exception))])
+        outcome.force_result([error_pages.response(mount, request, undocumented.as_our_error(exception))])
 
 
 @cache

@@ -4,27 +4,23 @@ from __future__ import annotations
 
 import asyncio
 import sqlite3
-from collections.abc import Awaitable, Callable
+from collections.abc import Callable
 from functools import partial
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 from urllib.parse import parse_qsl
 
 from datasette import NotFound, Request, Response
+from datasette.app import Datasette
 
 from parity.core.errors import ParityError
 from parity.questions.arguments import given_once
 from parity.questions.notices import Notice, NoticeKind
 from parity.web import editing, guards, rendering, snapshots, undocumented
 from parity.web.downloads import Rows
+from parity.web.guards import need_sql
 from parity.web.mounts import Mount
 from parity.web.page import PAGING, Context, Page
-from parity.web.pages import absent, commit, compare, fixing, gaps, history, home, jobs, timing, triage_form, untested
-from parity.web.permissions import need_sql
-
-if TYPE_CHECKING:
-    from datasette.app import Datasette
-
-Handler = Callable[..., Awaitable[Response | None]]
+from parity.web.pages import commit, compare, gaps, history, home, timing, triage_form
 
 
 class Route(NamedTuple):
@@ -42,14 +38,14 @@ PAGES = {
     "home": Route(home.home, "commits"),
     "commits": Route(home.stored_commits, "branch"),
     "commit": Route(commit.commit, ""),
-    "jobs": Route(jobs.jobs, "config all counted reason"),
-    "job": Route(jobs.job, "id"),
+    "jobs": Route(commit.jobs, "config all counted reason"),
+    "job": Route(commit.job, "id"),
     "compare": Route(compare.compare, "a b pr lane_a config cause change"),
     "gaps": Route(gaps.gaps, f"config by {triage_form.DONE} {' '.join(gaps.FILTERS)}", gaps.download),
-    "fix-first": Route(fixing.fix_first, "config by"),
-    "unskip": Route(fixing.unskip, "config"),
-    "absent": Route(absent.absent, "config"),
-    "untested": Route(untested.untested, f"config by {' '.join(untested.FILTERS)}", untested.download),
+    "fix-first": Route(gaps.fix_first, f"config by {' '.join(gaps.FILTERS)}"),
+    "unskip": Route(gaps.unskip, "config file", gaps.unskip_download),
+    "absent": Route(gaps.absent, "config"),
+    "untested": Route(gaps.untested, f"config by {' '.join(gaps.UNTESTED_FILTERS)}", gaps.untested_download),
     "search": Route(history.search, "q"),
     "test": Route(history.test, "file class name commits"),
     "flaky": Route(history.flaky, "config commits"),
@@ -58,68 +54,58 @@ PAGES = {
 }
 
 
-def page_handler(mount: Mount) -> Handler:
-    async def answer(datasette: Datasette, request: Request) -> Response | None:
-        await need_sql(datasette, request, mount)  # a page reads many views, so it is for those who may run any query
-        if (name := request.url_vars.get("page", "home")) not in PAGES:
-            raise NotFound(name)
-        more: Context = (
-            {"csrf_token": undocumented.csrf_token(request), "sent": [], "refusal": None} if mount.editable else {}
-        )
-        building = snapshots.read(mount.path, lambda db: _html(Page(mount, name, db, _arguments(request)), more))
-        html = await snapshots.while_wanted(request.receive, building)
-        if not html:
-            return None
-        response = rendering.response(html)
-        if triage_form.DONE in request.args:  # or Back would show its message after an Undo
-            response.headers["cache-control"] = "no-store"
-        return response
-
-    return answer
+async def show(mount: Mount, datasette: Datasette, request: Request) -> Response | None:
+    await need_sql(datasette, request, mount)  # a page reads many views, so it is for those who may run any query
+    if (name := request.url_vars.get("page", "home")) not in PAGES:
+        raise NotFound(name)
+    more: Context = (
+        {"csrf_token": undocumented.csrf_token(request), "sent": [], "refusal": None} if mount.editable else {}
+    )
+    building = snapshots.read(mount.path, lambda db: _html(Page(mount, name, db, _arguments(request)), more))
+    html = await snapshots.while_wanted(request.receive, building)
+    if not html:
+        return None
+    response = rendering.response(html)
+    if triage_form.DONE in request.args:  # or Back would show its message after an Undo
+        response.headers["cache-control"] = "no-store"
+    return response
 
 
-def download_handler(mount: Mount) -> Handler:
-    async def answer(datasette: Datasette, request: Request) -> Response:
-        await need_sql(datasette, request, mount)
-        name = request.url_vars["page"]
-        if name not in PAGES or not (rows_of := PAGES[name].download):
-            raise NotFound(name)
-        arguments = _arguments(request)
-        if unknown := _unknown(name, arguments):  # a file has no room for a warning
-            raise ParityError(_about_unknown(name, unknown))
-        rows = await snapshots.read(mount.path, lambda db: rows_of(Page(mount, name, db, arguments)))
-        return rows.response(request.url_vars["format"])
-
-    return answer
+async def download(mount: Mount, datasette: Datasette, request: Request) -> Response:
+    await need_sql(datasette, request, mount)
+    name = request.url_vars["page"]
+    if name not in PAGES or not (rows_of := PAGES[name].download):
+        raise NotFound(name)
+    arguments = _arguments(request)
+    if unknown := _unknown(name, arguments):  # a file has no room for a warning
+        raise ParityError(_about_unknown(name, unknown))
+    rows = await snapshots.read(mount.path, lambda db: rows_of(Page(mount, name, db, arguments)))
+    return rows.response(request.url_vars["format"])
 
 
-def edit_handler(mount: Mount) -> Handler:
+async def edit(mount: Mount, datasette: Datasette, request: Request) -> Response:
     """The address of an edit has the arguments of the gaps page that it was made on, and leads back there."""
+    arguments = _arguments(request)
+    if request.method != "POST":
+        return Response.redirect(mount.page("gaps", **arguments))
+    form = parse_qsl((await request.post_body()).decode(errors="replace"), keep_blank_values=True)
+    token = undocumented.csrf_token(request)
+    action = editing.undo if request.url_vars["action"] == "undo" else editing.set_values
 
-    async def answer(datasette: Datasette, request: Request) -> Response:
-        arguments = _arguments(request)
-        if request.method != "POST":
-            return Response.redirect(mount.page("gaps", **arguments))
-        form = parse_qsl((await request.post_body()).decode(errors="replace"), keep_blank_values=True)
-        token = undocumented.csrf_token(request)
-        action = editing.undo if request.url_vars["action"] == "undo" else editing.set_values
+    def refusal(db: sqlite3.Connection, error: ParityError) -> str:
+        more = {"csrf_token": token} | triage_form.refused(db, form, error)
+        return _html(Page(mount, "gaps", db, arguments), more)
 
-        def refusal(db: sqlite3.Connection, error: ParityError) -> str:
-            more = {"csrf_token": token} | triage_form.refused(db, form, error)
-            return _html(Page(mount, "gaps", db, arguments), more)
-
-        try:
-            guards.need_own_form(mount, request, dict(form).get("csrftoken", ""), token)
-            key = await asyncio.to_thread(editing.once, action, mount, arguments, form)
-        except ParityError as error:
-            html = await snapshots.read(mount.path, partial(refusal, error=error))
-            return rendering.response(html, 403 if isinstance(error, guards.ExpiredForm) else 400)
-        response = Response.redirect(mount.page("gaps", **arguments | {triage_form.DONE: key}) + "#triage", status=303)
-        # Chromium keeps even a no-store page for Back, until a cookie changes.
-        response.set_cookie("parity_edit", key, httponly=True, samesite="strict")
-        return response
-
-    return answer
+    try:
+        guards.need_own_form(mount, request, dict(form).get("csrftoken", ""), token)
+        key = await asyncio.to_thread(editing.once, action, mount, arguments, form)
+    except ParityError as error:
+        html = await snapshots.read(mount.path, partial(refusal, error=error))
+        return rendering.response(html, 403 if isinstance(error, guards.ExpiredForm) else 400)
+    response = Response.redirect(mount.page("gaps", **arguments | {triage_form.DONE: key}) + "#triage", status=303)
+    # Chromium keeps even a no-store page for Back, until a cookie changes.
+    response.set_cookie("parity_edit", key, httponly=True, samesite="strict")
+    return response
 
 
 async def stylesheet(request: Request) -> Response:
@@ -134,16 +120,12 @@ def _arguments(request: Request) -> dict[str, str]:
 
 
 def _html(page: Page, more: Context) -> str:
-    if not _has_commits(page.db):
+    if not page.db.execute("select 1 from commits limit 1").fetchone():
         return rendering.render("empty", page.mount, {"header": rendering.header(page.mount, page.name)})
     _drop_unknown_arguments(page)
     context = PAGES[page.name].build(page)
     header = rendering.header(page.mount, page.name, page.get(page.commit_key), page.kept_lane or page.get("lane"))
     return rendering.render(page.name, page.mount, {"page": page, "header": header} | more | context)
-
-
-def _has_commits(db: sqlite3.Connection) -> bool:
-    return bool(db.execute("select 1 from commits limit 1").fetchone())
 
 
 def _drop_unknown_arguments(page: Page) -> None:

@@ -1,24 +1,22 @@
-"""Datasette's own pages for views and queries, made quick, and given the names that the commands take."""
+"""Datasette's own pages for views and queries, made quick, given the names that the commands take, and downloadable."""
 
 from __future__ import annotations
 
 import json
-from collections.abc import Awaitable, Callable, Sequence
-from typing import TYPE_CHECKING
+from collections.abc import Sequence
 from urllib.parse import parse_qsl, urlencode
 
 from datasette import Request, Response
+from datasette.app import Datasette
 from datasette.utils import tilde_decode
 
-from parity.core.errors import Unanswerable
+from parity.core.errors import ParityError, Unanswerable
 from parity.questions.notices import NoticeKind
-from parity.web import cells, downloads, rendering, snapshots, undocumented, view_arguments, view_downloads
+from parity.web import cells, downloads, rendering, snapshots, undocumented, view_arguments
+from parity.web.downloads import Download
+from parity.web.guards import may_view, need, need_sql
 from parity.web.mounts import Mount
-from parity.web.permissions import may_view
 from parity.web.view_arguments import Arguments, Resolved
-
-if TYPE_CHECKING:
-    from datasette.app import Datasette
 
 _LARGE = frozenset({*view_arguments.OPENS_AT, "test_history", "tests"})
 # These keep their rows when a commit is pruned, so an empty one is a true answer.
@@ -27,14 +25,11 @@ _PAGING = ("_next", "_size", "_nocount", "_nosuggest")
 _RESOLVED = "parity.resolved"  # a key of the request's scope
 
 
-def handler(mount: Mount) -> Callable[..., Awaitable[Response | None]]:
-    async def answer(datasette: Datasette, request: Request, send: snapshots.Send) -> Response | None:
-        # Names are looked up only for those who may see them, and none of our queries takes a POST.
-        if request.method not in ("GET", "HEAD") or not await may_view(datasette, request, mount):
-            return await undocumented.own_page(datasette, request)
-        return await snapshots.while_wanted(request.receive, _answer(datasette, mount, request, send))
-
-    return answer
+async def show(mount: Mount, datasette: Datasette, request: Request, send: snapshots.Send) -> Response | None:
+    # Names are looked up only for those who may see them, and none of our queries takes a POST.
+    if request.method not in ("GET", "HEAD") or not await may_view(datasette, request, mount):
+        return await undocumented.own_page(datasette, request)
+    return await snapshots.while_wanted(request.receive, _answer(datasette, mount, request, send))
 
 
 def template_variables(mount: Mount, columns: Sequence[str] | None, request: Request) -> dict[str, object]:
@@ -70,7 +65,7 @@ async def _answer(datasette: Datasette, mount: Mount, request: Request, send: sn
     resolved = await snapshots.read(mount.path, lambda db: view_arguments.resolve(db, name, arguments))
     request = _with(request, resolved.arguments, **{_RESOLVED: resolved})
     why_empty = _why_empty(name, resolved)
-    if download := await view_downloads.asked_for(datasette, mount, name, format, request):
+    if download := await _download(datasette, mount, name, format, request):
         await downloads.stream(mount.path, download._replace(why_empty=why_empty), send, request.method == "HEAD")
         return None
     if name in view_arguments.views():
@@ -119,3 +114,68 @@ def _arguments(request: Request) -> Arguments:
 
 def _with(request: Request, arguments: Arguments, **scope: object) -> Request:
     return undocumented.changed(request, query_string=urlencode(arguments).encode(), **scope)
+
+
+class _Blanks(dict[str, object]):
+    """A parameter that is not given is '', as on the query's page."""
+
+    def __missing__(self, key: str) -> str:
+        return ""
+
+
+async def _download(
+    datasette: Datasette, mount: Mount, name: str, format: str | None, request: Request
+) -> Download | None:
+    """Return the SQL that a download stands for. None leaves the request to Datasette, whose JSON is paged."""
+    args = request.args
+    if format == "csv" and not name and not args.get("sql"):
+        raise ParityError("a CSV needs a query. Give its SQL, or download a view, as in /parity/commits.csv.")
+    if not format or not datasette.setting("allow_csv_stream"):
+        return None
+    canned = await undocumented.canned_query(datasette, mount.name, name, request)
+    is_bare_array = args.get("_shape") == "array" and (canned or not name)  # a query has no next page
+    if format == "json" and not (args.get("_stream") or is_bare_array):
+        return None
+
+    parameters: dict[str, object] = _Blanks({key: args[key] for key in args})
+    if canned:
+        await need(datasette, request, "view-query", mount, name)
+        sql = canned["sql"]
+        if canned.get("write") or ":_" in sql:  # only Datasette may fill in its magic parameters, such as :_actor_id
+            return None
+    elif name:
+        await need(datasette, request, "view-table", mount, name)
+        if "_where" in args:
+            await need_sql(datasette, request, mount)
+        if not (columns := await datasette.get_database(mount.name).table_columns(name)):
+            return None
+        sql, parameters = _select(name, columns, request)
+    elif sql := args.get("sql"):
+        await need_sql(datasette, request, mount)
+        undocumented.need_select(sql)
+    else:
+        return None
+    return Download(name or args.get("_name") or "query", format, sql, parameters, one_a_line=bool(args.get("_nl")))
+
+
+def _select(view: str, columns: list[str], request: Request) -> tuple[str, dict[str, object]]:
+    """The SQL of a view's page, less its limit unless `_size` gives one."""
+    args = request.args
+    given = [(key, value) for key in args for value in args.getlist(key)]
+    view_arguments.need_columns(view, columns, given)
+    clauses, parameters = undocumented.where_clauses(
+        view, [pair for pair in given if view_arguments.is_filter(pair[0])]
+    )
+    clauses += [f"({clause})" for clause in args.getlist("_where")]
+    shown = [column for column in args.getlist("_col") or columns if column not in args.getlist("_nocol")]
+    sql = f"select {', '.join(map(_quoted, shown))} from {_quoted(view)} where {' and '.join(clauses) or 1}"
+    if order := args.get("_sort") or args.get("_sort_desc"):
+        sql += f" order by {_quoted(order)} {'asc' if args.get('_sort') else 'desc'}"
+    if args.get("_size", "").isdecimal() and not args.get("_stream"):
+        sql += " limit :_size offset :_next"
+        parameters |= {"_size": args["_size"], "_next": args.get("_next") or 0}
+    return sql, parameters
+
+
+def _quoted(name: str) -> str:
+    return '"' + name.replace('"', '""') + '"'

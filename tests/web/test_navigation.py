@@ -7,7 +7,7 @@ from browsing import browsing
 from driver import SKIP, suite
 
 from parity.core.words import short
-from parity.web.trend import chart_of
+from parity.web.charts import chart_of
 
 
 def arguments(url):

@@ -242,3 +242,21 @@ def test_a_gap_on_the_first_stored_commit_is_at_least_that_old(lossy):
     )
     assert "at least" not in lossy.page("gaps?text=test_a2").section("gaps").text
     assert "At least since" in lossy.page("test?file=test_b&class=TestIt&name=test_b1&lane=mi350").text
+
+
+def test_see_them_lists_the_tests_that_a_prs_diff_counts(demo_db, site):
+    with closing(sqlite3.connect(demo_db)) as db:
+        (pr,) = db.execute("select pr from commits where kind = 'pr'").fetchone()
+    page = site.page(f"compare?pr={pr}")
+    counted = int(re.search(r"([\d,]+) tests are UNKNOWN", page.notices)[1].replace(",", ""))
+    assert len(site.every_row(page.link("See them."), "changes", "Test")) == counted > 0
+
+
+def test_the_fixes_and_unskip_pages_take_their_commands_filters(demo_db, site):
+    parity = Parity(demo_db.parent)
+    file = parity.json("unskip", "--lane", "mi350")[0]["test_file"]
+    candidates = parity.json("unskip", "--lane", "mi350", "--file", file)
+    downloaded = site.get(f"/parity/-/unskip.json?lane=mi350&file={file}").json()
+    assert [row["test_name"] for row in downloaded] == [row["test_name"] for row in candidates]
+    gaps = parity.json("gaps", "--lane", "mi350", "--file", file)
+    assert sum(map(int, site.every_row(f"fix-first?file={file}", "fix_first", "Gaps"))) == len(gaps) > 0

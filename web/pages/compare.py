@@ -15,8 +15,7 @@ from parity.questions.scope.baselines import baseline
 from parity.render.changes import change_words
 from parity.web import cells, charts
 from parity.web.mounts import linked
-from parity.web.page import LATEST, Context, Page
-from parity.web.tables import saved, view
+from parity.web.page import LATEST, Context, Page, saved, view
 
 
 def compare(page: Page) -> Context:
@@ -36,6 +35,8 @@ def compare(page: Page) -> Context:
     page.pinned |= {"a": linked(pair.a.sha), "lane_a": pair.a.lane if pair.a.lane != pair.b.lane else None}
     page.notices += answer.notices
     config = pair.configs[0] if page.get("config") else None
+    # These count the tests that are UNKNOWN beside Before, which only this page lists.
+    context["own_unknowns"] = [each for each in answer.notices if each.kind == NoticeKind.UNKNOWN_TESTS]
     context |= _ledger(page, pair, config) | _changes(page, pair, config)
     every_config = sorted(commits.configs_of(page.db, pair.a) & commits.configs_of(page.db, pair.b))
     return context | {

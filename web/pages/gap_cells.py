@@ -1,4 +1,4 @@
-"""The cells of a gap, or of a group of gaps, that join several columns."""
+"""The cells of a gap, or of a group of gaps, and their links to the rows that share a value."""
 
 from __future__ import annotations
 
@@ -7,12 +7,12 @@ from collections.abc import Sequence
 from markupsafe import Markup, escape
 
 from parity.queries.connection import Row
+from parity.questions.gaps import groups
 from parity.questions.gaps.filters import NONE, State
 from parity.questions.scope import commits
 from parity.web import cells
 from parity.web.mounts import linked
-from parity.web.page import Page
-from parity.web.pages.filtering import narrowed
+from parity.web.page import Link, Page, Table
 
 _NO_MESSAGE = "(no message)"
 
@@ -91,3 +91,24 @@ def _progress(page: Page, gap: Row) -> Markup | None:
     if gap["state"] == State.OPEN and not notes:
         return None
     return Markup().join([cells.narrow(narrowed(page, state=gap["state"]), cells.words(gap["state"])), *notes])
+
+
+def narrowed(page: Page, **filters: object) -> str:
+    """Return the address of this page with one more filter."""
+    return page.url(**filters) + f"#{page.name}"
+
+
+def members(page: Page, group: Row, keys: Sequence[str]) -> str:
+    """Return the address of this page with exactly the rows that a group counts."""
+    config = group.get("config") or page.get("config") or None
+    return narrowed(page, **groups.filter_of(group, keys), config=config, by=None)
+
+
+def narrowing(page: Page, table: Table, **argument_of: str) -> Table:
+    """Makes each of these columns' cells a link to the rows that share its value."""
+
+    def by(column: str, argument: str) -> Link:
+        return lambda row: narrowed(page, **{argument: row[column]})
+
+    table.narrows |= argument_of.keys()
+    return table.linking(**{column: by(column, argument) for column, argument in argument_of.items()})

@@ -21,9 +21,8 @@ from parity.questions.search import search as find_tests
 from parity.questions.why import why
 from parity.render.listings import reason_of
 from parity.web import cells, charts
-from parity.web.page import Context, Page
+from parity.web.page import Context, Page, Table, saved, view
 from parity.web.pages import gap_cells
-from parity.web.tables import Table, saved, view
 
 _SHOWN = 25  # tests at a time
 

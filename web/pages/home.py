@@ -13,10 +13,9 @@ from parity.questions.scope.baselines import baseline
 from parity.questions.trend import trend
 from parity.render.wording import lane_text
 from parity.web import cells
-from parity.web.page import Context, Page
+from parity.web.charts import chart_of
+from parity.web.page import Context, Page, Table, saved
 from parity.web.pages import sections
-from parity.web.tables import Table, saved
-from parity.web.trend import chart_of
 
 _SPANS = ("30", "100", "300", "1000")
 

@@ -9,8 +9,7 @@ from parity.questions.scope import commits, missing_lanes
 from parity.questions.scope.commits import Side
 from parity.questions.scope.scopes import Scope
 from parity.render.wording import percent_text
-from parity.web.page import Context, Page
-from parity.web.tables import Link, Table, saved, view
+from parity.web.page import Context, Link, Page, Table, saved, view
 
 
 def cards(page: Page, sha: str, lane: str | None = None) -> list[Row]:

@@ -16,9 +16,8 @@ from parity.questions.slow import slowest as slowest_files
 from parity.web import charts
 from parity.web.downloads import Rows
 from parity.web.mounts import linked
-from parity.web.page import Context, Page
+from parity.web.page import Context, Page, Table, saved, view
 from parity.web.pages import sections
-from parity.web.tables import Table, saved, view
 
 
 def slow(page: Page) -> Context:
