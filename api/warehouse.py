@@ -10,10 +10,10 @@ import sqlite3
 import warnings
 from collections.abc import Callable, Iterable
 from pathlib import Path
-from typing import TYPE_CHECKING, Concatenate, Literal, ParamSpec, Self, TypeVar
+from typing import TYPE_CHECKING, Literal, Self, TypeVar
 
 from parity.core import terminal
-from parity.core.errors import ParityError
+from parity.core.errors import Misuse, ParityError
 from parity.core.files import DEFAULT_DB, db_flag, triage_file_of
 from parity.core.words import DEFAULT
 from parity.ingest.database import reading
@@ -26,6 +26,7 @@ from parity.questions.history import HISTORY_COMMITS, history
 from parity.questions.notices import Notice, NoticeKind
 from parity.questions.scope import scopes
 from parity.questions.scope.commits import LARGEST_NUMBER
+from parity.questions.scope.lookup import need_tests
 from parity.questions.scope.scopes import Needs, Scope
 from parity.questions.slow import SLOW_RATIO, SLOW_SECONDS, slow
 from parity.questions.slow import slowest as slowest_files
@@ -39,7 +40,6 @@ if TYPE_CHECKING:
 
 Commit = str | int | None  # any name that a command takes, a PR's number, or None for `latest`
 Names = str | Iterable[str] | None  # one lane or config, several, or None for all
-_Arguments = ParamSpec("_Arguments")
 _Details = TypeVar("_Details")
 _Answer = TypeVar("_Answer", bound=Answer)
 
@@ -254,7 +254,7 @@ class Warehouse:
         """The tests that a name, a part of one or a line of a log stands for. An exact match comes first."""
         from parity.questions.search import search
 
-        return self._ask(search, text)
+        return self._ask(lambda db: search(db, text))
 
     def why(
         self,
@@ -266,8 +266,6 @@ class Warehouse:
         max_tests: int = MAX_TESTS,
     ) -> Answer:
         """A test's status on each lane of a commit, and why."""
-        from parity.questions.scope.lookup import need_tests
-
         return self._ask(
             lambda db: why(db, _scope(db, scopes.RESULTS, commit, lane, config), need_tests(db, test, max_tests))
         )
@@ -285,7 +283,6 @@ class Warehouse:
         max_tests: int = MAX_TESTS,
     ) -> Answer:
         """A row for each unbroken run of a test's status, or for every commit: around `commit`, or else the newest."""
-        from parity.questions.scope.lookup import need_tests
 
         def question(db: sqlite3.Connection) -> Answer:
             scope, tests = _scope(db, scopes.HISTORY, commit, lane, config), need_tests(db, test, max_tests)
@@ -319,7 +316,7 @@ class Warehouse:
     ) -> Answer:
         """The files that are far slower than on CUDA, or than on the commit `since`. With `slowest`, all by their time."""
         if slowest and since:
-            raise ParityError("slowest compares nothing, so give it no since.")
+            raise Misuse("--slowest compares nothing, so give it no --since.")
         if not (ratio >= 0 and seconds >= 0):
             raise ParityError(f"ratio is {ratio} and seconds is {seconds}. Give numbers of 0 or more.")
         if slowest:
@@ -367,12 +364,12 @@ class Warehouse:
             select=_names(select),
             sort=sort,
         )
-        if any((commit, lane, against, close) if times else (build, class_times)):
-            raise ParityError(
-                "times, build and class_times stand in for commit, lane, against and close. Give one set."
-            )
+        if times and (commit or lane or against or close):
+            raise Misuse("--times stands in for a commit, so it takes no COMMIT, --lane, --against or --close.")
+        if not times and (build or class_times):
+            raise Misuse("--build and --class-times go with --times.")
         if close and select:
-            raise ParityError("close adds to the whole suite, so give it no select.")
+            raise Misuse("--close adds to the whole suite, so it takes no --select.")
         if times:
             classes = Path(class_times) if class_times else None
             suite = times_file.suite_in(Path(times), build, config or DEFAULT, asked.select, classes)
@@ -384,7 +381,7 @@ class Warehouse:
         """A row for each build, config and test file, with its mean time over these commits, or the last sound ones."""
         from parity.planning.mean_times import mean_times
 
-        return self._ask(mean_times, _names(commits), _names(lane))
+        return self._ask(lambda db: mean_times(db, _names(commits), _names(lane)))
 
     def query(self, sql_or_name: str, /, **parameters: object) -> Answer:
         """The rows of one SQL statement, or of the saved query of that name.
@@ -393,22 +390,16 @@ class Warehouse:
         """
         from parity.api import sql
 
-        return self._ask(sql.query, sql_or_name, parameters)
+        return self._ask(lambda db: sql.query(db, sql_or_name, parameters))
 
-    def _ask(
-        self,
-        question: Callable[Concatenate[sqlite3.Connection, _Arguments], _Answer],
-        /,
-        *arguments: _Arguments.args,
-        **options: _Arguments.kwargs,
-    ) -> _Answer:
+    def _ask(self, question: Callable[[sqlite3.Connection], _Answer]) -> _Answer:
         if self._closed:
             raise ParityError(f"this warehouse is closed. Open {self.path} again with parity.connect().")
         upgrades: list[str] = []  # warned of afterwards, as a warning may be set to raise
         with reading(self.path, upgrades.append if self._warn else terminal.note) as db:
             for upgrade in upgrades:
                 warnings.warn(ParityWarning(Notice(NoticeKind.WARNING, upgrade)), stacklevel=3)
-            answer = question(db, *arguments, **options)
+            answer = question(db)
         return self._warned(answer, stacklevel=4)
 
     def _warned(self, answer: _Answer, stacklevel: int) -> _Answer:

@@ -1,1 +1,1 @@
-"""The commands: arguments in, one call out. Each imports what it needs when it runs, to start quickly."""
+"""The commands: arguments in, one call out. app.py names them. Each imports what it needs when it runs, to start quickly."""

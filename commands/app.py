@@ -12,25 +12,22 @@ import typer
 from typer.core import TyperGroup
 
 from parity.core import terminal
-from parity.core.errors import Exit, ParityError
+from parity.core.errors import Exit, Misuse, ParityError
 from parity.core.words import VERSION
 
 # Each module here, and its commands. Only the one asked for is loaded: building all of them takes longer
 # than a diff does.
 _MODULES = {
-    "ingest": "ingest sync",
-    "importing": "import",
+    "ingest": "ingest sync import",
     "diff": "diff",
     "report": "report digest reconcile",
     "gaps": "gaps",
-    "explore": "explain history why tests flaky slow",
+    "explore": "explain history why tests flaky slow commits jobs losses incidents",
     "fixing": "fixes blame unskip",
-    "stored": "commits jobs losses incidents",
-    "serve": "serve",
+    "serve": "serve demo",
     "timing": "test-times shards",
     "exporting": "export push",
     "upkeep": "doctor prune backup",
-    "demo": "demo",
     "triage": "triage",
     "rules": "rules",
 }
@@ -42,16 +39,12 @@ _PANELS = {
     "Plan shards": "shards test-times",
     "Keep the database": "doctor backup prune rules export push",
 }
+_MODULE_OF = {command: module for module, commands in _MODULES.items() for command in commands.split()}
 _PANEL_OF = {command: panel for panel, commands in _PANELS.items() for command in commands.split()}
 
 
 class _PanelledGroup(TyperGroup):
     """The top command, which lists the others as _PANELS does."""
-
-    def __init__(self, **settings: Any) -> None:
-        super().__init__(**settings)
-        for name, command in self.commands.items():
-            vars(command)["rich_help_panel"] = _PANEL_OF[name]
 
     def list_commands(self, ctx: object) -> list[str]:
         return [name for name in _PANEL_OF if name in self.commands]
@@ -84,8 +77,13 @@ def build_app(command: str = "") -> typer.Typer:
         context_settings={"help_option_names": ["-h", "--help"]},
     )
     app.callback()(_options)
-    for module in [module for module, commands in _MODULES.items() if command in commands.split()] or _MODULES:
-        app.add_typer(import_module(f"parity.commands.{module}").app)
+    for name in [command] if command in _MODULE_OF else _MODULE_OF:
+        module = import_module(f"parity.commands.{_MODULE_OF[name]}")
+        if hasattr(module, "app"):  # a group of commands
+            app.add_typer(module.app, name=name, rich_help_panel=_PANEL_OF[name])
+        else:
+            function = getattr(module, "import_" if name == "import" else name.replace("-", "_"))
+            app.command(name, rich_help_panel=_PANEL_OF[name])(function)
     return app
 
 
@@ -111,7 +109,7 @@ def run() -> None:
             _flush_output()
     except (ParityError, sqlite3.Error, OSError, UnicodeError, OverflowError) as error:
         terminal.error(_explained(error))
-        sys.exit(Exit.UNUSABLE)
+        sys.exit(Exit.USAGE if isinstance(error, Misuse) else Exit.UNUSABLE)
 
 
 def _flush_output() -> None:

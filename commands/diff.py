@@ -18,10 +18,7 @@ from parity.render.printing import Format, print_document
 
 Gate = StrEnum("Gate", list(GATES))  # type: ignore[misc]
 
-app = typer.Typer()
 
-
-@app.command()
 def diff(
     before: Annotated[str | None, typer.Argument(metavar="A", help="Before: COMMIT or COMMIT@lane.")] = None,
     after: Annotated[str | None, typer.Argument(metavar="B", help="After: COMMIT or COMMIT@lane.")] = None,

@@ -1,4 +1,4 @@
-"""`parity explain`, `history`, `why`, `tests`, `flaky` and `slow`."""
+"""The commands that look closer: at a lane's move, at a test, and at what is stored of a commit."""
 
 from __future__ import annotations
 
@@ -7,8 +7,7 @@ from typing import Annotated
 
 import typer
 
-from parity.commands.options import CommitArgument, Configs, Db, FormatOption, Lanes, show, warehouse
-from parity.core.errors import ParityError
+from parity.commands.options import CommitArgument, Configs, Db, FormatOption, Lanes, reading_option, show, warehouse
 from parity.core.files import DEFAULT_DB
 from parity.questions import ledger
 from parity.questions.flaky import FLAKY_COMMITS
@@ -18,6 +17,7 @@ from parity.questions.why import MAX_TESTS
 from parity.render import listings
 from parity.render.changes import ledger_document
 from parity.render.printing import Format
+from parity.render.stored import commits_document, incidents_document, jobs_document, losses_document
 
 
 class Detail(StrEnum):
@@ -32,10 +32,7 @@ TestArgument = Annotated[
 MaxTests = Annotated[int, typer.Option("--max-tests", min=1, metavar="N", help="Refuse a TEST that matches more.")]
 Last = Annotated[int, typer.Option("--last", min=1, max=10**9, metavar="N", help="How many commits to look at.")]
 
-app = typer.Typer()
 
-
-@app.command()
 def explain(
     before: Annotated[str, typer.Argument(metavar="A", help="Before: COMMIT or COMMIT@lane.")],
     after: Annotated[str, typer.Argument(metavar="B", help="After: COMMIT or COMMIT@lane.")],
@@ -49,15 +46,12 @@ def explain(
     db: Db = DEFAULT_DB,
 ) -> None:
     """Show why a lane's gap count and AGREE % moved between two commits."""
-    try:
+    with reading_option("--cause"):
         causes = [ledger.cause_named(each) for each in cause or ()]
-    except ParityError as error:
-        raise typer.BadParameter(str(error), param_hint="--cause") from None
     result = warehouse(db).explain(before, after, lane=lane, config=config).details
     show(ledger_document(result, causes, by or (Detail.TEST if causes else None)), format)
 
 
-@app.command()
 def history(
     test: TestArgument,
     commit: Annotated[
@@ -81,7 +75,6 @@ def history(
     show(listings.history_document(answer, last, every_commit), format)
 
 
-@app.command()
 def why(
     test: TestArgument,
     commit: CommitArgument = "latest",
@@ -96,13 +89,11 @@ def why(
     show(listings.why_document(answer), format)
 
 
-@app.command()
 def tests(test: TestArgument, format: FormatOption = Format.TABLE, db: Db = DEFAULT_DB) -> None:
     """Find tests by part of their name, or by a line of a log. A space stands for any text."""
     show(listings.tests_document(warehouse(db).tests(test)), format)
 
 
-@app.command()
 def flaky(
     commit: Annotated[str | None, typer.Argument(metavar="COMMIT", help="Default: the newest, sound or not.")] = None,
     lane: Lanes = None,
@@ -117,7 +108,6 @@ def flaky(
     show(listings.flaky_document(answer, last), format)
 
 
-@app.command()
 def slow(
     commit: CommitArgument = "latest",
     since: Annotated[
@@ -134,9 +124,46 @@ def slow(
     db: Db = DEFAULT_DB,
 ) -> None:
     """List test files that are far slower than on CUDA or on an earlier commit, or the slowest of all."""
-    if slowest and since:
-        raise typer.BadParameter("--slowest compares nothing, so give it no --since")
     answer = warehouse(db).slow(
         commit, lane=lane, config=config, since=since, ratio=ratio, seconds=seconds, slowest=slowest
     )
     show(listings.slow_document(answer, slowest), format)
+
+
+def commits(format: FormatOption = Format.TABLE, db: Db = DEFAULT_DB) -> None:
+    """List the stored commits, with each lane's completeness and AGREE %."""
+    show(commits_document(warehouse(db).commits()), format)
+
+
+def jobs(
+    commit: CommitArgument = "latest",
+    lane: Lanes = None,
+    config: Configs = None,
+    all_jobs: Annotated[bool, typer.Option("--all", help="Builds and other platforms' jobs too.")] = False,
+    format: FormatOption = Format.TABLE,
+    db: Db = DEFAULT_DB,
+) -> None:
+    """Show which of a commit's jobs count, and why each other one does not."""
+    show(jobs_document(warehouse(db).jobs(commit, lane=lane, config=config, all_jobs=all_jobs)), format)
+
+
+def losses(
+    commit: CommitArgument = "latest",
+    lane: Lanes = None,
+    config: Configs = None,
+    format: FormatOption = Format.TABLE,
+    db: Db = DEFAULT_DB,
+) -> None:
+    """List the evidence that a commit lacks, and how to get it back."""
+    show(losses_document(warehouse(db).losses(commit, lane=lane, config=config)), format)
+
+
+def incidents(
+    commit: CommitArgument = "latest",
+    lane: Lanes = None,
+    config: Configs = None,
+    format: FormatOption = Format.TABLE,
+    db: Db = DEFAULT_DB,
+) -> None:
+    """List a commit's crashes, time-outs, flaky tests and damaged reports."""
+    show(incidents_document(warehouse(db).incidents(commit, lane=lane, config=config)), format)

@@ -7,23 +7,22 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from enum import StrEnum
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 import typer
 
-from parity.commands.options import Configs, Db, conclude, finish
+from parity.commands.options import Configs, Db, OneLane, conclude, finish, whole_commit
 from parity.core import terminal
 from parity.core.errors import ParityError
 from parity.core.files import DEFAULT_DB
 from parity.core.progress import Bar
+from parity.exports import lane_files
+from parity.exports.copying import Destination, copy
 from parity.ingest.database import reading
 from parity.questions import notices
 from parity.questions.scope import commits
 from parity.questions.scope.scopes import ONE_LANE, choose
 from parity.render.wording import heading
-
-if TYPE_CHECKING:
-    from parity.exports.copying import Destination
 
 
 class ExportFormat(StrEnum):
@@ -37,10 +36,7 @@ Force = Annotated[
     typer.Option("--force", help="Write every table again, even over a fuller or newer copy. Never a pruned commit."),
 ]
 
-app = typer.Typer()
 
-
-@app.command()
 def export(
     format: Annotated[
         ExportFormat,
@@ -54,9 +50,7 @@ def export(
         list[str] | None,
         typer.Argument(metavar="COMMIT", help="For junit and csv one, by default latest. For parquet, by default all."),
     ] = None,
-    lane: Annotated[
-        str | None, typer.Option("--lane", metavar="LANE", help="Needed when the commit has several besides cuda.")
-    ] = None,
+    lane: OneLane = None,
     config: Configs = None,
     out: Annotated[
         Path | None,
@@ -75,11 +69,9 @@ def export(
             from parity.exports.parquet import ParquetFolder
 
         with reading(db) as connection:
-            shas = [commits.resolve(connection, name) for name in names or ()]
+            shas = [whole_commit(connection, name) for name in names or ()]
             _copy(connection, ParquetFolder(connection, out), str(out), shas, force)
         return
-    from parity.exports import lane_files
-
     if len(names or ()) > 1 or force:
         raise typer.BadParameter(f"{format} takes one COMMIT, and no --force")
     with reading(db) as connection:
@@ -92,7 +84,6 @@ def export(
         conclude(said + notices.of_losses(losses))
 
 
-@app.command()
 def push(
     url: Annotated[
         str, typer.Argument(metavar="URL", help="https://HOST:8443/DATABASE. The database defaults to parity.")
@@ -107,7 +98,7 @@ def push(
 
     address = address_of(url)
     with reading(db) as connection:
-        shas = [commits.resolve(connection, name) for name in names or ()]
+        shas = [whole_commit(connection, name) for name in names or ()]
         with connected(address) as client:
             server = ClickHouse(connection, client)
             _copy(connection, server, address.shown, shas, force)
@@ -115,8 +106,6 @@ def push(
 
 
 def _copy(db: sqlite3.Connection, destination: Destination, where: str, shas: list[str], force: bool) -> None:
-    from parity.exports.copying import copy
-
     for sha in shas:
         terminal.note(heading(commits.commit(db, sha)))
     with Bar() as bar:

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from parity.commands.gap_options import EVERY_GAP, with_filters
+from parity.commands.gaps import EVERY_GAP, with_filters
 from parity.commands.options import CommitArgument, Configs, Db, FormatOption, Lanes, conclude, show, warehouse
 from parity.core import files, terminal
 from parity.core.errors import ParityError
@@ -29,10 +29,7 @@ if TYPE_CHECKING:
 
 _SOURCE_HELP = "A checkout of PyTorch. It is never changed."
 
-app = typer.Typer()
 
-
-@app.command()
 @with_filters
 def blame(
     source: Annotated[Path, typer.Option("--source", metavar="DIR", help=_SOURCE_HELP)],
@@ -54,7 +51,6 @@ def blame(
     show(printing.sites_document(answer), format)
 
 
-@app.command()
 @with_filters
 def fixes(
     commit: CommitArgument = "latest",
@@ -73,7 +69,6 @@ def fixes(
     show(printing.fixes_document(answer), format)
 
 
-@app.command()
 def unskip(
     commit: CommitArgument = "latest",
     lane: Lanes = None,

@@ -1,4 +1,4 @@
-"""`parity ingest` and `parity sync`."""
+"""`parity ingest`, `sync` and `import`."""
 
 from __future__ import annotations
 
@@ -10,16 +10,16 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from parity.commands.options import Configs, Db, NoLogs, Pr, Repo, finish, length_of_time
+from parity.commands.options import Configs, Db, NoLogs, Repo, finish, length_of_time, reading_option
 from parity.commands.upkeep import age_to_prune
 from parity.core import terminal
 from parity.core.errors import Exit, ParityError
 from parity.core.files import DEFAULT_DB, db_flag
 from parity.core.progress import Bar
 from parity.core.words import CUDA, HEADLINE_CONFIGS, plural, short
-from parity.ingest.database import reading
+from parity.ingest import database
 from parity.questions.scope import missing_lanes
-from parity.questions.scope.commits import lanes_of
+from parity.questions.scope.commits import LARGEST_NUMBER, lanes_of
 from parity.render.stored import print_stored, suggest_next
 
 if TYPE_CHECKING:
@@ -39,15 +39,13 @@ IngestLanes = Annotated[
 ]
 
 
-app = typer.Typer()
-
-
-@app.command()
 def ingest(
     refs: Annotated[
         list[str] | None, typer.Argument(metavar="REF", help="SHAs, branches, or latest (the default).")
     ] = None,
-    pr: Pr = None,
+    pr: Annotated[
+        int | None, typer.Option(min=1, max=LARGEST_NUMBER, metavar="N", help="A pull request's number.")
+    ] = None,
     lane: IngestLanes = None,
     config: Configs = None,
     no_logs: NoLogs = False,
@@ -85,7 +83,6 @@ def ingest(
     finish(incomplete)
 
 
-@app.command()
 def sync(
     since: Annotated[
         str | None,
@@ -163,7 +160,7 @@ def sync(
             folder = ReportFolder(
                 reports, wait, all_tests, [] if "all" in run.request.lanes else run.request.lanes, run.request.configs
             )
-            with reading(db) as connection:
+            with database.reading(db) as connection:
                 for line in folder.update(connection, branch, window, synced):
                     bar.tell(line)
         if oldest is not None:
@@ -291,3 +288,61 @@ def _summarise(run: Ingester, sha: str, lanes_must_run: bool = True) -> bool:
         terminal.warn(f"{short(sha)} is incomplete: {lane} did not run on it. Try: parity ingest latest --lane {lane}")
         incomplete = True
     return incomplete
+
+
+def import_(
+    paths: Annotated[
+        list[Path],
+        typer.Argument(metavar="PATH...", help="JUnit files, folders, archives and job logs, or one all-tests CSV."),
+    ],
+    sha: Annotated[
+        str, typer.Option("--sha", metavar="LABEL", help="A name for these results, or a stored commit's SHA.")
+    ],
+    lane: Annotated[
+        str, typer.Option("--lane", metavar="LANE", help="The platform they ran on. cuda makes them the baseline.")
+    ],
+    config: Annotated[
+        str | None, typer.Option("--config", metavar="CONFIG", help="Default: from artifact names, else default.")
+    ] = None,
+    ranks: Annotated[
+        int | None, typer.Option(min=1, metavar="N", help="How many ranks torchrun started. Default: the most seen.")
+    ] = None,
+    date: Annotated[
+        str | None,
+        typer.Option(
+            "--date",
+            metavar="DATE",
+            help="When the commit landed. With a full SHA, it joins the main branch's history.",
+        ),
+    ] = None,
+    fail_on_red: Annotated[bool, typer.Option("--fail-on-red", help="Exit 4 if any test failed or errored.")] = False,
+    replace: Annotated[
+        bool, typer.Option("--replace", help="Replace an earlier import even if that drops some of its test files.")
+    ] = False,
+    db: Db = DEFAULT_DB,
+) -> None:
+    """Store test reports from disk, under the same rules as CI's."""
+    from parity.ingest.local import importer
+    from parity.switching import old_reports
+    from parity.switching.old_csv import is_sheet
+
+    importer.check_names(sha, lane, config)
+    with reading_option("--date"):
+        landed = None if date is None else old_reports.commit_time(sha, date)
+    database.check(db)
+    if any(map(is_sheet, paths)):
+        lanes = old_reports.read_old_csvs(paths, lane, config, terminal.note)
+    else:
+        lanes = {lane: importer.read_paths(paths, config, ranks)}
+    with database.writing(db) as connection:
+        lanes = old_reports.sparing_cuda(connection, sha, lanes, terminal.note)
+        sha = importer.store_import(connection, old_reports.commit_row(connection, sha, landed), lanes, replace)
+        incomplete = print_stored(connection, sha, list(lanes))
+        red = importer.count_failures(connection, sha, lane)
+        if not incomplete:
+            for ending in importer.bad_ends(connection, sha, lane):
+                terminal.note(ending)
+        suggest_next(connection, sha, db_flag(db))
+    if fail_on_red and red:
+        terminal.error(f"--fail-on-red: {plural(red, 'test')} failed")
+    finish(incomplete, tripped=fail_on_red and red > 0)

@@ -2,16 +2,19 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+import sqlite3
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from datetime import timedelta
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, NoReturn
 
 import typer
 
-from parity.core.errors import Exit
+from parity.core.errors import Exit, ParityError
 from parity.questions.notices import Notice
-from parity.questions.scope.commits import LARGEST_NUMBER, duration
+from parity.questions.scope.commits import duration
+from parity.questions.scope.scopes import LISTING, choose
 from parity.render.document import Document
 from parity.render.printing import Format, print_document, print_notices
 
@@ -25,6 +28,9 @@ FormatOption = Annotated[
 ]
 Lanes = Annotated[list[str] | None, typer.Option("--lane", metavar="LANE", help="Only this lane. Repeatable.")]
 Configs = Annotated[list[str] | None, typer.Option("--config", metavar="CONFIG", help="Only this config. Repeatable.")]
+OneLane = Annotated[
+    str | None, typer.Option("--lane", metavar="LANE", help="Needed when the commit has several besides cuda.")
+]
 CommitArgument = Annotated[
     str, typer.Argument(metavar="COMMIT", help="A SHA or its start, a label, a branch, pr/N, latest or latest~7d.")
 ]
@@ -32,17 +38,29 @@ Repo = Annotated[
     str | None,
     typer.Option("--repo", metavar="OWNER/NAME", help="The repository. Default: the database's, else pytorch/pytorch."),
 ]
-Pr = Annotated[
-    int | None, typer.Option("--pr", min=1, max=LARGEST_NUMBER, metavar="N", help="A pull request's number.")
-]
 NoLogs = Annotated[bool, typer.Option("--no-logs", help="Skip job logs. Crashes in green jobs then go unseen.")]
 
 
-def length_of_time(text: str, option: str) -> timedelta:
+@contextmanager
+def reading_option(option: str | None = None) -> Iterator[None]:
+    """Turns a refusal inside it into a usage error that names the option."""
     try:
-        return duration(text)
-    except ValueError as error:
+        yield
+    except (ParityError, ValueError) as error:
         raise typer.BadParameter(str(error), param_hint=option) from None
+
+
+def length_of_time(text: str, option: str) -> timedelta:
+    with reading_option(option):
+        return duration(text)
+
+
+def whole_commit(db: sqlite3.Connection, name: str, lanes: Sequence[str] | None = None) -> str:
+    """Returns the SHA of a commit that is taken with all its lanes. `latest` must be sound for `lanes`."""
+    scope = choose(db, LISTING, name, lanes)
+    if scope.name != name:
+        raise ParityError(f"{name} names a lane, but a whole commit is needed here. Give {scope.name} alone.")
+    return scope.sha
 
 
 def warehouse(db: Path, triage_file: Path | None = None) -> Warehouse:
@@ -56,10 +74,10 @@ def finish(incomplete: bool = False, tripped: bool = False) -> NoReturn:
     raise typer.Exit(Exit.GATE if tripped else Exit.INCOMPLETE if incomplete else Exit.DONE)
 
 
-def conclude(notices: Sequence[Notice], tripped: bool = False) -> NoReturn:
+def conclude(notices: Sequence[Notice]) -> NoReturn:
     """Print an answer's notices, and exit with the status that they call for."""
     print_notices(notices)
-    finish(any(notice.incomplete for notice in notices), tripped)
+    finish(any(notice.incomplete for notice in notices))
 
 
 def show(document: Document, format: str, max_bytes: int | None = None) -> NoReturn:

@@ -8,13 +8,10 @@ from typing import Annotated
 
 import typer
 
-from parity.commands.options import CommitArgument, Configs, Db, FormatOption, Lanes, show, warehouse
+from parity.commands.options import CommitArgument, Configs, Db, FormatOption, Lanes, show, warehouse, whole_commit
 from parity.core.files import DEFAULT_DB
 from parity.ingest.database import reading
-from parity.questions.scope import commits
 from parity.render.printing import Format
-
-app = typer.Typer()
 
 
 class DigestFormat(StrEnum):
@@ -23,7 +20,6 @@ class DigestFormat(StrEnum):
     JSON = "json"
 
 
-@app.command()
 def report(
     commit: CommitArgument = "latest",
     lane: Lanes = None,
@@ -57,7 +53,7 @@ def report(
     if out:  # the files and the report must be of one state of the database
         with reading(db) as connection:
             result = report_of(connection, commit, lane or (), config or (), against)
-            earlier = commits.resolve(connection, previous, lane or ()) if previous else None
+            earlier = whole_commit(connection, previous, lane) if previous else None
             written = write_report(connection, out, result, previous=earlier, legacy_headers=legacy_headers)
     else:
         result, written = warehouse(db).report(commit, lane=lane, config=config, against=against).details, []
@@ -67,7 +63,6 @@ def report(
     show(document, format, MAX_BYTES)
 
 
-@app.command()
 def digest(
     commit: CommitArgument = "latest",
     since: Annotated[
@@ -87,7 +82,6 @@ def digest(
     show(document_of(result), format, MAX_BYTES.get(format))
 
 
-@app.command()
 def reconcile(
     old: Annotated[Path, typer.Argument(metavar="OLD.csv", help="An all-tests CSV from the ROCm scripts.")],
     commit: Annotated[str, typer.Argument(metavar="COMMIT", help="The stored commit that it was made from.")],

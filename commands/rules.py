@@ -15,7 +15,11 @@ from parity.core.errors import ParityError
 from parity.core.files import DEFAULT_DB, decode
 from parity.core.progress import Bar
 from parity.core.words import plural, short
-from parity.ingest.database import reading
+from parity.ingest.database import reading, writing
+from parity.ingest.rules import default_text, parse_own
+from parity.ingest.rules.checking import check_rules
+from parity.ingest.store.restating import change_rules
+from parity.ingest.store.rule_tables import rules_in_force
 from parity.queries.connection import rows, setting
 from parity.questions.scope import commits
 from parity.render.wording import lane_text
@@ -23,7 +27,6 @@ from parity.render.wording import lane_text
 Figures = dict[str, dict[str, str]]
 
 app = typer.Typer(
-    name="rules",
     help="See or change the rule tables: aliases, special builds, exclusions, skip rules and owner rules.",
     no_args_is_help=True,
 )
@@ -38,8 +41,6 @@ def show(
     db: Db = DEFAULT_DB,
 ) -> None:
     """Print the rules that were loaded over the built-in ones."""
-    from parity.ingest.rules import default_text
-
     if defaults:
         print(default_text(), end="")
         return
@@ -51,8 +52,6 @@ def show(
 @app.command()
 def load(file: Annotated[Path, typer.Argument(help="A TOML file of your own rules.")], db: Db = DEFAULT_DB) -> None:
     """Lay a file's rules over the built-in ones, and restate every stored commit, offline."""
-    from parity.ingest.rules.checking import check_rules
-
     if file.is_file() and file.stat().st_size > 1 << 20:
         raise ParityError(f"{file} is larger than the limit of 1 MiB for rules. Check the path.")
     text = decode(file.read_bytes(), file).replace("\r\n", "\n").replace("\r", "\n")
@@ -69,10 +68,6 @@ def reset(db: Db = DEFAULT_DB) -> None:
 
 
 def _restate(db: Path, text: str) -> None:
-    from parity.ingest.database import writing
-    from parity.ingest.rules import parse_own
-    from parity.ingest.store.restating import change_rules
-
     with Bar() as bar, writing(db) as connection:
         dropped = parse_own(setting(connection, "own_rules") or "").keys() - parse_own(text).keys()
         before = _figures(connection)
@@ -116,8 +111,6 @@ def _moves(before: Figures, after: Figures) -> Iterator[str]:
 
 def _warn_of_idle_owner_rules(db: sqlite3.Connection) -> None:
     """A mistyped file or reason would otherwise leave its gaps without an owner, unnoticed."""
-    from parity.ingest.store.rule_tables import rules_in_force
-
     owners = rules_in_force(db).owners
     if not owners or not db.execute("select 1 from parity_summary").fetchone():
         return

@@ -1,19 +1,24 @@
-"""`parity serve`."""
+"""`parity serve` and `parity demo`."""
 
 from __future__ import annotations
 
+import shlex
+import shutil
+import sys
+from contextlib import suppress
+from pathlib import Path
 from typing import Annotated
 
 import typer
 
-from parity.commands.gap_options import TriageFile
+from parity.commands.diff import diff
+from parity.commands.gaps import TriageFile
 from parity.commands.options import Db
+from parity.core import terminal
 from parity.core.files import DEFAULT_DB
+from parity.core.progress import Bar
 
-app = typer.Typer()
 
-
-@app.command()
 def serve(
     host: Annotated[
         str, typer.Option("--host", metavar="HOST", help="The address to listen on. There is no sign-in.")
@@ -29,3 +34,42 @@ def serve(
     from parity.web import server  # Datasette takes half a second to import
 
     server.serve(db, host, port, edit, triage_file)
+
+
+def demo(
+    then_serve: Annotated[bool, typer.Option("--serve", help="Then serve it to a browser.")] = False,
+    port: Annotated[int, typer.Option(min=1, max=65535, metavar="P", help="The port for --serve.")] = 8001,
+    db: Annotated[Path, typer.Option("--db", metavar="PATH", help="The demo's own database.")] = Path("parity-demo.db"),
+) -> None:
+    """Ingest synthetic commits from a fake GitHub and S3 on this machine, and show a diff. Needs no network."""
+    from parity.demo.checkout import checkout_of
+    from parity.demo.loading import load_demo
+
+    with Bar() as bar:
+        line = load_demo(db, bar)
+    print(
+        terminal.one_line(f"Stored {len(line)} synthetic commits and a PR in {db}. None of this is real PyTorch data.")
+    )
+    print(f"\n$ parity diff {line[-2][:9]} {line[-1][:9]}")
+    with suppress(typer.Exit):
+        diff(line[-2], line[-1], db=db)
+    if then_serve:
+        serve(port=port, db=db)
+        return
+    command, flag = _own_command(), f"--db {shlex.quote(str(db))}"
+    print(f"\nBrowse it:\n  {command} serve {flag}\n\nOr ask more:")
+    patch = f"unskip --source {shlex.quote(str(checkout_of(db)))} --patch unskip.patch"
+    for question in (
+        "report",
+        "explain latest~7d latest --lane mi350",
+        "gaps --by assignee",
+        "fixes --lane mi350",
+        patch,
+    ):
+        print(f"  {command} {question} {flag}")
+
+
+def _own_command() -> str:
+    """As the user can type it, even from an environment that is not activated."""
+    own, found = Path(sys.argv[0]), shutil.which("parity")
+    return "parity" if not own.is_file() or (found and own.samefile(found)) else shlex.quote(sys.argv[0])

@@ -3,26 +3,27 @@
 from __future__ import annotations
 
 import re
+from functools import partial
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
-from parity.commands.options import Db, FormatOption, Lanes, conclude, show, warehouse
+from parity.commands.options import Db, FormatOption, Lanes, OneLane, conclude, show, warehouse
 from parity.core import terminal
 from parity.core.files import DEFAULT_DB
-from parity.planning import LIMIT_MINUTES, MAX_SHARDS
+from parity.planning import LIMIT_MINUTES, MAX_SHARDS, times_file
 from parity.render.printing import Format
+from parity.render.shards import shards_document
 from parity.render.wording import heading
 
-_SOURCE, _PLANNER, _QUESTIONS = "Times from a file", "The planner", "Questions"
+_FileOption = partial(typer.Option, rich_help_panel="Times from a file")
+_PlanOption = partial(typer.Option, rich_help_panel="The planner")
+_AskOption = partial(typer.Option, rich_help_panel="Questions")
 _USUAL_COUNTS = range(1, 13)
 _A_YEAR = 525_600
 
-app = typer.Typer()
 
-
-@app.command("test-times")
 def test_times(
     out: Annotated[Path, typer.Option("--out", metavar="DIR", help="The folder to write the two files in.")],
     names: Annotated[
@@ -33,8 +34,6 @@ def test_times(
     db: Db = DEFAULT_DB,
 ) -> None:
     """Write PyTorch's test-times.json and test-class-times.json."""
-    from parity.planning import times_file
-
     answer = warehouse(db).test_times(names, lane=lane)
     for commit in answer.summary["commits"]:
         terminal.note(heading(commit))
@@ -58,14 +57,11 @@ def _counts(text: str) -> range:
     return counts
 
 
-@app.command()
 def shards(
     commit: Annotated[
         str | None, typer.Argument(metavar="COMMIT", help="COMMIT or COMMIT@lane. Default: latest.")
     ] = None,
-    lane: Annotated[
-        str | None, typer.Option("--lane", metavar="LANE", help="Needed when the commit has several besides cuda.")
-    ] = None,
+    lane: OneLane = None,
     config: Annotated[
         str | None,
         typer.Option("--config", metavar="CONFIG", help="The jobs' own. Default: one near the limit, else default."),
@@ -77,100 +73,40 @@ def shards(
     limit: Annotated[
         float, typer.Option("--limit", metavar="MINUTES", callback=_minutes, help="The test step's time limit.")
     ] = LIMIT_MINUTES,
-    times: Annotated[
-        Path | None,
-        typer.Option("--times", metavar="FILE", help="A test-times.json, in place of COMMIT.", rich_help_panel=_SOURCE),
-    ] = None,
-    build: Annotated[
-        str | None, typer.Option("--build", metavar="NAME", help="The job's base name in it.", rich_help_panel=_SOURCE)
-    ] = None,
+    times: Annotated[Path | None, _FileOption(metavar="FILE", help="A test-times.json, in place of COMMIT.")] = None,
+    build: Annotated[str | None, _FileOption(metavar="NAME", help="The job's base name in it.")] = None,
     class_times: Annotated[
-        Path | None,
-        typer.Option(
-            "--class-times", metavar="FILE", help="Default: test-class-times.json beside it.", rich_help_panel=_SOURCE
-        ),
+        Path | None, _FileOption(metavar="FILE", help="Default: test-class-times.json beside it.")
     ] = None,
-    count: Annotated[
-        int | None,
-        typer.Option("--count", min=1, max=MAX_SHARDS, metavar="N", help="Plan N shards.", rich_help_panel=_PLANNER),
-    ] = None,
+    count: Annotated[int | None, _PlanOption(min=1, max=MAX_SHARDS, metavar="N", help="Plan N shards.")] = None,
     procs: Annotated[
         int | None,
-        typer.Option(
-            "--procs",
-            min=1,
-            max=256,
-            metavar="P",
-            help="Processes a machine. Default: by runner, else by build.",
-            rich_help_panel=_PLANNER,
-        ),
+        _PlanOption(min=1, max=256, metavar="P", help="Processes a machine. Default: by runner, else by build."),
     ] = None,
     serial: Annotated[
-        list[str] | None,
-        typer.Option(
-            "--serial",
-            metavar="GLOB",
-            help="Files that run alone, in place of PyTorch's. Repeatable.",
-            rich_help_panel=_PLANNER,
-        ),
+        list[str] | None, _PlanOption(metavar="GLOB", help="Files that run alone, in place of PyTorch's. Repeatable.")
     ] = None,
     select: Annotated[
-        list[str] | None,
-        typer.Option(
-            "--select",
-            metavar="TESTS",
-            help="Plan only FILE, FILE::A,B or FILE::!A,!B. Repeatable.",
-            rich_help_panel=_PLANNER,
-        ),
+        list[str] | None, _PlanOption(metavar="TESTS", help="Plan only FILE, FILE::A,B or FILE::!A,!B. Repeatable.")
     ] = None,
-    no_sort: Annotated[
-        bool, typer.Option("--no-sort", help="Keep the order given, not longest first.", rich_help_panel=_PLANNER)
-    ] = False,
+    no_sort: Annotated[bool, _PlanOption("--no-sort", help="Keep the order given, not longest first.")] = False,
     target: Annotated[
-        float | None,
-        typer.Option(
-            "--target",
-            metavar="MINUTES",
-            callback=_minutes,
-            help="The fewest shards that finish in time.",
-            rich_help_panel=_QUESTIONS,
-        ),
+        float | None, _AskOption(metavar="MINUTES", callback=_minutes, help="The fewest shards that finish in time.")
     ] = None,
-    counts: Annotated[
-        str | None,
-        typer.Option("--counts", metavar="4-12", help="Wall time against machine hours.", rich_help_panel=_QUESTIONS),
-    ] = None,
+    counts: Annotated[str | None, _AskOption(metavar="4-12", help="Wall time against machine hours.")] = None,
     close: Annotated[
-        list[str] | None,
-        typer.Option(
-            "--close",
-            metavar="GLOB",
-            help="Add the gaps with this skip reason or file. Repeatable.",
-            rich_help_panel=_QUESTIONS,
-        ),
+        list[str] | None, _AskOption(metavar="GLOB", help="Add the gaps with this skip reason or file. Repeatable.")
     ] = None,
     overhead: Annotated[
         float | None,
-        typer.Option(
-            "--overhead",
-            metavar="MINUTES",
-            callback=lambda value: _minutes(value or None),
-            help="What a shard spends outside tests.",
-            rich_help_panel=_QUESTIONS,
+        _AskOption(
+            metavar="MINUTES", callback=lambda value: _minutes(value or None), help="What a shard spends outside tests."
         ),
     ] = None,
     format: FormatOption = Format.TABLE,
     db: Db = DEFAULT_DB,
 ) -> None:
     """Show how a commit's shards went, and plan them as PyTorch would."""
-    from parity.render.shards import shards_document
-
-    if times and (commit or lane or against or close):
-        raise typer.BadParameter("--times stands in for a commit, so it takes no COMMIT, --lane, --against or --close")
-    if not times and (build or class_times):
-        raise typer.BadParameter("--build and --class-times go with --times")
-    if close and select:
-        raise typer.BadParameter("--close adds to the whole suite, so it takes no --select")
     plan_asked = bool(count or target)
     some_counts = _counts(counts) if counts is not None else _USUAL_COUNTS if times and not plan_asked else ()
     answer = warehouse(db).shards(

@@ -15,8 +15,19 @@ from typing import Annotated
 
 import typer
 
-from parity.commands.gap_options import EVERY_GAP, TriageFile, unloaded_triage, with_filters
-from parity.commands.options import CommitArgument, Configs, Db, FormatOption, Lanes, conclude, finish, show, warehouse
+from parity.commands.gaps import EVERY_GAP, TriageFile, with_filters
+from parity.commands.options import (
+    CommitArgument,
+    Configs,
+    Db,
+    FormatOption,
+    Lanes,
+    conclude,
+    finish,
+    reading_option,
+    show,
+    warehouse,
+)
 from parity.core import terminal
 from parity.core.errors import ParityError, ProtectedFile
 from parity.core.files import DEFAULT_DB, db_flag, need_replaceable, replacing_text, triage_file_of
@@ -26,7 +37,7 @@ from parity.ingest.parse import workbooks
 from parity.queries.connection import columns_of, rows
 from parity.questions.answers import Answer
 from parity.questions.gaps.filters import Filter
-from parity.questions.notices import of_scope
+from parity.questions.notices import Notice, NoticeKind, of_scope
 from parity.questions.scope import commits
 from parity.questions.scope.lookup import Test
 from parity.questions.scope.scopes import GAPS, choose
@@ -57,11 +68,7 @@ class Field(StrEnum):
 
 DryRun = Annotated[bool, typer.Option("--dry-run", help="Say what would change, and change nothing.")]
 
-app = typer.Typer(
-    name="triage",
-    help="Give gaps a reason, an assignee, a state and comments, and share them.",
-    no_args_is_help=True,
-)
+app = typer.Typer(help="Give gaps a reason, an assignee, a state and comments, and share them.", no_args_is_help=True)
 
 
 @app.command("set")
@@ -212,7 +219,10 @@ def list_(format: FormatOption = Format.TABLE, triage_file: TriageFile = None, d
     """List what people have said, newest first, of gaps and other tests alike."""
     with reading(db) as connection:
         found = rows(connection, "select * from triage order by updated_at desc, 1, 2, 3, 4, 5")
-        answer = Answer(found, columns_of(connection, "triage"), unloaded_triage(connection, db, triage_file))
+        warning = store.unloaded(connection, triage_file or triage_file_of(db), db_flag(db))
+        answer = Answer(
+            found, columns_of(connection, "triage"), [Notice(NoticeKind.WARNING, warning)] if warning else []
+        )
     show(rows_document(answer, "", [Table.of(answer, answer.columns)]), format)
 
 
@@ -231,10 +241,8 @@ def _values(given: Sequence[str | None], clear: Sequence[Field]) -> dict[str, st
         if value is not None and (not value.strip() or option in clear):
             raise typer.BadParameter(f"give it a value, or erase it with --clear {option}", param_hint=f"--{option}")
         if value or option in clear:
-            try:
+            with reading_option(f"--{option}"):
                 values[field] = fields.checked(field, value or "")
-            except ParityError as error:
-                raise typer.BadParameter(str(error), param_hint=f"--{option}") from None
     if not values:
         raise typer.BadParameter(f"give {', '.join(f'--{option}' for option in Field)} or --clear")
     return values

@@ -18,6 +18,7 @@ from parity.core.files import DEFAULT_DB
 from parity.core.progress import Bar
 from parity.core.words import VERSION, plural, short
 from parity.ingest.database import reading, writing
+from parity.queries.backup import back_up
 from parity.queries.database import transaction
 from parity.render.document import Document, Table
 from parity.render.printing import print_document
@@ -25,10 +26,7 @@ from parity.render.printing import print_document
 if TYPE_CHECKING:
     from parity.ingest.doctor import Finding
 
-app = typer.Typer()
 
-
-@app.command()
 def doctor(
     offline: Annotated[bool, typer.Option("--offline", help="Check the database alone.")] = False,
     every_commit: Annotated[bool, typer.Option("--all", help="Check every commit's rollups, however many.")] = False,
@@ -60,7 +58,6 @@ def _findings(db: Path, repo: str | None, offline: bool, every_commit: bool, rep
         yield from doctor.check_services(*connect(db if usable else None, repo, terminal.note))
 
 
-@app.command()
 def prune(
     older_than: Annotated[
         str, typer.Option(metavar="TIME", help="The age of the commits to prune, such as 90d. At least 1d.")
@@ -139,7 +136,6 @@ def _confirmed() -> bool:
         return False
 
 
-@app.command()
 def backup(
     path: Annotated[Path, typer.Argument(help="The file to write.")],
     force: Annotated[
@@ -148,7 +144,5 @@ def backup(
     db: Db = DEFAULT_DB,
 ) -> None:
     """Take a consistent, checked copy of the database, even while others write to it."""
-    from parity.queries.backup import back_up
-
     back_up(db, path, force)
     print(terminal.one_line(f"Wrote {path} ({path.stat().st_size / 1e6:,.1f} MB)."))

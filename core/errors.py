@@ -15,6 +15,10 @@ class ParityError(Exception):
     """Something the user can act on. The message says what happened, to which input, and what to do next."""
 
 
+class Misuse(ParityError):
+    """The arguments do not go together, whatever is stored."""
+
+
 class ProtectedFile(ParityError):
     """An output would replace the database, one of its side files, or the triage file."""
 
