@@ -256,13 +256,12 @@ def _find_sites(run: Ingester, db: Path, source: Path, synced: Collection[str], 
 
 def _prune(run: Ingester, older_than: timedelta, spared: Collection[str], bar: Bar) -> None:
     """`spared` are still to be ingested. Sync never comes back to a pruned commit."""
-    from parity.ingest import prune_plan
-    from parity.ingest.store import pruning
+    from parity.ingest import pruning
 
     if not run.has_database:
         return
-    plan = prune_plan.plan(run.db, older_than)
-    prune_plan.keep(run.db, plan.kept)
+    plan = pruning.plan(run.db, older_than)
+    pruning.keep(run.db, plan.kept)
     if shas := [commit["sha"] for commit in plan.pruned if commit["sha"] not in spared]:
         pruning.prune(run.db, shas, bar.step, routine=True)
         bar.tell(f"pruned {plural(len(shas), 'commit')}")

@@ -16,10 +16,9 @@ from parity.core.files import DEFAULT_DB, decode
 from parity.core.progress import Bar
 from parity.core.words import plural, short
 from parity.ingest.database import reading, writing
-from parity.ingest.rules import default_text, parse_own
+from parity.ingest.rules import default_text, parse_own, rules_in_force
 from parity.ingest.rules.checking import check_rules
 from parity.ingest.store.restating import change_rules
-from parity.ingest.store.rule_tables import rules_in_force
 from parity.queries.connection import rows, setting
 from parity.questions.scope import commits
 from parity.render.wording import lane_text

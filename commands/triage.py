@@ -33,7 +33,6 @@ from parity.core.errors import ParityError, ProtectedFile
 from parity.core.files import DEFAULT_DB, db_flag, need_replaceable, replacing_text, triage_file_of
 from parity.core.words import plural
 from parity.ingest.database import reading, writing
-from parity.ingest.parse import workbooks
 from parity.queries.connection import columns_of, rows
 from parity.questions.answers import Answer
 from parity.questions.gaps.filters import Filter
@@ -47,7 +46,8 @@ from parity.render.listings import rows_document
 from parity.render.printing import Format, print_notices
 from parity.render.triage import print_edit, print_outcome, print_undone, say_where
 from parity.render.wording import heading
-from parity.triage import editing, exporting, fields, store
+from parity.triage import editing, exporting, store, workbooks
+from parity.triage.entries import FIELDS, REASON, checked
 from parity.triage.importing import import_sheet
 from parity.triage.patterns import not_gaps, reasons_replaced, tests_to_edit
 from parity.triage.sheet import read_sheet
@@ -56,7 +56,7 @@ _MANY_REASONS = 10
 
 
 class Field(StrEnum):
-    """The options that set `fields.FIELDS`, in their order."""
+    """The options that set `FIELDS`, in their order."""
 
     REASON = "reason"
     ASSIGNEE = "assignee"
@@ -123,7 +123,7 @@ def set_(
                 f"{test} is not a gap{f' in {name}' if name else ''} here. The edit holds for when it is one."
             )
         if len(replaced) >= _MANY_REASONS:
-            _check_before_replacing(replaced, values[fields.REASON], ask=not (yes or dry_run))
+            _check_before_replacing(replaced, values[REASON], ask=not (yes or dry_run))
         result = editing.set_by_config(connection, path, tests, values, dry_run)
     print_edit(sorted({test for own in tests.values() for test in own}), result, dry_run)
     say_where(path, result.loaded, result.written, dry_run, _undo_command(db, triage_file) if result.edit_id else None)
@@ -237,12 +237,12 @@ def _existing(db: Path) -> Iterator[sqlite3.Connection]:
 
 def _values(given: Sequence[str | None], clear: Sequence[Field]) -> dict[str, str]:
     values = {}
-    for option, field, value in zip(Field, fields.FIELDS, given, strict=True):
+    for option, field, value in zip(Field, FIELDS, given, strict=True):
         if value is not None and (not value.strip() or option in clear):
             raise typer.BadParameter(f"give it a value, or erase it with --clear {option}", param_hint=f"--{option}")
         if value or option in clear:
             with reading_option(f"--{option}"):
-                values[field] = fields.checked(field, value or "")
+                values[field] = checked(field, value or "")
     if not values:
         raise typer.BadParameter(f"give {', '.join(f'--{option}' for option in Field)} or --clear")
     return values

@@ -67,11 +67,11 @@ def prune(
 ) -> None:
     """Drop old commits' per-test detail. Summaries, triage, gap ages and the best commit of each week stay."""
     age = age_to_prune(older_than, "--older-than")
-    from parity.ingest import prune_plan
+    from parity.ingest import pruning
     from parity.ingest.store import space
 
     with reading(db) as connection:
-        plan = prune_plan.plan(connection, age)
+        plan = pruning.plan(connection, age)
         pruned_before = connection.execute("select 1 from commits where pruned").fetchone()
     if plan.waiting:
         terminal.note(
@@ -81,7 +81,7 @@ def prune(
     if not plan.pruned:
         if not all(commit["kept_before"] for commit in plan.kept):
             with writing(db) as connection:
-                prune_plan.keep(connection, plan.kept)
+                pruning.keep(connection, plan.kept)
         # An earlier prune may have been stopped before it gave the space back.
         if pruned_before and (change := prune_commits(db, [])):
             print(f"Finished an earlier prune. {change}")
@@ -97,7 +97,7 @@ def prune(
     if not yes and not _confirmed():
         raise ParityError("nothing was pruned. Answer y, or give --yes.")
     with writing(db) as connection:
-        prune_plan.keep(connection, plan.kept)
+        pruning.keep(connection, plan.kept)
         with transaction(connection):
             space.forget_sizes(connection)
     print(f"Pruned. {prune_commits(db, [commit['sha'] for commit in plan.pruned])}".rstrip())
@@ -114,7 +114,8 @@ def age_to_prune(text: str, option: str) -> timedelta:
 
 def prune_commits(db: Path, shas: Sequence[str]) -> str:
     """Returns a sentence on the file's size if it shrank, else ''."""
-    from parity.ingest.store import pruning, space
+    from parity.ingest import pruning
+    from parity.ingest.store import space
 
     before = space.size_on_disk(db)
     with Bar() as bar, writing(db) as connection:

@@ -23,8 +23,7 @@ from parity.ingest.workers import workers
 from parity.questions.gaps.filters import State
 from parity.questions.scope.lookup import Test
 from parity.triage import store
-from parity.triage.entries import EVERY_CONFIG, Edit, stamp
-from parity.triage.fields import ASSIGNEE, COMMENTS, REVIEW_BY, STATE, TICKET
+from parity.triage.entries import ASSIGNEE, COMMENTS, EVERY_CONFIG, REVIEW_BY, STATE, TICKET, Edit, stamp
 
 REPO = "example/synthetic"
 _RULES = """\

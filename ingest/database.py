@@ -34,8 +34,8 @@ def reading(path: Path, tell: Callable[[str], None] = terminal.note) -> Iterator
 @contextmanager
 def writing(path: Path, tell: Callable[[str], None] = terminal.note) -> Iterator[sqlite3.Connection]:
     # Imported here so that a question does not wait for the writers to load.
+    from parity.ingest.rules import set_rules
     from parity.ingest.store.restating import restate_upgraded
-    from parity.ingest.store.rule_tables import set_rules
 
     upgrade = _upgrade_notice(path)
     with connect(path) as db:

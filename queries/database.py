@@ -3,17 +3,21 @@
 from __future__ import annotations
 
 import sqlite3
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterator
 from contextlib import closing, contextmanager
 from datetime import UTC, datetime
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from parity.core.errors import ParityError
-from parity.core.files import locked
+from parity.core.files import APPLICATION_ID, locked
 from parity.queries import catalog
 from parity.queries.connection import FORMAT_VERSION, connect_read_only, format_of, is_current, need_recent_sqlite
-from parity.queries.migrations import migrate
 
+if TYPE_CHECKING:
+    from sqlite_utils import Database
+
+_SCHEMA = Path(__file__).with_name("schema")
 _WAIT_SECONDS = 1800  # for another writer, which may be restating all of history
 
 
@@ -70,7 +74,7 @@ def _upgrade(db: sqlite3.Connection, path: Path) -> None:
             db.execute("pragma page_size = 8192")
             db.execute("pragma auto_vacuum = incremental")  # takes effect on a new file; `prune` converts an old one
             db.execute("pragma journal_mode = wal")
-            migrate(db)
+            _migrate(db)
         with transaction(db):
             catalog.install(db)
             # The stored headlines follow from the same definitions as the views.
@@ -79,13 +83,22 @@ def _upgrade(db: sqlite3.Connection, path: Path) -> None:
             set_setting(db, "views", catalog.digest())
 
 
-def upsert(db: sqlite3.Connection, table: str, rows: Iterable[Mapping[str, object]]) -> None:
-    """Adds each row, or updates these columns of the row with its primary key.
+def _migrate(db: sqlite3.Connection) -> None:
+    """Runs one step for each format that the file lacks, each in a transaction. A released step never changes."""
+    import sqlite_utils  # slow to import, and only a new or older file needs it
 
-    Not through sqlite-utils: loading it would add a twentieth to every ingest, and more where it finds pandas.
-    """
-    if given := [dict(row) for row in rows]:
-        columns = list(given[0])
-        values, updates = (", ".join(form.format(name) for name in columns) for form in (":{0}", "{0} = :{0}"))
-        sql = f"insert into {table} ({', '.join(columns)}) values ({values}) on conflict do update set {updates}"
-        db.executemany(sql, given)
+    steps = sqlite_utils.Migrations("parity")
+    for version in range(1, FORMAT_VERSION + 1):
+        steps(name=f"format_{version}")(_next_format)
+    steps.apply(sqlite_utils.Database(db, execute_plugins=False, recursive_triggers=False))
+
+
+def _next_format(db: Database) -> None:
+    """Runs the files in schema/ that start with the number after the database's own."""
+    (version,) = db.execute("select user_version + 1 from pragma_user_version").fetchone()
+    catalog.uninstall(db.conn)
+    db.execute("pragma legacy_alter_table = on")  # or a user's view of ours would stop a table from being renamed
+    for path in sorted(_SCHEMA.glob(f"{version}[._]*")):
+        db.executescript(path.read_text(encoding="utf-8"))
+    db.execute(f"pragma application_id = {APPLICATION_ID}")
+    db.execute(f"pragma user_version = {version}")

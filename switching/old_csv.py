@@ -16,7 +16,7 @@ from typing import NamedTuple
 from parity.core.errors import ParityError
 from parity.core.words import MISSED, PASSED, RED, STATUSES, UNKNOWN, Status
 from parity.ingest.parse.records import Outcome, clip
-from parity.ingest.parse.sheets import Sheet, SheetRow, open_sheet
+from parity.triage.spreadsheets import Sheet, SheetRow, open_sheet
 
 _CONFIG_COLUMNS = ("test_config", "work_flow_name")
 _PER_SIDE = ("status", "message", "running_time", "shard", "job_url")

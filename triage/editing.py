@@ -14,8 +14,7 @@ from parity.queries.database import now
 from parity.questions.gaps.filters import NONE
 from parity.questions.scope.lookup import Test
 from parity.triage import store
-from parity.triage.entries import Edit, Entries, Replaced, stamp
-from parity.triage.fields import FIELDS, checked
+from parity.triage.entries import FIELDS, Edit, Entries, checked, stamp
 from parity.triage.shown import Seen, need_seen
 
 _EDITS_KEPT = 50
@@ -26,7 +25,7 @@ class Result(NamedTuple):
     edit_id: int | None  # None when there is nothing to undo
     loaded: int  # edits that were taken from the file first
     written: bool  # whether the file was
-    replaced: list[Replaced]
+    replaced: list[Edit]
 
 
 class PastEdit(NamedTuple):

@@ -1,12 +1,16 @@
-"""What people have said about tests, and how two copies of it combine."""
+"""What can be said of a test, what people have said, and how two copies of that combine."""
 
 from __future__ import annotations
 
 import hashlib
+import re
 from collections.abc import Container, Iterable, Iterator
-from datetime import UTC, datetime, timedelta
+from contextlib import suppress
+from datetime import UTC, date, datetime, timedelta
 from typing import NamedTuple
 
+from parity.core.errors import ParityError
+from parity.questions.gaps.filters import State
 from parity.questions.scope.lookup import Test
 
 EVERY_CONFIG = ""
@@ -14,6 +18,17 @@ _REMEMBERED = 20  # earlier values of an entry
 
 # A field's value for EVERY_CONFIG, and for each config that has another.
 Values = dict[str, str]
+
+REASON, ASSIGNEE, COMMENTS = "skip_reason", "assignee", "comments"
+STATE, TICKET, REVIEW_BY = "state", "ticket", "review_by"
+FIELDS = (REASON, ASSIGNEE, COMMENTS, STATE, TICKET, REVIEW_BY)
+
+# 2027-01-15 00:00:00, 2027-01-15T00:00:00Z, 1/15/2027 12:00 AM
+_TIME_OF_DAY = re.compile(r"[ T]\d\d?:\d\d.*")
+# 46402 and 46402.5: a date in a cell that lost its format, as days since the end of 1899
+_SERIAL = re.compile(r"[4-6]\d{4}(?:[.,]\d+)?")
+_DAY_AND_MONTH = ("%d %m", "%m %d", "%d %b", "%b %d", "%d %B", "%B %d")
+_DATE_FORMATS = ("%Y %m %d", "%Y %b %d", *(f"{start} {year}" for start in _DAY_AND_MONTH for year in ("%Y", "%y")))
 
 
 class Entry(NamedTuple):
@@ -46,16 +61,9 @@ class Entry(NamedTuple):
         return self._replace(updated_at=_just_after(self.updated_at), seen=_last(*self.seen, original), rivals=())
 
 
-class Replaced(NamedTuple):
-    """A person's value that an edit took out of force."""
-
-    test: Test
-    field: str
-    config: str
-    value: str
-
-
 class Edit(NamedTuple):
+    """A field's value for one test: one to set, or one that was replaced."""
+
     test: Test
     field: str
     config: str
@@ -164,7 +172,7 @@ class Entries:
         self._merge(Entry(*edit, updated_at=time, seen=tuple(entry.id for entry in overruled)))
         return True
 
-    def replaced_by_edits(self) -> list[Replaced]:
+    def replaced_by_edits(self) -> list[Edit]:
         """Returns the values that were in force before `apply`, and are no longer."""
         found = []
         for (test, field), before in self.before_edits.items():
@@ -172,5 +180,36 @@ class Entries:
             for config in sorted(before.keys() | after.keys()):
                 old = before.get(config, before[EVERY_CONFIG])
                 if old not in ("", after.get(config, after[EVERY_CONFIG])):
-                    found.append(Replaced(test, field, config, old))
+                    found.append(Edit(test, field, config, old))
         return found
+
+
+def checked(field: str, text: str) -> str:
+    """Returns the value as it is stored. An empty one clears the field."""
+    if field not in FIELDS:
+        raise ParityError(f'"{field}" is not a field. Choose one of: {", ".join(FIELDS)}.')
+    if not (text := text.strip()):
+        return ""
+    if field == STATE:
+        return State.of(text).value
+    if field == REVIEW_BY:
+        try:
+            return date.fromisoformat(text).isoformat()
+        except ValueError:
+            raise ParityError(f'"{text}" is not a date. Write year, month and day, as in 2027-01-15.') from None
+    return text
+
+
+def dates_in(cell: str) -> list[str]:
+    """Returns each date that a spreadsheet's cell could mean: 1/2/2027 gives two, and 15.1.2027 one."""
+    if _SERIAL.fullmatch(cell):
+        return [str(date(1899, 12, 30) + timedelta(days=int(cell[:5])))]
+    day = _TIME_OF_DAY.sub("", cell[:100])
+    words = " ".join(re.findall(r"\d+|[^\W\d_]+", day))
+    # Where dots separate the parts, the day comes first.
+    formats = [each for each in _DATE_FORMATS if not ("." in day and each.startswith("%m"))]
+    found = set()
+    for each in formats:
+        with suppress(ValueError):
+            found.add(datetime.strptime(words, each).date().isoformat())
+    return sorted(found)

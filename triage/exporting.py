@@ -11,8 +11,7 @@ from typing import NamedTuple
 
 from parity.queries.connection import Row
 from parity.questions.scope.lookup import Test
-from parity.triage.entries import stamp
-from parity.triage.fields import FIELDS
+from parity.triage.entries import FIELDS, stamp
 
 MARK = "exported"
 COLUMNS = (*Test._fields, "test_config", *FIELDS, "lanes", "status", "message", "issue_url", "compare_url", MARK)

@@ -13,8 +13,7 @@ import msgspec
 from parity.core.errors import ParityError
 from parity.core.files import TRIAGE_FORMAT
 from parity.questions.scope.lookup import Test
-from parity.triage.entries import Entry, stamp
-from parity.triage.fields import checked
+from parity.triage.entries import Entry, checked, stamp
 
 _VERSION = 3
 _VERSIONS = (1, 2, _VERSION)

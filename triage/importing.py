@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
+import re
 import sqlite3
+import unicodedata
 from collections import defaultdict
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
@@ -12,14 +14,12 @@ from typing import NamedTuple
 
 from parity.core.words import plural
 from parity.ingest.judge.gap_labels import ANY_REASON, Labeller, reason_key
-from parity.ingest.store.rule_tables import rules_in_force
+from parity.ingest.rules import rules_in_force
 from parity.questions.gaps.filters import State
 from parity.questions.scope.lookup import Test
 from parity.triage import store
 from parity.triage.editing import remember
-from parity.triage.entries import EVERY_CONFIG, Edit, Entries, stamp
-from parity.triage.fields import ASSIGNEE, REASON, STATE
-from parity.triage.lost_letters import is_same_but_for_question_marks, may_have_lost_letters
+from parity.triage.entries import ASSIGNEE, EVERY_CONFIG, REASON, STATE, Edit, Entries, stamp
 from parity.triage.sheet import TriageRow, TriageSheet
 
 
@@ -209,3 +209,41 @@ class _Importer:
             return None
         became = f'was set to "{current.value}"' if current.value else "was cleared"
         return f'the sheet says "{edit.value}", but it {became} on {current.updated_at[:16].replace("T", " ")} UTC'
+
+
+def is_same_but_for_question_marks(cell: str, original: str) -> bool:
+    """Returns whether only lost letters differ: 张伟 comes back as ??, and an emoji may take two."""
+    forms = (
+        "".join(letter if letter.isascii() or letter in cell else "?" * _width(letter, wide) for letter in original)
+        for wide in (False, True)
+    )
+    return any(cell.split() == form.split() for form in forms)
+
+
+def may_have_lost_letters(cell: str, original: str, encoding_is_guessed: bool) -> bool:
+    """Returns whether the cell is edited and has such question marks too, has L for Ł, or was read in the wrong encoding."""
+    lost = {letter for letter in original if not letter.isascii()} - set(cell)
+    if not lost:
+        return False
+    if cell.count("?") > original.count("?"):
+        return True
+    if encoding_is_guessed and not cell.isascii() and _ascii_words(cell) == _ascii_words(original):
+        return True
+    return len(cell) == len(original) and all(
+        new == old or (old in lost and new.isascii() and _has_ascii_likeness(old))
+        for new, old in zip(cell, original, strict=True)
+    )
+
+
+def _width(letter: str, wide: bool) -> int:
+    return len(letter.encode("utf-16-le", "replace")) // 2 if wide else 1
+
+
+def _ascii_words(text: str) -> list[str]:
+    return re.findall(r"[!-~]+", text)
+
+
+def _has_ascii_likeness(letter: str) -> bool:
+    """Windows-1252 holds é, so e in its place was typed."""
+    is_like = not letter.isalpha() or unicodedata.name(letter, "").startswith(("LATIN", "GREEK"))
+    return is_like and not letter.encode("cp1252", "ignore")

@@ -16,8 +16,7 @@ from parity.questions.gaps.filters import Filter
 from parity.questions.scope.lookup import Test, tests_spelled
 from parity.questions.scope.scopes import Scope
 from parity.questions.scope.spellings import spelling_of
-from parity.triage.entries import EVERY_CONFIG
-from parity.triage.fields import REASON
+from parity.triage.entries import EVERY_CONFIG, REASON
 from parity.triage.shown import Gap, tests_by_config
 
 

@@ -11,12 +11,12 @@ from typing import NamedTuple
 
 from parity.core.errors import ParityError
 from parity.core.identity import class_of, dotted, module_of, name_of, verdict_config
-from parity.ingest.parse.sheets import Sheet, SheetRow, open_sheet
 from parity.questions.gaps.filters import NONE
 from parity.questions.scope.lookup import Test, tests_spelled
 from parity.questions.scope.spellings import Spelling, spelling_of
+from parity.triage.entries import COMMENTS, FIELDS, REVIEW_BY, checked, dates_in
 from parity.triage.exporting import COLUMNS, MARK, Mark, mark_of
-from parity.triage.fields import COMMENTS, FIELDS, REVIEW_BY, checked, dates_in
+from parity.triage.spreadsheets import Sheet, SheetRow, open_sheet
 
 # Each column, and the headings that people give it, best first. `status` is not the state: our own sheets use it.
 _HEADINGS = {

@@ -12,8 +12,7 @@ from parity.core.errors import ParityError
 from parity.core.words import plural
 from parity.queries.connection import Row, rows
 from parity.questions.scope.lookup import Test
-from parity.triage.entries import EVERY_CONFIG, Edit, Entries
-from parity.triage.fields import FIELDS
+from parity.triage.entries import EVERY_CONFIG, FIELDS, Edit, Entries
 
 
 class Gap(NamedTuple):

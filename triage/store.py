@@ -17,17 +17,17 @@ from parity.core.files import Protected, locked, need_replaceable, replacing
 from parity.core.words import plural
 from parity.queries import catalog
 from parity.queries.connection import setting
-from parity.queries.database import set_setting, transaction, upsert
+from parity.queries.database import set_setting, transaction
 from parity.questions.gaps.filters import State
 from parity.questions.scope.lookup import Test
-from parity.triage.entries import Entries, Entry
-from parity.triage.fields import STATE
+from parity.triage.entries import STATE, Entries, Entry
 
 if TYPE_CHECKING:
     from parity.triage.file import Contents
 
 _DIGEST = "triage_file_digest"  # of the file as it was when the two last agreed
 _LARGEST_FILE = 1 << 28
+_COLUMNS = "test_file, test_class, test_name, field, config, value, updated_at, replaced, seen, rivals"
 
 
 @dataclass
@@ -156,10 +156,7 @@ def _is_stored(db: sqlite3.Connection, test: Test) -> bool:
 
 
 def _stored(db: sqlite3.Connection) -> Iterator[Entry]:
-    sql = (
-        "select test_file, test_class, test_name, field, config, value, updated_at, replaced, seen, rivals from _triage"
-    )
-    for row in db.execute(sql):
+    for row in db.execute(f"select {_COLUMNS} from _triage"):
         field, config, value, updated_at = row[3:7]
         replaced, seen, rivals = (tuple(json.loads(each)) for each in row[7:])
         yield Entry(Test(*row[:3]), field, config, value, updated_at, replaced, seen, rivals)
@@ -171,21 +168,16 @@ def _save(db: sqlite3.Connection, before: set[Entry], after: set[Entry]) -> set[
         return after
     sql = "delete from _triage where (test_file, test_class, test_name, field, config) = (?, ?, ?, ?, ?)"
     db.executemany(sql, [(*entry.test, entry.field, entry.config) for entry in before - after])
-    upsert(db, "_triage", map(_row, after - before))
+    db.executemany(f"insert into _triage ({_COLUMNS}) values (?, ?, ?, ?, ?, ?, ?, ?, ?, ?)", map(_row, after - before))
     wont_fix = {entry.test for entry in before | after if (entry.field, entry.value) == (STATE, State.WONT_FIX)}
     if any(entry.field == STATE and entry.test in wont_fix for entry in before ^ after):
         catalog.run_script(db, "count_wont_fix", side=None)
     return after
 
 
-def _row(entry: Entry) -> dict[str, object]:
-    current = {"field": entry.field, "config": entry.config, "value": entry.value, "updated_at": entry.updated_at}
-    past = {"replaced": entry.replaced, "seen": entry.seen, "rivals": entry.rivals}
-    return {
-        **entry.test._asdict(),
-        **current,
-        **{key: json.dumps(each, ensure_ascii=False) for key, each in past.items()},
-    }
+def _row(entry: Entry) -> tuple[str, ...]:
+    past = (json.dumps(each, ensure_ascii=False) for each in (entry.replaced, entry.seen, entry.rivals))
+    return (*entry.test, entry.field, entry.config, entry.value, entry.updated_at, *past)
 
 
 def _digest(data: bytes) -> str:

@@ -117,7 +117,9 @@ def store_downloaded(db: sqlite3.Connection, names: Names, downloaded: Downloade
         else:
             db.execute("update _executions set copy = ? where id = ?", (copies, execution_id))
     elif downloaded.problem:
-        results.store_problem(db, execution_id, downloaded.problem)
+        # A problem never hides the reports that an earlier ingest got.
+        sql = "update _executions set problem = ? where id = ? and reports is null"
+        db.execute(sql, (downloaded.problem, execution_id))
         db.execute("update _executions set needs_token = ? where id = ?", (downloaded.needs_token, execution_id))
     if downloaded.log:
         logs.store_log(db, execution_id, downloaded.log)

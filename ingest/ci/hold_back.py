@@ -12,7 +12,7 @@ from parity.core.identity import verdict_config
 from parity.core.words import CUDA, HEADLINE_CONFIGS, POSITIONS_PER_SECOND
 from parity.ingest.job_reasons import ReasonKind
 from parity.ingest.judge.lanes import special_build
-from parity.ingest.store.rule_tables import rules_in_force
+from parity.ingest.rules import rules_in_force
 from parity.queries import catalog
 from parity.queries.connection import Row, rows
 

@@ -24,11 +24,11 @@ from parity.ingest.ci.refs import Target, describe
 from parity.ingest.database import reading
 from parity.ingest.judge.evidence import FOREIGN_EVENTS
 from parity.ingest.judge.lanes import lane_named
+from parity.ingest.rules import rules_in_force
 from parity.ingest.store import executions, listings, space
 from parity.ingest.store.listings import CommitRow
 from parity.ingest.store.names import Names
 from parity.ingest.store.publish import publish
-from parity.ingest.store.rule_tables import rules_in_force
 from parity.ingest.upstream.http import CONNECTIONS, ServiceError
 from parity.ingest.upstream.records import Artifact, Job, Page, PullRequest, WorkflowRun
 from parity.ingest.upstream.services import Services, understood

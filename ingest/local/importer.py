@@ -21,11 +21,10 @@ from parity.ingest.local.grouping import LocalJob, jobs_of
 from parity.ingest.parse.archives import Route, is_passed_over
 from parity.ingest.parse.records import Incident
 from parity.ingest.reading import Broken, Item, LogFile, OtherXml, is_readable_name, read_file
-from parity.ingest.rules import LANE_NAME
+from parity.ingest.rules import LANE_NAME, rules_in_force
 from parity.ingest.store import listings, logs, results
 from parity.ingest.store.names import Names
 from parity.ingest.store.publish import publish
-from parity.ingest.store.rule_tables import rules_in_force
 from parity.ingest.workers import workers
 from parity.queries.database import now, transaction
 

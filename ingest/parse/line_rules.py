@@ -1,4 +1,4 @@
-"""Send each line of a log to the first handler whose pattern it matches."""
+"""What the readers of a log share: the rules that send each line to its handler, and the incidents found."""
 
 from __future__ import annotations
 
@@ -7,6 +7,10 @@ from collections.abc import Callable
 from functools import cache, cached_property
 from typing import Generic, TypeVar
 
+from parity.core.identity import split_node_id
+from parity.core.kinds import Kind
+from parity.ingest.parse.records import Incident, clip
+
 Reader = TypeVar("Reader")
 _Handler = Callable[[Reader, re.Match[str]], None]
 
@@ -14,9 +18,12 @@ _Handler = Callable[[Reader, re.Match[str]], None]
 NODE = r"(?P<node>[\w./\\-]++(?<=\.py)::[^\s\[]++(?:\[.*?\](?=\s|$))?)"
 _NAMED_GROUP = re.compile(r"\(\?P<\w+>")
 
+HEAD = 2000  # of a line. Only lists of tests and commands are read beyond it.
+_LIMIT = 20_000
+
 
 class LineRules(Generic[Reader]):
-    """A pattern may have named groups, but no numbered ones."""
+    """Sends a line to the first handler whose pattern it matches. A pattern may have named groups, but no numbered ones."""
 
     def __init__(self) -> None:
         self._rules: list[tuple[str, _Handler[Reader]]] = []
@@ -43,3 +50,44 @@ class LineRules(Generic[Reader]):
         a rule by its first character.
         """
         return re.compile("|".join(f"(?:{_NAMED_GROUP.sub('(?:', pattern)})()" for pattern, _ in self._rules))
+
+
+class Incidents:
+    """Collects the incidents of one log, each once."""
+
+    def __init__(self) -> None:
+        self.line = ""  # the one being read, which is kept with any incident that it shows
+        self._found: dict[tuple[object, ...], Incident] = {}
+        self._kinds: set[tuple[Kind, str | None]] = set()  # with their files
+
+    def add(
+        self,
+        kind: Kind,
+        message: str,
+        file: str | None = None,
+        node: str | None = None,
+        *,
+        earlier_line: str | None = None,
+        again: bool = False,
+    ) -> None:
+        """`file` overrules the one in `node`. `again`: it is a new incident if only its message differs."""
+        test: tuple[str | None, str | None, str | None] = split_node_id(node) if node else (None, None, None)
+        test = (file or test[0] or None, test[1], test[2])
+        if len(self._found) >= _LIMIT:
+            kind, message, test = Kind.DAMAGED_LOG, f"it has over {_LIMIT:,} incidents", (None, None, None)
+        lines = "\n".join(dict.fromkeys(filter(None, (earlier_line, self.line[:HEAD])))).replace("\0", "")
+        incident = Incident(kind, clip(message, HEAD), *test, lines or None)
+        self._found.setdefault((kind, *test, again and message), incident)
+        self._kinds.add((kind, test[0]))
+
+    def has(self, file: str | None, *kinds: Kind) -> bool:
+        return any((kind, file) in self._kinds for kind in kinds)
+
+    def has_outside_any_test(self, file: str | None, kind: Kind) -> bool:
+        return (kind, file, None, None, False) in self._found
+
+    def all(self) -> list[Incident]:
+        """Returns the incidents. A time-out is listed for its file only when no test is named for it."""
+        found = self._found.values()
+        named = {incident.test_file for incident in found if incident.kind == Kind.TIMEOUT and incident.test_name}
+        return [each for each in found if each.test_name or each.kind != Kind.TIMEOUT or each.test_file not in named]

@@ -4,21 +4,20 @@ from __future__ import annotations
 
 import io
 import re
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import IO
 
 from parity.core.files import encoding_of
+from parity.core.identity import dotted
 from parity.core.kinds import Kind
 from parity.core.words import plural
-from parity.ingest.parse.incidents import HEAD, Incidents
-from parity.ingest.parse.job_log import JobReader
 from parity.ingest.parse.launches import BOTH_PASSES, NARROWED, Launch, Selection
+from parity.ingest.parse.line_rules import HEAD, NODE, Incidents, LineRules
 from parity.ingest.parse.records import Incident, Progress, Slice, Slices, add_progress
 from parity.ingest.parse.run_test_log import RunTestReader
 from parity.ingest.parse.sessions import Session, SessionReader, not_resumed
-from parity.ingest.parse.subtests import SubtestReader
 from parity.ingest.parse.text import ANSI
 
 _LONGEST_LINE = 4 << 20
@@ -36,6 +35,16 @@ _GLUED = re.compile(
 _PASSED = re.compile(r"(?P<file>[^ :]++)::[^ ]++ (?:<- [^ ]++ )?(?:PASSED|SKIPPED|XFAIL) ")
 # The log of one slice: inductor.test_foo_2.3_579988b2363e07fb_.log, or ..._toprint.log while it runs
 _SLICE_LOG = re.compile(r"(.+?)_(\d{1,6})\.(\d{1,6})_[0-9a-f]+_(?:toprint)?\.log(?:\.gz)?")
+
+_rules: LineRules[JobReader] = LineRules()
+
+# test_a.py::test_x SUBSKIPPED(i=1) (why) [ 50%]    test_a.py::test_x (i=1) SUBSKIP    test_a.py::test_x <- base.py PASSED
+_PLAIN = re.compile(rf"{NODE}(?: <- \S+)? ?(?P<output>.*)")
+# [gw0] [ 50%] SUBSKIPPED(i=1) test_a.py::test_x
+_XDIST = re.compile(rf"\[gw\d+\] (?:\[ *\d+%\] )?(?P<output>.*?) {NODE}")
+_SUBTEST = re.compile(r"\bSUB(PASS|SKIP)")
+# 2 passed, 1 skipped, 2 subtests passed in 0.12s
+_SUMMARY = re.compile(r"\d+ (?:passed|failed)\b.* in [\d.]+s")
 
 
 @dataclass
@@ -240,3 +249,82 @@ class _Scanner:
             yield f"exit code {self._job.exit_code}"
         elif plain and plain[-1].failed:  # a script under `set -e` ends there without a word
             yield "its last test session failed"
+
+
+class JobReader:
+    """Reads the lines that a CI job or a script prints around its tests: how it ended, and what it ran on."""
+
+    def __init__(self, incidents: Incidents, sessions: SessionReader) -> None:
+        self.exit_code: int | None = None  # of a step that failed
+        self.docker_image: str | None = None
+        self.toolkit: str | None = None
+        self._incidents, self._sessions = incidents, sessions
+
+    def read(self, line: str) -> None:
+        _rules.apply(self, line)
+
+    @_rules.on(r"##\[error\].*(?:has timed out after|exceeded the maximum execution time of) (?P<limit>[\w ]+)")
+    def _job_timed_out(self, match: re.Match[str]) -> None:
+        self._incidents.add(Kind.JOB_TIMEOUT, f"timed out after {match['limit']}")
+
+    @_rules.on(r"##\[error\].*(?:operation was canceled|received a shutdown signal|Step cancelled|lost communication)")
+    def _cancelled(self, _: re.Match[str]) -> None:
+        self._incidents.add(Kind.CANCELLED, "was cancelled")
+
+    # As GitHub, GitLab, Jenkins, make and a torchrun suite say it
+    @_rules.on(
+        r"(?:(?:##\[error\]|Error: ).*(?:with exit|exited with) code |ERROR: (?:Job failed:|script returned) exit code "
+        r"|make(?:\[\d+\])?: \*\*\* .* Error |FAILED: \S+ did not pass .*final rc=)(?P<code>[1-9]\d{0,9})\b(?!.*ignored)"
+    )
+    def _step_failed(self, match: re.Match[str]) -> None:
+        self.exit_code = int(match["code"])
+
+    @_rules.on(r"(?P<what>TIMEOUT|RETRY): (?P<file>\S+) (?P<how>(?:exceeded|attempt) .*)")
+    def _torchrun_attempt(self, match: re.Match[str]) -> None:
+        kind, file = Kind.RETRY if match["what"] == "RETRY" else Kind.ATTEMPT_TIMEOUT, dotted(match["file"])
+        if kind == Kind.RETRY:
+            self._sessions.forget_unfinished()
+        self._incidents.add(kind, match["how"], file, again=True)
+
+    @_rules.on(r" *(?:DOCKER_IMAGE[:=] ?|docker-image: |\S*docker pull )(?P<image>[\w.-]+[/:][\w./:@-]+)$")
+    def _image(self, match: re.Match[str]) -> None:
+        self.docker_image = self.docker_image or match["image"]
+
+    @_rules.on(
+        r" *(?:- Build settings: .*?|- |\+* ?(?:export )?)"
+        r"(?P<toolkit>ROCM|ROCm|CUDA)(?:_VERSION[=:] ?| [Vv]ersion: | Runtime )(?P<version>\d+\.[\d.]*\d)"
+    )
+    def _toolkit(self, match: re.Match[str]) -> None:
+        name = "CUDA" if match["toolkit"] == "CUDA" else "ROCm"
+        self.toolkit = self.toolkit or f"{name} {match['version']}"
+
+
+class SubtestReader:
+    """Finds the tests that a log shows passing with some subtests skipped. pytest's report calls those skipped."""
+
+    def __init__(self) -> None:
+        self.passes: set[str] = set()  # node ids
+        self._subtests: dict[str, set[str]] = defaultdict(set)  # PASS and SKIP, for each test that is running
+        self._bare: str | None = None  # the last test that was named with no status
+        self._unseen: set[str] = set()  # passed, after subtests whose lines were captured
+
+    def read(self, line: str) -> None:
+        if "::" in line:
+            if match := _PLAIN.match(line) or _XDIST.match(line):
+                self._test(match["node"], match["output"], match.re is _PLAIN)
+        elif self._unseen and _SUMMARY.search(line):
+            if "skipped" in line and "subtests passed" in line:
+                self.passes |= self._unseen
+            self._unseen = set()
+
+    def _test(self, node: str, output: str, plain: bool) -> None:
+        """pytest captures the lines of unittest's subtests. All that shows of them is that it names the test twice."""
+        bare, self._bare = self._bare, None if output else node
+        if subtest := _SUBTEST.search(output):
+            self._subtests[node].add(subtest[1])
+        elif output:
+            subtests = self._subtests.pop(node, ())
+            if output.startswith("PASSED") and len(subtests) == 2:
+                self.passes.add(node)
+            elif output.startswith("PASSED") and plain and bare == node and not subtests:
+                self._unseen.add(node)

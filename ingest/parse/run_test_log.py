@@ -13,9 +13,8 @@ from dataclasses import dataclass
 
 from parity.core.identity import dotted, module_of, split_node_id
 from parity.core.kinds import Kind
-from parity.ingest.parse.incidents import Incidents
 from parity.ingest.parse.launches import Launch, Launches
-from parity.ingest.parse.line_rules import NODE, LineRules
+from parity.ingest.parse.line_rules import NODE, Incidents, LineRules
 from parity.ingest.parse.records import Progress, Slice
 from parity.ingest.parse.sessions import FATAL, Session, SessionReader
 

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import json
 import re
+import sqlite3
 import tomllib
 import unicodedata
 from dataclasses import dataclass, field
@@ -12,6 +13,8 @@ from pathlib import Path
 from typing import Any
 
 from parity.core.identity import typed_file
+from parity.queries.connection import setting
+from parity.queries.database import set_setting
 
 _LISTS = ("special_builds", "subset_lanes", "excluded_files", "excluded_classes", "templates")
 _CONDITIONS = ("message", "exactly", "file", "class", "words")
@@ -128,3 +131,17 @@ def _conditions(rule: dict[str, Any]) -> dict[str, list[str]]:
     if "file" in conditions:
         conditions["file"] = list(map(typed_file, conditions["file"]))
     return conditions
+
+
+def set_rules(db: sqlite3.Connection, own: str) -> None:
+    """Stores this release's tables, with the user's own laid over them."""
+    if db.execute("delete from _settings where name = 'own_lists_replace'").rowcount:  # an upgrade left it
+        own = reworded(own)
+    elif (earlier := setting(db, "own_rules")) and earlier != own:  # this may be their only copy
+        set_setting(db, "previous_rules", earlier)
+    set_setting(db, "rules", json.dumps(read_tables(default_text(), own)))
+    set_setting(db, "own_rules", own)
+
+
+def rules_in_force(db: sqlite3.Connection) -> Rules:
+    return rules_of(json.loads(setting(db, "rules") or "{}"))

@@ -12,7 +12,6 @@ from parity.ingest.judge.lanes import OTHER, UNNAMED_AMD_LANE, lane_of, special_
 from parity.ingest.parse.job_names import JobName, is_build, read_run, stands_for_tests
 from parity.ingest.rules import Rules
 from parity.ingest.upstream.records import Artifact, Job, Page, PullRequest, WorkflowRun
-from parity.queries.database import upsert
 
 _FAILED = {"failure": "failed", "timed_out": "timed out", "cancelled": "was cancelled"}
 
@@ -31,33 +30,41 @@ class CommitRow(NamedTuple):
 
 def store_commit(db: sqlite3.Connection, commit: CommitRow) -> None:
     """A commit that has a place in a history keeps it."""
-    known = db.execute(f"select {', '.join(CommitRow._fields)} from _commits where sha = ?", (commit.sha,)).fetchone()
-    if known:
+    columns = ", ".join(CommitRow._fields)
+    if known := db.execute(f"select {columns} from _commits where sha = ?", (commit.sha,)).fetchone():
         old = CommitRow(*known)
         commit = old._replace(**{name: value for name, value in commit._asdict().items() if value is not None})
         if old.kind != "import" and (old.position is not None or (commit.position is None and old.kind == "pr")):
             commit = commit._replace(kind=old.kind, branch=old.branch, position=old.position)
-    upsert(db, "_commits", [commit._asdict()])
+    db.execute("insert or ignore into _commits (sha, kind) values (?, ?)", (commit.sha, commit.kind))
+    db.execute(f"update _commits set ({columns}) = (?, ?, ?, ?, ?, ?, ?, ?, ?) where sha = ?1", commit)
 
 
 def store_pull_request(db: sqlite3.Connection, pull: PullRequest) -> None:
-    upsert(db, "_pull_requests", [pull._asdict()])
+    db.execute("insert or replace into _pull_requests values (?, ?, ?)", pull)
 
 
 def store_runs(db: sqlite3.Connection, runs: Sequence[WorkflowRun]) -> None:
-    upsert(db, "_runs", ({name: value for name, value in run._asdict().items() if name != "pr"} for run in runs))
+    columns = "id, sha, workflow, event, branch, attempt, status, conclusion, created_at, updated_at"
+    values = "?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8, ?9, ?10"
+    sql = f"insert into _runs ({columns}) values ({values}) on conflict do update set ({columns}) = ({values})"
+    db.executemany(sql, (run[:10] for run in runs))
 
 
 def store_jobs(db: sqlite3.Connection, jobs: Sequence[Job]) -> None:
-    upsert(db, "_jobs", (job._asdict() for job in jobs))
+    """A job that is stored already keeps its labels."""
+    columns, values = ", ".join(Job._fields), "?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8, ?9"
+    sql = f"insert into _jobs ({columns}) values ({values}) on conflict do update set ({columns}) = ({values})"
+    db.executemany(sql, jobs)
 
 
 def store_artifacts(db: sqlite3.Connection, artifacts: Sequence[Artifact]) -> None:
-    upsert(db, "_artifacts", (artifact._asdict() for artifact in artifacts))
+    db.executemany("insert or replace into _artifacts values (?, ?, ?, ?, ?, ?, ?, ?)", artifacts)
 
 
 def store_pages(db: sqlite3.Connection, sha: str, pages: dict[str, Page]) -> None:
-    upsert(db, "_pages", ({"sha": sha, "url": url, **page._asdict()} for url, page in pages.items()))
+    rows = ((sha, url, *page) for url, page in pages.items())
+    db.executemany("insert or replace into _pages values (?, ?, ?, ?)", rows)
 
 
 def known_pages(db: sqlite3.Connection, sha: str) -> dict[str, Page]:

@@ -25,17 +25,14 @@ def store_log(
     store_incidents(db, execution_id, [*log.incidents, *short], from_log=True)
     # A fuller copy may hold these. What a crash lost is in none.
     unreported = json.dumps(sorted(log.fewest_results.keys() & {incident.test_file for incident in short}))
-    db.execute(
-        """
+    sql = """
         update _executions
-        set has_log = ?, ran_tests = ?, docker_image = ?, toolkit = ?, unreported = ?, ending = ?, ended_badly = ?,
-            log_is_current = 1
+        set has_log = ?, ran_tests = ?, docker_image = ?, toolkit = ?, ending = ?, ended_badly = ?,
+            unreported = ?, passes_with_subtests = nullif(?, '[]'), log_is_current = 1
         where id = ?
-        """,
-        (usable, log.ran_tests, log.docker_image, log.toolkit, unreported, log.ending, log.ended_badly, execution_id),
-    )
-    sql = "update _executions set passes_with_subtests = nullif(?, '[]') where id = ?"
-    db.execute(sql, (json.dumps(sorted(log.passes_with_subtests)), execution_id))
+    """
+    facts = (usable, log.ran_tests, log.docker_image, log.toolkit, log.ending, log.ended_badly)
+    db.execute(sql, (*facts, unreported, json.dumps(sorted(log.passes_with_subtests)), execution_id))
     store_slices(db, execution_id, log.slices)
 
 

@@ -19,15 +19,14 @@ from parity.ingest.judge.evidence import FOREIGN_EVENTS, Execution, Loss
 from parity.ingest.judge.lanes import NVIDIA, OTHER
 from parity.ingest.judge.selection import Selection, select
 from parity.ingest.parse.records import Outcome
-from parity.ingest.rules import Rules
+from parity.ingest.rules import Rules, rules_in_force
 from parity.ingest.store import gap_ages
+from parity.ingest.store.chunks import Lists
 from parity.ingest.store.comparisons import compare
 from parity.ingest.store.executions import expected_configs, load_executions
 from parity.ingest.store.listings import label_jobs
-from parity.ingest.store.lists import Lists
 from parity.ingest.store.names import Names
 from parity.ingest.store.packing import digest
-from parity.ingest.store.rule_tables import rules_in_force
 from parity.ingest.store.verdicts import VERDICT_TABLES, VerdictWriter
 from parity.queries import catalog
 

@@ -10,8 +10,7 @@ import json
 import sqlite3
 from collections.abc import Callable
 
-from parity.ingest.store.chunks import Columns, layout_of, store_chunks
-from parity.ingest.store.lists import Lists
+from parity.ingest.store.chunks import Columns, Lists, layout_of, store_chunks
 from parity.ingest.store.packing import digest
 from parity.queries.database import transaction
 from parity.queries.staging.durations import LOWEST_DIGIT

@@ -6,13 +6,13 @@ import sqlite3
 from collections.abc import Callable
 
 from parity.ingest.judge.gap_labels import Labeller
+from parity.ingest.rules import rules_in_force, set_rules
 from parity.ingest.store import gap_ages
 from parity.ingest.store.comparisons import relabel
 from parity.ingest.store.names import is_excluded
 from parity.ingest.store.publish import publish
 from parity.ingest.store.repacking import delete_old_statuses, repack
 from parity.ingest.store.results import has_damaged_reports
-from parity.ingest.store.rule_tables import rules_in_force, set_rules
 from parity.queries.database import transaction
 
 # These compare names, not ids: computing a commit again gives its sides new ids.

@@ -10,8 +10,7 @@ from typing import NamedTuple
 
 from parity.core.identity import verdict_config
 from parity.ingest.parse.records import Incident
-from parity.ingest.store.chunks import Columns, layout_of, store_chunks
-from parity.ingest.store.lists import Lists
+from parity.ingest.store.chunks import Columns, Lists, layout_of, store_chunks
 from parity.ingest.store.logs import store_incidents
 from parity.ingest.store.names import Names
 from parity.ingest.store.packing import Packed
@@ -60,11 +59,6 @@ def store_reports(
         """,
         (len(evidence.reports), copy, execution_id),
     )
-
-
-def store_problem(db: sqlite3.Connection, execution_id: int, problem: str) -> None:
-    """Says why there are no reports. Never hides those that an earlier ingest got."""
-    db.execute("update _executions set problem = ? where id = ? and reports is null", (problem, execution_id))
 
 
 def delete_reports(db: sqlite3.Connection, execution_ids: Iterable[int]) -> None:

@@ -21,7 +21,7 @@ from parity.ingest.judge.evidence import LOOSE_LOG, Execution, Loss
 from parity.ingest.judge.losses import unreported_test
 from parity.ingest.judge.verdicts import Result, decide, had_no_turn
 from parity.ingest.parse.records import Incident, Outcome
-from parity.ingest.store.lists import Lists, ids_of, json_ids
+from parity.ingest.store.chunks import Lists, ids_of, json_ids
 from parity.ingest.store.logs import passes_with_subtests
 from parity.ingest.store.names import SLOTS, Names
 

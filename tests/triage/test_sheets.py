@@ -6,8 +6,8 @@ import openpyxl
 import pytest
 
 from parity.core.errors import ParityError
-from parity.ingest.parse.sheets import open_sheet
-from parity.triage.fields import dates_in
+from parity.triage.entries import dates_in
+from parity.triage.spreadsheets import open_sheet
 
 PLAIN = 'test_name,comments\ntest_a,"réglé, ""so"";\nthen|more"\ntest_b,\'=1\n'
 ROWS = [{"test_name": "test_a", "comments": 'réglé, "so";\nthen|more'}, {"test_name": "test_b", "comments": "=1"}]
