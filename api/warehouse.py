@@ -22,7 +22,7 @@ from parity.questions import diff
 from parity.questions.answers import Answer, Detailed
 from parity.questions.flaky import FLAKY_COMMITS, flaky
 from parity.questions.gaps.filters import Filter
-from parity.questions.history import HISTORY_COMMITS, history
+from parity.questions.history import HISTORY_COMMITS, MAX_TESTS, history, why
 from parity.questions.notices import Notice, NoticeKind
 from parity.questions.scope import scopes
 from parity.questions.scope.commits import LARGEST_NUMBER
@@ -30,7 +30,6 @@ from parity.questions.scope.lookup import need_tests
 from parity.questions.scope.scopes import Needs, Scope
 from parity.questions.slow import SLOW_RATIO, SLOW_SECONDS, slow
 from parity.questions.slow import slowest as slowest_files
-from parity.questions.why import MAX_TESTS, why
 
 if TYPE_CHECKING:
     from parity.questions.gaps.gaps import Listing
@@ -95,7 +94,7 @@ class Warehouse:
 
     def commits(self) -> Answer:
         """The stored commits, newest first, each with a list of its `lanes`."""
-        from parity.questions.stored_commits import stored_commits
+        from parity.questions.listings import stored_commits
 
         return self._ask(stored_commits)
 
@@ -123,10 +122,10 @@ class Warehouse:
         self, commit: Commit = "latest", *, lane: Names = None, config: Names = None, against: str | None = None
     ) -> Detailed[Report]:
         """A row for each lane: its AGREE %, failures, flaky tests and times. `against` stands in for the commit's CUDA."""
-        from parity.questions.report import lane_reports, report_rows
+        from parity.questions.report import lane_reports
 
         given = (_named(commit), _names(lane), _names(config), against)
-        return self._ask(lambda db: _detailed(report_rows.answer_of, lane_reports.report_of(db, *given)))
+        return self._ask(lambda db: _detailed(lane_reports.answer_of, lane_reports.report_of(db, *given)))
 
     def digest(self, commit: Commit = "latest", *, since: str = "7d", lane: Names = None) -> Detailed[Digest]:
         """A row for each lane: its move, and what opened and closed. `since` is a length of time, or a commit."""

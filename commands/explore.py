@@ -11,9 +11,8 @@ from parity.commands.options import CommitArgument, Configs, Db, FormatOption, L
 from parity.core.files import DEFAULT_DB
 from parity.questions import ledger
 from parity.questions.flaky import FLAKY_COMMITS
-from parity.questions.history import HISTORY_COMMITS
+from parity.questions.history import HISTORY_COMMITS, MAX_TESTS
 from parity.questions.slow import SLOW_RATIO, SLOW_SECONDS
-from parity.questions.why import MAX_TESTS
 from parity.render import listings
 from parity.render.changes import ledger_document
 from parity.render.printing import Format

@@ -15,7 +15,7 @@ from parity.commands.options import CommitArgument, Configs, Db, FormatOption, L
 from parity.core.errors import ParityError
 from parity.core.files import DEFAULT_DB
 from parity.questions.gaps.filters import Filter, UntestedKind
-from parity.questions.gaps.groups import Grouping
+from parity.questions.gaps.gaps import Grouping
 from parity.render.listings import gaps_document, untested_document
 from parity.render.printing import Format
 

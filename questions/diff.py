@@ -89,7 +89,11 @@ def compare(db: sqlite3.Connection, scope: Scope, gates: Sequence[str] = ()) -> 
     """Return the tests whose status differs from the scope's base to its commit."""
     assert scope.base
     before, after, pr = scope.base, Side(scope.sha), not scope.name  # a PR stands for both names
-    pairs = [_pair(db, each.base, each.side, scope.configs) for each in scope.pairings if each.base]
+    pairs = [
+        Pair(each.base, each.side, sorted(each.configs), sorted(each.only_here + each.only_base))
+        for each in scope.pairings
+        if each.base
+    ]
     diff = Diff(commits.commit(db, before.sha), commits.commit(db, after.sha), pairs, gates)
     _load(db, diff, with_gaps=NEW_GAP in gates or pr)
     diff.notices += notices.of_names(db, scope)
@@ -102,7 +106,7 @@ def compare(db: sqlite3.Connection, scope: Scope, gates: Sequence[str] = ()) -> 
         )
     if not scope.lanes_asked:
         diff.notices += notices.of_commit(db, after.sha)
-        if apart := one_sided_lanes(db, before, after):
+        if apart := sorted(set(commits.lanes_of(db, before.sha)) ^ set(commits.lanes_of(db, after.sha))):
             diff.notes.append(f"not compared, as only one side has the lane: {', '.join(apart)}")
         if (gates or pr) and not has_more_than_cuda(db, pairs):
             text = (
@@ -141,10 +145,6 @@ def of_pairs(db: sqlite3.Connection, pairs: Sequence[Pair], with_cuda: bool = Fa
                 tests = sum(row["config"] in configs for row in unknown)
                 found.append(notices.unknown_tests(side, tests, on_purpose))
     return list(dict.fromkeys(found + notices.of_losses(lost)))
-
-
-def one_sided_lanes(db: sqlite3.Connection, a: Side, b: Side) -> list[str]:
-    return sorted(set(commits.lanes_of(db, a.sha)) ^ set(commits.lanes_of(db, b.sha)))
 
 
 def load_changes(db: sqlite3.Connection, pair: Pair) -> None:
@@ -204,8 +204,3 @@ def _without_cuda(db: sqlite3.Connection, pairs: Sequence[Pair]) -> Iterator[Not
     for side in dict.fromkeys(side for pair in pairs for side in (pair.a, pair.b) if side.lane != CUDA):
         if not db.execute("select 1 from parity_summary where sha = ? and lane = ?", side).fetchone():
             yield Notice(NoticeKind.NOT_COMPARED, f"{side} has no CUDA results, so its gaps are unknown.", *side)
-
-
-def _pair(db: sqlite3.Connection, a: Side, b: Side, asked: Sequence[str]) -> Pair:
-    mine, theirs = ({each for each in commits.configs_of(db, side) if not asked or each in asked} for side in (a, b))
-    return Pair(a, b, sorted(mine & theirs), sorted(mine ^ theirs))

@@ -1,4 +1,4 @@
-"""How a test's status changed over a branch's commits."""
+"""A test's status: why it has it on each lane of a commit, and how it changed over a branch's commits."""
 
 from __future__ import annotations
 
@@ -37,6 +37,18 @@ _LAST_RAN = """
     )
     order by position desc limit 1
 """
+MAX_TESTS = 10  # that one name may stand for
+
+
+def why(db: sqlite3.Connection, scope: Scope, tests: Sequence[Test]) -> Answer:
+    """Return a row for each test, lane and config. Only the losses of those configs are noticed."""
+    rows = (row for test in tests for row in saved_rows(db, "why_a_test", sha=scope.sha, **test._asdict()))
+    if not (found := [row for row in rows if is_in(scope, row)]):
+        raise Unanswerable(
+            f"{tests[0]} is in none of those lanes and configs of {short(scope.sha)}. See where it ran with: parity history"
+        )
+    own = scope._replace(configs=list(dict.fromkeys(row["config"] for row in found)), against_cuda=True)
+    return Answer.of(db, own, found, list(found[0]))
 
 
 def history(

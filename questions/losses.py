@@ -4,17 +4,11 @@ from __future__ import annotations
 
 import sqlite3
 from collections.abc import Iterable, Sequence
-from typing import NamedTuple
 
 from parity.core.kinds import LossKind
 from parity.core.words import CUDA, plural, short
 from parity.queries.connection import Row, rows
 from parity.questions.scope.commits import Side
-
-
-class Described(NamedTuple):
-    loss: Row  # the first of those that the sentence covers
-    sentence: str
 
 
 def losses_of(
@@ -68,8 +62,8 @@ def hides_tests(db: sqlite3.Connection, ended_early: Row, unknown: Sequence[Row]
     )
 
 
-def described(losses: Iterable[Row]) -> list[Described]:
-    """One sentence for each lost shard or file. A lost `default` shard touches two configs, and is named once."""
+def described(losses: Iterable[Row]) -> list[tuple[Row, str]]:
+    """Return each lost shard or file's first loss and sentence. A `default` shard, in two configs, is named once."""
     merged: dict[tuple[str, ...], list[Row]] = {}
     for loss in losses:
         subject = f"file {loss['test_file']}" if loss["test_file"] else loss["detail"]
@@ -85,12 +79,12 @@ def described(losses: Iterable[Row]) -> list[Described]:
         counted |= hiding.keys()
         hidden = f" {are_unknown(tests)}." if tests else ""
         sentence = f"{short(sha)} {lane} {config} is incomplete: {details[0]}{more}.{hidden} {own[0]['remedy']}"
-        found.append(Described(own[0], sentence))
+        found.append((own[0], sentence))
     return found
 
 
 def sentences(losses: Iterable[Row]) -> list[str]:
-    return [each.sentence for each in described(losses)]
+    return [sentence for _, sentence in described(losses)]
 
 
 def are_unknown(tests: int) -> str:

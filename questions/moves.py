@@ -9,8 +9,9 @@ from datetime import datetime
 
 from parity.core.kinds import LossKind
 from parity.core.words import CUDA, FOUR_GPU, HEADLINE_CONFIGS, plural, short
+from parity.queries import catalog
 from parity.queries.connection import Row, rows
-from parity.questions.figures import Figures, Tally
+from parity.questions.figures import Figures, Tally, is_firm
 from parity.questions.losses import losses_of
 from parity.questions.scope import commits
 from parity.questions.scope.commits import Side
@@ -187,3 +188,14 @@ def _candidates(db: sqlite3.Connection, commit: Row, lane: str, seconds: int) ->
     for first, last, order in ((0, start, "desc"), (start + 1, commit["position"] - 1, "asc")):
         given = {"branch": commit["branch"], "lane": lane, "first": first, "last": last, "limit": _CANDIDATES}
         yield from (sha for (sha,) in db.execute(sql.format(order), given).fetchall())
+
+
+def trend(db: sqlite3.Connection, branch: str | None, last: int, lane: str | None = None) -> list[Row]:
+    """Return the rows of the saved query agree_trend, oldest first, of one lane or of all."""
+    sql = f"select * from ({catalog.installed(db, 'agree_trend').sql}) where :lane is null or lane = :lane"
+    return rows(db, sql, branch=branch, last=last, lane=lane)
+
+
+def has_point(row: Row) -> bool:
+    """Return whether a row's AGREE % may be drawn as a point."""
+    return row["agree_pct"] is not None and is_firm(row["sound"], (row["agree_min_pct"], row["agree_max_pct"]))

@@ -15,8 +15,8 @@ from parity.questions.ledger import CAUSES, Ledger
 from parity.questions.notices import NoticeKind
 from parity.questions.report.digest import UNCERTAIN_CAUSES, Digest, LaneDigest
 from parity.questions.report.digest_rows import all_failures, answer_of, is_its_own
+from parity.questions.report.lane_reports import by_sentence, untested_lines
 from parity.questions.report.report_lists import key_of
-from parity.questions.report.report_notes import by_sentence, untested_lines
 from parity.render.document import (
     Alert,
     Block,

@@ -10,8 +10,7 @@ from parity.core.words import RED, UNKNOWN, plural, short
 from parity.queries.connection import Row
 from parity.questions.answers import Answer
 from parity.questions.gaps.filters import State
-from parity.questions.gaps.gaps import Listing
-from parity.questions.gaps.groups import COUNTS
+from parity.questions.gaps.gaps import COUNTS, Listing
 from parity.questions.scope.lookup import Test
 from parity.render.document import TABLE_ROWS, Block, Document, Items, Paragraph, Section, Table, csv_of
 from parity.render.wording import heading

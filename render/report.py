@@ -6,9 +6,7 @@ from collections.abc import Callable, Iterable, Iterator
 
 from parity.core.words import FAILED, RED, UNKNOWN, plural
 from parity.queries.connection import Row
-from parity.questions.report.lane_reports import LaneReport, Report
-from parity.questions.report.report_notes import notes_of, untested_lines
-from parity.questions.report.report_rows import agree_row, answer_of
+from parity.questions.report.lane_reports import LaneReport, Report, agree_row, answer_of, notes_of, untested_lines
 from parity.render.document import Alert, Block, Cell, Document, Item, Items, Link, Paragraph, Section, Table, Tone
 from parity.render.wording import agree_text, heading, node_id
 

@@ -13,9 +13,9 @@ from parity.core.words import CUDA, short
 from parity.queries.connection import Row, rows
 from parity.questions import losses, notices
 from parity.questions.answers import Answer
+from parity.questions.listings import COMMIT_COLUMNS, LANE_COLUMNS
 from parity.questions.scope import commits
 from parity.questions.scope.commits import Side
-from parity.questions.stored_commits import COMMIT_COLUMNS, LANE_COLUMNS
 from parity.render.document import Document, Table, csv_of
 from parity.render.listings import rows_document
 from parity.render.printing import print_document

@@ -20,11 +20,11 @@ from parity.core.words import CUDA, short
 from parity.ingest.ci.hold_back import Decision, HoldBack
 from parity.queries.connection import Row, rows, setting
 from parity.questions import notices
+from parity.questions.listings import evidence_of
 from parity.questions.notices import absent_lanes
 from parity.questions.report.digest import DEFAULT_PERIOD, digest_from
 from parity.questions.report.lane_reports import Report, report_of
 from parity.questions.scope import commits, missing_lanes
-from parity.questions.stored_commits import evidence_of
 from parity.render.digest import document_of as digest_document
 from parity.render.document import Item, Items, Section
 from parity.render.printing import write_rows

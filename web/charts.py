@@ -10,7 +10,7 @@ from itertools import accumulate, pairwise
 from typing import NamedTuple
 
 from parity.queries.connection import Row
-from parity.questions.trend import has_point
+from parity.questions.moves import has_point
 
 _DATE_LABELS = 5
 _LABEL_HEIGHT = 7

@@ -12,7 +12,7 @@ from parity.queries import catalog
 from parity.queries.connection import columns_of
 from parity.questions.arguments import WHOLE_SHA, given_once, need_parameters, resolve_arguments
 from parity.questions.notices import Notice, NoticeKind, newer
-from parity.questions.scope.baselines import baseline
+from parity.questions.scope.neighbours import baseline
 from parity.questions.scope.scopes import LISTING, choose
 
 Arguments = list[tuple[str, str]]

@@ -11,8 +11,7 @@ from parity.queries.connection import Row
 from parity.questions.answers import Answer
 from parity.questions.gaps import matching
 from parity.questions.gaps.filters import Filter
-from parity.questions.gaps.gaps import without_site
-from parity.questions.gaps.groups import sites_of
+from parity.questions.gaps.gaps import sites_of, without_site
 from parity.questions.scope import commits
 from parity.questions.scope.scopes import Scope
 

@@ -1,19 +1,104 @@
-"""Which tests pass on CUDA, but are skipped or missing on a lane?"""
+"""Which tests pass on CUDA, but are skipped or missing on a lane? List them, or count them by a column."""
 
 from __future__ import annotations
 
 import sqlite3
 from collections.abc import Sequence
+from enum import StrEnum
+from typing import NamedTuple
 
+from parity.core.errors import ParityError
 from parity.core.words import plural
-from parity.queries.connection import columns_of
+from parity.queries.connection import Row, columns_of, rows
 from parity.questions.answers import Answer
+from parity.questions.gaps import issues as gap_issues
 from parity.questions.gaps import matching
-from parity.questions.gaps.filters import Filter
-from parity.questions.gaps.groups import Grouping, Groups, grouped
+from parity.questions.gaps.filters import NONE, Filter
+from parity.questions.gaps.matching import COLUMN_OF, select
 from parity.questions.notices import Notice, NoticeKind
 from parity.questions.scope import commits
 from parity.questions.scope.scopes import Scope
+
+COUNTS = ("gaps", "skipped", "missed", "untriaged", "actionable")
+_ABOUT_A_SITE = ("path", "line", "text", "url", "author", "pr")
+_FILTER_OF = {column: name for name, column in COLUMN_OF.items()} | {"message": "masked_message"}
+
+
+class Grouping(StrEnum):
+    LANE = "lane"
+    CONFIG = "config"
+    FILE = "file"
+    CLASS = "class"
+    STATUS = "status"
+    REASON = "reason"
+    RULE = "rule"
+    ASSIGNEE = "assignee"
+    STATE = "state"
+    TICKET = "ticket"
+    MESSAGE = "message"
+    CAUSE = "cause"
+    TEMPLATE = "template"
+    OPERATOR = "operator"
+    DTYPE = "dtype"
+    SINCE = "since"
+    SITE = "site"
+    ISSUE = "issue"
+    KIND = "kind"  # only for untested tests
+
+    @classmethod
+    def of(cls, name: str, choices: Sequence[Grouping]) -> Grouping:
+        if name.lower() not in choices:
+            raise ParityError(f"these rows cannot be grouped by {name}. Choose among: {', '.join(choices)}.")
+        return cls(name.lower())
+
+    @property
+    def column(self) -> str:
+        return {"class": "test_class", "message": "masked_message"}.get(self) or COLUMN_OF.get(self, self.value)
+
+
+GROUPINGS = tuple(each for each in Grouping if each != Grouping.KIND)
+
+
+class Groups(NamedTuple):
+    rows: list[Row]  # the largest of each lane first
+    keys: list[str]  # the columns that name a group
+    columns: list[str]
+
+
+def grouped(db: sqlite3.Connection, scope: Scope, only: Filter, by: Sequence[str]) -> Groups:
+    """Return the counts of the gaps that match, for each lane and each value of the groupings in `by`.
+
+    Lanes are never added together, except by issue alone: an issue is closed for all of them at once.
+    """
+    chosen = list(dict.fromkeys(Grouping.of(name, GROUPINGS) for name in by))
+    if chosen == [Grouping.ISSUE]:
+        issues = gap_issues.issues_of(db, select(db, scope, only))
+        return Groups(issues, ["sha", "issue_url"], list(gap_issues.COLUMNS))
+    keys = list(dict.fromkeys(["sha", "lane", *(each.column for each in chosen)]))
+    found = select(db, scope, only, "gap_groups", by=",".join(keys))
+    others = [*COUNTS, "since_at_least"] if Grouping.SINCE in chosen else [*COUNTS]
+    if Grouping.SITE in chosen:
+        keys = list(dict.fromkeys([*keys, "masked_message"]))  # which tells apart the gaps that have no site
+        others += _ABOUT_A_SITE
+        sites = sites_of(db, scope.sha)
+        for group in found:
+            group |= {column: sites.get(group["site"], {}).get(column) for column in _ABOUT_A_SITE}
+    found.sort(key=lambda group: (group["lane"], -group["gaps"], [group[key] or "" for key in keys]))
+    return Groups(found, keys, [*keys, *others])
+
+
+def filter_of(group: Row, keys: Sequence[str]) -> dict[str, str]:
+    """Return the filters that select this group's gaps, within its lane and config."""
+    return {
+        _FILTER_OF[key]: group[key] or NONE
+        for key in keys
+        if key in _FILTER_OF and not (key == "masked_message" and group.get("site") and group[key] is None)
+    }
+
+
+def sites_of(db: sqlite3.Connection, sha: str) -> dict[str, Row]:
+    """Return what `parity blame` stored about each site of the commit, by its PATH:LINE."""
+    return {site["site"]: site for site in rows(db, "select * from _blamed_sites where sha = :sha", sha=sha)}
 
 
 class Listing(Answer):

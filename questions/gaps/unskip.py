@@ -8,8 +8,8 @@ from fnmatch import fnmatchcase
 
 from parity.core.identity import bare_class, dotted, module_of
 from parity.core.words import INDUCTOR
-from parity.queries.connection import Row, saved_rows
-from parity.questions.answers import Answer
+from parity.queries.connection import Row
+from parity.questions.answers import Answer, for_lanes
 from parity.questions.notices import Notice, NoticeKind
 from parity.questions.scope.scopes import Scope
 
@@ -21,11 +21,7 @@ _COLUMNS = (
 
 def unskip(db: sqlite3.Connection, scope: Scope, file: str | None = None) -> Answer:
     """Return the skipped tests that are known to pass, in the files that match the glob `file`."""
-    found = [
-        test | {"sha": scope.sha, "command": _command(test)}
-        for lane in scope.lanes
-        for test in saved_rows(db, "unskip_candidates", sha=scope.sha, lane=lane, config=",".join(scope.configs))
-    ]
+    found = [test | {"command": _command(test)} for test in for_lanes(db, "unskip_candidates", scope)]
     kept = [test for test in found if not file or is_in_file(test["test_file"], file)]
     text = f"no file like {file} has a candidate, though others have {len(found):,}."
     return Answer.of(db, scope, kept, _COLUMNS.split(), [Notice(NoticeKind.NOTE, text)] if found and not kept else [])

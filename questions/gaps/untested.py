@@ -14,8 +14,7 @@ from parity.queries.connection import Row, columns_of, rows
 from parity.queries.staging.bulk_skips import count_skipped_everywhere
 from parity.questions import notices
 from parity.questions.gaps.filters import Filter, UntestedKind
-from parity.questions.gaps.gaps import Listing
-from parity.questions.gaps.groups import Grouping
+from parity.questions.gaps.gaps import Grouping, Listing
 from parity.questions.gaps.matching import no_match
 from parity.questions.scope import commits
 from parity.questions.scope.scopes import Scope

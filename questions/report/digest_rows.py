@@ -13,8 +13,8 @@ from parity.queries.connection import Row
 from parity.questions.answers import Answer
 from parity.questions.gaps.filters import State
 from parity.questions.report.digest import Digest, LaneDigest
+from parity.questions.report.lane_reports import agree_row, move_row
 from parity.questions.report.report_lists import TEST, key_of
-from parity.questions.report.report_rows import agree_row, move_row
 
 # What a gap is grouped by: the first of these that it has
 _GROUPINGS = {"site": "site", "reason": "skip_reason", "message": "masked_message", "file": "test_file"}
@@ -61,8 +61,8 @@ def _lane_row(lane: LaneDigest) -> Row:
         "xfailed": report.xfailed,
         "since_sha": lane.before and lane.before["sha"],
         "move": move_row(lane.move),
-        "opened": len(changes.opened) if changes and report.has_figure else None,
-        "closed": len(changes.closed) if changes and report.has_figure else None,
+        "opened": len(changes.opened) if changes else None,
+        "closed": len(changes.closed) if changes else None,
         "causes": changes and [{"cause": each.cause, "count": each.count} for each in changes.ledger.entries],
         "shifts": changes and [shift._asdict() for shift in changes.ledger.shifts],
         "trend": lane.trend,

@@ -1,10 +1,15 @@
-"""Step through a branch's history, and from one branch to another."""
+"""Step through a branch's history, and find what a commit is compared with when the user does not say."""
 
 from __future__ import annotations
 
+import json
 import sqlite3
+from collections.abc import Sequence
+from contextlib import suppress
 
+from parity.core.errors import NotFound
 from parity.queries.connection import Row
+from parity.questions.scope import commits
 
 _NEIGHBOUR = """
     select sha from commits c
@@ -22,6 +27,19 @@ _BRANCHES = """
     )
     select name from branches where name is not null
 """
+# A lane that ran only once must not cost a walk through all of history.
+_NEAREST = """
+    select c.sha
+    from (select sha, position, ingested_at, pruned from commits where {} limit 200) c
+    cross join lanes l on l.sha = c.sha
+    where not c.pruned and l.tests and l.lane in (select value from json_each(:lanes))
+    order by l.sound desc, c.position desc, c.ingested_at desc
+    limit 1
+"""
+_IN_HISTORY = "branch = :branch and position <= :at_most order by position desc"
+_IMPORTED = (
+    "branch is null and kind = 'import' and sha != :sha and ingested_at <= :ingested_at order by ingested_at desc"
+)
 
 
 def older(db: sqlite3.Connection, commit: Row, lane: str | None = None) -> str | None:
@@ -35,3 +53,23 @@ def newer(db: sqlite3.Connection, commit: Row, lane: str | None = None) -> str |
 
 def branches(db: sqlite3.Connection) -> list[str]:
     return [name for (name,) in db.execute(_BRANCHES)]
+
+
+def baseline(db: sqlite3.Connection, sha: str, lanes: Sequence[str] = (), seconds: int = 0) -> str | None:
+    """A PR's base, or the nearest earlier commit or import on which one of the lanes is sound, or at least ran.
+
+    In a branch's history it is at least `seconds` older.
+    """
+    commit = commits.commit(db, sha)
+    given = commit | {"lanes": json.dumps(lanes or commits.compared_lanes(db, sha) or commits.lanes_of(db, sha))}
+    if position := commit["position"]:
+        where = _IN_HISTORY
+        given["at_most"] = commits.position_before(position, seconds) if seconds else position - 1
+    elif commit["kind"] == "import":
+        where = _IMPORTED
+    else:
+        with suppress(NotFound):
+            return commits.base_of(db, commit, lanes)
+        where = "sha = coalesce(:base_sha, :parent_sha)"
+    found = db.execute(_NEAREST.format(where), given).fetchone()
+    return found[0] if found else None

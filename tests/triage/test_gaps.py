@@ -10,7 +10,7 @@ from parity.demo.world import MI300, MI350
 from parity.ingest.database import reading
 from parity.questions.gaps import gaps
 from parity.questions.gaps.filters import Filter
-from parity.questions.gaps.groups import GROUPINGS, filter_of, grouped
+from parity.questions.gaps.gaps import GROUPINGS, filter_of, grouped
 from parity.questions.scope.scopes import GAPS, choose
 
 FP8 = Case("SKIPPED", "FP8 is only supported on H100+")

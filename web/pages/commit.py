@@ -8,10 +8,10 @@ from parity.ingest.job_reasons import ReasonKind
 from parity.queries.connection import Row, repository
 from parity.questions import listings, notices
 from parity.questions.gaps.filters import NONE, Filter
-from parity.questions.gaps.groups import Grouping, grouped
+from parity.questions.gaps.gaps import Grouping, grouped
 from parity.questions.report import lane_reports
 from parity.questions.scope import commits, scopes
-from parity.questions.scope.baselines import baseline
+from parity.questions.scope.neighbours import baseline
 from parity.questions.scope.scopes import GAPS, choose
 from parity.web.page import Context, Page, Source, Table, saved, view
 from parity.web.pages import sections

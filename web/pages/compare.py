@@ -11,7 +11,7 @@ from parity.questions import diff, ledger
 from parity.questions.gaps.filters import NONE
 from parity.questions.notices import Notice, NoticeKind
 from parity.questions.scope import commits, neighbours, scopes
-from parity.questions.scope.baselines import baseline
+from parity.questions.scope.neighbours import baseline
 from parity.render.changes import change_words
 from parity.web import cells, charts
 from parity.web.mounts import linked

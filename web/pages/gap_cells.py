@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from markupsafe import Markup, escape
 
 from parity.queries.connection import Row
-from parity.questions.gaps import groups
+from parity.questions.gaps import gaps
 from parity.questions.gaps.filters import NONE, State
 from parity.questions.scope import commits
 from parity.web import cells
@@ -101,7 +101,7 @@ def narrowed(page: Page, **filters: object) -> str:
 def members(page: Page, group: Row, keys: Sequence[str]) -> str:
     """Return the address of this page with exactly the rows that a group counts."""
     config = group.get("config") or page.get("config") or None
-    return narrowed(page, **groups.filter_of(group, keys), config=config, by=None)
+    return narrowed(page, **gaps.filter_of(group, keys), config=config, by=None)
 
 
 def narrowing(page: Page, table: Table, **argument_of: str) -> Table:

@@ -6,11 +6,11 @@ from markupsafe import Markup
 
 from parity.core.words import CUDA
 from parity.queries.connection import Row, repository
-from parity.questions import stored_commits as listing
+from parity.questions import listings as listing
 from parity.questions.history import NO_BRANCH
+from parity.questions.moves import trend
 from parity.questions.scope import commits, missing_lanes, neighbours, scopes
-from parity.questions.scope.baselines import baseline
-from parity.questions.trend import trend
+from parity.questions.scope.neighbours import baseline
 from parity.render.wording import lane_text
 from parity.web import cells
 from parity.web.charts import chart_of

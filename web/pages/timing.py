@@ -9,7 +9,7 @@ from parity.planning.shards import shards as shards_of
 from parity.questions import moves
 from parity.questions.answers import Answer
 from parity.questions.scope import commits, scopes
-from parity.questions.scope.baselines import baseline
+from parity.questions.scope.neighbours import baseline
 from parity.questions.scope.scopes import Scope
 from parity.questions.slow import slow as slow_files
 from parity.questions.slow import slowest as slowest_files
