@@ -46,11 +46,11 @@ from parity.render.listings import rows_document
 from parity.render.printing import Format, print_notices
 from parity.render.triage import print_edit, print_outcome, print_undone, say_where
 from parity.render.wording import heading
-from parity.triage import editing, exporting, store, workbooks
+from parity.triage import editing, store, workbooks
 from parity.triage.entries import FIELDS, REASON, checked
 from parity.triage.importing import import_sheet
 from parity.triage.patterns import not_gaps, reasons_replaced, tests_to_edit
-from parity.triage.sheet import read_sheet
+from parity.triage.sheet import COLUMNS, read_sheet, sheet_of
 
 _MANY_REASONS = 10
 
@@ -156,12 +156,12 @@ def export(
         _need_free(out, triage_file, force)
     exported_at = datetime.now(UTC)
     gaps = warehouse(db, triage_file).gaps(commit, lane=lane, config=config, **only.given())
-    sheet = exporting.sheet_of(gaps, exported_at)
+    sheet = sheet_of(gaps, exported_at)
     if out:
         with replacing_text(out, "utf-8-sig") as draft:  # without the byte order mark, Excel reads Windows-1252
-            printing.write_csv(draft, exporting.COLUMNS, sheet)
+            printing.write_csv(draft, COLUMNS, sheet)
     else:
-        printing.write_csv(sys.stdout, exporting.COLUMNS, sheet)
+        printing.write_csv(sys.stdout, COLUMNS, sheet)
     assert gaps.commit
     terminal.note(f"{heading(gaps.commit)}: {plural(len(sheet), 'row')}")
     conclude(gaps.notices)

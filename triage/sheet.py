@@ -1,22 +1,36 @@
-"""Read what a sheet says of which tests."""
+"""The sheet of gaps: write one to fill in, and read what a sheet says of which tests.
+
+Each exported row is marked with what it held, so that an import can tell what a person changed.
+"""
 
 from __future__ import annotations
 
+import hashlib
 import re
 import sqlite3
 import unicodedata
 from collections import defaultdict
+from collections.abc import Sequence
+from datetime import UTC, datetime
 from pathlib import Path
 from typing import NamedTuple
 
 from parity.core.errors import ParityError
 from parity.core.identity import class_of, dotted, module_of, name_of, verdict_config
+from parity.queries.connection import Row
 from parity.questions.gaps.filters import NONE
 from parity.questions.scope.lookup import Test, tests_spelled
 from parity.questions.scope.spellings import Spelling, spelling_of
-from parity.triage.entries import COMMENTS, FIELDS, REVIEW_BY, checked, dates_in
-from parity.triage.exporting import COLUMNS, MARK, Mark, mark_of
+from parity.triage.entries import COMMENTS, FIELDS, REVIEW_BY, checked, dates_in, stamp
 from parity.triage.spreadsheets import Sheet, SheetRow, open_sheet
+
+MARK = "exported"
+COLUMNS = (*Test._fields, "test_config", *FIELDS, "lanes", "status", "message", "issue_url", "compare_url", MARK)
+_LONGEST_MESSAGE = 2000  # a spreadsheet's cell holds 32,767 characters, and more spills into the next row
+_TIME = "%Y%m%dT%H%M%S%f"
+# v1_20261201T093000000000_e3b0c442_e3b0c442_e3b0c442: the time, and a digest of each field. v2 has three more fields.
+# It starts with a letter, so no spreadsheet takes it for a number or a date.
+_MARK = re.compile(r"v[12]_(\d{8}T\d{12})((?:_[0-9a-f]{8}){3}|(?:_[0-9a-f]{8}){6})", re.IGNORECASE)
 
 # Each column, and the headings that people give it, best first. `status` is not the state: our own sheets use it.
 _HEADINGS = {
@@ -35,6 +49,47 @@ _HEADINGS = {
 }
 # #N/A from a lookup, or #NAME? from a comment that starts with a dash
 _FORMULA_ERROR = re.compile(r"#(?:N/A|NAME\?|(?:REF|VALUE|DIV/0|NUM|NULL|SPILL|CALC|ERROR)!)")
+
+
+class Mark(NamedTuple):
+    exported_at: str
+    digests: dict[str, str]
+
+    def had(self, field: str, value: str) -> bool:
+        return self.digests.get(field, _digest("")) == _digest(value)
+
+
+def mark_of(text: str) -> Mark | None:
+    if not (match := _MARK.fullmatch(text)):
+        return None
+    try:
+        moment = datetime.strptime(match[1].upper(), _TIME).replace(tzinfo=UTC)
+    except ValueError:
+        return None
+    return Mark(stamp(moment), dict(zip(FIELDS, match[2].lower().split("_")[1:], strict=False)))
+
+
+def sheet_of(gaps: Sequence[Row], exported_at: datetime) -> list[list[object]]:
+    """Returns its rows, under COLUMNS: one for each test and config, since triage holds for every lane."""
+    lanes = defaultdict(list)
+    for gap in gaps:
+        lanes[(*(gap[key] for key in Test._fields), gap["config"])].append(gap)
+    rows = []
+    for _, own in sorted(lanes.items()):
+        gap = next((each for each in own if each["skip_reason"]), own[0])
+        cells = gap | {
+            "test_config": gap["config"],
+            "lanes": " ".join(each["lane"] for each in own),
+            "message": (gap["message"] or "")[:_LONGEST_MESSAGE],
+            MARK: "_".join(("v2", f"{exported_at:{_TIME}}", *(_digest(gap[field] or "") for field in FIELDS))),
+        }
+        rows.append([cells[column] for column in COLUMNS])
+    return rows
+
+
+def _digest(value: str) -> str:
+    """Returns a digest that outlasts a spreadsheet, which changes white space and may drop the quote before a formula."""
+    return hashlib.sha256(" ".join(value.split()).lstrip("'").encode()).hexdigest()[:8]
 
 
 class TriageRow(NamedTuple):
