@@ -92,6 +92,6 @@ def reconcile(
     db: Db = DEFAULT_DB,
 ) -> None:
     """Account for the difference between the ROCm scripts' AGREE % and this one, test by test."""
-    from parity.switching.reconciliation_layout import document_of
+    from parity.switching.reconciliation import document_of
 
     show(document_of(warehouse(db).reconcile(old, commit, lane=lane)), format)

@@ -61,8 +61,7 @@ class Stamp(NamedTuple):
 
 
 class Destination(Protocol):
-    @property
-    def tables(self) -> Sequence[Table]: ...
+    tables: Sequence[Table]
 
     def stamp(self, sha: str) -> Stamp | None:
         """Returns the stamp of the copy that it holds, or None."""
@@ -152,27 +151,19 @@ def _commits(db: sqlite3.Connection) -> Iterator[Row]:
 
 def _stamp(db: sqlite3.Connection, commit: Row, repo: str, forced: int, tables: Sequence[Table]) -> Stamp:
     sha = commit["sha"]
-    digests = {
-        table.name: _digest(table.columns(db), sorted(map(repr, map(tuple, _rows_of(db, table, sha)))))
-        for table in tables
-        if table.changes == Changes.BY_CONTENT
-    }
+    digests = {}
+    for table in (table for table in tables if table.changes == Changes.BY_CONTENT):
+        held = db.execute(f"select * from {table.name} where sha = ?", (sha,))
+        digests[table.name] = _digest(table.columns(db), sorted(repr(tuple(row)) for row in held))
+    sql = "select id, lane, variant, counted, reports, has_log from jobs where sha = ? and reports order by id"
+    jobs_read = list(map(tuple, db.execute(sql, (sha,))))
     # Two databases can give one revision to different imports under one label, so the time and the totals count too.
     sql = "select count(*), total(results), total(test_seconds) from reports where sha = ?"
     imports = commit["imported"] and (commit["ingested_at"], digests["configs"], *db.execute(sql, (sha,)).fetchone())
-    evidence = _digest(catalog.digest(), commit["revision"], commit["pruned"], imports, _jobs_read(db, sha))
+    evidence = _digest(catalog.digest(), commit["revision"], commit["pruned"], imports, jobs_read)
     big = {Changes.WITH_EVIDENCE: evidence, Changes.WITH_HISTORY: _digest(evidence, commit["history"])}
     digests |= {table.name: big[table.changes] for table in tables if table.changes in big}
     return Stamp(repo, commit["pruned"], forced, commit["ci_results"], commit["ingested_at"], digests)
-
-
-def _rows_of(db: sqlite3.Connection, table: Table, sha: str) -> sqlite3.Cursor:
-    return db.execute(f"select * from {table.name} where sha = ?", (sha,))
-
-
-def _jobs_read(db: sqlite3.Connection, sha: str) -> list[tuple[object, ...]]:
-    sql = "select id, lane, variant, counted, reports, has_log from jobs where sha = ? and reports order by id"
-    return list(map(tuple, db.execute(sql, (sha,))))
 
 
 def _digest(*facts: object) -> str:

@@ -35,7 +35,7 @@ _READABLE = ("cause", "gaps", "AGREE", "meaning")
 
 
 def diff_document(diff: Diff) -> Document:
-    compared = [f"{label}: {text}" for label, text in _compared(diff)]
+    compared = _compared(diff)
     return Document(
         "Diff",
         _layout(diff, compared),
@@ -67,13 +67,13 @@ def change_words(kind: str, pair: Pair) -> str:
     return _BETWEEN_LANES.get(kind, kind).format(a=pair.a.lane, b=pair.b.lane) if _between_lanes(pair) else kind
 
 
-def _compared(diff: Diff) -> list[tuple[str, str]]:
-    """A label and a heading for each of the two commits."""
+def _compared(diff: Diff) -> list[str]:
+    """Returns a labelled heading for each of the two commits."""
     labels = ["before", "after"]
     if any(map(_between_lanes, diff.pairs)):
         sides = zip(*((pair.a, pair.b) for pair in diff.pairs), strict=True)
         labels = [", ".join(dict.fromkeys(str(side.lane) for side in own)) for own in sides]
-    return list(zip(labels, map(heading, (diff.before, diff.after)), strict=True))
+    return [f"{labels[0]}: {heading(diff.before)}", f"{labels[1]}: {heading(diff.after)}"]
 
 
 def _counts(diff: Diff) -> Iterator[str]:
@@ -106,12 +106,11 @@ def _sections(diff: Diff) -> Iterator[Section]:
 def _tests(diff: Diff, pair: Pair) -> Iterator[tuple[str, Row, str, str | None]]:
     """Each test to list: its section, its row, its status in words, and its message."""
     failures = {_key(row): row for row in diff.failures or () if row["lane"] == pair.b.lane}
-    tripped = diff.tripped
     on_cuda_too = {key for key, failure in failures.items() if failure["fails_on_cuda"]}
     new_gaps = {_key(row): row for row in diff.new_gaps or () if row["lane"] == pair.b.lane}
     changes = zip(_kinds(diff, pair), pair.changes, strict=True)
     for kind, row in sorted(changes, key=lambda change: _key(change[1]) in on_cuda_too):
-        if _key(row) in new_gaps and kind not in tripped:  # it is listed as a new gap
+        if _key(row) in new_gaps and kind not in diff.tripped:  # it is listed as a new gap
             continue
         status = _statuses(pair, row)
         if kind == Change.REGRESSED and (failure := failures.pop(_key(row), None)):

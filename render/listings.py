@@ -72,10 +72,8 @@ def flaky_document(answer: Answer, last: int) -> Document:
 def slow_document(answer: Answer, slowest: bool) -> Document:
     if slowest:
         return lanes_document(answer, SLOWEST, "no file has a time", "The slowest files: ")
-    lead, step = (
-        f"Against {short(answer.summary['before'] or 'cuda')}: ",
-        "add --slowest for the files that take longest",
-    )
+    lead = f"Against {short(answer.summary['before'] or 'cuda')}: "
+    step = "add --slowest for the files that take longest"
     return lanes_document(answer, SLOW, "no file is that much slower", lead, step)
 
 
@@ -131,14 +129,15 @@ def facts_of(row: Row) -> dict[str, str]:
         is_worth_a_look = row["job_url"] and (row["flaky"] or row["status"] in (*RED, UNKNOWN))
         return {"job": row["job_url"]} if is_worth_a_look else {}
     written = (row["site_author"], (row["site_authored_at"] or "")[:10], short(row["site_commit_sha"] or ""))
+    reason_from, owner_from = (f"rule {rule}" if rule else "triage" for rule in (row["rule"], row["owner_rule"]))
     facts = {
         "site": row["site"] and f"{row['site']}  {row['site_text']}",
         "permalink": row["site_url"],
         "written by": ", ".join(filter(None, (*written, row["site_pr"] and f"PR {row['site_pr']}"))),
         "file owners": row["site_owners"],
         "trial run": row["trial"],
-        "reason": row["skip_reason"] and f"{row['skip_reason']} (from {_source(row['rule'])})",
-        "assignee": row["assignee"] and f"{row['assignee']} (from {_source(row['owner_rule'])})",
+        "reason": row["skip_reason"] and f"{row['skip_reason']} (from {reason_from})",
+        "assignee": row["assignee"] and f"{row['assignee']} (from {owner_from})",
         "state": row["state"] != State.OPEN and row["state"],
         "ticket": row["ticket"],
         "review by": row["review_by"],
@@ -150,10 +149,6 @@ def facts_of(row: Row) -> dict[str, str]:
         "job": row["job_url"],
     }
     return {name: value for name, value in facts.items() if value}
-
-
-def _source(rule: str | None) -> str:
-    return f"rule {rule}" if rule else "triage"
 
 
 def gaps_document(gaps: Listing) -> Document:
@@ -170,7 +165,9 @@ def untested_document(tests: Listing) -> Document:
 
 def _gap_tables(gaps: Listing) -> Iterator[Block]:
     if not gaps.keys:
-        columns = [*_TEST, "status", "skip_reason", "assignee", *_tracking_columns(gaps), "age", "message"]
+        # A team that does not use these keeps the room.
+        tracking = ["state"] * any(gap["state"] != State.OPEN for gap in gaps) + _filled(gaps, ["ticket", "review_by"])
+        columns = [*_TEST, "status", "skip_reason", "assignee", *tracking, "age", "message"]
         yield from lane_sections((gap | {"age": _since(gap)} for gap in gaps), columns)
     elif "lane" in gaps.keys:
         yield from lane_sections((group | _group_in_words(group) for group in gaps), _group_columns(gaps))
@@ -180,11 +177,6 @@ def _gap_tables(gaps: Listing) -> Iterator[Block]:
 
 def _section(lane: str | None) -> str:
     return f"xfailed on {lane}" if lane else "skipped everywhere"
-
-
-def _tracking_columns(gaps: Sequence[Row]) -> list[str]:
-    """A team that does not use them keeps the room."""
-    return ["state"] * any(gap["state"] != State.OPEN for gap in gaps) + _filled(gaps, ["ticket", "review_by"])
 
 
 def _filled(rows: Sequence[Row], columns: Sequence[str]) -> list[str]:

@@ -38,13 +38,9 @@ def _sections(answer: Row) -> Iterator[Section]:
     if answer["shards"]:
         yield _section(f"As they ran, in minutes {limit}.{_imbalance(answer)}", list(map(_actual, answer["shards"])))
     if answer["heaviest_files"]:
-        yield _section(
-            "The files that take longest.",
-            [
-                {"test_file": file["test_file"], "minutes": _minutes(file["seconds"]), "share_pct": file["share_pct"]}
-                for file in answer["heaviest_files"]
-            ],
-        )
+        files = [file | {"minutes": _minutes(file["seconds"])} for file in answer["heaviest_files"]]
+        table = Table.of(files, ["test_file", "minutes", "share_pct"], limit=None)
+        yield Section("The files that take longest.", [table], Tone.PLAIN)
     if closing := answer["closing"]:
         untimed = f" {closing['untimed_gaps']:,} of them have no time." if closing["untimed_gaps"] else ""
         yield _section(

@@ -227,25 +227,24 @@ def _count(status: str, of_base: bool = False) -> Callable[[Figures], Cell]:
     return lambda figures: (figures.base_statuses if of_base else figures.statuses)[status]
 
 
-def _metrics(metrics: Sequence[Metric], figures: Sequence[Figures | None]) -> list[list[Cell]]:
-    return [[label, *(value(each) if each else None for each in figures)] for label, value in metrics]
-
-
-def _add_log_failures(rows: list[list[Cell]], report: Report, labels: Sequence[str], config: str | None = None) -> None:
-    """Count what failed only in a log in the rows with these labels, as the ROCm scripts do, and in a row of its own."""
+def _figures_table(report: Report, rows: list[list[Cell]], labels: Sequence[str], config: str | None = None) -> Table:
+    """Return the table. What failed only in a log is added to the rows with these labels, as the ROCm scripts do."""
     counts = [
         sum(row["config"] in ([config] if config else lane.pooled_configs) for row in lane.failed_in_logs)
         for lane in report.lanes
     ]
-    if not any(counts):
-        return
-    own: list[Cell] = [f"FAILED only in logs ({report.labels[0]})", *counts]
     for row in rows:
         if row[0] in labels:
             row[1:] = [
                 cell + count if isinstance(cell, int) else cell for cell, count in zip(row[1:], counts, strict=True)
             ]
-    rows.append(own)
+    if any(counts):
+        rows.append([f"FAILED only in logs ({report.labels[0]})", *counts])
+    return Table(rows, [METRIC, *(lane.lane for lane in report.lanes)], limit=None, figures_from=1)
+
+
+def _metrics(metrics: Sequence[Metric], figures: Sequence[Figures | None]) -> list[list[Cell]]:
+    return [[label, *(value(each) if each else None for each in figures)] for label, value in metrics]
 
 
 def config_table(report: Report, config: str) -> Table:
@@ -277,8 +276,7 @@ def config_table(report: Report, config: str) -> Table:
             (f"TOTAL {upper}", lambda f: f.total),
         ]
     rows = _metrics(metrics, figures)
-    _add_log_failures(rows, report, (upper, f"{FAILED} ({ours})", f"TOTAL {upper}"), config)
-    return _figures_table(report, rows)
+    return _figures_table(report, rows, (upper, f"{FAILED} ({ours})", f"TOTAL {upper}"), config)
 
 
 def overall_table(report: Report) -> Table:
@@ -300,9 +298,4 @@ def overall_table(report: Report) -> Table:
     for place, label in enumerate((upper, upper_base)[: len(sides)]):
         times = (lane.seconds(lane.pooled_configs)[place] for lane in report.lanes)
         rows.append([f"TOTAL {label} RUNNING TIME", *times])
-    _add_log_failures(rows, report, (f"{FAILED}({ours})", f"TOTAL {upper}"))
-    return _figures_table(report, rows)
-
-
-def _figures_table(report: Report, rows: list[list[Cell]]) -> Table:
-    return Table(rows, [METRIC, *(lane.lane for lane in report.lanes)], limit=None, figures_from=1)
+    return _figures_table(report, rows, (f"{FAILED}({ours})", f"TOTAL {upper}"))
