@@ -147,18 +147,6 @@ def of_pairs(db: sqlite3.Connection, pairs: Sequence[Pair], with_cuda: bool = Fa
     return list(dict.fromkeys(found + notices.of_losses(lost)))
 
 
-def load_changes(db: sqlite3.Connection, pair: Pair) -> None:
-    sql = f"select {', '.join(COLUMNS)} from lane_diff where (sha_a, lane_a, sha_b, lane_b, config) = (:a, :x, :b, :y, :config)"
-    for config in pair.configs:
-        pair.changes += rows(db, sql, a=pair.a.sha, x=pair.a.lane, b=pair.b.sha, y=pair.b.lane, config=config)
-    pair.changes.sort(key=lambda row: (CHANGES.index(row["change"]), *(row[key] for key in TEST)))
-
-
-def new_gaps(db: sqlite3.Connection, pair: Pair) -> list[Row]:
-    found = saved_rows(db, "new_gaps", sha_a=pair.a.sha, lane_a=pair.a.lane, sha_b=pair.b.sha, lane_b=pair.b.lane)
-    return [row for row in found if row["config"] in pair.configs]
-
-
 def failures(db: sqlite3.Connection, pair: Pair) -> list[Row]:
     """B's failures, each marked if CUDA or A fails it too."""
     sql = "select * from alerts where sha = :sha and lane = :lane and not flaky"
@@ -183,12 +171,19 @@ def has_more_than_cuda(db: sqlite3.Connection, pairs: Sequence[Pair]) -> bool:
 
 
 def _load(db: sqlite3.Connection, diff: Diff, with_gaps: bool) -> None:
+    sql = f"select {', '.join(COLUMNS)} from lane_diff where (sha_a, lane_a, sha_b, lane_b, config) = (?, ?, ?, ?, ?)"
+    diff.new_gaps = [] if with_gaps else None
     for pair in diff.pairs:
-        load_changes(db, pair)
+        for config in pair.configs:
+            pair.changes += map(dict, db.execute(sql, (*pair.a, *pair.b, config)))
+        pair.changes.sort(key=lambda row: (CHANGES.index(row["change"]), *(row[key] for key in TEST)))
         if pair.one_sided:
             diff.notes.append(f"{pair.name}: not compared, as only one side ran it: {', '.join(pair.one_sided)}")
-    if with_gaps:
-        diff.new_gaps = [row for pair in diff.pairs for row in new_gaps(db, pair)]
+        if diff.new_gaps is not None:
+            gaps = saved_rows(
+                db, "new_gaps", sha_a=pair.a.sha, lane_a=pair.a.lane, sha_b=pair.b.sha, lane_b=pair.b.lane
+            )
+            diff.new_gaps += (gap for gap in gaps if gap["config"] in pair.configs)
     if diff.after["kind"] == "pr":
         diff.failures = [row for pair in diff.pairs if pair.b.lane != CUDA for row in failures(db, pair)]
         diff.suite_share = {}

@@ -91,42 +91,16 @@ class Ledger:
     notices: list[Notice]
 
     @property
-    def opening(self) -> int:
-        return self.before.gaps
-
-    @property
-    def closing(self) -> int:
-        return self.after.gaps
-
-    @property
-    def opening_total(self) -> int:
-        """The tests with a CUDA verdict."""
-        return self.before.base_total
-
-    @property
-    def closing_total(self) -> int:
-        return self.after.base_total
-
-    @property
-    def opening_agree_pct(self) -> float | None:
-        return self.before.agree_pct
-
-    @property
-    def closing_agree_pct(self) -> float | None:
-        return self.after.agree_pct
-
-    @property
     def denominator_points(self) -> float | None:
         """How far AGREE % would have moved with the opening gaps unchanged."""
-        unchanged = figures.agree_pct(self.opening, self.closing_total)
-        if unchanged is None or self.opening_agree_pct is None or self.closing_agree_pct is None:
+        unchanged = figures.agree_pct(self.before.gaps, self.after.base_total)
+        if unchanged is None or self.before.agree_pct is None or self.after.agree_pct is None:
             return None
-        return unchanged - self.opening_agree_pct
+        return unchanged - self.before.agree_pct
 
     @property
     def summary(self) -> Row:
         """The keys of the JSON, other than `entries`."""
-        own = "opening closing opening_total closing_total opening_agree_pct closing_agree_pct denominator_points sound"
         return {
             "sha_a": self.a.sha,
             "lane_a": self.a.lane,
@@ -134,7 +108,14 @@ class Ledger:
             "lane_b": self.b.lane,
             "configs": self.configs,
             "shifts": [shift._asdict() for shift in self.shifts],
-            **{name: getattr(self, name) for name in own.split()},
+            "opening": self.before.gaps,
+            "closing": self.after.gaps,
+            "opening_total": self.before.base_total,
+            "closing_total": self.after.base_total,
+            "opening_agree_pct": self.before.agree_pct,
+            "closing_agree_pct": self.after.agree_pct,
+            "denominator_points": self.denominator_points,
+            "sound": self.sound,
             "opening_agree_range": self.before.agree_range and list(self.before.agree_range),
             "closing_agree_range": self.after.agree_range and list(self.after.agree_range),
             "period": self.move and self.move.period,

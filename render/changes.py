@@ -161,12 +161,12 @@ def ledger_document(ledger: Ledger, causes: Sequence[str], by: str | None) -> Do
 
 def _lines(ledger: Ledger) -> list[Row]:
     """Both columns of figures add up to the last line."""
-    totals = f"tests with a CUDA verdict: {ledger.opening_total:,} → {ledger.closing_total:,}"
+    totals = f"tests with a CUDA verdict: {ledger.before.base_total:,} → {ledger.after.base_total:,}"
     lines = [
-        ("opening", ledger.opening, ledger.opening_agree_pct, f"at {ledger.a}"),
+        ("opening", ledger.before.gaps, ledger.before.agree_pct, f"at {ledger.a}"),
         *((entry.cause, entry.count, entry.points, entry.meaning) for entry in ledger.entries),
         ("denominator", None, ledger.denominator_points, totals),
-        ("closing", ledger.closing, ledger.closing_agree_pct, f"at {ledger.b}"),
+        ("closing", ledger.after.gaps, ledger.after.agree_pct, f"at {ledger.b}"),
     ]
     return [dict(zip(("cause", "count", "points", "meaning"), line, strict=True)) for line in lines]
 

@@ -242,9 +242,9 @@ def _why_it_moved(lanes: Sequence[LaneDigest]) -> Section:
             "Why it moved", [Paragraph("Not known: no lane could be compared with an earlier commit. See the notes.")]
         )
     rows = [
-        ["Before", *(f"{ledger.opening:,}" for ledger in ledgers.values())],
+        ["Before", *(f"{ledger.before.gaps:,}" for ledger in ledgers.values())],
         *_cause_rows(list(ledgers.values())),
-        ["Now", *(f"{ledger.closing:,}" for ledger in ledgers.values())],
+        ["Now", *(f"{ledger.after.gaps:,}" for ledger in ledgers.values())],
     ]
     shifts = [f"{shift.text}." for ledger in ledgers.values() for shift in ledger.shifts]
     totals = by_sentence((lane, sentence) for lane, ledger in ledgers.items() for sentence in _total_moved(ledger))
@@ -267,7 +267,7 @@ def _cause_rows(ledgers: Sequence[Ledger]) -> Iterator[list[str]]:
 def _total_moved(ledger: Ledger) -> Iterator[str]:
     """Yield a sentence if AGREE % moved because CUDA gained or lost tests."""
     if ledger.move and abs(points := ledger.denominator_points or 0) >= 0.005:
-        totals = f"from {ledger.opening_total:,} to {ledger.closing_total:,}"
+        totals = f"from {ledger.before.base_total:,} to {ledger.after.base_total:,}"
         yield f"CUDA's tests went {totals}, which is worth {points:+.2f} points."
 
 

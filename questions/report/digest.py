@@ -189,7 +189,10 @@ def digest_from(db: sqlite3.Connection, report: Report, since: str, is_latest: b
     for why in dict.fromkeys(lane.why_no_changes for lane in found if lane.why_no_changes):
         names = ", ".join(lane.lane for lane in found if lane.why_no_changes == why)
         said.append(Notice(NoticeKind.WARNING, f"{names}: what opened and closed is not known. {why}", report.sha))
-    return Digest(report, found, _once_each(said), _staleness(report) if is_latest else None)
+    first: dict[str, Notice] = {}
+    for notice in said:  # the report, the ledger and several lanes may name the same loss
+        first.setdefault(notice.text, notice)
+    return Digest(report, found, list(first.values()), _staleness(report) if is_latest else None)
 
 
 def _staleness(report: Report) -> str | None:
@@ -236,11 +239,3 @@ def _changes(db: sqlite3.Connection, explained: ledger.Ledger, lane: LaneDigest)
 
 def _with_causes(gaps: list[Row], causes: dict[tuple[str, ...], str]) -> list[Row]:
     return [gap | {"cause": cause} for gap in gaps if (cause := causes.get(key_of(gap)))]
-
-
-def _once_each(said: list[Notice]) -> list[Notice]:
-    """Return one notice for each text, since the report, the ledger and several lanes may name the same loss."""
-    first: dict[object, Notice] = {}
-    for notice in said:
-        first.setdefault(notice.text, notice)
-    return list(first.values())

@@ -218,12 +218,6 @@ def newest_sound(
     return _newest(db, _SOUND, lanes, at_most, branch)
 
 
-def pull_request(db: sqlite3.Connection, number: int, lanes: Sequence[str] = ()) -> tuple[str, str]:
-    """Its base, and its head."""
-    head = head_of(db, number)
-    return base_of(db, head, lanes), head["sha"]
-
-
 def head_of(db: sqlite3.Connection, number: int) -> Row:
     """The head that GitHub last reported, even after a force-push back to an older one. No other head stands in for it."""
     if not (sha := _head(db, number)):

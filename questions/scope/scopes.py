@@ -195,7 +195,8 @@ def _with_base(
 ) -> Scope:
     """Return the scope of a comparison, in which `base` is before and `commit` is after."""
     if pr is not None and not (base or commit):
-        before, after = map(Side, commits.pull_request(db, pr, lanes))
+        head = commits.head_of(db, pr)
+        before, after = Side(commits.base_of(db, head, lanes)), Side(head["sha"])
     elif pr is None and base and commit:
         if base.startswith("@"):
             base = commit.partition("@")[0] + base

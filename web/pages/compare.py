@@ -135,7 +135,7 @@ def _ledger(page: Page, pair: diff.Pair, config: str | None) -> Context:
     cause = page.get("cause") and ledger.cause_named(page.get("cause"))
     context = {
         "ledger": moved,
-        "steps": charts.waterfall(moved.opening, [entry["count"] for entry in moved.answer()]),
+        "steps": charts.waterfall(moved.before.gaps, [entry["count"] for entry in moved.answer()]),
         "ledger_source": saved("ledger_tests", **given).source(page.mount),
         "cause_tests": None,
     }

@@ -150,15 +150,15 @@ def test_gap_ages_and_ledgers_hold_for_any_order_of_ingestion(parity, world, see
             pairs = {-1: paired(truth[b]), 1: paired(truth[a])}  # of the commit without the gap
             before, after = ({name for name, pair in pairs[sign].items() if is_gap(pair)} for sign in (1, -1))
             rows = [(entry, test) for entry in result.entries for test in entry.tests]
-            assert (result.opening, result.closing) == (len(before), len(after))
-            assert result.opening + sum(entry.count for entry in result.entries) == result.closing
+            assert (result.before.gaps, result.after.gaps) == (len(before), len(after))
+            assert result.before.gaps + sum(entry.count for entry in result.entries) == result.after.gaps
             assert sorted((test["test_name"][5:], test["count"]) for _, test in rows) == sorted(
                 [(name, 1) for name in after - before] + [(name, -1) for name in before - after]
             )
             for entry, test in rows:
                 assert entry.cause.startswith("evidence") == may_be_gap(pairs[test["count"]][test["test_name"][5:]])
             points = sum(entry.points for entry in result.entries) + result.denominator_points
-            assert result.opening_agree_pct + points == pytest.approx(result.closing_agree_pct)
+            assert result.before.agree_pct + points == pytest.approx(result.after.agree_pct)
 
     for job, reports, log in withheld:
         job.on_s3, job.log_on_s3 = reports, log
