@@ -378,7 +378,7 @@ class Warehouse:
 
     def test_times(self, commits: Names = None, *, lane: Names = None) -> Answer:
         """A row for each build, config and test file, with its mean time over these commits, or the last sound ones."""
-        from parity.planning.mean_times import mean_times
+        from parity.planning.stored_times import mean_times
 
         return self._ask(lambda db: mean_times(db, _names(commits), _names(lane)))
 

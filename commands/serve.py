@@ -42,8 +42,7 @@ def demo(
     db: Annotated[Path, typer.Option("--db", metavar="PATH", help="The demo's own database.")] = Path("parity-demo.db"),
 ) -> None:
     """Ingest synthetic commits from a fake GitHub and S3 on this machine, and show a diff. Needs no network."""
-    from parity.demo.checkout import checkout_of
-    from parity.demo.loading import load_demo
+    from parity.demo.loading import checkout_of, load_demo
 
     with Bar() as bar:
         line = load_demo(db, bar)

@@ -73,8 +73,8 @@ class _Story:
         for test in self.pick(file, word):
             self.rocm.pop(test, None)
 
-    def fail(self, file: str, word: str, **how: bool) -> None:
-        self.rocm |= {test: Case(FAILED, _NOT_CLOSE, 4, crashes=bool(how)) for test in self.pick(file, word)}
+    def fail(self, file: str, word: str, crashes: bool = False) -> None:
+        self.rocm |= {test: Case(FAILED, _NOT_CLOSE, 4, crashes=crashes) for test in self.pick(file, word)}
 
     def add(self, name: str, message: str | None) -> None:
         for dtype in _DTYPES.split():
@@ -97,10 +97,8 @@ class _Story:
     def land(self, title: str, image: int = 1, lost: bool = False) -> None:
         world = self.world
         commit = world.commit(f"[synthetic] {title}", hours=22)
-        run, mi350 = (
-            world.run(commit),
-            MI350.only(default=3, distributed=1, inductor=1)._replace(image=f"ci/synthetic:{image}"),
-        )
+        run = world.run(commit)
+        mi350 = MI350.only(default=3, distributed=1, inductor=1)._replace(image=f"ci/synthetic:{image}")
         world.add_build(run, CUDA, self.cuda)
         world.add_build(run, mi350, self.on_rocm())
         if lost:

@@ -1,13 +1,35 @@
-"""PyTorch's shard planner, as a pure function. Ties and the order of sums matter: they decide where a unit goes."""
+"""PyTorch's shard planner, and what it plans: one build and config's files, and how its machines run them."""
 
 from __future__ import annotations
 
 import math
-from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass, field
+import re
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from fnmatch import translate
+from functools import cache, cached_property
+from pathlib import Path
 from typing import NamedTuple
 
+from parity.core.errors import ParityError
+from parity.core.identity import dotted
+from parity.core.words import DISTRIBUTED
+from parity.planning import MAX_SHARDS
+
 UNIT_SECONDS = 600
+FileTimes = Mapping[str, float | None]
+ClassTimes = Mapping[str, Mapping[str, float]]
+
+# test_nn, test_nn::TestA,TestB, test_nn::!TestA,!TestB
+_SELECTION = re.compile(r"(?P<file>[^:,!\s]+)(?:::(?P<classes>[^:,!\s]+(?:,[^:,!\s]+)*|![^:,!\s]+(?:,![^:,!\s]+)*))?")
+# linux-noble-rocm-py3.11, or an import's lane: mi300, gfx942, navi31
+_ROCM = re.compile(r"rocm|\b(?:mi|gfx|navi|rx)\d")
+# linux.rocm.gpu.gfx942.1, linux.rocm.gpu.mi350.dpx.4
+_GPU_COUNT = re.compile(r"\.(\d{1,2})$")
+# mt-l-x86iavx512-45-172-t4-4, linux.g4dn.metal.nvidia.gpu, and the still older linux.4xlarge.nvidia.gpu
+_RUNNER_BEFORE_SM80 = re.compile(r"\b(?:t4|g4dn|v100|p3|linux\.\d+xlarge\.nvidia)\b")
+# cuda12.1-py3.10-gcc9-sm75
+_ARCHITECTURE = re.compile(r"\bsm(\d+)")
 
 
 class Work(NamedTuple):
@@ -50,7 +72,10 @@ class Shard:
 def plan(
     work: Sequence[Work], count: int, procs: int, is_serial: Callable[[str], bool], sort: bool = True
 ) -> list[Shard]:
-    """Spread the work over `count` machines that each run `procs` processes."""
+    """Spread the work over `count` machines that each run `procs` processes.
+
+    Ties and the order of sums matter: they decide where a unit goes.
+    """
     units = [unit for each in work for unit in _cut(each, is_serial(each.test_file))]
     if sort:
         units.sort(key=lambda unit: (unit.seconds is None, -(unit.seconds or 0)))
@@ -86,3 +111,102 @@ def _deal(units: Sequence[Unit], shards: Sequence[Shard], allowance: float) -> N
             place = loads.index(min(loads))
         shards[place].add(unit)
         loads[place] = shards[place].seconds
+
+
+@dataclass(frozen=True)
+class Suite:
+    build: str
+    config: str
+    work: Sequence[Work]
+    procs: int
+    serial: Sequence[str] | None = None  # globs; None for PyTorch's own choice
+    sort: bool = True
+
+    def plan(self, count: int) -> list[Shard]:
+        """PyTorch's plan for so many shards."""
+        return plan(self.work, count, self.procs, self._serial_files.__contains__, self.sort)
+
+    def slowest(self, count: int) -> float:
+        return max(shard.seconds for shard in self.plan(count))
+
+    def fewest_shards(self, seconds: float) -> int | None:
+        """More shards are now and then slower, so every count that could do is tried in turn."""
+        units = self.plan(1)[0].units
+        if seconds <= 0 or any((unit.seconds or 0) > seconds for unit in units):
+            return None
+        total = sum((unit.seconds or 0) / (1 if unit.serial else self.procs) for unit in units)
+        counts = range(max(math.floor(total / seconds), 1), MAX_SHARDS + 1)
+        return next((count for count in counts if self.slowest(count) <= seconds), None)
+
+    def with_more(self, added: Mapping[str, float]) -> Suite:
+        """The same, if these files took so much longer."""
+        times = {each.test_file: each.seconds or 0 for each in self.work}
+        return replace(
+            self, work=whole_files({file: times.get(file, 0) + added.get(file, 0) for file in {*times, *added}})
+        )
+
+    @cached_property
+    def _serial_files(self) -> set[str]:
+        globs = self.serial
+        if globs is None:
+            globs = ["*"] if DISTRIBUTED in self.config or self.procs == 1 else default_serial()
+        matches = matcher([file_name(glob) for glob in globs])
+        return {each.test_file for each in self.work if matches(each.test_file)}
+
+
+@cache
+def default_serial() -> list[str]:
+    lines = Path(__file__).with_name("serial.txt").read_text(encoding="utf-8").splitlines()
+    return [line for line in lines if line and not line.startswith("#")]
+
+
+def matcher(globs: Sequence[str]) -> Callable[[str], bool]:
+    patterns = [re.compile(translate(glob)) for glob in globs]
+    return lambda name: any(pattern.match(name) for pattern in patterns)
+
+
+def procs_of(build: str, config: str, runner: str | None = None) -> int:
+    """The processes that PyTorch's planner assumes on a machine: by its runner if that is known, else by its build."""
+    if "leak" in build:
+        return 1
+    if _ROCM.search(f"{build} {runner}"):
+        # With one GPU every file is serial. Only distributed jobs get more.
+        gpus = _GPU_COUNT.search(runner or "")
+        return 2 if (int(gpus[1]) > 1 if gpus else DISTRIBUTED in config) else 1
+    if runner:
+        return 2 if _RUNNER_BEFORE_SM80.search(runner) else 3
+    architecture = _ARCHITECTURE.search(build)
+    return 2 if (int(architecture[1]) < 80 if architecture else "cuda" in build and config == DISTRIBUTED) else 3
+
+
+def file_name(spelling: str) -> str:
+    """`inductor/test_foo`, from that, `inductor.test_foo` or `test/inductor/test_foo.py`."""
+    return dotted(spelling).replace(".", "/")
+
+
+def whole_files(times: FileTimes) -> list[Work]:
+    return [Work(file, times[file]) for file in sorted(times)]
+
+
+def selected(selections: Sequence[str], times: FileTimes, class_times: Callable[[], ClassTimes]) -> list[Work]:
+    """Files and class selections, in the order given; by default every file. Class times are read only if needed."""
+    if not selections:
+        return whole_files(times)
+    work, by_class = [], cache(class_times)
+    for selection in dict.fromkeys(selections):
+        if not (match := _SELECTION.fullmatch(selection)):
+            raise ParityError(
+                f"--select {selection} selects nothing. Write FILE, FILE::ClassA,ClassB or FILE::!ClassA,!ClassB."
+            )
+        file, classes = file_name(match["file"]), match["classes"] or ""
+        seconds = times.get(file)
+        if classes:
+            own = by_class().get(file, {})
+            names = dict.fromkeys(classes.replace("!", "").split(","))
+            if seconds is None or not names.keys() <= own.keys():
+                seconds = None
+            else:
+                named = sum(own[name] for name in names)
+                seconds = max(seconds - named, 0.0) if classes.startswith("!") else named
+        work.append(Work(file, seconds, classes))
+    return work

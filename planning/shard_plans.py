@@ -5,17 +5,17 @@ from __future__ import annotations
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
+from statistics import fmean
+from typing import NamedTuple
 
 from parity.core.errors import ParityError
 from parity.core.words import plural
 from parity.planning import MAX_SHARDS
-from parity.planning.balance import CLOSE_TO_LIMIT, ActualShard, imbalance_pct
-from parity.planning.closing import Closing
-from parity.planning.planner import Shard, Unit
-from parity.planning.suite import Suite
+from parity.planning.planner import Shard, Suite, Unit
 from parity.queries.connection import Row
 
 UNIT_COLUMNS = ("shard", *Unit._fields)
+CLOSE_TO_LIMIT = 0.9
 _HEAVIEST = 10
 
 
@@ -33,7 +33,13 @@ class Questions:
     sort: bool = True
 
 
-def answer(suite: Suite, asked: Questions, actual: Sequence[ActualShard] = (), closing: Closing | None = None) -> Row:
+class Closing(NamedTuple):
+    gaps: int
+    untimed: int  # CUDA passed them, but gave no time
+    added: dict[str, float]  # seconds, by file
+
+
+def answer(suite: Suite, asked: Questions, actual: Sequence[Row] = (), closing: Closing | None = None) -> Row:
     """The plan is for the count asked, else the fewest that meet the target, else as many as really ran."""
     suite = replace(suite, procs=asked.procs or suite.procs, serial=asked.serial or None, sort=asked.sort)
     before, suite = suite, suite.with_more(closing.added) if closing else suite
@@ -50,9 +56,9 @@ def answer(suite: Suite, asked: Questions, actual: Sequence[ActualShard] = (), c
         "overhead_seconds": asked.overhead_seconds,
         "observed_overhead_seconds": _observed_overhead(before, actual),
         "test_seconds": round(total, 3),
-        "shards": [_actual(shard, asked.limit_seconds) for shard in actual],
-        "wall_imbalance_pct": imbalance_pct([None if shard.lost else shard.wall_seconds for shard in actual]),
-        "test_imbalance_pct": imbalance_pct([None if shard.lost else shard.test_seconds for shard in actual]),
+        "shards": list(actual),
+        "wall_imbalance_pct": _imbalance_pct(_whole(actual, "wall_seconds")),
+        "test_imbalance_pct": _imbalance_pct(_whole(actual, "test_seconds")),
         "heaviest_files": _heaviest(before),
         "plan": [_planned(number + 1, shard, asked) for number, shard in enumerate(plan)],
         "target_seconds": asked.target_seconds,
@@ -102,21 +108,21 @@ def _fewest(suite: Suite, asked: Questions, target: float) -> int:
     )
 
 
-def _observed_overhead(suite: Suite, actual: Sequence[ActualShard]) -> float | None:
+def _observed_overhead(suite: Suite, actual: Sequence[Row]) -> float | None:
     """How much longer the average shard really took than the plan for as many says."""
-    walls = [shard.wall_seconds for shard in actual if shard.wall_seconds is not None and not shard.lost]
-    if not walls or len(walls) < len(actual):
+    if not (walls := _whole(actual, "wall_seconds")):
         return None
     return round((sum(walls) - sum(shard.seconds for shard in suite.plan(len(walls)))) / len(walls), 3)
 
 
-def _actual(shard: ActualShard, limit: float) -> Row:
-    files = [{"test_file": file, "seconds": seconds} for file, seconds in shard.files.items()]
-    return shard._asdict() | {
-        "files": files,
-        "headroom_seconds": shard.headroom(limit),
-        "close_to_limit": shard.is_close_to(limit),
-    }
+def _whole(actual: Sequence[Row], key: str) -> list[float]:
+    """Every shard's time, or none at all if one is lost or not known."""
+    return [] if any(shard["lost"] or shard[key] is None for shard in actual) else [shard[key] for shard in actual]
+
+
+def _imbalance_pct(seconds: Sequence[float]) -> float | None:
+    """How much longer than the mean the slowest shard takes."""
+    return 100 * (max(seconds) / fmean(seconds) - 1) if any(seconds) else None
 
 
 def _heaviest(suite: Suite) -> list[Row]:

@@ -3,19 +3,22 @@
 from __future__ import annotations
 
 import sqlite3
+from collections import defaultdict
 from collections.abc import Sequence
 
-from parity.core.words import plural
-from parity.planning import balance, shard_plans, stored_times
-from parity.planning.closing import closing
-from parity.planning.shard_plans import Questions, some_of
-from parity.planning.suite import Suite
-from parity.queries.connection import Row
+from parity.core.errors import ParityError
+from parity.core.words import CUDA, plural, short
+from parity.planning import shard_plans, stored_times
+from parity.planning.planner import Suite, file_name, matcher
+from parity.planning.shard_plans import CLOSE_TO_LIMIT, Closing, Questions, some_of
+from parity.planning.stored_times import Source, modules_of
+from parity.queries.connection import Row, rows, saved_rows
 from parity.questions import notices
 from parity.questions.answers import Answer
 from parity.questions.losses import losses_of
 from parity.questions.notices import Notice, NoticeKind
 from parity.questions.scope import commits
+from parity.questions.scope.commits import Side
 from parity.questions.scope.scopes import Scope
 
 _PLAN = ("shard", "seconds", "serial_seconds", "headroom_seconds", "units")
@@ -39,23 +42,23 @@ def shards(
     """
     side, limit = scope.side, asked.limit_seconds
     (lane,) = scope.lanes
-    longest = dict(db.execute(_LONGEST_JOBS, (*side, balance.CLOSE_TO_LIMIT * limit)).fetchall())
+    longest = dict(db.execute(_LONGEST_JOBS, (*side, CLOSE_TO_LIMIT * limit)).fetchall())
     timed = {source.config for source in stored_times.sources_of(db, side.sha, [lane])}
     config = commits.config_name(db, config) if config else next((each for each in longest if each in timed), None)
     source = stored_times.source_of(db, side.sha, lane, config)
     suite = stored_times.suite_of(db, source, asked.select)
     closed = closing(db, source, close) if close else None
-    plans = shard_plans.answer(suite, asked, balance.actual_shards(db, source), closed)
+    plans = shard_plans.answer(suite, asked, actual_shards(db, source, limit), closed)
 
     warnings = [
         f"a shard of {other} took {seconds / 60:.0f} of the {limit / 60:g} minutes allowed. Look at that config too."
         for other, seconds in longest.items()
         if other != source.config
     ]
-    commit, baseline = commits.commit(db, side.sha), balance.baseline_of(db, source, against)
+    commit, baseline = commits.commit(db, side.sha), baseline_of(db, source, against)
     if commit["kind"] == "pr":
         warnings.append("a PR's run may pick part of the suite, so its times may be short of a full run's.")
-    if not_run := balance.files_not_run(db, source, baseline):
+    if not_run := files_not_run(db, source, baseline):
         warnings.append(f"{baseline} ran {plural(len(not_run), 'file')} that no shard did: {some_of(not_run)}.")
     losses = losses_of(db, side, with_cuda=bool(close))
     lost = [
@@ -79,3 +82,100 @@ def _answer(
 ) -> Answer:
     warned = [Notice(NoticeKind.WARNING, text) for text in (*shard_plans.warnings(summary), *warnings)]
     return Answer(summary["plan"], _PLAN, [*said, *warned], commit, summary)
+
+
+def actual_shards(db: sqlite3.Connection, source: Source, limit: float) -> list[Row]:
+    """One for each shard, absent ones too. An import without shards is one shard. An unknown time is None, never 0."""
+    mine, given = "sha = :sha and lane = :lane", source._asdict()
+    jobs = {
+        job["shard"] or 1: job
+        for job in rows(db, f"select * from jobs where {mine} and config = :config and counted", **given)
+    }
+    reports = saved_rows(db, "files_of_each_shard", **given)
+    files: dict[int, dict[str, float]] = defaultdict(dict)
+    for report in reports:
+        files[report["shard"]][file_name(report["module"])] = round(report["seconds"], 3)
+    sql = f"select shard, detail from losses where {mine} and job_config = :config and cause = 'lost_shard'"
+    lost = dict(db.execute(sql, given).fetchall())
+    total = max(row["total"] or 1 for row in [*jobs.values(), *reports])
+    return [
+        _shard(shard, total, jobs.get(shard, {}), files[shard], lost.get(f"{shard}/{total}"), limit)
+        for shard in sorted({*range(1, total + 1), *jobs, *files})
+    ]
+
+
+def _shard(shard: int, total: int, job: Row, files: dict[str, float], lost: str | None, limit: float) -> Row:
+    wall = job.get("seconds")  # the whole job, set-up included
+    return {
+        "shard": shard,
+        "total": total,
+        "job_id": job.get("id"),
+        "url": job.get("url"),
+        "conclusion": job.get("conclusion"),
+        "wall_seconds": wall,
+        "test_seconds": None if lost and not files else round(sum(files.values()), 3),  # tests may run side by side
+        "files": [{"test_file": file, "seconds": seconds} for file, seconds in files.items()],  # longest first
+        "lost": lost,  # why its evidence is not whole
+        "headroom_seconds": None if wall is None else limit - wall,
+        "close_to_limit": (wall or 0) >= CLOSE_TO_LIMIT * limit,
+    }
+
+
+def baseline_of(db: sqlite3.Connection, source: Source, against: str | None = None) -> Side:
+    """The same commit's CUDA. A commit named without a lane stands for the source's lane there."""
+    if against is None:
+        return Side(source.sha, CUDA)
+    return commits.resolve_side(db, against if "@" in against else f"{against}@{source.lane}")
+
+
+def files_not_run(db: sqlite3.Connection, source: Source, baseline: Side) -> list[str]:
+    """What the baseline ran in this config and no shard did. Files that lost evidence may hide are not listed."""
+    sql = """
+        select distinct verdict_config, test_file, module from reports
+        where sha = ? and lane = ? and counted and results and coalesce(config = ?, 1)
+    """
+    ran = {(config, module) for config, _, module in db.execute(sql, (source.sha, source.lane, None))}
+    absent = {
+        (config, file)
+        for config, file, module in db.execute(sql, (*baseline, source.config))
+        if (config, module) not in ran
+    }
+    sql = """
+        select distinct config, test_file from lane_diff
+        where (sha_a, lane_a, sha_b, lane_b, config) = (?, ?, ?, ?, ?) and change = 'removed'
+    """
+    missed = {
+        tuple(row)
+        for config in {config for config, _ in absent}
+        for row in db.execute(sql, (*baseline, source.sha, source.lane, config))
+    }
+    modules = modules_of(db, baseline.sha)
+    return sorted({modules[file] for _, file in absent & missed})
+
+
+def closing(db: sqlite3.Connection, source: Source, globs: Sequence[str]) -> Closing:
+    """The gaps whose skip reason or file matches a glob. Each is taken to cost what it did on CUDA."""
+    sql = """
+        select test_file, coalesce(skip_reason, '') as reason, count(*) as gaps, count(cuda_seconds) as timed,
+            total(cuda_seconds) as seconds
+        from gaps where sha = :sha and lane = :lane and config = :config group by test_file, reason
+    """
+    groups, modules = rows(db, sql, **source._asdict()), modules_of(db, source.sha)
+    for group in groups:
+        group["file"] = modules.get(group["test_file"], file_name(group["test_file"]))
+    chosen = set()
+    for glob in globs:
+        by_reason, by_file = matcher([glob.casefold()]), matcher([file_name(glob)])
+        own = {n for n, group in enumerate(groups) if by_reason(group["reason"].casefold()) or by_file(group["file"])}
+        if not own:
+            reasons = ", ".join(sorted({group["reason"] for group in groups} - {""}))
+            advice = f"Give a test file, or a skip reason: {reasons}." if groups else "It has none."
+            where = f"{short(source.sha)}@{source.lane} {source.config}"
+            raise ParityError(f"--close {glob} matches no gap of {where}. {advice}")
+        chosen |= own
+    matching = [groups[place] for place in sorted(chosen)]
+    added: dict[str, float] = defaultdict(float)
+    for group in matching:
+        added[group["file"]] += group["seconds"]
+    gaps = sum(group["gaps"] for group in matching)
+    return Closing(gaps, gaps - sum(group["timed"] for group in matching), dict(added))

@@ -1,4 +1,4 @@
-"""How long each file and class took, from stored commits."""
+"""How long each file and class took in stored commits, and on average, as PyTorch's planner wants to know."""
 
 from __future__ import annotations
 
@@ -9,11 +9,15 @@ from statistics import fmean
 from typing import Any, NamedTuple
 
 from parity.core.errors import ParityError, Unanswerable
-from parity.core.words import DEFAULT, short
-from parity.planning.suite import Suite, file_name, procs_of, selected
+from parity.core.words import DEFAULT, plural, short
+from parity.planning.planner import Suite, file_name, procs_of, selected
+from parity.planning.shard_plans import some_of
 from parity.queries.connection import rows, saved_rows
-from parity.questions.scope import commits
-from parity.questions.scope.scopes import Scope
+from parity.questions import notices
+from parity.questions.answers import Answer
+from parity.questions.notices import Notice, NoticeKind
+from parity.questions.scope import commits, scopes
+from parity.questions.scope.commits import Side
 
 DEFAULT_COMMITS = 3
 # A name is a file, or a file and class.
@@ -24,6 +28,8 @@ _BY_CLASS = """
     where sha = :sha and lane = :lane and config = :config and counted
     group by test_file, test_class, rank
 """
+_NEEDS = scopes.Needs(tests=False)  # a pruned commit is refused for its times
+_COLUMNS = ("build", "config", "test_file", "seconds")
 
 
 class Source(NamedTuple):
@@ -45,9 +51,7 @@ def sources_of(db: sqlite3.Connection, sha: str, lanes: Sequence[str] = ()) -> l
 
 def source_of(db: sqlite3.Connection, sha: str, lane: str, config: str | None) -> Source:
     """Return the side's source for that config. With none named, it is `default`, or else the first."""
-    sources = {source.config: source for source in sources_of(db, sha, [lane])}
-    if not sources:
-        raise _no_times(db, sha, [lane])
+    sources = {source.config: source for source in _counted_sources(db, sha, [lane])}
     if not config:
         return sources.get(DEFAULT) or next(iter(sources.values()))
     if config in sources:
@@ -55,27 +59,23 @@ def source_of(db: sqlite3.Connection, sha: str, lane: str, config: str | None) -
     raise ParityError(f"{short(sha)}@{lane} has no results for {config}. Give --config one of: {', '.join(sources)}.")
 
 
-def _no_times(db: sqlite3.Connection, sha: str, lanes: Sequence[str]) -> ParityError:
+def _counted_sources(db: sqlite3.Connection, sha: str, lanes: Sequence[str]) -> list[Source]:
+    """Return the sources of these lanes. Raise a ParityError when there is none."""
+    if found := sources_of(db, sha, lanes):
+        return found
     if commits.commit(db, sha)["pruned"]:
-        return Unanswerable(f"{short(sha)} was pruned, so its times are gone. Choose another from: parity commits")
+        raise Unanswerable(f"{short(sha)} was pruned, so its times are gone. Choose another from: parity commits")
     where = f" on {', '.join(lanes)}" if lanes else ""
-    return ParityError(f"{short(sha)} has no results that count{where}. See why with: parity jobs {short(sha)}")
+    raise ParityError(f"{short(sha)} has no results that count{where}. See why with: parity jobs {short(sha)}")
 
 
 def suite_of(db: sqlite3.Connection, source: Source, selections: Sequence[str] = ()) -> Suite:
     """Every file that ran, or those selected, to be planned as PyTorch would on that build."""
     sql = "select runner from jobs where (sha, lane, config) = (?, ?, ?) and counted order by shard"
     (runner,) = db.execute(sql, source[:3]).fetchone() or (None,)
-    work = selected(selections, file_times(db, source), lambda: class_times(db, source))
+    files = _nested(_times(db, source, by_class=False).items())
+    work = selected(selections, files, lambda: _nested(_times(db, source, by_class=True).items()))
     return Suite(source.build, source.config, work, procs_of(source.build, source.config, runner))
-
-
-def file_times(db: sqlite3.Connection, source: Source) -> dict[str, float]:
-    return {name[0]: seconds for name, seconds in _times(db, source, by_class=False).items()}
-
-
-def class_times(db: sqlite3.Connection, source: Source) -> dict[str, dict[str, float]]:
-    return _nested(_times(db, source, by_class=True).items())
 
 
 def modules_of(db: sqlite3.Connection, sha: str) -> dict[str, str]:
@@ -84,19 +84,12 @@ def modules_of(db: sqlite3.Connection, sha: str) -> dict[str, str]:
     return {test_file: file_name(module) for test_file, module in found}
 
 
-def counted_sources(db: sqlite3.Connection, scope: Scope) -> list[Source]:
-    """Return the sources of the scope's lanes. Raise a ParityError when it has none."""
-    if not (found := sources_of(db, scope.sha, scope.asked)):
-        raise _no_times(db, scope.sha, scope.asked)
-    return found
-
-
 class Averages(NamedTuple):
     times: dict[str, Any]  # as PyTorch's file holds them
     partial: list[Name]  # build, config and name of each time that rests on lost evidence alone
 
 
-def averaged(db: sqlite3.Connection, sources: Iterable[Source], by_class: bool) -> Averages:
+def _averaged(db: sqlite3.Connection, sources: Iterable[Source], by_class: bool) -> Averages:
     """A run that lost part of a file would drag its mean down, so it is used only when there is no whole one."""
     whole: dict[Name, list[float]] = defaultdict(list)
     partial: dict[Name, list[float]] = defaultdict(list)
@@ -150,3 +143,29 @@ def _nested(items: Iterable[tuple[Name, float]]) -> dict[str, Any]:
             branch = branch.setdefault(key, {})
         branch[leaf] = seconds
     return tree
+
+
+def mean_times(db: sqlite3.Connection, names: Sequence[str], lanes: Sequence[str]) -> Answer:
+    """Return a row for each build, config and file, over these commits or else the last few sound ones.
+
+    The summary has the `commits` that were averaged, and `files` and `classes` as PyTorch's two files hold them.
+    """
+    named = [scopes.choose(db, _NEEDS, name, lanes) for name in names]
+    chosen = named or scopes.recent(db, _NEEDS, lanes, DEFAULT_COMMITS)
+    sources = list(dict.fromkeys(source for scope in chosen for source in _counted_sources(db, scope.sha, scope.asked)))
+    files, classes = (_averaged(db, sources, by_class) for by_class in (False, True))
+    said = notices.of_sides(db, list(dict.fromkeys(Side(source.sha, source.lane) for source in sources)))
+    if files.partial:
+        where = some_of(sorted({f"{build} {config}" for build, config, _ in files.partial}))
+        text = (
+            f"no whole run was given for {plural(len(files.partial), 'file')}, whose times may be too short: {where}."
+        )
+        said.append(Notice(NoticeKind.WARNING, text))
+    found = (
+        {"build": build, "config": config, "test_file": file, "seconds": seconds}
+        for build, configs in files.times.items()
+        for config, times in configs.items()
+        for file, seconds in times.items()
+    )
+    averaged = [commits.commit(db, sha) for sha in dict.fromkeys(source.sha for source in sources)]
+    return Answer(found, _COLUMNS, said, summary={"commits": averaged, "files": files.times, "classes": classes.times})

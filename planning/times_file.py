@@ -9,7 +9,7 @@ from typing import Any
 
 from parity.core.errors import ParityError
 from parity.core.files import replacing_text
-from parity.planning.suite import Suite, procs_of, selected
+from parity.planning.planner import Suite, procs_of, selected
 
 FILE_TIMES, CLASS_TIMES = "test-times.json", "test-class-times.json"
 _LONGEST = 30 * 24 * 3600

@@ -93,16 +93,9 @@ def _blame(
 
 def _pull_requests(checkout: Checkout, shas: list[str]) -> dict[str, int]:
     found = {}
+    options = ("--no-walk", "--no-show-signature", "-z", "--format=%H%B")
     for start in range(0, len(shas), 500):
-        output = git(
-            checkout.folder,
-            "log",
-            "--no-walk",
-            "--no-show-signature",
-            "-z",
-            "--format=%H%B",
-            *shas[start : start + 500],
-        )
+        output = git(checkout.folder, "log", *options, *shas[start : start + 500])
         for entry in output.decode(errors="replace").split("\0")[:-1]:
             sha, message = entry[: len(shas[0])], entry[len(shas[0]) :]
             if numbers := _RESOLVED.findall(message) or _SQUASHED.findall(message.partition("\n")[0]):

@@ -5,8 +5,8 @@ from __future__ import annotations
 import gc
 import sqlite3
 from collections import defaultdict
-from collections.abc import Sequence
-from functools import partial
+from collections.abc import Iterable, Mapping, Sequence
+from functools import cache, partial
 from pathlib import Path
 from typing import NamedTuple
 
@@ -15,14 +15,18 @@ from parity.core.identity import source_path
 from parity.core.progress import Progress
 from parity.core.words import plural
 from parity.ingest.database import writing
+from parity.queries import catalog
 from parity.queries.connection import repository
-from parity.source import storing
-from parity.source.authors import authors_of
+from parity.queries.database import now, transaction
+from parity.source.authors import Authorship, authors_of
 from parity.source.checkout import Checkout, opened
 from parity.source.python.modules import Library
-from parity.source.pytorch.locating import Gap
-from parity.source.pytorch.sites import Site
+from parity.source.pytorch.absences import NO_CLASS, NO_LOG, NO_TEST
+from parity.source.pytorch.sites import Gap, Site
 from parity.source.searches import Search, search_all
+
+_SITE = ("path", "line", "kind", "text", "issue_url", "owners", "blob", *Authorship._fields)
+_SKIP = ("test_file", *Gap._fields)
 
 
 class Blame(NamedTuple):
@@ -31,8 +35,8 @@ class Blame(NamedTuple):
 
 
 def blame(db: sqlite3.Connection, sha: str, checkout: Checkout, progress: Progress) -> Blame:
-    gaps, repo, library = storing.gaps_by_file(db, sha), repository(db), Library(checkout)
-    last = {test_file: found for test_file in gaps if (found := storing.last_search(db, test_file, repo))}
+    gaps, repo, library = _gaps_by_file(db, sha), repository(db), Library(checkout)
+    last = {test_file: found for test_file in gaps if (found := _last_search(db, test_file, repo))}
     searches: dict[str, Search] = {}
     for test_file, found in search_all(library, {name: own.values() for name, own in gaps.items()}, last, repo):
         searches[test_file] = found
@@ -46,13 +50,13 @@ def blame(db: sqlite3.Connection, sha: str, checkout: Checkout, progress: Progre
             "Give --source the top folder of a PyTorch checkout."
         )
     distinct = set(filter(None, sites.values()))
-    authors = storing.known_authors(db, distinct)
+    authors = _known_authors(db, distinct)
     lines = defaultdict(set)
     for site in distinct:
         if site[:2] not in authors:
             lines[site.path].add(site.line)
     authors |= authors_of(checkout, lines, partial(progress.step, "git blame"))
-    storing.store_sites(db, sha, bool(checkout.sha), sites, authors, changed)
+    _store_sites(db, sha, bool(checkout.sha), sites, authors, changed)
 
     warnings = [f"{checkout.why}, so its files were read as they are now. Lines may differ."] if checkout.why else []
     problems = {path: problem for found in searches.values() for path, problem in found.problems.items()}
@@ -71,7 +75,7 @@ def keep_current(database: Path, folder: Path, shas: Sequence[str], progress: Pr
     warnings, lacking = [], []
     with writing(database) as db:
         for sha in shas:
-            if storing.is_blamed(db, sha):
+            if _is_blamed(db, sha):
                 continue
             with opened(folder, sha) as checkout:
                 if checkout.sha:
@@ -82,3 +86,77 @@ def keep_current(database: Path, folder: Path, shas: Sequence[str], progress: Pr
     if lacking:
         warnings.append(f"{plural(len(lacking), 'commit')} got no sites: {lacking[-1]}. The next sync tries again.")
     return list(dict.fromkeys(warnings))
+
+
+def _gaps_by_file(db: sqlite3.Connection, sha: str) -> dict[str, dict[Gap, Gap]]:
+    """Returns the gaps of all the commit's lanes: each as it is stored, and as it is to be looked for."""
+
+    @cache
+    def ran(lane: str, test_file: str, test_class: str | None) -> bool:
+        sql = "select 1 from verdicts where (sha, lane, test_file) = (?1, ?2, ?3) and (?4 is null or test_class = ?4) limit 1"
+        return bool(db.execute(sql, (sha, lane, test_file, test_class)).fetchone())
+
+    found: dict[str, dict[Gap, Gap]] = defaultdict(dict)
+    sql = "select lane, test_file, test_class, test_name, coalesce(message, ''), coalesce(cause, '') from gaps where sha = ?"
+    for lane, test_file, *facts in db.execute(sql, (sha,)).fetchall():
+        found[test_file].setdefault(gap := Gap(*facts), gap)
+        if gap.cause == NO_LOG and ran(lane, test_file, None):  # which does not say how much is absent
+            found[test_file][gap] = gap._replace(cause=NO_TEST if ran(lane, test_file, gap.test_class) else NO_CLASS)
+    return dict(sorted(found.items()))
+
+
+def _is_blamed(db: sqlite3.Connection, sha: str) -> bool:
+    """Returns whether each of the commit's gaps has been looked for, in the commit's own source."""
+    sql = """
+        select not exists (
+            select 1 from gaps g where sha = :sha and not exists (select 1 from _blamed_gaps b where {{ blamed('b', 'g') }})
+        ) and coalesce((select at_commit from _blames where sha = :sha), 1)
+    """
+    return bool(db.execute(catalog.render(sql), {"sha": sha}).fetchone()[0])
+
+
+def _last_search(db: sqlite3.Connection, test_file: str, repo: str) -> Search | None:
+    row = db.execute("select search from _searches where test_file = ?", (test_file,)).fetchone()
+    return Search.from_json(row[0], repo) if row else None
+
+
+def _known_authors(db: sqlite3.Connection, sites: Iterable[Site]) -> dict[tuple[str, int], Authorship]:
+    """Returns the authors already stored for these lines, in files of the same content."""
+    sql = f"select {', '.join(Authorship._fields)} from _sites where (path, blob, line) = (?, ?, ?) and commit_sha not null"
+    rows = ((site, db.execute(sql, (site.path, site.blob, site.line)).fetchone()) for site in sites)
+    return {(site.path, site.line): Authorship(*row) for site, row in rows if row}
+
+
+def _store_sites(
+    db: sqlite3.Connection,
+    sha: str,
+    at_commit: bool,
+    sites: Mapping[tuple[str, Gap], Site | None],
+    authors: Mapping[tuple[str, int], Authorship],
+    searches: Mapping[str, Search],
+) -> None:
+    """Stores the sites of a commit, in place of any that it had."""
+    with transaction(db):
+        db.execute("delete from _skip_sites where blame_id = (select id from _blames where sha = ?)", (sha,))
+        sql = "insert or replace into _blames (sha, at_commit, blamed_at) values (?, ?, ?)"
+        blame_id = db.execute(sql, (sha, at_commit, now())).lastrowid
+        ids = {
+            site: _id_of(db, "_sites", _SITE, (*site[:7], *authors.get(site[:2], Authorship())))
+            for site in dict.fromkeys(sites.values())
+            if site
+        }
+        rows = [
+            (blame_id, _id_of(db, "_skips", _SKIP, (test_file, *gap)), ids[site] if site else None)
+            for (test_file, gap), site in sites.items()
+        ]
+        db.executemany("insert into _skip_sites values (?, ?, ?)", rows)
+        kept = [(test_file, search.to_json()) for test_file, search in searches.items()]
+        db.executemany("insert or replace into _searches values (?, ?)", kept)
+
+
+def _id_of(db: sqlite3.Connection, table: str, columns: tuple[str, ...], values: tuple[object, ...]) -> int:
+    same = " and ".join(f"{column} is ?" for column in columns)
+    if row := db.execute(f"select id from {table} where {same}", values).fetchone():
+        return int(row[0])
+    sql = f"insert into {table} ({', '.join(columns)}) values ({', '.join('?' * len(columns))})"
+    return db.execute(sql, values).lastrowid or 0

@@ -15,8 +15,7 @@ from pathlib import Path
 
 from parity.ingest.workers import collect_rarely, workers
 from parity.source.python.modules import WHOLE_FILE, Library, outline_of
-from parity.source.pytorch.locating import Gap, Locator, path_of
-from parity.source.pytorch.sites import Site, issue_in, site_at
+from parity.source.pytorch.sites import Gap, Locator, Site, issue_in, path_of, site_at
 from parity.source.pytorch.skips import Place
 
 _WORTH_PROCESSES = 20  # files

@@ -13,18 +13,16 @@ from parity.core.errors import NotFound
 from parity.core.progress import Progress
 from parity.core.words import SKIPPED, plural, short
 from parity.queries.connection import Row, rows
+from parity.queries.database import now, transaction
 from parity.questions.gaps.unskip import is_in_file
 from parity.questions.scope.scopes import Scope
-from parity.source import storing
 from parity.source.blaming import Blame
 from parity.source.checkout import Checkout
 from parity.source.patch.editing import Unliftable
 from parity.source.patch.patches import Patcher
-from parity.source.patch.scratch import Machine, Outcome, scratch
-from parity.source.patch.trials import Record, Test, Trials
+from parity.source.patch.trials import Machine, Outcome, Record, Test, scratch
 from parity.source.python.modules import Library
-from parity.source.pytorch.locating import Gap, Locator
-from parity.source.pytorch.sites import Site
+from parity.source.pytorch.sites import Gap, Locator, Site
 
 
 class Runs(NamedTuple):
@@ -101,11 +99,8 @@ def _find_skips_behind(library: Library, lifts: Sequence[Lift]) -> None:
         locator = Locator(library, test_file)
         for lift, test in own:
             places = locator.sure_skips(test.test_class, test.test_name)
-            lift.behind |= (
-                {f"{each.module.path}:{(each.shown or each.node).lineno}" for each in places}
-                - lifted
-                - {str(lift.site)}
-            )
+            lines = {f"{each.module.path}:{(each.shown or each.node).lineno}" for each in places}
+            lift.behind |= lines - lifted - {str(lift.site)}
         library.release_tests()
 
 
@@ -165,16 +160,13 @@ def _try(
     progress: Progress,
 ) -> Machine:
     lifts = [lift for lift in lifts if not lift.left]
-    with scratch(runs.python, runs.timeout) as copy:
+    with scratch(checkout, runs.python, runs.timeout) as copy:
         machine = copy.machine()
         progress.tell(f"running {plural(len(lifts), 'site')} {plural(runs.times, 'time')} each, on {machine.hardware}")
         progress.step("copying the source", 0, 0)
-        copy.fill(checkout)
-        trials = Trials(copy, Library(checkout))
+        copy.fill()
         progress.step("checking that the skips fire on this machine", 0, 0)
-        free = trials.not_skipped_here(
-            {_test_of(gap) for lift in lifts for gap in lift.gaps if gap["status"] == SKIPPED}
-        )
+        free = copy.not_skipped_here({_test_of(gap) for lift in lifts for gap in lift.gaps if gap["status"] == SKIPPED})
         for number, lift in enumerate(lifts):
             if free.issuperset(lift.tests):
                 lift.left = "not tried: it does not skip its tests on this machine, so they cannot speak for it"
@@ -183,8 +175,8 @@ def _try(
             def step(done: int, before: int = number * runs.times, site: Site = lift.site) -> None:
                 progress.step(str(site), before + done, len(lifts) * runs.times)
 
-            lift.records = trials.run(patcher.lifted(lift.sites), lift.tests, runs.times, step)
-            storing.store_trial(db, sha, lift.site, machine, lift.records)
+            lift.records = copy.run(patcher.lifted(lift.sites), lift.tests, runs.times, step)
+            _store_trial(db, sha, lift.site, machine, lift.records)
             lift.left = _failure(lift.records)
             ending = "did not always pass" if lift.left else f"passed {runs.times}/{runs.times} runs"
             progress.tell(f"[{number + 1}/{len(lifts)}] {lift.site}: {ending}")
@@ -210,3 +202,16 @@ def _issues(gaps: Sequence[Row], blame: Blame, lifts: Sequence[Lift]) -> dict[st
         for url in set(filter(None, (gap["issue_url"], site.issue_url if site else None))):
             citing[url].append(id(gap) in closed)
     return {url: all(own) for url, own in sorted(citing.items()) if any(own)}
+
+
+def _store_trial(
+    db: sqlite3.Connection, sha: str, site: Site, machine: Machine, records: Mapping[Test, Record]
+) -> None:
+    with transaction(db):
+        sql = "insert into _trials (sha, path, line, ran_at, hardware, rocm_version, torch_version) values (?, ?, ?, ?, ?, ?, ?)"
+        trial_id = db.execute(sql, (sha, site.path, site.line, now(), *machine)).lastrowid
+        sql = """
+            insert into _trial_tests (trial_id, config, test_file, test_class, test_name, outcome, passes, runs, message)
+            values (?, ?, ?, ?, ?, ?, ?, ?, ?)
+        """
+        db.executemany(sql, [(trial_id, *test, *record) for test, record in records.items()])

@@ -69,15 +69,9 @@ class Patcher:
     def _files_that_name(self, path: str) -> list[str]:
         name = _module_name(path).encode()
         others = (each for each in self._checkout.paths if each.endswith(".py") and each != path)
-        contents = (
-            map(self._checkout.read, others)
-            if path.startswith("torch/")
-            else (
-                self._checkout.read(each)
-                for each in others
-                if each.partition("/")[0] == path.partition("/")[0] or "/" not in path
-            )
-        )
+        top = path.partition("/")[0]
+        is_shared = top in ("torch", path)  # any folder may import torch, or a file at the top
+        contents = (self._checkout.read(each) for each in others if is_shared or each.partition("/")[0] == top)
         return [content.decode(errors="replace") for content in contents if name in content]
 
 

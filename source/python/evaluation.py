@@ -7,7 +7,7 @@ from collections.abc import Generator, Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
-from parity.source.python import builtins, operators
+from parity.source.python import operators
 from parity.source.python.modules import Def, Library, blocks_of
 from parity.source.python.names import Names
 from parity.source.python.values import (
@@ -150,7 +150,7 @@ class Evaluator:
             case Call(of=Class()):
                 return self.call(self.attribute(callee, "__call__"), call)
             case Opaque(name=name) | Package(stem=name) | Call(name=name):
-                return builtins.call(self, replace(call, name=name if isinstance(callee, Opaque) else ""))
+                return operators.call_builtin(self, replace(call, name=name if isinstance(callee, Opaque) else ""))
         return UNKNOWN
 
     def decorated(self, decorator: Value) -> Value:
@@ -326,7 +326,7 @@ class Evaluator:
         if isinstance(node.func, ast.Attribute):
             owner = self.value(Code(node.func.value, scope))
             if isinstance(owner, str | Items):
-                return builtins.call_method(self, owner, replace(call, name=node.func.attr))
+                return operators.call_method(self, owner, replace(call, name=node.func.attr))
         result = self.call(Code(node.func, scope), call)
         if len(call.arguments) == len(node.args) == 1 and isinstance(node.args[0], ast.Name | ast.Attribute | ast.Call):
             # skipIfRocm(TestA.test_b) is still that test, with one more decorator.

@@ -10,7 +10,6 @@ from functools import cache
 from pathlib import Path, PurePosixPath
 
 from parity.source.python.dtypes import ALIASES, dtype_name
-from parity.source.python.evaluating import Evaluating
 from parity.source.python.modules import ADDING, STAR, Binding, Branch, Def, Library, Module, last_name
 from parity.source.python.values import (
     ANY_TEXT,
@@ -21,6 +20,7 @@ from parity.source.python.values import (
     Call,
     Class,
     Code,
+    Evaluating,
     Function,
     Guard,
     Item,

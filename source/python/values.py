@@ -9,7 +9,7 @@ from __future__ import annotations
 import ast
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field, replace
-from typing import NamedTuple, TypeAlias
+from typing import NamedTuple, Protocol, TypeAlias
 
 from parity.source.python.modules import Def, Module
 
@@ -233,3 +233,29 @@ def fits(pattern: str, text: str) -> bool:
             return False
         position += len(part)
     return text.startswith(head) and text.endswith(tail) and position <= len(text) - len(tail)
+
+
+class Evaluating(Protocol):
+    """What names, operators and built-in functions need of the evaluator, whose own parts they are."""
+
+    def value(self, value: Value) -> Value: ...
+
+    def truth(self, value: Value) -> Truth: ...
+
+    def hold(self, guards: Iterable[Guard]) -> Truth: ...
+
+    def text(self, value: Value) -> str: ...
+
+    def equal(self, left: Value, right: Value) -> Truth: ...
+
+    def present(self, value: Value) -> list[Item]: ...
+
+    def iterated(self, value: Value) -> Items: ...
+
+    def attribute(self, owner: Value, name: str) -> Value: ...
+
+    def call(self, callee: Value, call: Call) -> Value: ...
+
+    def enter(self, function: Function, call: Call) -> Scope: ...
+
+    def body_of(self, node: ast.ClassDef, scope: Scope) -> Scope: ...

@@ -7,8 +7,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from parity.planning.planner import Work, plan
-from parity.planning.suite import Suite, procs_of
+from parity.planning.planner import Suite, Work, plan, procs_of
 
 
 def planned(count, procs=1, serial="", sort=True, **times):
