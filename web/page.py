@@ -17,6 +17,7 @@ from parity.core.words import CUDA
 from parity.queries import catalog
 from parity.queries.connection import Row
 from parity.questions import notices
+from parity.questions.answers import Answer
 from parity.questions.notices import Notice
 from parity.questions.scope import commits, missing_lanes, neighbours, scopes
 from parity.questions.scope.scopes import Needs, Scope
@@ -206,6 +207,13 @@ class Page:
     def test_link(self, test: Row) -> str:
         return self.mount.test(test, self.shown["sha"] if self.shown else None, self.lane)
 
+    def unknown_link(self, sha: str, lane: str | None) -> str:
+        """The page that lists a side's UNKNOWN tests. Those that a PR ran on no lane show only beside its base."""
+        compared = None if lane == CUDA else lane
+        if any(row["unknown"] for row in self.rows(view("parity_summary", sha=sha, lane=compared))):
+            return self.mount.page("absent", sha=linked(sha), lane=compared)
+        return self.mount.page("compare", b=linked(sha), lane=lane, change="unknown") + "#changes"
+
     def at(self, sha: str | None) -> str:
         """This page at another commit, or with None, at `latest`."""
         return self.url(**{self.commit_key: sha and linked(sha)})
@@ -260,7 +268,11 @@ class Page:
         size: int = 25,
         count: bool = True,
     ) -> Table:
-        """For rows that a shared function gave. `source` is where the same rows can be downloaded."""
+        """For rows that a shared function gave. `source` is where the same rows can be downloaded.
+
+        An answer's rows are never shown without its notices.
+        """
+        self.notices += rows.notices if isinstance(rows, Answer) else []
         number, rest = self.number(key + PAGING, 1), iter(rows)
         first = sum(1 for _ in islice(rest, (number - 1) * size))
         shown = [dict(row) for row in islice(rest, size)]

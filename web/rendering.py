@@ -59,7 +59,6 @@ _environment.filters.update(
     status=cells.status,
     words=cells.words,
     when=cells.when,
-    prose=cells.prose,
     length_of_time=cells.length_of_time,
     agree=wording.agree_text,
     coverage=wording.coverage_text,

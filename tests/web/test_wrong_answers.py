@@ -250,6 +250,7 @@ def test_see_them_lists_the_tests_that_a_prs_diff_counts(demo_db, site):
     page = site.page(f"compare?pr={pr}")
     counted = int(re.search(r"([\d,]+) tests are UNKNOWN", page.notices)[1].replace(",", ""))
     assert len(site.every_row(page.link("See them."), "changes", "Test")) == counted > 0
+    assert site.page(site.page(f"commit?sha=%23{pr}").link("See them.")).column("changes", "Test")
 
 
 def test_the_fixes_and_unskip_pages_take_their_commands_filters(demo_db, site):

@@ -15,7 +15,7 @@ from parity.questions.scope.neighbours import baseline
 from parity.render.changes import change_words
 from parity.web import cells, charts
 from parity.web.mounts import linked
-from parity.web.page import LATEST, Context, Page, saved, view
+from parity.web.page import LATEST, Choice, Context, Page, saved, view
 
 
 def compare(page: Page) -> Context:
@@ -113,10 +113,12 @@ def _changes(page: Page, pair: diff.Pair, config: str | None) -> Context:
         row["change"] = cells.change(row["change"], change_words(row["change"], pair))
         row["message"] = row["message_b"] or (row["message_a"] and f"{before}: {row['message_a']}")
     counts = pair.counts
-    return {
-        "changes": table,
-        "counts": [(name, change_words(name, pair), counts[name]) for name in CHANGES if counts[name]],
-    }
+    labels = {str(name): f"{change_words(name, pair)} {counts[name]:,}" for name in CHANGES if counts[name]}
+    kinds = [
+        Choice(label, page.url(change=name or None) + "#changes", name == change)
+        for name, label in ({"": "all"} | labels).items()
+    ]
+    return {"changes": table, "kinds": kinds}
 
 
 def _ledger(page: Page, pair: diff.Pair, config: str | None) -> Context:

@@ -98,7 +98,6 @@ def _groups(page: Page, groups: Listing) -> Table:
 def fix_first(page: Page) -> Context:
     scope, only, asked = page.scope(), _filter_of(page, FILTERS), page.get("by").lower()
     answer = fixes(page.db, scope, only, asked)
-    page.notices += answer.notices
     by = asked or (Fix.SITE if any(row["grouped_by"] == Fix.SITE for row in answer) else Fix.MESSAGE)
 
     def its_gaps(group: Row) -> str:
@@ -126,7 +125,6 @@ def fix_first(page: Page) -> Context:
 def unskip(page: Page) -> Context:
     scope = page.scope()
     answer = candidates.unskip(page.db, scope, page.get("file"))
-    page.notices += answer.notices
     columns = "test, is_gap: Gap, why: Skipped because, evidence: Passes on, fails_on, command: Try it"
     table = page.table_of("unskip_candidates", answer, columns, page.own_download())
     for row in table.rows:
@@ -180,7 +178,6 @@ def untested(page: Page) -> Context:
     scope, only = page.scope(), _filter_of(page, UNTESTED_FILTERS)
     # There may be 100,000, so only those up to the rows shown are read.
     found = untested_tests.untested(page.db, scope, only, _groupings(page), page.rows_needed("untested", _SHOWN))
-    page.notices += found.notices
     table = (
         _untested_groups(page, found)
         if found.keys

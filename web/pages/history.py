@@ -45,8 +45,7 @@ def test(page: Page) -> Context:
     sha = scope.sha
     found: list[Row] = []
     try:
-        found = answer = why(page.db, scopes.choose(page.db, scopes.RESULTS, sha), [name])
-        page.notices += answer.notices
+        found = why(page.db, scopes.choose(page.db, scopes.RESULTS, sha), [name])
     except Unanswerable as refusal:  # its history is still worth showing
         page.notices += [Notice(NoticeKind.NOTE, str(refusal)), *notices.of_commit(page.db, sha)]
     columns = "lane, config, status, seconds: Took, message, job_id: Job"
@@ -70,7 +69,6 @@ def test(page: Page) -> Context:
 def flaky(page: Page) -> Context:
     span, scope = page.number("commits", FLAKY_COMMITS, most=5_000), page.choose(scopes.HISTORY)
     answer = flaky_tests(page.db, scope, span, page.rows_needed("flaky_tests", _SHOWN))
-    page.notices += answer.notices
     columns = (
         "test, lane, config, flakes, runs, flake_pct: Rate, older_flake_pct: Older half, newer_flake_pct: Newer half, "
         "last_flaked_sha: Last flaked"

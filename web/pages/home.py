@@ -77,7 +77,6 @@ def _commits(page: Page, key: str, branch: str, more_columns: str, size: int) ->
     """Return a table of commits, with a column for each lane's AGREE %."""
     columns = f"sha: Commit, {more_columns}committed_at: Time (UTC), title, evidence"
     answer = listing.stored_commits(page.db, branch, page.rows_needed(key, size))
-    page.notices += answer.notices
     source = saved("commits_of_a_branch", branch=None if branch == NO_BRANCH else branch)
     table = page.table_of(key, answer, columns, source, size, count=False)
     names = [lane for lane in commits.stored_lanes(page.db) if lane != CUDA]

@@ -26,7 +26,6 @@ def slow(page: Page) -> Context:
     columns = "test_file: File, config, seconds: Took, share_pct: Share, results, cuda_seconds: On CUDA"
     source = saved("slowest_files", **sections.parameters(scope))
     slowest = slowest_files(page.db, scope)
-    page.notices += slowest.notices
     context: Context = {
         "slowest": page.table_of("slowest", slowest, columns, source, 15).drawing("seconds"),
         "slowed": None,
@@ -47,7 +46,6 @@ def slow(page: Page) -> Context:
 
 
 def _slower(page: Page, scope: Scope, answer: Answer, key: str, base: str) -> Table:
-    page.notices += answer.notices
     columns = (
         f"test_file: File, config, extra_seconds: Extra, ratio, seconds: Took, base_seconds: Took {base}, "
         f"results, base_results: Results {base}"
