@@ -103,7 +103,7 @@ def lane_by_lane(
         have = f"share the lanes {', '.join(lane for lane, _ in names)}" if names else "share no lane beside cuda"
         raise ParityError(f"{a} and {b} {have}. Choose with --lane, or write COMMIT@lane.")
     paired = [_pairing(db, b.sha, y, Side(a.sha, x), configs) for x, y in names]
-    if not any(pairing.configs for pairing in paired):
+    if not one_lane and not any(pairing.configs for pairing in paired):  # a ledger names the side that lacks them
         sides = Side(a.sha, names[0][0]), paired[0].side
         have = "; ".join(f"{side} has {', '.join(sorted(commits.configs_of(db, side))) or 'none'}" for side in sides)
         raise Unanswerable(f"there is no config to compare ({have}). Check --config, or import with --config.")
