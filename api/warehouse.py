@@ -8,7 +8,7 @@ from __future__ import annotations
 import os
 import sqlite3
 import warnings
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Mapping
 from pathlib import Path
 from typing import TYPE_CHECKING, Literal, Self, TypeVar
 
@@ -155,15 +155,8 @@ class Warehouse:
         The filters are the command's, such as `file`, `status`, `message`, `reason`, `assignee`, `state` and `new_since`.
         """
         from parity.questions.gaps.gaps import gaps
-        from parity.triage.store import unloaded
 
-        def question(db: sqlite3.Connection) -> Listing:
-            answer = gaps(db, _scope(db, scopes.GAPS, commit, lane, config), Filter.of(filters), _names(by))
-            if warning := unloaded(db, self._triage_file, db_flag(self.path)):
-                answer.notices.append(Notice(NoticeKind.WARNING, warning))
-            return answer
-
-        return self._ask(question)
+        return self._ask(self._of_gaps(gaps, commit, lane, config, filters, _names(by)))
 
     def untested(
         self,
@@ -231,7 +224,7 @@ class Warehouse:
         """Groups of gaps that one change might close, largest first: by site where sites are stored, else by message."""
         from parity.questions.gaps.fixes import fixes
 
-        return self._ask(lambda db: fixes(db, _scope(db, scopes.GAPS, commit, lane, config), Filter.of(filters), by))
+        return self._ask(self._of_gaps(fixes, commit, lane, config, filters, by))
 
     def blame(
         self, commit: Commit = "latest", *, lane: Names = None, config: Names = None, **filters: str | int | None
@@ -239,7 +232,7 @@ class Warehouse:
         """The sites that `parity blame` has stored, those with the most gaps first. It reads no source."""
         from parity.questions.gaps.fixes import sites
 
-        return self._ask(lambda db: sites(db, _scope(db, scopes.GAPS, commit, lane, config), Filter.of(filters)))
+        return self._ask(self._of_gaps(sites, commit, lane, config, filters))
 
     def unskip(
         self, commit: Commit = "latest", *, lane: Names = None, config: Names = None, file: str | None = None
@@ -247,7 +240,8 @@ class Warehouse:
         """The skipped tests that are known to pass. It runs nothing, and writes no patch."""
         from parity.questions.gaps.unskip import unskip
 
-        return self._ask(lambda db: unskip(db, _scope(db, scopes.GAPS, commit, lane, config), file))
+        only = Filter.of({"file": file})
+        return self._ask(lambda db: unskip(db, _scope(db, scopes.GAPS, commit, lane, config), only.file))
 
     def tests(self, text: str) -> Answer:
         """The tests that a name, a part of one or a line of a log stands for. An exact match comes first."""
@@ -390,6 +384,26 @@ class Warehouse:
         from parity.api import sql
 
         return self._ask(lambda db: sql.query(db, sql_or_name, parameters))
+
+    def _of_gaps(
+        self,
+        question: Callable[..., _Answer],
+        commit: Commit,
+        lane: Names,
+        config: Names,
+        filters: Mapping[str, object],
+        *more: object,
+    ) -> Callable[[sqlite3.Connection], _Answer]:
+        """Return the question about the gaps that match. It warns if the triage that the filters read is out of date."""
+        from parity.triage.store import unloaded
+
+        def asked(db: sqlite3.Connection) -> _Answer:
+            answer = question(db, _scope(db, scopes.GAPS, commit, lane, config), Filter.of(filters), *more)
+            if warning := unloaded(db, self._triage_file, db_flag(self.path)):
+                answer.notices.append(Notice(NoticeKind.WARNING, warning))
+            return answer
+
+        return asked
 
     def _ask(self, question: Callable[[sqlite3.Connection], _Answer]) -> _Answer:
         if self._closed:

@@ -59,7 +59,11 @@ def fixes(
     only: Filter = EVERY_GAP,
     by: Annotated[
         Fix | None,
-        typer.Option("--by", help="What the gaps of a group share. Default: site after a blame, else message."),
+        typer.Option(
+            "--by",
+            case_sensitive=False,
+            help="What the gaps of a group share. Default: site after a blame, else message.",
+        ),
     ] = None,
     format: FormatOption = Format.TABLE,
     db: Db = DEFAULT_DB,
@@ -117,6 +121,8 @@ def unskip(
         raise typer.BadParameter(
             "to lift sites, give --source DIR with --patch FILE, --run N or both, and no --commands"
         )
+    if commands and format != Format.TABLE:
+        raise typer.BadParameter(f"--commands prints a script. Leave it out: --format {format} has each command too.")
     answer = warehouse(db).unskip(commit, lane=lane, config=config, file=file)
     if commands:
         printing.print_commands(answer)

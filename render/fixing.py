@@ -22,7 +22,7 @@ TITLE = "# [ROCm] Enable"
 _COLUMNS = ["site", "path", "line", "tests", "lifted", "passes", "runs", "why_left", "also_skipped_at", "text"]
 _MOST_TESTS = 200  # that a pull request lists
 _NO_CANDIDATE = (
-    "no skipped test is known to pass on another ROCm lane, in a rerun_disabled_tests job or in a trial. "
+    "no skipped test that was asked about is known to pass on another ROCm lane, in a rerun_disabled_tests job or in a trial. "
     "CI never runs a test that every ROCm lane skips, so try those with: parity unskip --source DIR --run 3"
 )
 

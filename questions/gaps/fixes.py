@@ -35,6 +35,7 @@ class Fix(StrEnum):
 
 def fixes(db: sqlite3.Connection, scope: Scope, only: Filter, by: str | None = None) -> Answer:
     """Return the groups of the gaps that match, largest first: by site where sites are stored, else by message."""
+    by = by and str(by).lower()
     if by and by not in list(Fix):
         raise NotFound(f"gaps cannot be ranked by {by}. Choose one of: {', '.join(Fix)}.")
     found: list[Row] = [{"sha": scope.sha} | group for group in matching.select(db, scope, only, "fix_first", by or "")]

@@ -36,8 +36,7 @@ _SHOWN = 50
 def gaps(page: Page) -> Context:
     outcome = triage_form.outcome(page)
     scope, only, found = matching(page)
-    if warning := store.unloaded(page.db, page.mount.triage_path):
-        page.notices.append(Notice(NoticeKind.WARNING, warning))
+    _warn_of_unloaded_triage(page)
     by, given = _groupings(page), _pinned_parameters(page, scope, only)
     table = _groups(page, question.gaps(page.db, scope, only, by)) if by else _gaps(page, given, found)
     return sections.controls(page, scope) | {
@@ -98,6 +97,7 @@ def _groups(page: Page, groups: Listing) -> Table:
 def fix_first(page: Page) -> Context:
     scope, only, asked = page.scope(), _filter_of(page, FILTERS), page.get("by").lower()
     answer = fixes(page.db, scope, only, asked)
+    _warn_of_unloaded_triage(page)
     by = asked or (Fix.SITE if any(row["grouped_by"] == Fix.SITE for row in answer) else Fix.MESSAGE)
 
     def its_gaps(group: Row) -> str:
@@ -211,6 +211,11 @@ def _untested_groups(page: Page, groups: Listing) -> Table:
     columns = ", ".join(f"{key}: {key.removeprefix('test_').capitalize()}" for key in (*keys, "tests"))
     table = page.table_of("untested", groups, columns, page.own_download(), _SHOWN)
     return table.drawing("tests").linking(tests=lambda group: gap_cells.members(page, group, groups.keys))
+
+
+def _warn_of_unloaded_triage(page: Page) -> None:
+    if warning := store.unloaded(page.db, page.mount.triage_path):
+        page.notices.append(Notice(NoticeKind.WARNING, warning))
 
 
 def _filter_of(page: Page, names: Sequence[str]) -> Filter:
