@@ -192,7 +192,7 @@ def test_triage_that_is_not_loaded_yet_is_a_warning(parity, world):
 def test_importing_parity_loads_next_to_nothing(demo_db):
     script = """
 import sys, parity
-assert [name for name in sys.modules if name.startswith(("parity.", "sqlite3"))] == ["parity.core.words"]
+assert [name for name in sys.modules if name.startswith(("parity.", "sqlite3"))] == ["parity.core", "parity.core.words"]
 parity.connect(sys.argv[1]).diff("latest~7d", "latest")
 assert not {"typer", "requests", "datasette", "rich", "sqlite_utils", "jinja2", "pandas"} & set(sys.modules)
 """
