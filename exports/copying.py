@@ -153,7 +153,7 @@ def _stamp(db: sqlite3.Connection, commit: Row, repo: str, forced: int, tables: 
     sha = commit["sha"]
     digests = {}
     for table in (table for table in tables if table.changes == Changes.BY_CONTENT):
-        held = db.execute(f"select * from {table.name} where sha = ?", (sha,))
+        held = db.execute(f"select * from {table.name} where sha = ?", (sha,)).fetchall()
         digests[table.name] = _digest(table.columns(db), sorted(repr(tuple(row)) for row in held))
     sql = "select id, lane, variant, counted, reports, has_log from jobs where sha = ? and reports order by id"
     jobs_read = list(map(tuple, db.execute(sql, (sha,))))
