@@ -89,7 +89,7 @@ def _filter_of(options: dict[str, Any]) -> Filter:
             if not equals:
                 raise ParityError(f"write --where NAME=VALUE, as in reason=Linalg, not {condition}")
             if Filter.name_of(name) in given:
-                raise ParityError(f"the filter {name} is given twice, and a gap must match every filter. Give one.")
+                raise ParityError(f"the filter {name} takes one value. Give it once.")
             given[Filter.name_of(name)] = value
         return Filter.of(given)
 
@@ -115,7 +115,7 @@ def gaps(
 ) -> None:
     """List the tests that pass on CUDA but are skipped or missing on a lane."""
     if kind and only.kind:
-        raise typer.BadParameter("the filter kind is given twice. Give one.")
+        raise typer.BadParameter("the filter kind takes one value. Give it once.")
     only = replace(only, kind=kind or only.kind)
     asked, filters = warehouse(db, triage_file), only.given()
     if untested or only.kind:

@@ -8,14 +8,18 @@
 -- evidence: The passes, with their commits.
 -- site: The line that skips it, after `parity blame`.
 -- site_url: That line's permalink.
-with recent as materialized (
-    select recent_sha as sha, position from _recent_commits where sha = :sha
+with recent_commits as materialized (
+    {{ recent_commits() }}
+),
+
+recent as (
+    select recent_sha as sha, position from recent_commits
 ),
 
 evidence as materialized (
-    {% for source in ('lanes', 'reruns', 'trials') %}
-    select * from _evidence_of_{{ source }}
-    where sha = :sha and :lane in ('', lane) and {{ in_configs('config') }}
+    {% for source in (evidence_of_lanes, evidence_of_reruns, evidence_of_trials) %}
+    select * from ({{ source() }})
+    where :lane in ('', lane) and {{ in_configs('config') }}
         and lane || ' ' || config in (select lane || ' ' || config from _rocm_configs where sha = :sha)
     {{ 'union all' if not loop.last }}
     {% endfor %}

@@ -46,7 +46,7 @@ def test_changing_the_headlines_configs_changes_every_answer(parity, world, conf
     copy = parity.folder / "edited" / "parity"
     shutil.copytree(ROOT, copy, ignore=shutil.ignore_patterns(".*", "build", "docs", "tests", "*.db*"))
     if configs:
-        words, line = copy / "words.py", "HEADLINE_CONFIGS = "
+        words, line = copy / "core/words.py", "HEADLINE_CONFIGS = "
         words.write_text(words.read_text().replace(line, f"{line}{configs}  # was "))
     env = parity.env | {"PYTHONPATH": os.pathsep.join(map(str, (copy.parent, ROOT / "tests")))}
     said = json.loads(subprocess.check_output([sys.executable, "-c", ASK, *shas], cwd=parity.folder, env=env))

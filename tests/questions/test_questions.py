@@ -339,7 +339,7 @@ def test_unskip_knows_backends_and_discounts_four_gpu_jobs(parity, world):
         job.log_on_s3 = job.log_on_github = job.log_on_s3 and job.log_on_s3.replace("_dist-nccl-init-env", "")
     ingest_all(parity, world)
     assert [row["command"] for row in parity.json("unskip")] == [
-        "PYTORCH_TEST_WITH_ROCM=1 python test/run_test.py --include='distributed/test_spawn' -k 'test_y'"
+        "PYTORCH_TEST_WITH_ROCM=1 python test/run_test.py --include=distributed/test_spawn -k test_y"
     ]
 
 
