@@ -13,6 +13,7 @@ from parity.questions.scope.lookup import Test
 from parity.render.document import Document, Item, Items, Paragraph, and_more, csv_of
 from parity.render.printing import print_document
 from parity.triage.editing import Result, Undone
+from parity.triage.entries import counted
 from parity.triage.importing import Outcome, Problem, ProblemKind
 from parity.triage.sheet import TriageSheet
 
@@ -23,7 +24,7 @@ def print_edit(tests: Sequence[Test], result: Result, dry_run: bool) -> None:
     names = [Item(str(test), is_code=True) for test in tests]
     print_document(Document("", [Items(names, limit=None if dry_run else _TESTS_SHOWN, see_all="")]))
     _print_replaced(result, dry_run)
-    print(f"{plural(len(tests), 'test')} matched. {_changed(result.changed, dry_run)}.")
+    print(f"{counted(tests)} matched. {_changed(result.changed, dry_run)}.")
 
 
 def print_undone(undone: Undone, dry_run: bool) -> None:

@@ -9,12 +9,11 @@ from pathlib import Path
 from typing import NamedTuple
 
 from parity.core.errors import ParityError
-from parity.core.words import plural
 from parity.queries.database import now
 from parity.questions.gaps.filters import NONE
 from parity.questions.scope.lookup import Test
 from parity.triage import store
-from parity.triage.entries import FIELDS, Edit, Entries, checked, stamp
+from parity.triage.entries import FIELDS, Edit, Entries, checked, counted, stamp
 from parity.triage.shown import Seen, need_seen
 
 _EDITS_KEPT = 50
@@ -81,7 +80,7 @@ def remember(db: sqlite3.Connection, entries: Entries, action: str) -> int | Non
     ]
     if not changes:
         return None
-    description = f"{action} on {plural(len({test for test, _ in entries.before_edits}), 'test')}"
+    description = f"{action} on {counted({test for test, _ in entries.before_edits})}"
     sql = "insert into _triage_edits (made_at, description, changes) values (?, ?, ?)"
     edit_id = db.execute(sql, (now(), description, json.dumps(changes))).lastrowid
     db.execute(

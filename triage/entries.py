@@ -1,15 +1,16 @@
-"""What can be said of a test, what people have said, and how two copies of that combine."""
+"""What can be said of a test or a signature, what people have said, and how two copies of that combine."""
 
 from __future__ import annotations
 
 import hashlib
 import re
-from collections.abc import Container, Iterable, Iterator
+from collections.abc import Collection, Container, Iterable, Iterator
 from contextlib import suppress
 from datetime import UTC, date, datetime, timedelta
 from typing import NamedTuple
 
 from parity.core.errors import ParityError
+from parity.core.words import plural
 from parity.questions.gaps.filters import State
 from parity.questions.scope.lookup import Test
 
@@ -29,6 +30,22 @@ _TIME_OF_DAY = re.compile(r"[ T]\d\d?:\d\d.*")
 _SERIAL = re.compile(r"[4-6]\d{4}(?:[.,]\d+)?")
 _DAY_AND_MONTH = ("%d %m", "%m %d", "%d %b", "%b %d", "%d %B", "%B %d")
 _DATE_FORMATS = ("%Y %m %d", "%Y %b %d", *(f"{start} {year}" for start in _DAY_AND_MONTH for year in ("%Y", "%y")))
+
+
+def subject_of(signature: str) -> Test:
+    """Returns the name under which a signature's entries are kept. No test has it, as every test has a file."""
+    return Test("", "signature", signature)
+
+
+def is_signature(subject: Test) -> bool:
+    return subject == subject_of(subject.test_name)
+
+
+def counted(subjects: Collection[Test]) -> str:
+    """Returns how many tests and signatures these are, in words."""
+    signatures = sum(map(is_signature, subjects))
+    counts = {"test": len(subjects) - signatures, "signature": signatures}
+    return " and ".join(plural(count, noun) for noun, count in counts.items() if count) or plural(0, "test")
 
 
 class Entry(NamedTuple):

@@ -13,7 +13,7 @@ import msgspec
 from parity.core.errors import ParityError
 from parity.core.files import TRIAGE_FORMAT
 from parity.questions.scope.lookup import Test
-from parity.triage.entries import Entry, checked, stamp
+from parity.triage.entries import Entry, checked, is_signature, stamp, subject_of
 
 _VERSION = 3
 _VERSIONS = (1, 2, _VERSION)
@@ -21,11 +21,12 @@ _CONFLICT_MARKERS = ("<<<<<<<", "|||||||", "=======", ">>>>>>>")
 
 
 class _Line(msgspec.Struct, forbid_unknown_fields=True):
-    test_file: str
-    test_class: str
-    test_name: str
     field: str
     value: str
+    test_file: str | None = None
+    test_class: str | None = None
+    test_name: str | None = None
+    signature: str | None = None
     config: str = ""
     updated_at: str = ""
     replaced: tuple[str, ...] = ()
@@ -80,7 +81,8 @@ def render(entries: Iterable[Entry]) -> bytes:
     for entry in sorted(entries):
         current = {"field": entry.field, "config": entry.config, "value": entry.value, "updated_at": entry.updated_at}
         past = {"replaced": entry.replaced, "rivals": entry.rivals, "seen": entry.seen, "id": entry.id}
-        records.append(entry.test._asdict() | current | {key: value for key, value in past.items() if value})
+        subject = {"signature": entry.test.test_name} if is_signature(entry.test) else entry.test._asdict()
+        records.append(subject | current | {key: value for key, value in past.items() if value})
     text = "".join(f"{json.dumps(record, ensure_ascii=False)}\n" for record in records)
     for line_break in "\x85\u2028\u2029":  # to some editors
         text = text.replace(line_break, f"\\u{ord(line_break):04x}")
@@ -104,13 +106,22 @@ def _version(header: dict[str, Any], path: Path) -> int:
     return int(version)
 
 
+def _subject(line: _Line) -> Test:
+    match line.test_file, line.test_class, line.test_name, line.signature:
+        case str(test_file), str(test_class), str(test_name), None:
+            return Test(test_file, test_class, test_name)
+        case None, None, None, str(signature) if not line.config:
+            return subject_of(signature)
+    raise ValueError("it needs `test_file`, `test_class` and `test_name`, or else a `signature` and no `config`")
+
+
 def _entry(line: _Line, now: str) -> Entry:
     moment = datetime.fromisoformat(line.updated_at.strip() or now)
     if moment.year > 9000:
         raise ValueError("its time is so far ahead that no edit could follow it")
     field = line.field.strip()
     return Entry(
-        Test(line.test_file, line.test_class, line.test_name),
+        _subject(line),
         field,
         line.config,
         checked(field, line.value),

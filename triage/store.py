@@ -20,7 +20,7 @@ from parity.queries.connection import setting
 from parity.queries.database import set_setting, transaction
 from parity.questions.gaps.filters import State
 from parity.questions.scope.lookup import Test
-from parity.triage.entries import STATE, Entries, Entry
+from parity.triage.entries import STATE, Entries, Entry, is_signature
 
 if TYPE_CHECKING:
     from parity.triage.file import Contents
@@ -100,7 +100,7 @@ def unknown_tests(db: sqlite3.Connection, entries: Iterable[Entry]) -> list[Test
     """Returns those that no stored commit has, as when a name is mistyped. A database with no tests yet cannot tell."""
     if not db.execute("select 1 from tests").fetchone():
         return []
-    return sorted(test for test in {entry.test for entry in entries} if not _is_stored(db, test))
+    return sorted(test for test in {entry.test for entry in entries} if not (is_signature(test) or _is_stored(db, test)))
 
 
 def _read(path: Path) -> bytes:

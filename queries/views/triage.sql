@@ -1,5 +1,6 @@
--- What have people said about tests?
+-- What have people said about tests and signatures?
 -- One row per test, config and field. Of a row for one config and a row for all, the newer holds.
+-- A signature's rows have an empty `test_file`, the `test_class` `signature`, and its id as `test_name`.
 --
 -- config: Empty when it holds for every config.
 -- field: `skip_reason`, `assignee`, `comments`, `state`, `ticket` or `review_by`.
