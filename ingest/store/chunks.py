@@ -15,6 +15,8 @@ from itertools import count
 from operator import itemgetter
 from typing import NamedTuple
 
+from parity.core.words import RED
+from parity.ingest.judge.signatures import signed
 from parity.ingest.parse.records import Outcome
 from parity.ingest.store.names import SLOTS
 from parity.ingest.store.packing import digest
@@ -39,7 +41,9 @@ class Lists:
             key = digest(json.dumps(outcome).encode())
             row = (key, outcome.status, outcome.failed_first, outcome.spelling, outcome.message, outcome.detail)
             found = self._db.execute("select id from _outcomes where digest = ?", (key,)).fetchone()
-            self._outcome_ids[outcome] = found[0] if found else self._insert("_outcomes", *row)
+            self._outcome_ids[outcome] = (
+                found[0] if found else self._insert("_outcomes", *row, *signature_columns(outcome))
+            )
         return self._outcome_ids[outcome]
 
     def outcome(self, outcome_id: int) -> Outcome:
@@ -62,6 +66,14 @@ class Lists:
 
     def _insert(self, table: str, *row: object) -> int:
         return self._db.execute(f"insert into {table} values (null{', ?' * len(row)})", row).lastrowid or 0
+
+
+def signature_columns(outcome: Outcome) -> tuple[str | None, str | None]:
+    """Returns a failure's signature and cause. Any other outcome has neither."""
+    if outcome.status not in RED:
+        return None, None
+    signature, cause = signed(outcome.message, outcome.detail)
+    return signature.id, cause
 
 
 def json_ids(ids: tuple[int, ...]) -> str:

@@ -6,8 +6,10 @@ import sqlite3
 from collections.abc import Callable
 
 from parity.ingest.judge.gap_labels import Labeller
+from parity.ingest.parse.records import Outcome
 from parity.ingest.rules import rules_in_force, set_rules
 from parity.ingest.store import gap_ages
+from parity.ingest.store.chunks import signature_columns
 from parity.ingest.store.comparisons import relabel
 from parity.ingest.store.names import is_excluded
 from parity.ingest.store.publish import publish
@@ -56,6 +58,7 @@ def change_rules(db: sqlite3.Connection, own: str, step: Callable[[str, int, int
 
 def restate_upgraded(db: sqlite3.Connection, step: Callable[[str, int, int], None]) -> None:
     """The commits that a migration queued, oldest first. Each is a transaction, so a killed upgrade resumes."""
+    _sign_old_failures(db)
     repack(db, step)
     queued = db.execute("select sha from _to_restate join _commits using (sha) order by position").fetchall()
     for done, (sha,) in enumerate(queued):
@@ -65,6 +68,17 @@ def restate_upgraded(db: sqlite3.Connection, step: Callable[[str, int, int], Non
                 publish(db, sha, anew=True)
                 if not db.execute("select 1 from _to_restate").fetchone():
                     delete_old_statuses(db)
+
+
+def _sign_old_failures(db: sqlite3.Connection) -> None:
+    unsigned = """
+        select id, status, message, detail from _outcomes indexed by _outcomes_to_sign
+        where signature is null and status in ('FAILED', 'ERROR') limit 1000
+    """
+    while db.execute(unsigned).fetchone():
+        with transaction(db):
+            rows = [(*signature_columns(Outcome(*outcome)), key) for key, *outcome in db.execute(unsigned)]
+            db.executemany("update _outcomes set signature = ?, cause = ? where id = ?", rows)
 
 
 def mismatches(db: sqlite3.Connection, sha: str, repair: bool) -> list[str]:
