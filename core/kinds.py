@@ -37,6 +37,10 @@ class Kind(StrEnum):
     RUN_INTEGRITY = "run_integrity"
 
 
+# These fail their file, unless a retry saves it. A file that merely never ended is lost evidence, and no failure.
+FAILS_ITS_FILE = (Kind.CONSISTENT_FAILURE, Kind.FILE_FAILED, Kind.CRASH, Kind.CRASH_AT_EXIT, Kind.TIMEOUT, Kind.OOM)
+
+
 class LossKind(StrEnum):
     """Why a test with no verdict is UNKNOWN: the `cause` in the `losses` view. Of several, the first one here is named."""
 

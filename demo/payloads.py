@@ -69,7 +69,7 @@ def run(own: Run, repo: str) -> Json:
 
 
 def job(own: Job) -> Json:
-    unknown = dict.fromkeys(("runner_id", "runner_name", "runner_group_id", "runner_group_name"))
+    unknown = dict.fromkeys(("runner_id", "runner_group_id", "runner_group_name"))
     return (
         _node(own.id, "html run check_run")
         | unknown
@@ -86,6 +86,7 @@ def job(own: Job) -> Json:
             "started_at": stamp(own.started),
             "completed_at": stamp(own.started + timedelta(minutes=own.minutes)) if own.conclusion else None,
             "labels": [own.runner] if own.runner else [],
+            "runner_name": own.runner_name,
         }
     )
 

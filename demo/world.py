@@ -87,6 +87,7 @@ class Job:
     log_on_s3: str | None = field(default=None, repr=False)
     log_on_github: str | None = field(default=None, repr=False)
     logs_artifact: bytes | None = field(default=None, repr=False)
+    runner_name: str | None = None  # the machine, where `runner` is its label
 
     def lose_reports(self) -> None:
         self.on_s3 = self.on_github = None

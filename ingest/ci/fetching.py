@@ -107,7 +107,7 @@ class Fetcher:
             if any(incident.kind == Kind.DAMAGED_LOG for incident in log.incidents):
                 continue
             # A stub, or an error page that was stored as the log, shows nothing.
-            if log.ran_tests or (log.timestamped and (log.incidents or size >= _STUB_BYTES)):
+            if log.ran_tests or (log.timestamped and (log.incidents or log.last_words or size >= _STUB_BYTES)):
                 return log
         return None
 

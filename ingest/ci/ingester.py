@@ -194,6 +194,8 @@ class Ingester:
         """Store each run's jobs and artifacts. Returns the runs for which S3 could not be listed."""
         github, pages = self.services.github, listings.known_pages(self.db, sha)
         listed = dict(self.db.execute("select id, listed from _runs where sha = ?", (sha,)).fetchall())
+        sql = "select id from _runs where sha = ? and not runners_listed"
+        without_runners = {run_id for (run_id,) in self.db.execute(sql, (sha,))}
         may_count = [run for run in runs if run.event not in FOREIGN_EVENTS and run.conclusion != "skipped"]
         if any(listed[run.id] != run.state for run in may_count):
             self._mark_unfinished(sha)
@@ -207,9 +209,14 @@ class Ingester:
             jobs: list[Job] = []
             artifacts: list[Artifact] = []
             new_pages: dict[str, Page] = {}
-            if github.has_token or run.status != "completed" or listed[run.id] != run.state:
+            if (
+                github.has_token
+                or run.status != "completed"
+                or listed[run.id] != run.state
+                or run.id in without_runners
+            ):
                 with understood():
-                    jobs, new_pages = github.jobs(run.id, pages)
+                    jobs, new_pages = github.jobs(run.id, {} if run.id in without_runners else pages)
                     if github.has_token and run.conclusion != "skipped":
                         artifacts, more = self._github_artifacts(run.id, pages)
                         new_pages |= more
@@ -219,7 +226,7 @@ class Ingester:
                 listings.label_run(self.db, run.id, self.rules)
                 listings.store_artifacts(self.db, artifacts)
                 listings.store_pages(self.db, sha, new_pages)
-                self.db.execute("update _runs set listed = ? where id = ?", (run.state, run.id))
+                self.db.execute("update _runs set listed = ?, runners_listed = 1 where id = ?", (run.state, run.id))
         return {run_id for run_id, listing in on_s3.items() if listing.result() is None}
 
     def _github_artifacts(self, run_id: int, pages: dict[str, Page]) -> tuple[list[Artifact], dict[str, Page]]:

@@ -78,7 +78,8 @@ class Execution:
     ending: str | None = None  # where its log ends
     log_ended_badly: bool = False
     version: int = 0  # rises whenever its evidence is stored again
-    # A lane's fingerprint is made from repr, and `version` stands for these two.
+    # A lane's fingerprint is made from repr, and `version` stands for these three.
+    last_words: dict[str, str] = field(default_factory=dict, repr=False)
     slices: Slices | None = field(default=None, repr=False)
     reported: frozenset[str] = field(default=frozenset(), repr=False)  # the files that it has a report of
 

@@ -6,6 +6,7 @@ from collections.abc import Iterator
 
 from parity.core.kinds import Kind, LossKind
 from parity.ingest.judge.evidence import LOOSE_LOG, Execution, Loss
+from parity.ingest.parse.last_words import THE_JOB
 from parity.ingest.parse.records import Incident
 
 _RERUN = "Re-run the job, then ingest again."
@@ -123,6 +124,9 @@ def _lost_shard_reason(execution: Execution, again: str) -> tuple[str, str] | No
             return incident.message, again
         if incident.kind == Kind.STOPPED:
             return incident.message, again
+    words = execution.last_words.get(THE_JOB)
+    if conclusion == "failure" and words and not (execution.ran_tests or execution.slices or execution.reports):
+        return f'failed before any test ran: "{words}"', "Fix that, or re-run the job. Then ingest again."
     if execution.problem:
         if execution.needs_token:
             again = "Set GITHUB_TOKEN and ingest again."

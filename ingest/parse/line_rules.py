@@ -8,7 +8,8 @@ from functools import cache, cached_property
 from typing import Generic, TypeVar
 
 from parity.core.identity import split_node_id
-from parity.core.kinds import Kind
+from parity.core.kinds import FAILS_ITS_FILE, Kind
+from parity.ingest.parse.last_words import LastWords
 from parity.ingest.parse.records import Incident, clip
 
 Reader = TypeVar("Reader")
@@ -58,6 +59,7 @@ class Incidents:
     def __init__(self) -> None:
         self.line = ""  # the one being read, which is kept with any incident that it shows
         self._found: dict[tuple[object, ...], Incident] = {}
+        self.last_words = LastWords()
         self._kinds: set[tuple[Kind, str | None]] = set()  # with their files
 
     def add(
@@ -78,6 +80,9 @@ class Incidents:
         lines = "\n".join(dict.fromkeys(filter(None, (earlier_line, self.line[:HEAD])))).replace("\0", "")
         incident = Incident(kind, clip(message, HEAD), *test, lines or None)
         self._found.setdefault((kind, *test, again and message), incident)
+        if test[0] and kind in FAILS_ITS_FILE and (kind, test[0]) not in self._kinds:
+            # A signal or a time-out says more than whatever happened to be printed last.
+            self.last_words.file_failed(test[0], any_line=kind == Kind.FILE_FAILED or message.endswith("(exit code 1)"))
         self._kinds.add((kind, test[0]))
 
     def has(self, file: str | None, *kinds: Kind) -> bool:

@@ -13,6 +13,7 @@ from parity.core.files import encoding_of
 from parity.core.identity import dotted
 from parity.core.kinds import Kind
 from parity.core.words import plural
+from parity.ingest.parse.last_words import ERROR_MARK
 from parity.ingest.parse.launches import BOTH_PASSES, NARROWED, Launch, Selection
 from parity.ingest.parse.line_rules import HEAD, NODE, Incidents, LineRules
 from parity.ingest.parse.records import Incident, Progress, Slice, Slices, add_progress
@@ -62,6 +63,7 @@ class Log:
     docker_image: str | None = None
     toolkit: str | None = None  # such as "ROCm 7.1"
     passes_with_subtests: set[str] = field(default_factory=set)  # node ids
+    last_words: dict[str, str] = field(default_factory=dict)  # before each file failed, and before the job did
 
     @property
     def shows_tests(self) -> bool:
@@ -113,6 +115,7 @@ def merged_log(logs: Sequence[Log]) -> Log:
         docker_image=next((log.docker_image for log in logs if log.docker_image), None),
         toolkit=next((log.toolkit for log in logs if log.toolkit), None),
         passes_with_subtests={node for log in logs for node in log.passes_with_subtests},
+        last_words={file: words for log in reversed(logs) for file, words in log.last_words.items()},
     )
 
 
@@ -144,6 +147,7 @@ class _Scanner:
         self._run_test = RunTestReader(self._incidents, self._sessions, self._only_slice)
         self._job = JobReader(self._incidents, self._sessions)
         self._subtests = SubtestReader()
+        self._words = self._incidents.last_words
         self._timestamped = False
         self._last_pass: tuple[str, str] | None = None
 
@@ -168,9 +172,13 @@ class _Scanner:
         self._sessions.read(head)
         self._job.read(head)
         self._subtests.read(head)
+        if head.startswith(ERROR_MARK):
+            self._words.step_failed(head, self._run_test.ran_tests)
+        self._words.recent.append(head)
 
     def finish(self) -> Log:
         last = self._run_test.end_sessions()
+        self._words.recent.clear()  # the deaths noted below may lie far back
         plain = not_resumed([session for session in self._sessions.sessions if not session.by_run_test])
         for session in [*plain, *(session for session in last if session.by_run_test)]:
             if not (session.closed or session.ended_normally):
@@ -199,6 +207,7 @@ class _Scanner:
             docker_image=self._job.docker_image,
             toolkit=self._job.toolkit,
             passes_with_subtests=self._subtests.passes,
+            last_words=self._words.found,
         )
 
     def _note_death(self, session: Session) -> None:

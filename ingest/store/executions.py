@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import json
 import sqlite3
 from collections import defaultdict
 from collections.abc import Collection, Sequence
@@ -64,7 +65,7 @@ def load_executions(db: sqlite3.Connection, sha: str, rules: Rules) -> list[Exec
     }
     incidents = defaultdict(list)
     sql = """
-        select e.id, i.kind, i.message, i.test_file, i.test_class, i.test_name
+        select e.id, i.kind, i.message, i.test_file, i.test_class, i.test_name, i.lines
         from _executions e cross join _incidents i on i.execution_id = e.id where e.sha = ? order by i.rowid
     """
     for execution_id, kind, *rest in db.execute(sql, (sha,)):
@@ -107,6 +108,7 @@ def load_executions(db: sqlite3.Connection, sha: str, rules: Rules) -> list[Exec
             incidents=tuple(incidents[row["id"]]),
             ending=row["ending"],
             log_ended_badly=bool(row["ended_badly"]),
+            last_words=json.loads(row["last_words"] or "{}"),
             version=row["version"],
             slices=unpacked_slices(row["slices"]) if row["slices"] else None,
             reported=_reported(db, row["id"]),

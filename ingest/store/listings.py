@@ -52,9 +52,12 @@ def store_runs(db: sqlite3.Connection, runs: Sequence[WorkflowRun]) -> None:
 
 
 def store_jobs(db: sqlite3.Connection, jobs: Sequence[Job]) -> None:
-    """A job that is stored already keeps its labels."""
+    """A job that is stored already keeps its labels, and its machine when GitHub has forgotten that."""
     columns, values = ", ".join(Job._fields), "?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8, ?9"
-    sql = f"insert into _jobs ({columns}) values ({values}) on conflict do update set ({columns}) = ({values})"
+    sql = f"""
+        insert into _jobs ({columns}) values ({values}, ?10)
+        on conflict do update set ({columns}) = ({values}, ifnull(?10, runner_name))
+    """
     db.executemany(sql, jobs)
 
 

@@ -28,11 +28,12 @@ def store_log(
     sql = """
         update _executions
         set has_log = ?, ran_tests = ?, docker_image = ?, toolkit = ?, ending = ?, ended_badly = ?,
-            unreported = ?, passes_with_subtests = nullif(?, '[]'), log_is_current = 1
+            unreported = ?, passes_with_subtests = nullif(?, '[]'), last_words = nullif(?, '{}'), log_is_current = 1
         where id = ?
     """
     facts = (usable, log.ran_tests, log.docker_image, log.toolkit, log.ending, log.ended_badly)
-    db.execute(sql, (*facts, unreported, json.dumps(sorted(log.passes_with_subtests)), execution_id))
+    lists = (unreported, json.dumps(sorted(log.passes_with_subtests)), json.dumps(log.last_words))
+    db.execute(sql, (*facts, *lists, execution_id))
     store_slices(db, execution_id, log.slices)
 
 

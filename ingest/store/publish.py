@@ -26,6 +26,7 @@ from parity.ingest.store.comparisons import compare
 from parity.ingest.store.executions import expected_configs, load_executions
 from parity.ingest.store.listings import label_jobs
 from parity.ingest.store.names import Names
+from parity.ingest.store.other_failures import store_other_failures
 from parity.ingest.store.packing import digest
 from parity.ingest.store.verdicts import VERDICT_TABLES, VerdictWriter
 from parity.queries import catalog
@@ -65,6 +66,7 @@ def publish(db: sqlite3.Connection, sha: str, anew: bool = False) -> None:
             )
             for evidence in by_config:
                 _write_config(db, commit, lane, evidence, rules)
+            store_other_failures(db, sha, lane, by_config)
     for lane in known:
         changed.add(lane)
         _delete_lane(db, sha, lane)
@@ -141,7 +143,7 @@ def _configs_of(
 
 def _delete_lane(db: sqlite3.Connection, sha: str, lane: str) -> None:
     ids = "select id from _sides where sha = ? and lane = ?"
-    for table in (*PER_TEST_TABLES, "_losses", "_tallies", "_summaries"):
+    for table in (*PER_TEST_TABLES, "_other_failures", "_losses", "_tallies", "_summaries"):
         db.execute(f"delete from {table} where side_id in ({ids})", (sha, lane))
     for table in ("_sides", "_lanes"):
         db.execute(f"delete from {table} where sha = ? and lane = ?", (sha, lane))

@@ -279,7 +279,9 @@ def _run(run: Json) -> WorkflowRun:
 def _job(job: Json, run_id: int) -> Job:
     label = next(iter(job.get("labels") or ()), None)
     state = (job["status"], job["conclusion"], job.get("started_at"), job.get("completed_at"))
-    return Job(job["id"], run_id, job.get("run_attempt") or 1, job["name"], label, *state)
+    return Job(
+        job["id"], run_id, job.get("run_attempt") or 1, job["name"], label, *state, job.get("runner_name") or None
+    )
 
 
 def _artifact(artifact: Json, run_id: int) -> Artifact:

@@ -49,6 +49,7 @@ class Job(NamedTuple):
     conclusion: str | None
     started_at: str | None
     completed_at: str | None
+    runner_name: str | None = None
 
 
 class Artifact(NamedTuple):

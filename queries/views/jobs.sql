@@ -21,6 +21,8 @@
 -- reason_kind: The reason as a code: `counts`, `clone`, `not_a_test`, `failed_build`, `unfinished_build`, `skipped`,
 --   `foreign_run`, `variant`, `special_build`, `outranked`, `rerun`, `no_lane`, `not_asked`, `ingest_unfinished` or `pruned`.
 -- build_lane: On a failed or unfinished build, the lane that it would feed.
+-- runner_name: The machine or pod that ran it, as GitHub names it.
+-- runner_label: The label that it asked for: GitHub's, or else the one in its name.
 select
     j.id,
     j.run_id,
@@ -62,7 +64,9 @@ select
         when e.id is null then 'not_asked'
         else 'pruned'
     end as reason_kind,
-    j.build_lane
+    j.build_lane,
+    j.runner_name,
+    coalesce(j.label, j.runner) as runner_label
 from _runs r
 join _jobs j on j.run_id = r.id
 left join _commits c on c.sha = r.sha

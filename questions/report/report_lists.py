@@ -9,7 +9,7 @@ from collections import defaultdict
 from typing import NamedTuple
 
 from parity.core.identity import module_of, verdict_config
-from parity.core.kinds import Kind, LossKind
+from parity.core.kinds import FAILS_ITS_FILE, Kind, LossKind
 from parity.core.words import FAILED, PASSED, UNKNOWN, XFAILED
 from parity.queries.connection import Row, rows
 from parity.questions.losses import hides_tests
@@ -19,8 +19,6 @@ from parity.questions.scope.pairings import Pairing, config_order
 
 TEST = ("config", "test_file", "test_class", "test_name")
 _LEFT_OUT, _SUCCEEDED = 0, 1  # the stored numbers of ingest's `Progress`
-# These fail their file, unless a retry saves it. A file that merely never ended is lost evidence, and no failure.
-_FAILING = (Kind.CONSISTENT_FAILURE, Kind.FILE_FAILED, Kind.CRASH, Kind.CRASH_AT_EXIT, Kind.TIMEOUT, Kind.OOM)
 
 
 class JobSlices:
@@ -195,23 +193,24 @@ def _base_statuses(db: sqlite3.Connection, pairing: Pairing) -> dict[tuple[str, 
 def log_failures(db: sqlite3.Connection, pairing: Pairing, alerts: list[Row]) -> list[Row]:
     """Return the crashes, hangs and failed files that no report holds: one row for each job and test, or file.
 
-    `adds_failure` marks those that count as one more failed test, as in the ROCm scripts: each test that is not failed
-    or flaky already, and each failed file in which no failure has a name.
+    `adds_failure` marks those that count as one more failed test, by the rule in ingest/judge/other_failures.py.
     """
     failures = [row for row in alerts if not row["flaky"]]
     reported = {_logged_key(row) for row in failures if row["in_report"]}
     found = [
         row for row in _logged(db, pairing.side) if row["config"] in pairing.own_configs and key_of(row) not in reported
     ]
-    listed = set(map(_logged_key, alerts))
-    named = failures + [row for row in found if row["failed"] and row["test_name"] and key_of(row) not in listed]
-    explained = {_logged_key(row)[:2] for row in named}
+    sql = f"""
+        select s.config, test_file, test_class, test_name, job_id, shard || '/' || total as shard
+        from _sides s cross join _other_failures f on f.side_id = s.id cross join _executions e on e.id = f.execution_id
+        where s.sha = :sha and s.lane = :lane and test_file is not null
+    """
+    others = rows(db, sql, **pairing.parameters)
+    adding = {(*_logged_key(row), row["job_id"], row["shard"]) for row in others}
+    explained = {_logged_key(row)[:2] for row in [*failures, *others] if row["test_name"]}
     found = [row for row in found if row["kinds"] != [Kind.FILE_FAILED] or key_of(row)[:2] not in explained]
     for row in found:
-        key = key_of(row)
-        row["adds_failure"] = row.pop("failed") and key not in listed and (bool(key[3]) or key[:2] not in explained)
-        if row["adds_failure"]:
-            listed.add(key)
+        row["adds_failure"] = row.pop("failed") and (*_logged_key(row), row["job_id"], row["shard"]) in adding
     if found:
         _compare(db, pairing, found)
     return found
@@ -225,7 +224,7 @@ def _logged(db: sqlite3.Connection, side: Side) -> list[Row]:
             i.kind in (select value from json_each(:kinds)) or (i.kind = :unfinished and j.conclusion is not 'success')
         )
     """
-    kinds = json.dumps([*_FAILING, Kind.JOB_TIMEOUT])
+    kinds = json.dumps([*FAILS_ITS_FILE, Kind.JOB_TIMEOUT])
     incidents = rows(db, sql, kinds=kinds, unfinished=str(Kind.UNFINISHED), **side._asdict())
     if not incidents:
         return []
@@ -240,7 +239,7 @@ def _logged(db: sqlite3.Connection, side: Side) -> list[Row]:
         if row["kind"] not in entry["kinds"]:
             entry["kinds"].append(row["kind"])
         entry["lines"] = entry["lines"] or row["lines"]
-        entry["failed"] |= row["kind"] in _FAILING and bool(row["test_file"]) and not slices.succeeded(*where)
+        entry["failed"] |= row["kind"] in FAILS_ITS_FILE and bool(row["test_file"]) and not slices.succeeded(*where)
         if row["kind"] == Kind.CONSISTENT_FAILURE:
             entry["message"] = row["message"]
     return sorted(merged.values(), key=lambda row: (config_order(row["config"]), key_of(row)))

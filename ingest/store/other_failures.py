@@ -1,0 +1,28 @@
+"""Write a lane's failed files and jobs, once its verdicts are written."""
+
+from __future__ import annotations
+
+import sqlite3
+from collections.abc import Sequence
+
+from parity.ingest.judge.configs import ConfigEvidence
+from parity.ingest.judge.other_failures import Alert, other_failures
+from parity.ingest.judge.signatures import signed
+
+
+def store_other_failures(db: sqlite3.Connection, sha: str, lane: str, by_config: Sequence[ConfigEvidence]) -> None:
+    counted = {execution.id: execution for evidence in by_config for execution in evidence.counted}
+    sql = """
+        select s.config, n.test_file, n.test_class, n.test_name, o.status != 'PASSED', a.execution_id
+        from _sides s cross join _alerts a on a.side_id = s.id
+        cross join _names n on n.block_id = a.block_id and n.slot = a.slot
+        cross join _outcomes o on o.id = a.outcome_id
+        where s.sha = ? and s.lane = ?
+    """
+    alerts = [Alert(*row) for row in db.execute(sql, (sha, lane))]
+    sides = dict(db.execute("select config, id from _sides where sha = ? and lane = ?", (sha, lane)).fetchall())
+    for failure in other_failures(list(counted.values()), alerts):
+        if side_id := sides.get(failure.config):
+            signature, cause = signed(failure.message)
+            row = (side_id, *failure[1:], signature.id, cause)
+            db.execute("insert into _other_failures values (?, ?, ?, ?, ?, ?, ?, ?, ?)", row)
