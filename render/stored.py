@@ -45,7 +45,7 @@ def jobs_document(answer: Answer) -> Document:
         job | {"counted": bool(job["counted"]), "shard": job["shard"] and f"{job['shard']}/{job['total']}"}
         for job in answer
     ]
-    return _listing(answer, shown, "lane config shard counted conclusion reason name url", "no job matches")
+    return _listing(answer, shown, "lane config shard counted conclusion runner_name reason name url", "no job matches")
 
 
 def losses_document(answer: Answer) -> Document:

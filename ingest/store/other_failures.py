@@ -22,7 +22,8 @@ def store_other_failures(db: sqlite3.Connection, sha: str, lane: str, by_config:
     alerts = [Alert(*row) for row in db.execute(sql, (sha, lane))]
     sides = dict(db.execute("select config, id from _sides where sha = ? and lane = ?", (sha, lane)).fetchall())
     for failure in other_failures(list(counted.values()), alerts):
-        if side_id := sides.get(failure.config):
+        # A distributed file may fail in a default job of a lane that has no distributed results.
+        if side_id := sides.get(failure.config) or sides.get(counted[failure.execution_id].config):
             signature, cause = signed(failure.message)
             row = (side_id, *failure[1:], signature.id, cause)
             db.execute("insert into _other_failures values (?, ?, ?, ?, ?, ?, ?, ?, ?)", row)
