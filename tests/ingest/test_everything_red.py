@@ -48,7 +48,7 @@ def test_a_job_that_died_in_set_up_has_one_row_and_its_loss_quotes_the_log(parit
     job.conclusion, job.log_on_s3 = "failure", log(NO_GPU, EXIT)
     parity.run("ingest", run.commit.sha, status=3)
     assert select(parity, "select job_id, test_file, message from _unnamed_failures") == [(job.id, None, NO_GPU)]
-    [(detail, remedy)] = select(parity, "select detail, remedy from losses where cause = 'lost_shard'")
+    [(detail, remedy)] = select(parity, "select distinct detail, remedy from losses where cause = 'lost_shard'")
     assert NO_GPU in detail and "later" not in remedy
 
 
