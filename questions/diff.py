@@ -113,6 +113,9 @@ def compare(db: sqlite3.Connection, scope: Scope, gates: Sequence[str] = ()) -> 
                 "only cuda could be compared, so this says nothing of ROCm. Ingest commits that both have a ROCm lane."
             )
             diff.notices.append(Notice(NoticeKind.NOT_COMPARED, text))
+    if gates:
+        diff.notices += _stale(db, scope.name, [pair.b for pair in pairs], scope.lanes_asked)
+        diff.notices += _stale(db, scope.base_name, [pair.a for pair in pairs], scope.lanes_asked)
     if NEW_GAP in gates:
         diff.notices += _without_cuda(db, pairs)
     diff.notices = list(dict.fromkeys(diff.notices))
@@ -193,6 +196,13 @@ def _load(db: sqlite3.Connection, diff: Diff, with_gaps: bool) -> None:
                 share = diff.suite_share[pair.name] = 100 * ran / suite
                 beside = f", {share:.1f}% of the base's" if ran < suite else "; the base ran"
                 diff.notes.append(f"{pair.name}: the PR ran {ran:,} tests{beside} {suite:,}")
+
+
+def _stale(db: sqlite3.Connection, name: str, sides: Sequence[Side], lanes_asked: bool) -> list[Notice]:
+    """Return why a gate cannot rest on these sides of one commit. CUDA finishes first, so it counts only alone."""
+    lanes = [side.lane for side in sides if side.lane]
+    awaited = [lane for lane in lanes if lane != CUDA] or lanes
+    return notices.of_a_gate(db, name, sides[0].sha, lanes if lanes_asked else [], awaited) if sides else []
 
 
 def _without_cuda(db: sqlite3.Connection, pairs: Sequence[Pair]) -> Iterator[Notice]:

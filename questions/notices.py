@@ -150,6 +150,20 @@ def of_choice(db: sqlite3.Connection, name: str, sha: str, lanes: Sequence[str] 
     return [Notice(NoticeKind.NEWER, f"{lead} None has results for {lack}; the newest is {short(later[0])}.", later[0])]
 
 
+def of_a_gate(db: sqlite3.Connection, name: str, sha: str, asked: Sequence[str], lanes: Sequence[str]) -> list[Notice]:
+    """Return why a gate on these lanes cannot pass: `latest` passed over a commit on which one of them has finished."""
+    if name.partition("@")[0].lower() != "latest":
+        return []
+    for later in _later(db, sha):
+        if any(_has_finished(db, later, lane) for lane in lanes) and _trouble(db, later, asked):
+            text = (
+                f"--fail-on cannot pass on latest, which is {short(sha)}: the newer {short(later)} has finished, and "
+                f"was not checked. Give it in place of latest, or run: parity failures {short(later)}"
+            )
+            return [Notice(NoticeKind.NOT_COMPARED, text, later)]
+    return []
+
+
 def newer(db: sqlite3.Connection, sha: str, lanes: Sequence[str] = ()) -> list[Notice]:
     """For a commit that was named, as in a shared address: that the branch has moved on, for these lanes."""
     if not (later := _later(db, sha, lanes)):
@@ -264,6 +278,15 @@ def _later(db: sqlite3.Connection, sha: str, lanes: Sequence[str] = ()) -> list[
         order by position desc
     """
     return [later for (later,) in db.execute(sql, commits.commit(db, sha) | {"lanes": json.dumps(list(lanes))})]
+
+
+def _has_finished(db: sqlite3.Connection, sha: str, lane: str) -> bool:
+    """Return whether the lane's build or tests ran on the commit, and none of them still does."""
+    sql = """
+        select coalesce(min(conclusion is not null), exists (select 1 from lanes where sha = :sha and lane = :lane))
+        from jobs where sha = :sha and (build_lane = :lane or (lane = :lane and counted))
+    """
+    return bool(db.execute(sql, {"sha": sha, "lane": lane}).fetchone()[0])
 
 
 def _trouble(db: sqlite3.Connection, sha: str, lanes: Sequence[str]) -> str | None:
