@@ -1,4 +1,4 @@
-"""Which tests failed and then passed, and how often."""
+"""Which tests failed and then passed, within a commit or across commits, and how often."""
 
 from __future__ import annotations
 
@@ -14,8 +14,8 @@ from parity.questions.scope.scopes import Scope
 FLAKY_COMMITS = 100
 
 _COLUMNS = (
-    "sha lane config test_file test_class test_name flakes failures runs flake_pct newer_flake_pct older_flake_pct "
-    "last_flaked_sha message job_url"
+    "sha lane config test_file test_class test_name flakes relapses failures runs flake_pct newer_flake_pct "
+    "older_flake_pct last_flaked_sha message job_url"
 )
 _FLAKY_IMPORTS = (
     "select 1 from commits c cross join lanes l using (sha) where c.branch is null and kind = 'import' and l.flaky"
@@ -30,7 +30,7 @@ def flaky(db: sqlite3.Connection, scope: Scope, last: int = FLAKY_COMMITS, top: 
     """
     commits.need_known_lanes(db, scope.lanes)
     ranked = for_lanes(db, "flaky_tests", scope._replace(lanes=scope.lanes or [""]), last=last, top=top and top + 1)
-    ranked.sort(key=lambda row: (-row["flakes"], -row["flake_pct"], row["lane"] == CUDA, row["lane"]))
+    ranked.sort(key=lambda row: (-row["flakes"] - row["relapses"], -row["flake_pct"], row["lane"] == CUDA, row["lane"]))
     found, seen = [], Counter[str]()
     for row in ranked:
         seen[row["lane"]] += 1

@@ -21,7 +21,10 @@ ROWS_OF_A_LANE = 20
 STRETCHES = "config lane status first_sha last_sha since commits unknown flaky why"
 EVERY_COMMIT = "config lane sha committed_at status flaky seconds why"
 WHY = "config lane status gap why"
-FLAKY = "flakes runs flake_pct older_flake_pct newer_flake_pct last_flaked_sha config test_file test_class test_name"
+FLAKY = (
+    "flakes relapses runs flake_pct older_flake_pct newer_flake_pct last_flaked_sha "
+    "config test_file test_class test_name"
+)
 SLOW = "extra_seconds seconds base_seconds ratio results base_results config test_file"
 SLOWEST = "seconds share_pct cuda_seconds results config test_file"
 _TEST = ["config", "test_file", "test_class", "test_name"]
@@ -66,7 +69,9 @@ def flaky_document(answer: Answer, last: int) -> Document:
     cut = (
         f"These are only the {ROWS_OF_A_LANE} flakiest tests of each lane. See all with --format csv, json or markdown."
     )
-    return replace(document, notes=[cut]) if answer.summary["cut"] else document
+    kinds = "A flake failed and passed on one commit. A relapse failed again, after a commit on which it passed."
+    notes = [kinds] if any(row["relapses"] for row in answer) else []
+    return replace(document, notes=[*notes, cut] if answer.summary["cut"] else notes)
 
 
 def slow_document(answer: Answer, slowest: bool) -> Document:

@@ -70,8 +70,8 @@ def flaky(page: Page) -> Context:
     span, scope = page.number("commits", FLAKY_COMMITS, most=5_000), page.choose(scopes.HISTORY)
     answer = flaky_tests(page.db, scope, span, page.rows_needed("flaky_tests", _SHOWN))
     columns = (
-        "test, lane, config, flakes, runs, flake_pct: Rate, older_flake_pct: Older half, newer_flake_pct: Newer half, "
-        "last_flaked_sha: Last flaked"
+        "test, lane, config, flakes, relapses, runs, flake_pct: Flake rate, older_flake_pct: Older half, "
+        "newer_flake_pct: Newer half, last_flaked_sha: Last flaked"
     )
     source = saved("flaky_tests", sha=scope.sha, lane=page.lane, config=page.get("config"), last=span)
     return {

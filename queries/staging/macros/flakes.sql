@@ -1,42 +1,79 @@
+{# The status of the verdict that the test of the row `test` (block_id, slot) has on a side. Null if it has none. #}
+{% macro status_in(side_id, test) -%}
+(
+            select said.status from _verdicts own
+            cross join _lists list on list.id = own.list_id
+            cross join _codes said on said.code = substr(list.codes, {{ test }}.slot + 1, 1)
+            where own.side_id = {{ side_id }} and own.block_id = {{ test }}.block_id
+        )
+{%- endmacro %}
+
 {#
 Counts for each lane, config and flaky test, over the commits of the table `recent` (sha, age, is_newer).
-`where` filters the sides, called s. `top` keeps that many tests of each lane by their flakes, and any that tie.
+`where` filters the sides, called s. `top` keeps that many tests of each lane by their flakes and relapses, and any that tie.
 
 A test's runs are counted from its block's distinct lists of statuses, which are few however many commits there are.
 #}
 {% macro flake_counts(recent, where, top) -%}
-with sides as materialized (
-        select s.id, s.sha, s.lane, s.config, r.age, r.is_newer, min(s.id) over (partition by s.lane, s.config) as series
+with recursive sides as materialized (
+        select
+            s.id, s.sha, s.lane, s.config, s.flaky, r.age, r.is_newer,
+            min(s.id) over (partition by s.lane, s.config) as series,
+            lead(s.id) over (partition by s.lane, s.config order by r.age) as previous_id
         from {{ recent }} r
         cross join _sides s on s.sha = r.sha
         where {{ where }}
     ),
-    -- Sorting every flake is most of the work, so this sorts few columns. The rest are read for the kept tests alone.
-    flaked as materialized (
-        select s.lane, a.block_id, a.slot, s.series, count(*) as flakes
+    -- Walks back from each failure to the last commit on which the test passed or failed. A block whose statuses are
+    -- those of the commit before starts no run of failures, so steady failures cost next to nothing.
+    walked (lane, series, block_id, slot, side_id, status) as (
+        select s.lane, s.series, a.block_id, a.slot, s.previous_id, {{ status_in('s.previous_id', 'a') }}
         from sides s
-        cross join _alerts a on a.side_id = s.id
-        cross join _outcomes o on o.id = a.outcome_id
-        where o.status = 'PASSED'
-        group by a.block_id, a.slot, s.series
+        cross join _verdicts v on v.side_id = s.id and v.block_id in (select distinct block_id from _alerts where side_id = s.id)
+        cross join _lists l on l.id = v.list_id
+        cross join _alerts a on a.side_id = s.id and a.block_id = v.block_id
+        cross join _codes code on code.code = substr(l.codes, a.slot + 1, 1)
+        where v.list_id is not (select list_id from _verdicts where side_id = s.previous_id and block_id = v.block_id)
+            and code.status != 'PASSED' and coalesce({{ status_in('s.previous_id', 'a') }}, '') not in ('FAILED', 'ERROR')
+        union all
+        select w.lane, w.series, w.block_id, w.slot, s.previous_id, {{ status_in('s.previous_id', 'w') }}
+        from walked w
+        cross join sides s on s.id = w.side_id
+        where coalesce(w.status, '') not in ('PASSED', 'FAILED', 'ERROR')
+    ),
+    -- Sorting every flake is most of the work, so this sorts few columns. The rest are read for the kept tests alone.
+    -- Each run of failures but the first is a relapse.
+    flaked as materialized (
+        select lane, block_id, slot, series, max(sum(starts) - 1, 0) as relapses, count(*) - max(starts) as score
+        from (
+            select s.lane, s.series, a.block_id, a.slot, 0 as starts
+            from sides s
+            cross join _alerts a on a.side_id = s.id
+            cross join _outcomes o on o.id = a.outcome_id
+            where s.flaky and o.status = 'PASSED'
+            union all
+            select lane, series, block_id, slot, 1 from walked where status = 'PASSED' or side_id is null
+        )
+        group by block_id, slot, series
+        having score
     ),
     fewest as materialized (
-        select lane, min(flakes) as flakes
+        select lane, min(score) as score
         from (
-            select lane, flakes, sum(count(*)) over (partition by lane order by flakes desc) - count(*) as ahead
-            from flaked group by lane, flakes
+            select lane, score, sum(count(*)) over (partition by lane order by score desc) - count(*) as ahead
+            from flaked group by lane, score
         )
         where ahead < {{ top }}
         group by lane
     ),
-    -- With one min(), SQLite takes the columns that are not summed from the row that has it: the newest flake.
+    -- With one min(), SQLite takes the columns that are not summed from the row that has it: the newest flake, else failure.
     kept as materialized (
         select
             s.series, s.lane, s.config, a.block_id, a.slot,
             sum(o.status = 'PASSED') as flakes,
             sum(o.status = 'PASSED' and s.is_newer) as newer_flakes,
             sum(o.status != 'PASSED') as failures,
-            min(iif(o.status = 'PASSED', s.age, null)),
+            min(iif(o.status = 'PASSED', s.age, s.age + (1 << 32))),
             s.id as side_id, a.outcome_id, a.execution_id
         from sides s
         cross join _alerts a on a.side_id = s.id
@@ -44,7 +81,7 @@ with sides as materialized (
         -- The + stops SQLite from looking up every kept test in every side.
         where (+a.block_id, +a.slot, s.series) in (
             select f.block_id, f.slot, f.series
-            from flaked f cross join fewest on fewest.lane = f.lane and f.flakes >= fewest.flakes
+            from flaked f cross join fewest on fewest.lane = f.lane and f.score >= fewest.score
         )
         group by s.series, a.block_id, a.slot
     ),
@@ -66,10 +103,11 @@ with sides as materialized (
     )
     select
         c.lane, c.config, n.test_file, n.test_class, n.test_name,
-        c.flakes, c.newer_flakes, c.failures, c.runs, c.newer_runs,
+        c.flakes, f.relapses, c.newer_flakes, c.failures, c.runs, c.newer_runs,
         (select sha from _sides where id = c.side_id) as sha,
         (select message from _outcomes where id = c.outcome_id) as message,
         (select job_id from _executions where id = c.execution_id) as job_id
     from counted c
+    cross join flaked f on (f.series, f.block_id, f.slot) = (c.series, c.block_id, c.slot)
     cross join _names n on n.block_id = c.block_id and n.slot = c.slot
 {%- endmacro %}
