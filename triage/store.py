@@ -100,7 +100,9 @@ def unknown_tests(db: sqlite3.Connection, entries: Iterable[Entry]) -> list[Test
     """Returns those that no stored commit has, as when a name is mistyped. A database with no tests yet cannot tell."""
     if not db.execute("select 1 from tests").fetchone():
         return []
-    return sorted(test for test in {entry.test for entry in entries} if not (is_signature(test) or _is_stored(db, test)))
+    return sorted(
+        test for test in {entry.test for entry in entries} if not (is_signature(test) or _is_stored(db, test))
+    )
 
 
 def _read(path: Path) -> bytes:

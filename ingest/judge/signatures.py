@@ -24,7 +24,7 @@ _DTYPE = (
 _CODE = (
     r"(?i:(?:signal|errno|exit ?code|exit status|error code|status|error)(?: but got)?[ :=]{1,2}-?\d{1,4}(?![\w.]\w))"
 )
-_NUMBER = r"(?<![\w.])[-+]?(?:\d++(?:[.,x]\d++)*+(?:e[-+]?\d+)?(?:[KMG]i?B|[mun]?s|[jfLU])?|nan|inf)(?!\w)"
+_NUMBER = r"(?<![\w.])[-+]?(?:\d++(?:[.,x]\d++)*+(?:e[-+]?\d+)?(?:[KMG]i?B|[mun]?s|min|[jfLU])?|nan|inf)(?!\w)"
 _SOURCE_OR_LIBRARY = re.compile(r"[\w+-]+\.(?:so|cpp|cc|cu|cuh|hip|h|hpp|dat|co|json)\b")
 
 
@@ -41,14 +41,21 @@ _MASKS = [
     (re.compile(pattern), mask)
     for pattern, mask in (
         (r"(?<=out of memory)\. .*", ""),  # an account of the memory follows
+        (r"\\n\\n(?:To execute this test|Caused by sample input).*", "'"),  # a KeyError quotes what is added to it
+        (r"\. Did you mean: .*", ""),
+        (r"(?<=['\"] not found in )['\"].*", "<text>"),
+        (r"(?<=\.so)(?:\.\d++)++", ""),
         (r"(?<=SIG)([A-Z]+) \(exit code -?\d+\)", r"\1"),
         (r"SIGIOT\b", "SIGABRT"),
         (r"^timed out(?: after \d+ minutes)? \(exit code 124\)", "timed out"),
         (r"\b(?:CUDA|HIP)(?= error| out of memory| driver)", "GPU"),
-        (r"\b(?:__main__\.)?(?:\w*Test\w*\.)test\w*+", "<test>"),
-        (r"\b0x[0-9a-fA-F]++|\(nil\)", "<hex>"),
+        (r"\b(?:__main__\.)?(?=\w*?Test)\w++(?:\.|::)test\w*+", "<test>"),
+        (r"\b0x[0-9a-fA-F]++|\b[0-9A-F]{4,}+(?::[0-9A-F]{4,}+){2,}|\(nil\)", "<hex>"),
         (r"\b[0-9a-fA-F]{8}(?:-[0-9a-fA-F]{4}){3}-[0-9a-fA-F]{12}\b", "<hex>"),
-        (r"(?<![^\W_])(?:(?=[a-f]*+\d)(?=\d*+[a-f])[0-9a-f]{7,}+|(?=[a-z]*+\d)[a-z0-9]{24,}+)(?![^\W_])", "<hex>"),
+        (
+            r"(?<![^\W_])(?<!\d\.)(?:(?=[a-f]*+\d)(?=\d*+[a-f])[0-9a-f]{7,}+|(?=[a-z]*+\d)[a-z0-9]{24,}+)(?![^\W_])",
+            "<hex>",
+        ),
         (r"\btmp\w{6,}+", "<path>"),
         (r"\btriton_(?:poi|red|per|tem|for|spl)_\w++", "<kernel>"),
         (r"\b(?:cuda|hip|xpu|cpu|mps):\d++|(?<=device[= ])'?(?:cuda|xpu|cpu)\b'?|\bgfx[0-9a-f]{3,4}\b", "<device>"),
@@ -58,7 +65,7 @@ _MASKS = [
         (r"\btensor\(\[.*", "<tensor>"),
     )
 ]
-_NUMBERS = re.compile(rf"(\b{_CODE})|{_NUMBER}|(?<=\.so)(?:\.\d+)+")
+_NUMBERS = re.compile(rf"(\b{_CODE})|{_NUMBER}")
 _SEVERAL = re.compile(r"<n>(?:(?:, ?| x | )<n>)++")
 _SHAPE = re.compile(r"\[(?:<n>)?\]|\(<n>,?\)")
 _UNIT = re.compile(r"<n> ?(?:[KMGT]i?B|bytes?|[mun]?s|(?:milli)?seconds?|minutes?)\b")
@@ -66,7 +73,7 @@ _UNIT = re.compile(r"<n> ?(?:[KMGT]i?B|bytes?|[mun]?s|(?:milli)?seconds?|minutes
 _VAGUE = re.compile(
     r"(?:assert )?(?:(?:<\w+>|True|False|None|tensor|is|not|true|false|unexpectedly|greater|less|than|or|equal|to"
     r"|found|in|within|places|delta|difference|\w+(?= not raised)|raised)\b|<\w+>|[^\w])*+$"
-    r"|Scalars are not|Booleans mismatch|(?:Lists|Tuples|Sequences) differ"
+    r"|Scalars are not equal|Booleans mismatch|(?:Lists|Tuples|Sequences) differ"
 )
 
 

@@ -14,7 +14,7 @@ _MOST_WRAPPERS = 12  # on one line
 
 # [rank1]: , [rank1]:E0102 09:48:18.1 7 common_distributed.py:741] , and an exception group's bar
 _MARGIN = re.compile(r"^(?:\[rank\d+\]: ?)?(?:[EW]\d{4} [\d:.]+ [^\]\n]{1,200}\] ?| {1,8}\|(?: |$))?", re.MULTILINE)
-_PYTEST_MARK = re.compile(r"^E(?: {1,7}|$)", re.MULTILINE)
+_PYTEST_MARK = re.compile(r"^E(?= |$)", re.MULTILINE)
 _PROCESS = re.compile(r"(?:Process|Thread) \d+ exited with (?:error code -?\d+ and )?exception:")
 CAUSED = "The above exception was the direct cause of the following exception:"
 _HANDLING = "During handling of the above exception, another exception occurred:"
@@ -24,7 +24,7 @@ _FILLER = re.compile(
 )
 _FRAME = re.compile(r'File "(?P<path>[^"]*+)", line \d+(?:, in (?P<function>.+))?')
 _PYTEST_FRAME = re.compile(r"(?P<path>\S+\.py):\d+:(?: in (?P<function>\S+)| \w*)?$")
-_HARNESS = re.compile(r"/(?:unittest|_pytest|torch/testing)/(?:_internal/common_utils|\w+)\.py|contextlib\.py")
+_HARNESS = re.compile(r"/(?:unittest|_pytest|torch/testing)/(?:_internal/common_\w+|\w+)\.py|contextlib\.py")
 _TYPE = re.compile(
     r"(?P<type>(?:[\w<>]++\.)++_?[A-Z]\w*+|(?:[A-Z]\w*)?(?:Error|Exception|Warning|Failed|Failure|Interrupt|Exit)"
     r"|Unsupported|StopIteration|OutOfResources|TimeoutExpired)(?::\s*|$|\((?=['\")]))"
