@@ -158,6 +158,23 @@ class Warehouse:
 
         return self._ask(self._of_gaps(gaps, commit, lane, config, filters, _names(by)))
 
+    def failures(
+        self,
+        commit: Commit = None,
+        *,
+        lane: Names = None,
+        config: Names = None,
+        signature: str | None = None,
+        **filters: str | int | None,
+    ) -> Answer:
+        """A row for each signature that is red on this commit, or else on the newest that has finished.
+
+        The summary's `failures` are their tests. The filters are the command's, such as `file`, `untriaged` and `new_since`.
+        """
+        from parity.questions.failures.failures import failures
+
+        return self._ask(self._of_gaps(failures, commit, lane, config, filters, signature, needs=scopes.FAILURES))
+
     def untested(
         self,
         commit: Commit = "latest",
@@ -393,12 +410,13 @@ class Warehouse:
         config: Names,
         filters: Mapping[str, object],
         *more: object,
+        needs: Needs = scopes.GAPS,
     ) -> Callable[[sqlite3.Connection], _Answer]:
         """Return the question about the gaps that match. It warns if the triage that the filters read is out of date."""
         from parity.triage.store import unloaded
 
         def asked(db: sqlite3.Connection) -> _Answer:
-            answer = question(db, _scope(db, scopes.GAPS, commit, lane, config), Filter.of(filters), *more)
+            answer = question(db, _scope(db, needs, commit, lane, config), Filter.of(filters), *more)
             if warning := unloaded(db, self._triage_file, db_flag(self.path)):
                 answer.notices.append(Notice(NoticeKind.WARNING, warning))
             return answer

@@ -22,6 +22,7 @@ _MODULES = {
     "diff": "diff",
     "report": "report digest reconcile",
     "gaps": "gaps",
+    "failures": "failures",
     "explore": "explain history why tests flaky slow commits jobs losses incidents",
     "fixing": "fixes blame unskip",
     "serve": "serve demo",
@@ -33,7 +34,7 @@ _MODULES = {
 }
 # The panels of `parity --help`, and their commands, in the order shown.
 _PANELS = {
-    "Every day": "sync ingest report diff explain gaps why fixes unskip triage digest serve",
+    "Every day": "sync ingest failures report diff explain gaps why fixes unskip triage digest serve",
     "Try it, or bring your own results": "demo import reconcile",
     "Look closer": "tests history flaky slow blame commits jobs losses incidents",
     "Plan shards": "shards test-times",

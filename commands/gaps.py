@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import functools
 import inspect
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import replace
 from pathlib import Path
 from typing import Annotated, Any
@@ -50,27 +50,27 @@ TriageFile = Annotated[
 ]
 
 
-def with_filters(command: _Command) -> _Command:
+def with_filters(command: _Command, filters: Mapping[str, tuple[str | None, str]] = _FILTERS) -> _Command:
     """Return the command with the filters' options in place of its parameter `only`, which gets their Filter.
 
     A command that has its own option of a filter's name keeps it. `--where` then reaches that filter.
     """
     own = inspect.signature(command, eval_str=True).parameters
-    names = [name for name in _FILTERS if name not in own]
+    names = [name for name in filters if name not in own]
 
     @functools.wraps(command)
     def filtered(**given: Any) -> None:
         only = _filter_of({name: given.pop(name) for name in names})
         command(**given, only=only)
 
-    parameters = [each for name in own for each in (map(_option, names) if name == "only" else [own[name]])]
+    options = [_option(name, *filters[name]) for name in names]
+    parameters = [each for name in own for each in (options if name == "only" else [own[name]])]
     filtered.__signature__ = inspect.Signature(parameters)  # type: ignore[attr-defined]
     filtered.__annotations__ = {each.name: each.annotation for each in parameters}
     return filtered
 
 
-def _option(name: str) -> inspect.Parameter:
-    metavar, help = _FILTERS[name]
+def _option(name: str, metavar: str | None, help: str) -> inspect.Parameter:
     option = typer.Option(f"--{name.replace('_', '-')}", metavar=metavar, help=help)
     # As a list, so that a second value is refused and not dropped.
     annotation, default = (Annotated[list[str] | None, option], None) if metavar else (Annotated[bool, option], False)

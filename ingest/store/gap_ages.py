@@ -15,9 +15,9 @@ from parity.ingest.store import gap_states
 from parity.ingest.store.gap_states import Entry, History, State, TestId
 from parity.ingest.store.names import SLOTS
 
-_TEST = f"block_id * {SLOTS} + slot"
-_IN_HISTORY = "(branch, lane, config) = (?, ?, ?)"
-_ONE_START = f"{_IN_HISTORY} and block_id = ? and slot = ? and position = ?"
+TEST = f"block_id * {SLOTS} + slot"
+IN_HISTORY = "(branch, lane, config) = (?, ?, ?)"
+ONE_ROW = f"{IN_HISTORY} and block_id = ? and slot = ? and position = ?"
 
 
 def histories_of(db: sqlite3.Connection, sha: str) -> set[History]:
@@ -40,20 +40,20 @@ def refresh(db: sqlite3.Connection, sha: str, histories: Iterable[History]) -> N
         later = gap_states.entries(db, history, position + 1, later=True)
         following = next(later, None)
         # Only a test that has been a gap can be one at a later commit.
-        sql = f"select distinct {_TEST} from _gap_starts where {_IN_HISTORY}"
+        sql = f"select distinct {TEST} from _gap_starts where {IN_HISTORY}"
         pending = {test for (test,) in db.execute(sql, history)} if following else set()
 
         here = next(gap_states.entries(db, history, position, later=True), None)
         if here and here.position == position:
             _store_starts(db, here, gap_states.gaps(db, here))
         else:
-            db.execute(f"delete from _gap_starts where {_IN_HISTORY} and position = ?", (*history, position))
+            db.execute(f"delete from _gap_starts where {IN_HISTORY} and position = ?", (*history, position))
 
         while following and pending:
             states = gap_states.states(db, following, pending)
             _store_starts(db, following, _having(states, State.GAP), among=pending)
             pending, following = _having(states, State.LOST), next(later, None)
-        _refresh_last_passes(db, history, position)
+        refresh_last_passes(db, history, position)
 
 
 def restate_pruned(db: sqlite3.Connection, before: Rules, rules: Rules) -> None:
@@ -66,7 +66,7 @@ def restate_pruned(db: sqlite3.Connection, before: Rules, rules: Rules) -> None:
         where c.position and s.cuda_id and c.branch in (select branch from _commits where pruned)
     """
     for history in [History(*row) for row in db.execute(sql)]:
-        db.execute(f"delete from _gap_starts where {_IN_HISTORY}", history)
+        db.execute(f"delete from _gap_starts where {IN_HISTORY}", history)
         for entry in gap_states.entries(db, history, 0, later=True):
             _store_starts(db, entry, gap_states.gaps(db, entry))
 
@@ -84,11 +84,11 @@ def _store_starts(
 ) -> None:
     """`gaps` are the entry's gaps among these tests, or among all."""
     history, position = entry.history, entry.position
-    sql = f"select {_TEST}, at_least from _gap_starts where {_IN_HISTORY} and position = ?"
+    sql = f"select {TEST}, at_least from _gap_starts where {IN_HISTORY} and position = ?"
     stored = {test: flag for test, flag in db.execute(sql, (*history, position)) if among is None or test in among}
     starts = _find_starts(db, entry, gaps)
     db.executemany(
-        f"delete from _gap_starts where {_ONE_START}",
+        f"delete from _gap_starts where {ONE_ROW}",
         [(*history, *divmod(test, SLOTS), position) for test in stored if starts.get(test) != stored[test]],
     )
     new = {test for test in starts if stored.get(test) != starts[test]}
@@ -114,18 +114,20 @@ def _find_starts(db: sqlite3.Connection, entry: Entry, pending: set[TestId]) -> 
     return starts | dict.fromkeys(pending, True)
 
 
-def _refresh_last_passes(db: sqlite3.Connection, history: History, position: int) -> None:
+def refresh_last_passes(
+    db: sqlite3.Connection, history: History, position: int, table: str = "_gap_starts", is_start: str = "true"
+) -> None:
     """Of the later starts: this commit may have become their last pass, or have stopped being it."""
     sql = f"""
-        select {_TEST}, position, passed_position from _gap_starts
-        where {_IN_HISTORY} and position > ?4 and coalesce(passed_position, 0) <= ?4
+        select {TEST}, position, passed_position from {table}
+        where {IN_HISTORY} and {is_start} and position > ?4 and coalesce(passed_position, 0) <= ?4
     """
     starts = db.execute(sql, (*history, position)).fetchall()
     passes = gap_states.last_passes(db, history, {test for test, _, _ in starts}, position, position)
     lapsed = {test for test, _, passed_position in starts if passed_position == position} - passes.keys()
     passes |= gap_states.last_passes(db, history, lapsed, 0, position - 1)
     db.executemany(
-        f"update _gap_starts set passed_position = ?, passed_sha = ? where {_ONE_START}",
+        f"update {table} set passed_position = ?, passed_sha = ? where {ONE_ROW}",
         [
             (*passes.get(test, (None, None)), *history, *divmod(test, SLOTS), start)
             for test, start, _ in starts

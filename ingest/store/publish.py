@@ -20,7 +20,7 @@ from parity.ingest.judge.lanes import NVIDIA, OTHER
 from parity.ingest.judge.selection import Selection, select
 from parity.ingest.parse.records import Outcome
 from parity.ingest.rules import Rules, rules_in_force
-from parity.ingest.store import gap_ages
+from parity.ingest.store import failure_ages, gap_ages
 from parity.ingest.store.chunks import Lists
 from parity.ingest.store.comparisons import compare
 from parity.ingest.store.executions import expected_configs, load_executions
@@ -49,7 +49,7 @@ def publish(db: sqlite3.Connection, sha: str, anew: bool = False) -> None:
     label_jobs(db, sha, rules)
     commit = db.execute("select * from _commits where sha = ?", (sha,)).fetchone()
     known = dict(db.execute("select lane, fingerprint from _lanes where sha = ?", (sha,)).fetchall())
-    histories = gap_ages.histories_of(db, sha)
+    histories, of_failures = gap_ages.histories_of(db, sha), failure_ages.histories_of(db, sha)
     changed = set()
     lanes = _lanes(db, sha, rules)
     for lane, (vendor, _) in lanes.items():
@@ -77,6 +77,8 @@ def publish(db: sqlite3.Connection, sha: str, anew: bool = False) -> None:
         compare(db, sha, changed, rules)
         histories |= gap_ages.histories_of(db, sha)
         gap_ages.refresh(db, sha, [history for history in histories if changed & {history.lane, CUDA}])
+        of_failures |= failure_ages.histories_of(db, sha)
+        failure_ages.refresh(db, sha, [history for history in of_failures if history.lane in changed])
 
 
 def _lanes(db: sqlite3.Connection, sha: str, rules: Rules) -> dict[str, _Lane]:

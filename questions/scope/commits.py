@@ -40,6 +40,19 @@ _HAS_LANES = """
         where l.sha = c.sha and l.tests and (:lanes = '[]' or l.lane in (select value from json_each(:lanes)))
     )
 """
+# A lane whose jobs all died has finished too. With no lane asked, CUDA's jobs are not waited for.
+_FINISHED = """
+    not c.pruned and c.ingested_at is not null and (
+        select count(*) >= max(1, json_array_length(:lanes)) and min(not exists (
+            select 1 from _runs r cross join _jobs j on j.run_id = r.id left join _executions e on e.job_id = j.id
+            where r.sha = c.sha and j.status != 'completed' and (j.build_lane = l.lane or (j.lane = l.lane and e.counted))
+        ))
+        from lanes l
+        where l.sha = c.sha and iif(
+            :lanes = '[]', l.lane != 'cuda' and l.vendor != 'other', l.lane in (select value from json_each(:lanes))
+        )
+    )
+"""
 
 
 class Side(NamedTuple):
@@ -209,6 +222,11 @@ def newest(db: sqlite3.Connection, lanes: Sequence[str] = ()) -> str:
     """As `latest`, but sound or not."""
     lanes = [lane_name(db, lane) for lane in lanes]
     return _newest(db, _HAS_LANES, lanes) or _latest(db, lanes)
+
+
+def newest_finished(db: sqlite3.Connection, lanes: Sequence[str] = ()) -> str | None:
+    """Return the newest commit on which these lanes (default: all its own but CUDA) have finished, sound or not."""
+    return _newest(db, _FINISHED, [lane_name(db, lane) for lane in lanes])
 
 
 def newest_sound(

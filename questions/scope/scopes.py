@@ -33,6 +33,7 @@ class Needs(NamedTuple):
     base: bool = False  # a second commit, which is compared lane by lane
     partial: bool = False  # one of the lanes and configs asked for is enough, and each lane is paired for a report
     sound: bool = True  # with no commit named, `latest`. Otherwise the newest commit, sound or not
+    finished: bool = False  # without `sound`: the newest on which the lanes have finished
 
 
 GAPS = Needs(cuda=True)
@@ -40,6 +41,7 @@ RESULTS = Needs()
 ONE_LANE = Needs(one_lane=True, tests=False)
 LISTING = Needs(results=False, tests=False)  # jobs, losses, and any page that shows a whole commit
 HISTORY = Needs(results=False, tests=False, sound=False)  # the commit only ends a period
+FAILURES = Needs(sound=False, finished=True)
 REPORT = Needs(partial=True, tests=False)
 DIFF = Needs(base=True, tests=False)
 SINCE = Needs(base=True)
@@ -101,7 +103,7 @@ def choose(
         lanes = [own]
     stored = lanes if needs.results else commits.lanes_with_results(db, lanes)
     if commit is None and not needs.sound:
-        name = commits.newest(db, stored)
+        name = (needs.finished and commits.newest_finished(db, stored)) or commits.newest(db, stored)
     scope = Scope(commits.resolve(db, name, stored), lanes, configs, name, bool(lanes), needs.cuda, needs)
     if needs.tests:
         commits.need_details(db, scope.sha)

@@ -1,0 +1,47 @@
+"""`parity failures`."""
+
+from __future__ import annotations
+
+from functools import partial
+from typing import Annotated
+
+import typer
+
+from parity.commands.gaps import EVERY_GAP, TriageFile, with_filters
+from parity.commands.options import Configs, Db, FormatOption, Lanes, show, warehouse
+from parity.core.files import DEFAULT_DB
+from parity.questions.gaps.filters import Filter
+from parity.render.failures import failures_document
+from parity.render.printing import Format
+
+_FILTERS = {
+    "file": ("GLOB", "Only these test files, as in 'inductor.*'."),
+    "message": ("TEXT", "Only failures whose message has this."),
+    "text": ("TEXT", "Only tests whose name or message has this."),
+    "assignee": ("NAME", "Only this assignee; '' for none."),
+    "state": ("STATE", "Only open, in_progress, blocked or wont_fix."),
+    "untriaged": (None, "Only signatures that no person has said anything about."),
+    "new_since": ("COMMIT", "Only failures that this commit surely did not have."),
+    "where": ("NAME=VALUE", "Only failures with this ticket, class, test or since. Repeatable."),
+}
+
+
+@partial(with_filters, filters=_FILTERS)
+def failures(
+    commit: Annotated[
+        str | None,
+        typer.Argument(metavar="COMMIT", help="Default: the newest on which the lanes have finished, sound or not."),
+    ] = None,
+    lane: Lanes = None,
+    config: Configs = None,
+    signature: Annotated[
+        str | None, typer.Option("--signature", metavar="ID", help="List this signature's tests. Its start will do.")
+    ] = None,
+    only: Filter = EVERY_GAP,
+    format: FormatOption = Format.TABLE,
+    triage_file: TriageFile = None,
+    db: Db = DEFAULT_DB,
+) -> None:
+    """Group what is red by cause: since when, whose it is, and on which machine."""
+    answer = warehouse(db, triage_file).failures(commit, lane=lane, config=config, signature=signature, **only.given())
+    show(failures_document(answer, signature is not None), format)

@@ -1,0 +1,66 @@
+-- What failed, for what cause, since when, and whose is it?
+-- One row per commit, lane and failed test. A failed file or job that names no test has a row with a null `test_name`.
+--
+-- status: `FAILED` or `ERROR`.
+-- message: Why it failed. For a file or job, the log's last words before the error.
+-- signature: A short, lasting id for its cause.
+-- exception: The innermost exception's line, as written.
+-- since_sha: The first stored commit of the test's unbroken run as a failure, for any cause. Null outside a branch's history,
+-- and for a row that names no test.
+-- last_passed_sha: The last stored commit before that on which it passed.
+-- runner_name: The machine that ran the job.
+-- assignee: From its signature's triage, else from the owner rules.
+-- state: `open`, unless triage says `in_progress`, `blocked` or `wont_fix`.
+-- ticket: From triage: where the work is tracked.
+-- comments: From triage.
+-- triaged: 1 when a person has said something of its signature.
+{% macro owned() -%}
+cast(said.assignee as text) as assignee,
+    cast(coalesce(said.state, 'open') as text) as state,
+    cast(said.ticket as text) as ticket,
+    cast(said.comments as text) as comments,
+    cast(coalesce(said.skip_reason, said.assignee, said.state, said.ticket, said.comments, said.review_by) is not null as integer)
+        as triaged
+{%- endmacro %}
+select
+    s.sha,
+    s.lane,
+    s.config,
+    n.test_file,
+    n.test_class,
+    n.test_name,
+    o.status,
+    (select status from _test_statuses where side_id = s.cuda_id and block_id = a.block_id and slot = a.slot) as cuda_status,
+    o.message,
+    o.signature,
+    o.cause as exception,
+    began.sha as since_sha,
+    began.passed_sha as last_passed_sha,
+    e.job_id,
+    j.runner_name,
+    {{ owned() }}
+from _sides s
+cross join _commits c on c.sha = s.sha
+cross join _alerts a on a.side_id = s.id
+cross join _outcomes o on o.id = a.outcome_id and o.status != 'PASSED'
+cross join _names n on n.block_id = a.block_id and n.slot = a.slot
+left join _executions e on e.id = a.execution_id
+left join _jobs j on j.id = e.job_id
+left join _signature_owners said on said.signature = o.signature
+left join _failure_changes began
+    on (began.branch, began.lane, began.config, began.block_id, began.slot) = (c.branch, s.lane, s.config, a.block_id, a.slot)
+    and began.position = (
+        select position from _failure_changes
+        where (branch, lane, config, block_id, slot) = (c.branch, s.lane, s.config, a.block_id, a.slot)
+            and position <= c.position and was is null
+        order by position desc
+    )
+
+union all
+
+select
+    u.sha, u.lane, u.config, u.test_file, null, null, u.status, null, u.message, u.signature, u.cause, null, null, u.job_id,
+    (select runner_name from _jobs where id = u.job_id),
+    {{ owned() }}
+from _unnamed_failures u
+left join _signature_owners said on said.signature = u.signature

@@ -1,0 +1,150 @@
+"""What is red on a commit: one row for each signature."""
+
+from __future__ import annotations
+
+import sqlite3
+from collections import Counter, defaultdict
+from collections.abc import Sequence
+
+from parity.core.errors import Misuse, NotFound, ParityError
+from parity.core.words import CUDA, PASSED, RED, UNKNOWN, plural, short
+from parity.queries.connection import Row, saved_rows, setting
+from parity.questions import notices
+from parity.questions.answers import Answer
+from parity.questions.failures import ages
+from parity.questions.gaps.filters import Filter
+from parity.questions.notices import Notice, NoticeKind
+from parity.questions.scope import commits
+from parity.questions.scope.commits import Side
+from parity.questions.scope.scopes import Scope
+
+FILTERS = "file test_class test message text assignee state ticket untriaged since new_since".split()  # noqa: SIM905
+COLUMNS = (  # noqa: SIM905
+    "sha signature message tests unnamed rocm_only cuda_failed is_new lanes files example since_sha since_at_least "
+    "last_good_sha compare_url job_id job_url intermittent runner_name assignee state ticket comments triaged"
+).split()
+_TRIAGE = ("assignee", "state", "ticket", "comments", "triaged")
+_EVERY_FAILURE = Filter()
+
+
+def failures(
+    db: sqlite3.Connection, scope: Scope, only: Filter = _EVERY_FAILURE, signature: str | None = None
+) -> Answer:
+    """Return a row for each signature, ROCm's own and the newest first. `signature` is one's id, or its start.
+
+    The summary's `failures` are the rows of that view behind them, in the same order. CUDA's own are listed only when
+    it is asked for, or is the only lane.
+    """
+    if refused := [name for name in only.given() if name not in FILTERS]:
+        raise Misuse(f"the filter {refused[0]} does not apply to failures. Choose among: {', '.join(FILTERS)}.")
+    lanes = scope.lanes if scope.lanes_asked else [lane for lane in scope.lanes if lane != CUDA] or scope.lanes
+    own, commit = scope._replace(lanes=lanes), commits.commit(db, scope.sha)
+    said = notices.of_scope(db, own)
+    if scope.name == scope.sha:
+        said += notices.newer(db, scope.sha, scope.asked)
+
+    given = only.as_parameters() | {"signature": "" if signature is None else _whole_id(db, own, signature)}
+    if only.new_since:
+        given["new_since"] = base = _base(db, own, only.new_since)
+        said += notices.of_sides(db, [Side(base, lane) for lane in lanes], scope.configs)
+    groups = defaultdict(list)
+    for lane in lanes:
+        for row in saved_rows(db, "failed_tests", sha=scope.sha, lane=lane, config=",".join(scope.configs), **given):
+            groups[row["signature"]].append(row)
+
+    found = _signatures(db, commit, lanes, groups)
+    failed = [row for each in found for row in groups[each["signature"]]]
+    said += _about_cuda(db, scope, lanes, failed)
+    return Answer(found, COLUMNS, said, commit, {"lanes": lanes, "filters": only.given(), "failures": failed})
+
+
+def _whole_id(db: sqlite3.Connection, scope: Scope, start: str) -> str:
+    sql = "select distinct signature from failures where sha = ? and lane = ?"
+    stored = {each for lane in scope.lanes for (each,) in db.execute(sql, (scope.sha, lane))}
+    found = sorted(each for each in stored if start.strip() and each.startswith(start.strip().lower()))
+    if not found:
+        where = f"{short(scope.sha)} ({', '.join(scope.lanes)})"
+        raise NotFound(f'no failure on {where} has the signature "{start}". See them with: parity failures')
+    if found[1:]:
+        raise ParityError(f"the signature {start} could be {' or '.join(found[:3])}. Give more of it.")
+    return str(found[0])
+
+
+def _base(db: sqlite3.Connection, scope: Scope, name: str) -> str:
+    sha = commits.resolve(db, name, scope.lanes)
+    commits.need_details(db, sha)
+    commits.need_lanes(db, sha, scope.lanes)
+    return sha
+
+
+def _signatures(db: sqlite3.Connection, commit: Row, lanes: Sequence[str], groups: dict[str, list[Row]]) -> list[Row]:
+    known = defaultdict(list)
+    for lane in lanes if commit["position"] and groups else ():
+        own = {(key, row["test_name"] is None) for key, rows in groups.items() for row in rows if row["lane"] == lane}
+        of_tests = ages.of_tests(db, commit, lane)
+        of_unnamed = ages.of_unnamed(db, commit, lane, {key for key, unnamed in own if unnamed})
+        for key, unnamed in own:
+            if age := (of_unnamed if unnamed else of_tests).get(key):
+                known[key].append(age)
+    first = {key: min(each, key=lambda age: (age.first_bad, -(age.last_good or 0))) for key, each in known.items()}
+    found = [_signature(db, rows) | _since(db, commit, first.get(key)) for key, rows in groups.items()]
+
+    def order(row: Row) -> tuple[object, ...]:
+        age = first.get(row["signature"])
+        is_shared = row["lanes"] == [CUDA] or (row["cuda_failed"] > 0 and not row["rocm_only"])
+        return is_shared, -age.first_bad if age else 0, -row["tests"], row["signature"]
+
+    return sorted(found, key=order)
+
+
+def _signature(db: sqlite3.Connection, rows: list[Row]) -> Row:
+    """Return what these failures of one signature have in common. A test counts once, on however many lanes it failed."""
+    named = [row for row in rows if row["test_name"] is not None]
+    on_cuda = {(row["config"], row["test_file"], row["test_class"], row["test_name"]): row["cuda_status"] for row in named[::-1]}
+    statuses = Counter(on_cuda.values())
+    example = (named or rows)[0]
+    url = db.execute("select url from jobs where id = ?", (example["job_id"],)).fetchone()
+    return {
+        "sha": example["sha"],
+        "signature": example["signature"],
+        "message": example["exception"] or example["message"],
+        "tests": len(on_cuda),
+        "unnamed": len(rows) - len(named),
+        "rocm_only": statuses[PASSED],
+        "cuda_failed": sum(statuses[status] for status in RED),
+        "lanes": list(dict.fromkeys(row["lane"] for row in rows)),
+        "files": [file for file, _ in Counter(row["test_file"] for row in rows).most_common() if file],
+        "example": "::".join(filter(None, (example["test_file"], example["test_class"], example["test_name"]))) or None,
+        "job_id": example["job_id"],
+        "job_url": url and url[0],
+        "intermittent": None,
+        "runner_name": None,
+    } | {column: example[column] for column in _TRIAGE}
+
+
+def _since(db: sqlite3.Connection, commit: Row, age: ages.Age | None) -> Row:
+    if not age:
+        return dict.fromkeys(("since_sha", "since_at_least", "last_good_sha", "compare_url", "is_new"))
+    sql = "select (select sha from _commits where branch = ? and position = ?)"
+    bad, good = (db.execute(sql, (commit["branch"], position)).fetchone()[0] for position in age)
+    repo = setting(db, "repo")
+    return {
+        "since_sha": bad,
+        "since_at_least": int(not good),
+        "last_good_sha": good,
+        "compare_url": f"https://github.com/{repo}/compare/{good}...{bad}" if good and repo else None,
+        "is_new": int(bool(good) and bad == commit["sha"]),
+    }
+
+
+def _about_cuda(db: sqlite3.Connection, scope: Scope, lanes: Sequence[str], failed: Sequence[Row]) -> list[Notice]:
+    found = []
+    if unknown := sum(row["cuda_status"] == UNKNOWN for row in failed):
+        text = f"CUDA's evidence is lost for {plural(unknown, 'failure')}, so ROCm's own may be more than are counted."
+        found.append(Notice(NoticeKind.WARNING, text, scope.sha, CUDA))
+    if CUDA in scope.lanes and CUDA not in lanes:
+        (count,) = db.execute("select failed from lanes where sha = ? and lane = ?", (scope.sha, CUDA)).fetchone()
+        if count:
+            text = f"cuda has {plural(count, 'failed test')}. See those with --lane cuda."
+            found.append(Notice(NoticeKind.NOTE, text, scope.sha, CUDA))
+    return found
