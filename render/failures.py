@@ -32,7 +32,9 @@ def failures_document(answer: Answer, of_one: bool = False) -> Document:
     )
 
 
-def signatures_block(signatures: Sequence[Row], limit: int | None = SIGNATURES, see_all: str = "--format json") -> Items:
+def signatures_block(
+    signatures: Sequence[Row], limit: int | None = SIGNATURES, see_all: str = "--format json"
+) -> Items:
     """Returns an item for each of these rows of `failures`: its message, and what to know before acting on it."""
     return Items([_item(row) for row in signatures], limit=limit, noun="signature", see_all=see_all)
 

@@ -20,7 +20,9 @@ _Signatures = dict[TestId, str]  # of the tests that fail
 
 def histories_of(db: sqlite3.Connection, sha: str) -> set[History]:
     """Returns those that a commit has a part in, CUDA's too. A commit outside a branch has none."""
-    sql = "select c.branch, s.lane, s.config from _commits c cross join _sides s using (sha) where sha = ? and c.position"
+    sql = (
+        "select c.branch, s.lane, s.config from _commits c cross join _sides s using (sha) where sha = ? and c.position"
+    )
     return {History(*row) for row in db.execute(sql, (sha,))}
 
 
@@ -102,7 +104,9 @@ def _with_evidence(db: sqlite3.Connection, history: History, side_id: int, tests
     for test in tests:
         (own, four_gpu, lost), slot = blocks[test // SLOTS], test % SLOTS
         code = own[slot : slot + 1] or "-"
-        if not (code.upper() == "U" or (code in "-S" and four_gpu[slot : slot + 1].islower()) or (code == "-" and lost)):
+        if not (
+            code.upper() == "U" or (code in "-S" and four_gpu[slot : slot + 1].islower()) or (code == "-" and lost)
+        ):
             found.add(test)
     return found
 

@@ -100,7 +100,10 @@ def _signatures(db: sqlite3.Connection, commit: Row, lanes: Sequence[str], group
 def _signature(db: sqlite3.Connection, rows: list[Row]) -> Row:
     """Return what these failures of one signature have in common. A test counts once, on however many lanes it failed."""
     named = [row for row in rows if row["test_name"] is not None]
-    on_cuda = {(row["config"], row["test_file"], row["test_class"], row["test_name"]): row["cuda_status"] for row in named[::-1]}
+    on_cuda = {
+        (row["config"], row["test_file"], row["test_class"], row["test_name"]): row["cuda_status"]
+        for row in named[::-1]
+    }
     statuses = Counter(on_cuda.values())
     example = (named or rows)[0]
     url = db.execute("select url from jobs where id = ?", (example["job_id"],)).fetchone()
