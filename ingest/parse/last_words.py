@@ -62,7 +62,7 @@ class LastWords:
 
     def _lines_of(self, file: str) -> list[str]:
         """Returns what the file printed since a test last went well, last line first."""
-        lines = []
+        lines: list[str] = []
         for line in reversed(self.recent):
             begins = _FILE_BEGINS.match(line)
             if (named := begins or _FILE_ENDS.match(line)) and dotted(named[1]) != file:

@@ -17,4 +17,4 @@ create table _other_failures (
     signature text not null,
     cause text not null
 );
-create index _other_failures_side on _other_failures (side_id);
+create index _other_failures_side on _other_failures (side_id, test_file);

@@ -200,7 +200,7 @@ def log_failures(db: sqlite3.Connection, pairing: Pairing, alerts: list[Row]) ->
     found = [
         row for row in _logged(db, pairing.side) if row["config"] in pairing.own_configs and key_of(row) not in reported
     ]
-    sql = f"""
+    sql = """
         select s.config, test_file, test_class, test_name, job_id, shard || '/' || total as shard
         from _sides s cross join _other_failures f on f.side_id = s.id cross join _executions e on e.id = f.execution_id
         where s.sha = :sha and s.lane = :lane and test_file is not null
