@@ -55,8 +55,9 @@ _WRAPPER = re.compile(
 )
 # These quote source code before they name the exception.
 _QUOTING = re.compile(r"The following operation failed in the TorchScript interpreter")
-# What the other ranks say when one dies.
-_BYSTANDER = re.compile(r"Connection (?:closed|reset) by peer|remote process exited|Broken pipe|[Tt]imed out|timeout")
+# What the other ranks say when one dies, or hangs.
+_BYSTANDER = re.compile(r"Connection (?:closed|reset) by peer|remote process exited|Broken pipe")
+_WAITED = re.compile(r"[Tt]imed out|timeout")
 _BUILD = re.compile(r"(?:C\+\+|CUDA|HIP) compile error|Error building extension|Error compiling objects")
 _COMPILER_SAYS = re.compile(r"\berror: .+|undefined reference to .+|cannot find -l.+")
 _IN_KERNEL = re.compile(r"at \d+:\d+:")
@@ -75,11 +76,12 @@ def innermost(text: str) -> Raised | None:
     _, *processes = _PROCESS.split(text)
     found = [raised for own in processes or [text] if (raised := _of_chain(own))]
     # Whichever rank comes first, the same one speaks.
-    return min(found, key=lambda each: (bool(_BYSTANDER.search(each.words)), _letters(each)), default=None)
+    return min(found, key=_precedence, default=None)
 
 
-def _letters(raised: Raised) -> str:
-    return "".join(filter(str.isalpha, raised.words))
+def _precedence(raised: Raised) -> tuple[bool, bool, str]:
+    words = raised.words
+    return bool(_BYSTANDER.search(words)), bool(_WAITED.search(words)), "".join(filter(str.isalpha, words))
 
 
 def _of_chain(text: str) -> Raised | None:
