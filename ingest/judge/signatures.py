@@ -56,7 +56,7 @@ _MASKS = [
             r"(?<![^\W_])(?<!\d\.)(?:(?=[a-f]*+\d)(?=\d*+[a-f])[0-9a-f]{7,}+|(?=[a-z]*+\d)[a-z0-9]{24,}+)(?![^\W_])",
             "<hex>",
         ),
-        (r"\btmp\w{6,}+", "<path>"),
+        (r"\btmp(?!\d+\b)\w{6,}+", "<path>"),
         (r"\btriton_(?:poi|red|per|tem|for|spl)_\w++", "<kernel>"),
         (r"\b(?:cuda|hip|xpu|cpu|mps):\d++|(?<=device[= ])'?(?:cuda|xpu|cpu)\b'?|\bgfx[0-9a-f]{3,4}\b", "<device>"),
         (r"\b(?:[a-z][a-z0-9]*+-)++[a-z]*+\d[a-z0-9-]*+(?![\w'])", "<host>"),
