@@ -65,6 +65,18 @@ def cuda_text(row: Row) -> str:
     return known and f"CUDA {known}"
 
 
+def pattern_texts(row: Row) -> list[str]:
+    """Returns what history says of a signature, as short phrases."""
+    phrases = {
+        "intermittent": "intermittent",
+        "runner_name": "only on the machine {}",
+        "runner_label": "only on runners labelled {}",
+        "toolkit_change": "began with the change from {}",
+        "image_change": "began with the change of image from {}",
+    }
+    return [phrase.format(row[key]) for key, phrase in phrases.items() if row[key]]
+
+
 def _layout(answer: Answer, of_one: bool) -> Iterator[Block]:
     lanes = ", ".join(answer.summary["lanes"])
     if not answer:
@@ -83,8 +95,7 @@ def _item(row: Row) -> Item:
     marks = [
         f"{_counted(row['tests'], row['unnamed'])} on {', '.join(row['lanes'])}",
         cuda_text(row),
-        row["intermittent"] and "intermittent",
-        row["runner_name"] and f"only on the machine {row['runner_name']}",
+        *pattern_texts(row),
     ]
     triage = [row["assignee"], row["state"] != "open" and row["state"], row["ticket"], row["comments"]]
     details = [

@@ -19,6 +19,7 @@ from parity.queries.staging import durations
 T = TypeVar("T")
 _EVERY_BYTE = bytes(range(256))
 _ABSENT = b"-"
+_PASS_OR_FAILURE = bytes.maketrans(_EVERY_BYTE + b"PpFfEe", _ABSENT * 256 + b"PPFFFF")
 
 
 class _Outcome(NamedTuple):
@@ -234,6 +235,16 @@ def results(db: sqlite3.Connection, sha: str) -> Iterator[Results]:
     """
     lookups = _Lookups(db, sha)
     return (Results(lookups, row) for row in db.execute(sql, (sha,)))
+
+
+def passes_and_failures(db: sqlite3.Connection, side_ids: Sequence[int | None], block_id: int) -> str:
+    """256 letters for each side in turn, by slot: P for a pass, F for a failure or an error, and else a dash."""
+    sql = """
+        select coalesce(l.codes, x'') from json_each(?) side
+        left join _verdicts v on v.side_id = side.value and v.block_id = ? left join _lists l on l.id = v.list_id
+    """
+    codes = b"".join([each.ljust(256) for (each,) in db.execute(sql, (json.dumps(side_ids), block_id))])
+    return codes.translate(_PASS_OR_FAILURE).decode()
 
 
 def names_in(db: sqlite3.Connection, block_id: int) -> list[str]:

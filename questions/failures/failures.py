@@ -12,6 +12,7 @@ from parity.queries.connection import Row, saved_rows, setting
 from parity.questions import notices
 from parity.questions.answers import Answer
 from parity.questions.failures import ages
+from parity.questions.failures.patterns import Pattern, patterns
 from parity.questions.gaps.filters import Filter
 from parity.questions.notices import Notice, NoticeKind
 from parity.questions.scope import commits
@@ -21,7 +22,8 @@ from parity.questions.scope.scopes import Scope
 FILTERS = "file test_class test message text assignee state ticket untriaged since new_since".split()  # noqa: SIM905
 COLUMNS = (  # noqa: SIM905
     "sha signature message tests unnamed rocm_only cuda_failed is_new lanes files example since_sha since_at_least "
-    "last_good_sha compare_url job_id job_url intermittent runner_name assignee state ticket comments triaged"
+    "last_good_sha compare_url job_id job_url intermittent runner_name runner_label image_change toolkit_change "
+    "assignee state ticket comments triaged"
 ).split()
 _TRIAGE = ("assignee", "state", "ticket", "comments", "triaged")
 _EVERY_FAILURE = Filter()
@@ -53,6 +55,8 @@ def failures(
             groups[row["signature"]].append(row)
 
     found = _signatures(db, commit, lanes, groups)
+    judged = patterns(db, own) if found else {}
+    found = [row | judged.get(row["signature"], Pattern())._asdict() for row in found]
     failed = [row for each in found for row in groups[each["signature"]]]
     said += _about_cuda(db, scope, lanes, failed)
     return Answer(found, COLUMNS, said, commit, {"lanes": lanes, "filters": only.given(), "failures": failed})
@@ -120,8 +124,6 @@ def _signature(db: sqlite3.Connection, rows: list[Row]) -> Row:
         "example": "::".join(filter(None, (example["test_file"], example["test_class"], example["test_name"]))) or None,
         "job_id": example["job_id"],
         "job_url": url and url[0],
-        "intermittent": None,
-        "runner_name": None,
     } | {column: example[column] for column in _TRIAGE}
 
 
