@@ -240,11 +240,15 @@ def results(db: sqlite3.Connection, sha: str) -> Iterator[Results]:
 def passes_and_failures(db: sqlite3.Connection, side_ids: Sequence[int | None], block_id: int) -> str:
     """256 letters for each side in turn, by slot: P for a pass, F for a failure or an error, and else a dash."""
     sql = """
-        select coalesce(l.codes, x'') from json_each(?) side
-        left join _verdicts v on v.side_id = side.value and v.block_id = ? left join _lists l on l.id = v.list_id
+        select json_group_array(v.list_id)
+        from json_each(?) side left join _verdicts v on v.side_id = side.value and v.block_id = ?
     """
-    codes = b"".join([each.ljust(256) for (each,) in db.execute(sql, (json.dumps(side_ids), block_id))])
-    return codes.translate(_PASS_OR_FAILURE).decode()
+    (list_ids,) = db.execute(sql, (json.dumps(side_ids), block_id)).fetchone()
+    sql = "select id, codes from _lists where id in (select value from json_each(?))"  # few of them differ
+    letters = {
+        key: codes.ljust(256).translate(_PASS_OR_FAILURE).decode() for key, codes in db.execute(sql, (list_ids,))
+    }
+    return "".join([letters.get(key, "-" * 256) for key in json.loads(list_ids)])
 
 
 def names_in(db: sqlite3.Connection, block_id: int) -> list[str]:
