@@ -49,9 +49,9 @@ def demo(
     print(
         terminal.one_line(f"Stored {len(line)} synthetic commits and a PR in {db}. None of this is real PyTorch data.")
     )
-    print(f"\n$ parity diff {line[-2][:9]} {line[-1][:9]}")
+    print(f"\n$ parity diff {line[-3][:9]} {line[-2][:9]}")
     with suppress(typer.Exit):
-        diff(line[-2], line[-1], db=db)
+        diff(line[-3], line[-2], db=db)
     if then_serve:
         serve(port=port, db=db)
         return

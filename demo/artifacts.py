@@ -102,6 +102,10 @@ def log(parts: list[Slice], start: datetime, image: str, toolkit: str, names: bo
         lines += _launch(part._replace(cases={}), "serial", now, names)
     for part in parts:
         lines += _launch(part, "not serial", now, names)
+    return stamped(lines, start)
+
+
+def stamped(lines: list[str], start: datetime) -> str:
     return "".join(f"{start:%Y-%m-%dT%H:%M:%S}.0000000Z {line}\n" for line in lines)
 
 

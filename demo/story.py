@@ -1,4 +1,4 @@
-"""Two weeks of synthetic commits, with something to show on every page."""
+"""Two weeks of synthetic commits, with something to show on every page. The last one is red."""
 
 from __future__ import annotations
 
@@ -8,8 +8,8 @@ from datetime import UTC, datetime, timedelta
 from itertools import product
 
 from parity.core.words import FAILED, PASSED, SKIPPED, XFAILED
-from parity.demo.artifacts import Case, Test
-from parity.demo.world import CUDA, MI300, MI350, NAVI31, PREVIEW, World
+from parity.demo.artifacts import Case, Test, stamped
+from parity.demo.world import CUDA, MI300, MI350, NAVI31, PREVIEW, Run, World
 
 PR = 1001
 _OPERATORS = "abs add addmm cholesky conv2d cumsum fft_rfft gather layer_norm linalg_eig linalg_svd pow softmax topk"
@@ -33,13 +33,34 @@ _ROCM_CUDA = "skipCUDAIfRocm: test doesn't currently work on the ROCm stack"
 _DISABLED = "Test is disabled because an issue exists disabling it: https://github.com/example/synthetic/issues/1 for platform(s) rocm."
 _WRONG_STRIDES = "hipSOLVER returns other strides"
 _NOT_CLOSE = "AssertionError: Tensor-likes are not close! Mismatched elements: 3 / 4096 (0.1%)"
+_TRUNK = MI350.only(default=3, distributed=1, inductor=1)
+_CHAINED = "The above exception was the direct cause of the following exception:"
+_BAD_MACHINE = "synthetic-gpu-13"
+_ECC = "torch.AcceleratorError: HIP error: uncorrectable ECC error encountered"
+# The red day's messages, wrapped as PyTorch wraps them. Each test puts a number of its own in place of {n}.
+_IN_A_SAMPLE = """\
+Exception: Caused by sample input at index {n}: SampleInput(input=Tensor[size=({n}, 8), device="cuda:0"], args=(), kwargs={{}})"""
+_HIPBLAS = "RuntimeError: CUDA error: HIPBLAS_STATUS_NOT_SUPPORTED when calling hipblasLtMatmul with m {n} n 64 k 128"
+_IN_A_RANK = """\
+RuntimeError: Process 1 exited with error code 10 and exception:
+Traceback (most recent call last):
+  File "/var/lib/jenkins/pytorch/test/distributed/test_c10d_nccl.py", line {n}, in run_test
+    work.wait()
+torch.distributed.DistBackendError: NCCL error in: /pytorch/torch/csrc/distributed/c10d/NCCLUtils.cpp:{n}, unhandled system error"""
+_IN_THE_COMPILER = """\
+torch._dynamo.exc.BackendCompilerFailed: backend='inductor' raised:
+AttributeError: module 'torch._inductor.config' has no attribute 'fuse_topk'
+
+Set TORCHDYNAMO_VERBOSE=1 for the internal stack trace"""
+_TOO_SLOW = "AssertionError: the all_gather took {n}.5 ms, over its limit"
+_NO_GPU = ["##[endgroup]", "Failed to detect GPUs on the runner", "##[error]Process completed with exit code 1."]
 
 Suite = dict[Test, Case]
 
 
 class _Story:
     def __init__(self) -> None:
-        self.world = World(start=datetime.now(UTC).replace(microsecond=0) - timedelta(hours=14 * 22 + 3))
+        self.world = World(start=datetime.now(UTC).replace(microsecond=0) - timedelta(hours=14 * 22 + 4))
         self.dice = random.Random(1)
         self.cuda: Suite = {}
         for config, file, cls, templates, seconds in _FILES:
@@ -94,15 +115,33 @@ class _Story:
                 suite[test] = suite[test]._replace(flaky=self.dice.random() < odds)
         return suite
 
-    def land(self, title: str, image: int = 1, lost: bool = False) -> None:
-        world = self.world
-        commit = world.commit(f"[synthetic] {title}", hours=22)
-        run = world.run(commit)
-        mi350 = MI350.only(default=3, distributed=1, inductor=1)._replace(image=f"ci/synthetic:{image}")
-        world.add_build(run, CUDA, self.cuda)
-        world.add_build(run, mi350, self.on_rocm())
+    def failing(self, file: str, word: str, message: str, cause: str = "") -> Suite:
+        """Returns the failures of one commit. With a `cause`, only the traceback shows what `message` wraps."""
+        chain = f"Traceback (most recent call last):\n{cause}\n\n{_CHAINED}\n\nTraceback (most recent call last):\n"
+        return {
+            test: Case(FAILED, message.format(n=n), 4, traceback=cause and (chain + message).format(n=n))
+            for n, test in enumerate(self.pick(file, word), 17)
+        }
+
+    def trunk(self, title: str, hours: int, image: int, on_cuda: Suite, on_mi350: Suite) -> Run:
+        """Returns a new commit's run, in which these tests differ from the story so far."""
+        run = self.world.run(self.world.commit(f"[synthetic] {title}", hours))
+        self.world.add_build(run, CUDA, self.cuda | on_cuda)
+        self.world.add_build(run, _TRUNK._replace(image=f"ci/synthetic:{image}"), self.on_rocm() | on_mi350)
+        for job in run.jobs:
+            job.runner_name = f"synthetic-gpu-{job.id % 7:02}" if job.runner == MI350.runner else None
+        if any(case.message == _ECC for case in on_mi350.values()):
+            run.job(_TRUNK, "default", 3).runner_name = _BAD_MACHINE
+        return run
+
+    def slow_gather(self) -> Suite:
+        return self.failing("distributed.test_c10d_nccl", "gather_cuda_float32", _TOO_SLOW)
+
+    def land(self, title: str, image: int = 1, lost: bool = False, once: Suite | None = None) -> None:
+        world, run = self.world, self.trunk(title, 22, image, {}, once or {})
+        commit = run.commit
         if lost:
-            run.job(mi350, "default", 2).cancel()
+            run.job(_TRUNK, "default", 2).cancel()
         if len(world.commits) % 2 == 0:
             suite = self.on_rocm(lambda test: test.file == "test_matmul_cuda")
             suite |= dict.fromkeys(
@@ -123,7 +162,21 @@ class _Story:
         disabled = {test: Case(seconds=2) for test, case in self.rocm.items() if case.message == _DISABLED}
         world.add_build(world.run(commit, "trunk", "schedule"), MI350.only(default=1), disabled, "rerun_disabled_tests")
 
+    def red_day(self) -> None:
+        """A shard is lost too, so `latest` stays on the commit before."""
+        shared = self.failing("inductor.test_torchinductor_opinfo", "topk_cuda_float", _IN_THE_COMPILER)
+        own = self.failing("test_ops", "addmm_cuda_float", _IN_A_SAMPLE, cause=_HIPBLAS)
+        own |= self.failing("test_matmul_cuda", "pow_cuda_float", _HIPBLAS)
+        own |= self.failing("distributed.test_c10d_nccl", "add_cuda", _IN_A_RANK)
+        own |= self.slow_gather() | self.failing("test_meta", "inplace_abs_cuda_float", _ECC)
+        run = self.trunk("Route addmm through hipBLASLt", 1, 2, shared, shared | own)
+        dead = run.job(_TRUNK, "default", 2)
+        dead.conclusion, dead.minutes = "failure", 2
+        dead.lose_reports()
+        dead.log_on_s3 = dead.log_on_github = stamped(_NO_GPU, dead.started)
+
     def pull_request(self) -> None:
+        rocm_before, cuda_before = dict(self.rocm), dict(self.cuda)
         self.fail("test_meta", "meta_inplace_pow_cuda_float")
         self.add("grouped_mm", _ROCM)
         picked = ("test_ops", "test_meta", "distributed.test_c10d_nccl", "inductor.test_fp8")
@@ -131,6 +184,7 @@ class _Story:
             {test: case for test, case in suite.items() if test.file in picked} for suite in (self.cuda, self.on_rocm())
         )
         self.world.trunk(cuda, rocm, self.world.commit("[synthetic] Add grouped_mm", pr=PR))
+        self.rocm, self.cuda = rocm_before, cuda_before  # it has not landed
 
 
 def synthetic_world() -> World:
@@ -152,14 +206,16 @@ def synthetic_world() -> World:
     story.fail("inductor.test_torchinductor_opinfo", "cholesky_cuda_float64", crashes=True)
     story.land("Lower cholesky in inductor", image=2)
     story.enable("inductor.test_torchinductor_opinfo", "cholesky")
-    story.land("Revert lowering cholesky", image=2)
+    story.land("Revert lowering cholesky", image=2, once=story.slow_gather())
     for test in story.pick("test_sparse_csr", "topk")[:3]:
         del story.cuda[test]
     story.add("swiglu", None)
-    story.land("Add swiglu, and drop old sparse tests", image=2)
+    ecc = story.failing("test_meta", "outplace_add_cuda_float", _ECC)
+    story.land("Add swiglu, and drop old sparse tests", image=2, once=ecc)
     story.enable("test_ops", "rms_norm")
     story.slow["test_meta"] = 2.5
-    story.land("Enable rms_norm on ROCm", image=2)
+    ecc = story.failing("test_meta", "inplace_gather_cuda_float", _ECC)
+    story.land("Enable rms_norm on ROCm", image=2, once=ecc | story.slow_gather())
     story.fail("test_ops", "compare_cpu_cumsum_cuda_float16")
     story.land("Vectorise cumsum", image=2)
     story.enable("test_ops", "compare_cpu_cumsum")
@@ -170,4 +226,5 @@ def synthetic_world() -> World:
     story.land("Rewrite the layer_norm kernel", image=2)
     story.other_lanes()
     story.pull_request()
+    story.red_day()
     return story.world
