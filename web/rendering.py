@@ -24,6 +24,7 @@ STATIC = Path(__file__).parent / "static"
 # Each tab, with its pages' routes and labels. A tab opens its first page, and shows the others in a second row.
 _TABS = {
     "Report": {"commit": "Report"},
+    "Failures": {"failures": "Failures"},
     "Diff": {"compare": "Diff"},
     "Gaps": {
         "gaps": "Gaps",

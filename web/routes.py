@@ -20,7 +20,7 @@ from parity.web.downloads import Rows
 from parity.web.guards import need_sql
 from parity.web.mounts import Mount
 from parity.web.page import PAGING, Context, Page
-from parity.web.pages import commit, compare, gaps, history, home, timing, triage_form
+from parity.web.pages import commit, compare, failures, gaps, history, home, timing, triage_form
 
 
 class Route(NamedTuple):
@@ -40,6 +40,7 @@ PAGES = {
     "commit": Route(commit.commit, ""),
     "jobs": Route(commit.jobs, "config all counted reason"),
     "job": Route(commit.job, "id"),
+    "failures": Route(failures.failures_page, failures.ARGUMENTS, failures.download),
     "compare": Route(compare.compare, "a b pr lane_a config cause change"),
     "gaps": Route(gaps.gaps, f"config by {triage_form.DONE} {' '.join(gaps.FILTERS)}", gaps.download),
     "fix-first": Route(gaps.fix_first, f"config by {' '.join(gaps.FILTERS)}"),

@@ -7,15 +7,17 @@ from markupsafe import Markup
 from parity.core.words import CUDA
 from parity.queries.connection import Row, repository
 from parity.questions import listings as listing
+from parity.questions.failures.newest import red_beside
 from parity.questions.history import NO_BRANCH
 from parity.questions.moves import trend
 from parity.questions.scope import commits, missing_lanes, neighbours, scopes
 from parity.questions.scope.neighbours import baseline
+from parity.render.failures import totals_text
 from parity.render.wording import lane_text
 from parity.web import cells
 from parity.web.charts import chart_of
 from parity.web.page import Context, Page, Table, saved
-from parity.web.pages import sections
+from parity.web.pages import failures, sections
 
 _SPANS = ("30", "100", "300", "1000")
 
@@ -28,6 +30,7 @@ def home(page: Page) -> Context:
     over_time = saved("agree_trend", branch=branch, last=span)
     history = trend(page.db, branch, span)
     before = baseline(page.db, sha, [lane]) if lane else None
+    red = red_beside(page.db, page.commit_name, sha, [lane] if lane and page.get("lane") else [])
     context: Context = {
         "repository": repository(page.db),
         "branch": branch,
@@ -39,13 +42,14 @@ def home(page: Page) -> Context:
         "lanes": page.lane_choices(),
         "before": before and commits.commit(page.db, before),
         "new_gaps": None,
-        "failures": None,
+        "red": red,
+        "red_totals": red and totals_text(red),
+        "failures": red and failures.signatures(page, red, None, size=6),
     }
-    if lane and not commit["pruned"]:
-        context["failures"] = sections.failures(page, sha, lane, before, size=6)
-        if before and all(sections.is_compared(page, each, lane) for each in (before, sha)):
-            new_gaps = saved("new_gaps", sha_a=before, lane_a=lane, sha_b=sha, lane_b=lane)
-            context["new_gaps"] = page.table(new_gaps, "test, status, cause, message", size=6)
+    is_whole = lane and before and not commit["pruned"]
+    if is_whole and all(sections.is_compared(page, each, lane) for each in (before, sha) if each):
+        new_gaps = saved("new_gaps", sha_a=before, lane_a=lane, sha_b=sha, lane_b=lane)
+        context["new_gaps"] = page.table(new_gaps, "test, status, cause, message", size=6)
     return context
 
 

@@ -20,9 +20,12 @@ def cards(page: Page, sha: str, lane: str | None = None) -> list[Row]:
     found = sorted(page.rows(view("lanes", sha=sha, lane=lane)), key=lambda card: card["lane"])
     shown = [card for card in found if card["lane"] != CUDA] or found
     by_lane = {card["lane"]: card | {"move": moves.move(page.db, sha, card["lane"])} for card in shown}
+    for card in by_lane.values():
+        sql = "select count(*) from failures where sha = :sha and lane = :lane and test_name is null"
+        (card["unnamed"],) = page.db.execute(sql, card).fetchone()
     for name, why in ({} if lane else missing_lanes.unbuilt(page.db, sha)).items():
         by_lane.setdefault(name, {"sha": sha, "lane": name, "tests": 0})["unbuilt"] = why
-    return [{"unbuilt": None, "move": None, "complete": None} | card for card in by_lane.values()]
+    return [{"unbuilt": None, "move": None, "complete": None, "unnamed": 0} | card for card in by_lane.values()]
 
 
 def is_compared(page: Page, sha: str, lane: str | None) -> bool:

@@ -1,0 +1,93 @@
+"""The Failures page, and the table of signatures that Home opens with."""
+
+from __future__ import annotations
+
+from markupsafe import Markup
+
+from parity.core.words import plural, short
+from parity.queries.connection import Row
+from parity.questions.answers import Answer
+from parity.questions.failures.failures import FILTERS, failures
+from parity.questions.gaps.filters import Filter, State
+from parity.questions.scope import scopes
+from parity.render.failures import cuda_text, pattern_texts, totals_text
+from parity.web import cells
+from parity.web.downloads import Rows
+from parity.web.mounts import linked
+from parity.web.page import Choice, Context, Page, Source, Table
+
+ARGUMENTS = f"config signature {' '.join(FILTERS)}"
+_SIGNATURES = "why: Cause, failed, began: First bad, progress: Triage, job_id: Job"
+_TESTS = (
+    "test, lane, config, cuda_status: On CUDA, since_sha: Failing since, message, runner_name: Machine, job_id: Job"
+)
+_HAVE_CONTROLS = ("text", "file", "assignee", "new_since", "untriaged")
+_FILES = 3
+
+
+def failures_page(page: Page) -> Context:
+    answer, tests = _answer(page), None
+    page.notices += answer.notices
+    is_queue = "untriaged" in answer.summary["filters"]
+    if page.get("signature"):
+        tests = page.table_of("tests", answer.summary["failures"], _TESTS, page.own_download(), size=50)
+        for row in tests.rows:
+            if row["test_name"] is None:
+                row["test"] = row["test_file"] or "(the whole job)"
+    return {
+        "answer": answer,
+        "totals": f"{totals_text(answer)}." if answer else "",
+        "signatures": signatures(page, answer, None if tests else page.own_download(), size=25),
+        "tests": tests,
+        "lanes": page.lane_choices(with_cuda=True, every="all", signature=None),
+        "queue": [
+            Choice("all", page.url(untriaged=None), not is_queue),
+            Choice("untriaged", page.url(untriaged=1), is_queue),
+        ],
+        "filters": [name for name in ARGUMENTS.split() if page.get(name) and name not in _HAVE_CONTROLS],
+    }
+
+
+def download(page: Page) -> Rows:
+    """Return the signatures, or the tests of the one that is asked for."""
+    answer = _answer(page)
+    if page.get("signature") and (failed := answer.summary["failures"]):
+        return Rows("failures", list(failed[0]), failed)
+    flat = [row | {key: ", ".join(value) for key, value in row.items() if isinstance(value, list)} for row in answer]
+    return Rows("failures", answer.columns, flat)
+
+
+def signatures(page: Page, answer: Answer, source: Source | None, size: int) -> Table:
+    """Return a table of an answer's signatures, each of which leads to its tests."""
+    table = page.table_of("failures", list(answer), _SIGNATURES, source, size)
+    kept = page.state if page.name == "failures" else {"lane": page.get("lane") or None}
+    for row in table.rows:
+        url = page.mount.page("failures", **kept | {"sha": linked(row["sha"]), "signature": row["signature"]})
+        more = f" and {len(row['files']) - _FILES:,} more" if row["files"][_FILES:] else ""
+        mark = "came back" if row.get("came_back") else "new" if row["is_new"] else ""
+        badge = Markup('<b class="bad">{}</b> ').format(mark) if mark else Markup()
+        message = cells.link(url, cells.excerpt(row["message"] or "(no message)"))
+        files = row["files"] and f"in {', '.join(row['files'][:_FILES])}{more}"
+        row["why"] = badge + message + cells.small(row["signature"], files) + cells.small("; ".join(pattern_texts(row)))
+        row["failed"] = cells.link(
+            url, plural(row["tests"] + row["unnamed"], "failure" if row["unnamed"] else "test")
+        ) + cells.small(", ".join(row["lanes"]))
+        row["failed"] += cells.small(cuda_text(row))
+        row["began"] = _began(page, row)
+        said = (row["state"] != State.OPEN and cells.words(row["state"]), row["ticket"], row["comments"])
+        row["progress"] = Markup.escape(row["assignee"] or "") + cells.small(*filter(None, said))
+    return table
+
+
+def _began(page: Page, row: Row) -> Markup | None:
+    if not row["since_sha"]:
+        return None
+    first = cells.commit_link(page.mount, row["since_sha"], row["lanes"][0])
+    if row["since_at_least"]:
+        return first + cells.small("or earlier")
+    return first + cells.small(cells.outside(row["compare_url"], f"last good {short(row['last_good_sha'])}"))
+
+
+def _answer(page: Page) -> Answer:
+    only = Filter.of({name: page.get(name) for name in FILTERS if page.get(name)})
+    return failures(page.db, page.choose(scopes.FAILURES), only, page.get("signature") or None)
