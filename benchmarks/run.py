@@ -52,6 +52,22 @@ def hundred(folder: Path, tests: int) -> None:
         print(f"the next ingest: {_ingest_next(product, suite)}")
 
 
+def red(folder: Path, tests: int, commits: int = 100, failures: int = 20_000) -> None:
+    """100 commits, lean and without latency. Every fifth breaks more tests, until 20,000 of the usual suite fail."""
+    suite = Suite(tests, commits=commits, lean=True)
+    with suite.serve(latency=0) as fake:
+        product = Product(folder / "red.db", fake.environment)
+        for count in range(commits):
+            if count % 5 == 0:
+                suite.break_more(failures * tests // USUAL // (commits // 5))
+            cost = _ingest_next(product, suite)
+    print(f"the last ingest: {cost}, leaving {product.bytes / 1e6:.0f} MB")
+    reporting, listing = (product.best(command, suite.world.commits[-1].sha) for command in ("report", "failures"))
+    print(
+        f"report: {reporting}\nfailures: {listing}, {listing.seconds / reporting.seconds:.2f} times report (at most 2)"
+    )
+
+
 def history(folder: Path, _: int) -> None:
     """600 commits on three lanes, of 2,000 tests, without latency."""
     suite = Suite(2000, commits=600, lanes=3, lean=True)
@@ -130,6 +146,7 @@ def _ask(product: Product, suite: Suite) -> None:
         "gaps": ("gaps", b),
         "history": ("history", f"{test.file}::{test.cls}::{test.name}"),
         "flaky": ("flaky",),
+        "failures": ("failures", b),
     }
     pages = {
         "home page": "/",
@@ -146,7 +163,7 @@ def _ask(product: Product, suite: Suite) -> None:
 
 def main() -> None:
     benchmarks: dict[str, Callable[[Path, int], None]] = {
-        each.__name__: each for each in (day, hundred, history, tenfold, report, exports)
+        each.__name__: each for each in (day, hundred, red, history, tenfold, report, exports)
     }
     parser = argparse.ArgumentParser(prog="python -m benchmarks.run", description=__doc__)
     parser.add_argument("names", nargs="*", metavar="NAME", help=f"any of: {', '.join(benchmarks)}")

@@ -78,11 +78,20 @@ class Suite:
         self._files = [self._file(own) for config, share in _SHARES.items() for own in _tests(config, tests * share)]
         self._times = [f"{self._dice.lognormvariate(-4, 2):.3f}" for _ in range(10 * self._slice_size)]
         self.some_test = self._files[0].tests[0]
+        self._broken: dict[tuple[_File, int], str] = {}
 
     @property
     def results(self) -> int:
         """In a commit."""
         return len(self._builds) * sum(len(file.tests) for file in self._files)
+
+    def break_more(self, count: int) -> None:
+        """From the next commit on, so many more tests fail on ROCm, for one new cause and each with its own message."""
+        passing = [(file, place) for file in self._files for place, tail in enumerate(file.tails) if tail == _PASS]
+        cause = "".join(self._dice.choices("GHJKLMNPQRSTVWXZ", k=8))
+        for key in self._dice.sample([key for key in passing if key not in self._broken], count):
+            message = f"RuntimeError: HIPBLAS_STATUS_{cause} when calling hipblasLtMatmul with m {len(self._broken)}"
+            self._broken[key] = f'"><failure message="{message}">{message}</failure></testcase>'
 
     def land(self) -> Run:
         for file, place in self._sample(self._few):
@@ -126,15 +135,18 @@ class Suite:
         for file, place in self._sample(round(_FLAKY * self.results / len(self._builds))):
             if tails[file][place] == _PASS:
                 tails[file][place] = _FLAKE
-        failed = set()
+        failed: dict[_File, set[int]] = {file: set() for file in self._files}
+        for (file, place), tail in self._broken.items() if build is not self._builds[0] else ():
+            tails[file][place] = tail
+            failed[file].add(place)
         for file, place in self._sample(self._few):
             frames = "".join(f'  File "torch/m{self._dice.getrandbits(32)}.py", line 1, in f\n' for _ in range(400))
             tails[file][place] = f'"><failure message="AssertionError: not close">{frames}</failure></testcase>'
-            failed.add(file.tests[place])
+            failed[file].add(place)
         self.world.add_job(run, f"{build.family} / build")
         for config, most in build.shards.items():
             own = [file for file in self._files if file.tests[0].config == config]
-            processes = [each for file in own for each in self._processes(file, tails[file], failed)]
+            processes = [each for file in own for each in self._processes(file, tails[file], failed[file])]
             self._dice.shuffle(processes)
             total = min(most, len(own))
             for shard in range(total):
@@ -153,19 +165,18 @@ class Suite:
                 tails[place] = f'"><system-out>{output}</system-out></testcase>'
         return tails
 
-    def _processes(self, file: _File, tails: list[str], failed: set[Test]) -> Iterator[_Process]:
+    def _processes(self, file: _File, tails: list[str], red: set[int]) -> Iterator[_Process]:
         count = 1 + int(len(file.tests) * self._dice.uniform(0.7, 1.5)) // self._slice_size
         slices: list[list[int]] = [[] for _ in range(count)]
         for place, hashed in enumerate(file.hashes):
             slices[hashed % count].append(place)
         name = file.tests[0].file
-        red = {file.tests.index(test) for test in failed if test[:2] == file.tests[0][:2]}
         for number, places in enumerate(filter(None, slices), 1):
             start = self._dice.randrange(len(self._times) - len(places))
             times = self._times[start : start + len(places)]
             pieces = zip(map(file.heads.__getitem__, places), times, map(tails.__getitem__, places), strict=True)
             logged = dict.fromkeys(map(file.tests.__getitem__, places), Case())
-            logged |= {file.tests[place]: Case(FAILED) for place in red if place in places}
+            logged |= {file.tests[place]: Case(FAILED) for place in red.intersection(places)}
             part = Slice(name, number, sum(map(bool, slices)), logged)
             yield _Process(part, "".join(chain.from_iterable(pieces)), 3 + 0.14 * len(places))
 

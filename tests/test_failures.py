@@ -35,7 +35,7 @@ def test_ages_are_right_in_whatever_order_commits_arrive(parity, world, seed):
     assert listed(parity)[BLAS.message]["compare_url"].endswith(f"/compare/{shas[0]}...{shas[1]}")
     assert listed(parity, shas[3])[ECC.message]["since_at_least"] == 1
     new = parity.json("failures", "--new-since", shas[3])["failures"]
-    assert [row["test_name"] for row in new] == ["test_b1", "test_b2"]
+    assert [row["test_name"] for row in new] == ["test_b2", "test_b1"]
 
 
 def test_the_default_commit_has_finished_though_it_is_unsound(parity, world):

@@ -24,6 +24,9 @@ _DERIVED = {
         select lane, config, test_file, test_class, test_name, status, message, rule, since_sha, since_at_least, last_passed_sha
         from gaps where sha = ?
     """,
+    "failures": """
+        select lane, config, test_file, test_class, test_name, signature, since_sha from failures where sha = ?
+    """,
     "jobs": "select id, lane, counted, reason_kind from jobs where sha = ?",
     **{
         view: f"select * from {view} where sha = ?"

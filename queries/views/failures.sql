@@ -5,8 +5,8 @@
 -- message: Why it failed. For a file or job, the log's last words before the error.
 -- signature: A short, lasting id for its cause.
 -- exception: The innermost exception's line, as written.
--- since_sha: The first stored commit of the test's unbroken run as a failure, for any cause. Null outside a branch's history,
--- and for a row that names no test.
+-- since_sha: The first stored commit of its unbroken run as a failure: a test's for any cause, and a file's or job's with
+-- this signature. Null outside a branch's history.
 -- last_passed_sha: The last stored commit before that on which it passed.
 -- runner_name: The machine that ran the job.
 -- assignee: From its signature's triage, else from the owner rules.
@@ -14,6 +14,9 @@
 -- ticket: From triage: where the work is tracked.
 -- comments: From triage.
 -- triaged: 1 when a person has said something of its signature.
+{% macro has_it(side_id) -%}
+exists (select 1 from _other_failures where side_id = {{ side_id }} and signature = u.signature and test_file is u.test_file)
+{%- endmacro %}
 {% macro owned() -%}
 cast(said.assignee as text) as assignee,
     cast(coalesce(said.state, 'open') as text) as state,
@@ -59,8 +62,24 @@ left join _failure_changes began
 union all
 
 select
-    u.sha, u.lane, u.config, u.test_file, null, null, u.status, null, u.message, u.signature, u.cause, null, null, u.job_id,
+    u.sha, u.lane, u.config, u.test_file, null, null, u.status, null, u.message, u.signature, u.cause, bad.sha, good.sha,
+    u.job_id,
     (select runner_name from _jobs where id = u.job_id),
     {{ owned() }}
 from _unnamed_failures u
+cross join _commits c on c.sha = u.sha
+-- These are few, so their history is searched. Only a sound side shows that one was absent.
+left join _commits good on good.sha = (
+    select s.sha
+    from _commits earlier cross join _sides s on (s.sha, s.lane, s.config) = (earlier.sha, u.lane, u.config)
+    where earlier.branch = c.branch and earlier.position < c.position and not earlier.pruned
+        and not {{ has_it('s.id') }} and {{ is_sound('s.id') }}
+    order by earlier.position desc
+)
+left join _commits bad on bad.sha = (
+    select s.sha
+    from _commits later cross join _sides s on (s.sha, s.lane, s.config) = (later.sha, u.lane, u.config)
+    where later.branch = c.branch and later.position between coalesce(good.position, 0) and c.position and {{ has_it('s.id') }}
+    order by later.position
+)
 left join _signature_owners said on said.signature = u.signature

@@ -15,11 +15,6 @@ _CHANGES = """
     group by position, signature, was
     order by position, signature is null
 """
-# A commit says something of a job's failure once the lane has a result or a failure there.
-_EARLIER = """
-    select c.position, c.sha, l.tests from _commits c cross join _lanes l on (l.sha, l.lane) = (c.sha, :lane)
-    where c.branch = :branch and c.position <= :position and not c.pruned order by c.position desc
-"""
 
 
 class Age(NamedTuple):
@@ -48,17 +43,7 @@ def of_tests(db: sqlite3.Connection, commit: Row, lane: str) -> dict[str, Age]:
     return ages
 
 
-def of_unnamed(db: sqlite3.Connection, commit: Row, lane: str, signatures: set[str]) -> dict[str, Age]:
-    """Return the ages of these signatures, among the failed files and jobs that name no test."""
-    ages: dict[str, Age] = {}
-    pending = set(signatures)
-    for position, sha, tests in db.execute(_EARLIER, commit | {"lane": lane}):
-        if not pending:
-            break
-        sql = "select signature from _unnamed_failures where sha = ? and lane = ?"
-        present = {signature for (signature,) in db.execute(sql, (sha, lane))}
-        ages |= dict.fromkeys(pending & present, Age(position, None))
-        if tests:
-            ages |= {each: ages[each]._replace(last_good=position) for each in pending - present if each in ages}
-            pending &= present
-    return ages
+def of_row(db: sqlite3.Connection, failure: Row) -> Age:
+    """Return the age that the `failures` view gives a failed file or job."""
+    sql = "select (select position from _commits where sha = :since_sha), (select position from _commits where sha = :last_passed_sha)"
+    return Age(*db.execute(sql, failure).fetchone())

@@ -84,13 +84,15 @@ def _base(db: sqlite3.Connection, scope: Scope, name: str) -> str:
 def _signatures(db: sqlite3.Connection, commit: Row, lanes: Sequence[str], groups: dict[str, list[Row]]) -> list[Row]:
     known = defaultdict(list)
     for lane in lanes if commit["position"] and groups else ():
-        own = {(key, row["test_name"] is None) for key, rows in groups.items() for row in rows if row["lane"] == lane}
         of_tests = ages.of_tests(db, commit, lane)
-        of_unnamed = ages.of_unnamed(db, commit, lane, {key for key, unnamed in own if unnamed})
-        for key, unnamed in own:
-            if age := (of_unnamed if unnamed else of_tests).get(key):
-                known[key].append(age)
-    first = {key: min(each, key=lambda age: (age.first_bad, -(age.last_good or 0))) for key, each in known.items()}
+        for key, rows in groups.items():
+            own = [row for row in rows if row["lane"] == lane]
+            known[key] += [ages.of_row(db, row) for row in own if row["test_name"] is None]
+            if key in of_tests and any(row["test_name"] is not None for row in own):
+                known[key].append(of_tests[key])
+    first = {
+        key: min(each, key=lambda age: (age.first_bad, -(age.last_good or 0))) for key, each in known.items() if each
+    }
     found = [_signature(db, rows) | _since(db, commit, first.get(key)) for key, rows in groups.items()]
 
     def order(row: Row) -> tuple[object, ...]:
