@@ -33,6 +33,7 @@ def test_ages_are_right_in_whatever_order_commits_arrive(parity, world, seed):
     ages = [(key, row["since_sha"], row["last_good_sha"], row["is_new"]) for key, row in listed(parity).items()]
     assert ages == [(NEW.message, shas[4], shas[3], 1), (BLAS.message, shas[1], shas[0], 0)]
     assert listed(parity)[BLAS.message]["compare_url"].endswith(f"/compare/{shas[0]}...{shas[1]}")
+    assert "1 joined on this commit" in parity.run("failures").stdout
     assert listed(parity, shas[3])[ECC.message]["since_at_least"] == 1
     new = parity.json("failures", "--new-since", shas[3])["failures"]
     assert [row["test_name"] for row in new] == ["test_b2", "test_b1"]

@@ -21,7 +21,7 @@ from parity.questions.scope.scopes import Scope
 
 FILTERS = "file test_class test message text assignee state ticket untriaged since new_since".split()  # noqa: SIM905
 COLUMNS = (  # noqa: SIM905
-    "sha signature message tests unnamed rocm_only cuda_failed is_new lanes files example since_sha since_at_least "
+    "sha signature message tests unnamed rocm_only cuda_failed is_new new_tests lanes files example since_sha since_at_least "
     "last_good_sha compare_url job_id job_url intermittent runner_name runner_label image_change toolkit_change "
     "assignee state ticket comments triaged"
 ).split()
@@ -106,10 +106,7 @@ def _signatures(db: sqlite3.Connection, commit: Row, lanes: Sequence[str], group
 def _signature(db: sqlite3.Connection, rows: list[Row]) -> Row:
     """Return what these failures of one signature have in common. A test counts once, on however many lanes it failed."""
     named = [row for row in rows if row["test_name"] is not None]
-    on_cuda = {
-        (row["config"], row["test_file"], row["test_class"], row["test_name"]): row["cuda_status"]
-        for row in named[::-1]
-    }
+    on_cuda = {_test(row): row["cuda_status"] for row in named[::-1]}
     statuses = Counter(on_cuda.values())
     example = (named or rows)[0]
     url = db.execute("select url from jobs where id = ?", (example["job_id"],)).fetchone()
@@ -118,6 +115,7 @@ def _signature(db: sqlite3.Connection, rows: list[Row]) -> Row:
         "signature": example["signature"],
         "message": example["exception"] or example["message"],
         "tests": len(on_cuda),
+        "new_tests": len({_test(row) for row in named if row["since_sha"] == row["sha"] and row["last_passed_sha"]}),
         "unnamed": len(rows) - len(named),
         "rocm_only": statuses[PASSED],
         "cuda_failed": sum(statuses[status] for status in RED),
@@ -127,6 +125,10 @@ def _signature(db: sqlite3.Connection, rows: list[Row]) -> Row:
         "job_id": example["job_id"],
         "job_url": url and url[0],
     } | {column: example[column] for column in _TRIAGE}
+
+
+def _test(row: Row) -> tuple[str, ...]:
+    return row["config"], row["test_file"], row["test_class"], row["test_name"]
 
 
 def _since(db: sqlite3.Connection, commit: Row, age: ages.Age | None) -> Row:
