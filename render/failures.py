@@ -98,7 +98,7 @@ def _item(row: Row) -> Item:
         cuda_text(row),
         *pattern_texts(row),
     ]
-    triage = [row["assignee"], row["state"] != "open" and row["state"], row["ticket"], row["comments"]]
+    triage = [row["assignee"], None if row["state"] == "open" else row["state"], row["ticket"], row["comments"]]
     details = [
         "; ".join(filter(None, marks)),
         files and f"in {', '.join(files[:_FILES])}{more}",

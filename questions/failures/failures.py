@@ -82,7 +82,7 @@ def _base(db: sqlite3.Connection, scope: Scope, name: str) -> str:
 
 
 def _signatures(db: sqlite3.Connection, commit: Row, lanes: Sequence[str], groups: dict[str, list[Row]]) -> list[Row]:
-    known = defaultdict(list)
+    known: dict[str, list[ages.Age]] = defaultdict(list)
     for lane in lanes if commit["position"] and groups else ():
         of_tests = ages.of_tests(db, commit, lane)
         for key, rows in groups.items():
