@@ -92,11 +92,11 @@ class Warehouse:
     def close(self) -> None:
         self._closed = True
 
-    def commits(self) -> Answer:
+    def commits(self) -> Detailed[Answer | None]:
         """The stored commits, newest first, each with a list of its `lanes`."""
-        from parity.questions.listings import stored_commits
+        from parity.questions.listings import commits_and_failures
 
-        return self._ask(stored_commits)
+        return self._ask(commits_and_failures)
 
     def jobs(
         self, commit: Commit = "latest", *, lane: Names = None, config: Names = None, all_jobs: bool = False

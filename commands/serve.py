@@ -59,6 +59,7 @@ def demo(
     print(f"\nBrowse it:\n  {command} serve {flag}\n\nOr ask more:")
     patch = f"unskip --source {shlex.quote(str(checkout_of(db)))} --patch unskip.patch"
     for question in (
+        "failures",
         "report",
         "explain latest~7d latest --lane mi350",
         "gaps --by assignee",

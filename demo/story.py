@@ -135,7 +135,7 @@ class _Story:
         return run
 
     def slow_gather(self) -> Suite:
-        return self.failing("distributed.test_c10d_nccl", "gather_cuda_float32", _TOO_SLOW)
+        return self.failing("distributed.test_c10d_nccl", "gather_cuda_float", _TOO_SLOW)
 
     def land(self, title: str, image: int = 1, lost: bool = False, once: Suite | None = None) -> None:
         world, run = self.world, self.trunk(title, 22, image, {}, once or {})
@@ -166,7 +166,7 @@ class _Story:
         """A shard is lost too, so `latest` stays on the commit before."""
         shared = self.failing("inductor.test_torchinductor_opinfo", "topk_cuda_float", _IN_THE_COMPILER)
         own = self.failing("test_ops", "addmm_cuda_float", _IN_A_SAMPLE, cause=_HIPBLAS)
-        own |= self.failing("test_matmul_cuda", "pow_cuda_float", _HIPBLAS)
+        own |= self.failing("test_sparse_csr", "addmm_cuda_float", _HIPBLAS)
         own |= self.failing("distributed.test_c10d_nccl", "add_cuda", _IN_A_RANK)
         own |= self.slow_gather() | self.failing("test_meta", "inplace_abs_cuda_float", _ECC)
         run = self.trunk("Route addmm through hipBLASLt", 1, 2, shared, shared | own)

@@ -12,6 +12,7 @@ from parity.core.words import CHANGES, CUDA, PASSED, RED, UNKNOWN, XFAILED
 from parity.queries.connection import Row, rows, saved_rows
 from parity.questions import losses, notices
 from parity.questions.answers import Answer, Detailed
+from parity.questions.failures.newest import red_beside
 from parity.questions.notices import Notice, NoticeKind
 from parity.questions.scope import commits
 from parity.questions.scope.commits import Side
@@ -51,6 +52,7 @@ class Diff:
     new_gaps: list[Row] | None = None
     failures: list[Row] | None = None  # of a PR
     suite_share: dict[str, float] | None = None  # of a PR
+    red: Answer | None = None  # B's failures by signature, or under `latest`, the newest finished commit's
 
     @property
     def changes(self) -> list[Row]:
@@ -81,7 +83,8 @@ class Diff:
     def summary(self) -> Row:
         """The keys of the JSON, other than `changes`."""
         always = {"sha_a": self.before["sha"], "sha_b": self.after["sha"], "complete": self.complete}
-        extras = {"new_gaps": self.new_gaps, "failures": self.failures, "suite_share_pct": self.suite_share}
+        extras: Row = {"new_gaps": self.new_gaps, "failures": self.failures, "suite_share_pct": self.suite_share}
+        extras["signatures"] = self.red
         return always | {"counts": self.counts} | {key: value for key, value in extras.items() if value is not None}
 
 
@@ -96,6 +99,8 @@ def compare(db: sqlite3.Connection, scope: Scope, gates: Sequence[str] = ()) -> 
     ]
     diff = Diff(commits.commit(db, before.sha), commits.commit(db, after.sha), pairs, gates)
     _load(db, diff, with_gaps=NEW_GAP in gates or pr)
+    lanes = [lane for lane in scope.lanes if scope.lanes_asked or lane != CUDA] or scope.lanes
+    diff.red = red_beside(db, scope.name, scope.sha, lanes, scope.configs)
     diff.notices += notices.of_names(db, scope)
     diff.notices += of_pairs(db, pairs, with_cuda=NEW_GAP in gates)
     if pr and NEW_GAP not in gates:  # its new gaps are shown, but nothing rests on them

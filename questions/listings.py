@@ -9,9 +9,10 @@ from parity.core.errors import NotFound, ParityError
 from parity.queries import catalog
 from parity.queries.connection import Row, columns_of, rows, saved_rows
 from parity.questions import notices
-from parity.questions.answers import Answer, is_in
+from parity.questions.answers import Answer, Detailed, is_in
+from parity.questions.failures.newest import red_beside
 from parity.questions.history import NO_BRANCH
-from parity.questions.scope import missing_lanes, neighbours
+from parity.questions.scope import commits, missing_lanes, neighbours
 from parity.questions.scope.scopes import Scope
 
 COMMIT_COLUMNS = ("sha", "kind", "branch", "pr", "committed_at", "title")
@@ -44,6 +45,12 @@ def stored_commits(db: sqlite3.Connection, branch: str | None = None, top: int |
     ]
     columns = (*COMMIT_COLUMNS, "complete", "pruned", "lanes", "ingested_at", "unbuilt", "evidence")
     return Answer(found, columns, notices.advisory(unfinished))
+
+
+def commits_and_failures(db: sqlite3.Connection) -> Detailed[Answer | None]:
+    """Return every stored commit, with the failures of the newest that has finished as the details."""
+    newest = commits.newest_finished(db)
+    return Detailed(stored_commits(db), red_beside(db, newest, newest) if newest else None)
 
 
 def evidence_of(commit: Row) -> str:

@@ -11,6 +11,7 @@ from parity.questions.diff import COLUMNS, NEW_GAP, NEWLY_XFAILED, TEST, Diff, P
 from parity.questions.figures import Figures, is_firm
 from parity.questions.ledger import Ledger
 from parity.render.document import Alert, Block, Cell, Document, Items, Paragraph, Section, Table, Tone, csv_of
+from parity.render.red_trunk import each_cause_first, opening
 from parity.render.wording import heading, node_id, percent_text
 
 _OTHER_FAILURES = "other failures"  # of a PR: those that did not regress
@@ -51,6 +52,7 @@ def _layout(diff: Diff, compared: list[str]) -> Iterator[Block]:
     if not diff.complete:
         yield Alert([notice.text for notice in diff.notices if notice.incomplete], "This diff is incomplete.", limit=3)
     yield from (Paragraph(line, Tone.STRONG) for line in _counts(diff))
+    yield from opening(diff.red, diff.after["sha"])
     yield from _sections(diff)
 
 
@@ -108,7 +110,10 @@ def _tests(diff: Diff, pair: Pair) -> Iterator[tuple[str, Row, str, str | None]]
     failures = {_key(row): row for row in diff.failures or () if row["lane"] == pair.b.lane}
     on_cuda_too = {key for key, failure in failures.items() if failure["fails_on_cuda"]}
     new_gaps = {_key(row): row for row in diff.new_gaps or () if row["lane"] == pair.b.lane}
-    changes = zip(_kinds(diff, pair), pair.changes, strict=True)
+    kinds = dict(zip(map(_key, pair.changes), _kinds(diff, pair), strict=True))
+    regressed = [row for row in pair.changes if row["change"] == Change.REGRESSED]  # which come first
+    ordered = [*each_cause_first(regressed, diff.red), *pair.changes[len(regressed) :]]
+    changes = ((kinds[_key(row)], row) for row in ordered)
     for kind, row in sorted(changes, key=lambda change: _key(change[1]) in on_cuda_too):
         if _key(row) in new_gaps and kind not in diff.tripped:  # it is listed as a new gap
             continue
@@ -116,7 +121,9 @@ def _tests(diff: Diff, pair: Pair) -> Iterator[tuple[str, Row, str, str | None]]
         if kind == Change.REGRESSED and (failure := failures.pop(_key(row), None)):
             status += _also_on(failure)
         yield kind, row, status, row["message_b"] or (row["message_a"] if _between_lanes(pair) else None)
-    for row in sorted(failures.values(), key=lambda row: (row["fails_on_cuda"], row["fails_on_base"])):
+    for row in sorted(
+        each_cause_first(failures.values(), diff.red), key=lambda row: (row["fails_on_cuda"], row["fails_on_base"])
+    ):
         yield _OTHER_FAILURES, row, row["status"] + _also_on(row), row["message"]
     changed = {_key(row): _statuses(pair, row) for row in pair.changes if _key(row) in new_gaps}
     for key, row in new_gaps.items():

@@ -32,6 +32,7 @@ from parity.render.document import (
     Table,
     Tone,
 )
+from parity.render.red_trunk import each_cause_first, opening
 from parity.render.report import NOT_KNOWN, headline_text
 from parity.render.wording import clipped, heading, node_id
 
@@ -69,8 +70,10 @@ class _Layout:
         digest = self._digest
         yield Paragraph(clipped(f"{digest.report.repo} at {heading(digest.report.commit)}", LONGEST_NAME), Tone.QUIET)
         yield from (Alert([], warning) for warning in (digest.stale, self._warning()) if warning)
-        yield Items(list(self._attention()), limit=None)
-        yield Scores([_score(lane, row, digest) for lane, row in zip(digest.lanes, self._answer, strict=True)])
+        yield from opening(digest.report.red, digest.report.sha)
+        scores = Scores([_score(lane, row, digest) for lane, row in zip(digest.lanes, self._answer, strict=True)])
+        summary: list[Block] = [Items(list(self._attention()), limit=None), scores]
+        yield from [Section("Where ROCm stands", summary)] if digest.report.red else summary
         yield _why_it_moved(digest.lanes)
         if self._is_compared:
             yield from map(self._moved_gaps, ("opened", "closed"))
@@ -116,7 +119,8 @@ class _Layout:
         return Section(f"Gaps that {verb}", [_listed(items)])
 
     def _failures(self) -> Section:
-        items = [failure_item(failure) for failure in self._lists["failures"]]
+        by_cause = each_cause_first(self._lists["failures"], self._digest.report.red)
+        items = [failure_item(failure) for failure in sorted(by_cause, key=lambda failure: not failure["new"])]
         nothing = "None found, but lost evidence may hide some." if self._warning() else "None."
         blocks = [_listed(items, f"parity report {self._sha}", nothing)]
         failures = [failure for lane in self._digest.lanes for failure in all_failures(lane) if not is_its_own(failure)]

@@ -8,6 +8,7 @@ from parity.core.words import FAILED, RED, UNKNOWN, plural
 from parity.queries.connection import Row
 from parity.questions.report.lane_reports import LaneReport, Report, agree_row, answer_of, notes_of, untested_lines
 from parity.render.document import Alert, Block, Cell, Document, Item, Items, Link, Paragraph, Section, Table, Tone
+from parity.render.red_trunk import each_cause_first, opening
 from parity.render.wording import agree_text, heading, node_id
 
 Column = tuple[str, Callable[[LaneReport], Cell]]
@@ -24,7 +25,8 @@ def document_of(report: Report) -> Document:
 def _layout(report: Report) -> Iterator[Block]:
     yield from top_of(report)
     yield headline_section(report, headline_columns(report))
-    failures = [_failure_item(report, row) for row in failures_of(report)]
+    by_cause = sorted(each_cause_first(failures_of(report), report.red), key=_shared_last)
+    failures = [_failure_item(report, row) for row in by_cause]
     if count := failure_count(report):
         yield Section(f"FAILED TESTS ({count:,})", [_tests(failures), *about_failures(report)])
     else:
@@ -37,12 +39,13 @@ def _layout(report: Report) -> Iterator[Block]:
 
 
 def top_of(report: Report) -> Iterator[Block]:
-    """Yield why the report is incomplete, and what it is of."""
+    """Yield why the report is incomplete, what it is of, and what is red."""
     if not report.complete:
         yield Alert(warnings_of(report), "This report is incomplete.", limit=_SHOWN)
     yield from (Paragraph(fact, Tone.QUIET) for fact in facts_of(report))
     if report.hud_url:
         yield Paragraph("HUD:", Tone.QUIET, Link("parity jobs for this commit", report.hud_url))
+    yield from opening(report.red, report.sha)
 
 
 def facts_of(report: Report) -> Iterator[str]:
@@ -146,7 +149,11 @@ def failures_of(report: Report, naming_base: bool = False) -> list[Row]:
             row | {"also_failing_in": [other for other in row["also_failing_in"] if other != named]}
             for row in [*lane.failures, *map(_as_failure, lane.failed_in_logs)]
         ]
-    return sorted(found, key=lambda row: (row["base_status"] in RED, row["base_status"] == UNKNOWN))
+    return sorted(found, key=_shared_last)
+
+
+def _shared_last(failure: Row) -> tuple[bool, bool]:
+    return failure["base_status"] in RED, failure["base_status"] == UNKNOWN
 
 
 def about_failures(report: Report) -> list[Block]:

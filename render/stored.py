@@ -12,14 +12,17 @@ from parity.core.kinds import LossKind
 from parity.core.words import CUDA, short
 from parity.queries.connection import Row, rows
 from parity.questions import losses, notices
-from parity.questions.answers import Answer
+from parity.questions.answers import Answer, Detailed
 from parity.questions.listings import COMMIT_COLUMNS, LANE_COLUMNS
 from parity.questions.scope import commits
 from parity.questions.scope.commits import Side
-from parity.render.document import Document, Table, csv_of
+from parity.render.document import Document, Section, Table, csv_of
 from parity.render.listings import rows_document
 from parity.render.printing import print_document
+from parity.render.red_trunk import opening
 from parity.render.wording import heading, lane_text
+
+_SIGNATURES = 3  # above the list of commits
 
 
 def print_stored(db: sqlite3.Connection, sha: str, lanes: Sequence[str] = (), configs: Sequence[str] = ()) -> bool:
@@ -34,10 +37,12 @@ def print_stored(db: sqlite3.Connection, sha: str, lanes: Sequence[str] = (), co
     return bool(lost) or bool(commits.commit(db, sha)["pruned"])
 
 
-def commits_document(answer: Answer) -> Document:
-    table = Table.of(map(_brief, answer), ["sha", "committed", "on", "evidence", "lanes (AGREE)", "title"])
+def commits_document(answer: Detailed[Answer | None]) -> Document:
+    table = Table.of(map(_brief, answer), ["sha", "committed", "on", "evidence", "failed", "lanes (AGREE)", "title"])
+    red = answer.details
+    layout = [*opening(red, red[0]["sha"], _SIGNATURES), Section("Commits", [table])] if red else [table]
     flat = (commit | lane for commit in answer for lane in commit["lanes"] or [dict.fromkeys(LANE_COLUMNS)])
-    return replace(rows_document(answer, "", [table]), csv=csv_of(flat, [*COMMIT_COLUMNS, *LANE_COLUMNS]))
+    return replace(rows_document(answer, "", layout), csv=csv_of(flat, [*COMMIT_COLUMNS, *LANE_COLUMNS]))
 
 
 def jobs_document(answer: Answer) -> Document:
@@ -86,6 +91,7 @@ def _brief(commit: Row) -> Row:
     return commit | {
         "committed": (commit["committed_at"] or "")[:16].replace("T", " "),
         "on": commit["branch"] or (f"PR {commit['pr']}" if commit["pr"] else commit["kind"]),
+        "failed": sum(lane["failed"] for lane in lanes if lane["lane"] != CUDA or not shown) or None,
         "lanes (AGREE)": ", ".join(shown or [lane["lane"] for lane in lanes]),
     }
 

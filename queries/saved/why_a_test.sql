@@ -1,7 +1,8 @@
 -- Where does a test stand on one commit, and why?
 -- One row per config and lane. `cause` explains MISSED and UNKNOWN. The columns from `skip_reason` on, other than
--- `job_id`, are set for a gap.
+-- `job_id`, are set for a gap. `since_sha`, `last_passed_sha`, `compare_url` and `since_at_least` are set for a failure too.
 --
+-- signature: Of a failure.
 -- job_id: The job that decided its status, or for UNKNOWN, the one whose evidence was lost.
 -- site_text: The site's source, on one line.
 -- site_author: Who last changed that line, in `site_commit_sha` and `site_pr`, at `site_authored_at`.
@@ -25,6 +26,13 @@ own_sites as materialized (
     select *
     from gap_sites
     where sha = :sha and lane || ' ' || config in (select lane || ' ' || config from own_gaps where site is not null)
+        and test_file = :test_file and test_class = :test_class and test_name = :test_name
+),
+
+own_failures as materialized (
+    select *
+    from failures
+    where sha = :sha and exists (select 1 from statuses where status in ('FAILED', 'ERROR'))
         and test_file = :test_file and test_class = :test_class and test_name = :test_name
 ),
 
@@ -54,11 +62,12 @@ select
     g.assignee,
     g.comments,
     coalesce(g.issue_url, b.issue_url) as issue_url,
-    g.since_sha,
-    g.last_passed_sha,
-    g.compare_url,
+    coalesce(g.since_sha, f.since_sha) as since_sha,
+    coalesce(g.last_passed_sha, f.last_passed_sha) as last_passed_sha,
+    coalesce(g.compare_url, 'https://github.com/' || (select value from _settings where name = 'repo')
+        || '/compare/' || f.last_passed_sha || '...' || f.since_sha) as compare_url,
     coalesce(s.lost_job_id, s.job_id) as job_id,
-    g.since_at_least,
+    coalesce(g.since_at_least, iif(f.since_sha is null, null, f.last_passed_sha is null)) as since_at_least,
     g.state,
     g.ticket,
     g.review_by,
@@ -75,9 +84,11 @@ select
     t.passes || '/' || t.runs || ' runs passed with ' || t.site || ' lifted'
         || coalesce(', on ' || t.hardware, '') || coalesce(', ROCm ' || t.rocm_version, '')
         || ', at ' || iif(length(t.sha) = 40, substr(t.sha, 1, 9), t.sha)
-        || iif(t.outcome = 'passed', '', '; ' || replace(t.outcome, '_', ' ') || coalesce(': ' || t.message, '')) as trial
+        || iif(t.outcome = 'passed', '', '; ' || replace(t.outcome, '_', ' ') || coalesce(': ' || t.message, '')) as trial,
+    f.signature
 from statuses s
 left join own_gaps g on g.lane = s.lane and g.config = s.config
+left join own_failures f on f.lane = s.lane and f.config = s.config
 left join own_sites b on b.lane = s.lane and b.config = s.config
 left join own_trials t on t.config = g.config
 where s.in_config or not s.anywhere

@@ -36,6 +36,7 @@ def answer_of(digest: Digest) -> Answer:
         "opened_groups": _groups(opened),
         "closed_groups": _groups(closed),
         "failures": _failures(digest.lanes),
+        "signatures": report.red,
         "owners": _owners([gap for lane in digest.lanes for gap in lane.headline_gaps], opened, closed, overdue),
         "overdue": _reviews(overdue),
         "skipped_everywhere": report.skipped_everywhere,

@@ -13,6 +13,7 @@ from parity.core.words import CUDA, DISTRIBUTED, HEADLINE_CONFIGS, plural, short
 from parity.queries.connection import Row, repository
 from parity.questions import losses, moves, notices
 from parity.questions.answers import Answer
+from parity.questions.failures.newest import red_beside
 from parity.questions.figures import Figures, Tally
 from parity.questions.gaps import untested
 from parity.questions.moves import Move
@@ -84,6 +85,7 @@ class Report:
     unpaired: list[str]  # lanes that the baseline lacks, unless they were asked for
     notices: list[Notice]
     skipped_everywhere: int | None  # tests that no lane of the commit ran
+    red: Answer | None  # the failures that it opens with, which under `latest` may be of a newer commit
     notes: list[str] = field(default_factory=list)
 
     @property
@@ -146,6 +148,7 @@ def report_of(
             dict.fromkeys([*(each for each in absent if each.incomplete), *_notices(db, scope, reports, unpaired)])
         ),
         skipped_everywhere=untested.count_skipped_everywhere(db, sha, scope.configs) if can_tell else None,
+        red=red_beside(db, scope.name, sha, scope.asked, scope.configs),
     )
 
 
@@ -302,6 +305,7 @@ def answer_of(report: Report) -> Answer:
         "absent_lanes": [{"lane": each.lane, "newest_sound_sha": each.sha} for each in report.absent],
         "notes": notes_of(report),
         "skipped_everywhere": report.skipped_everywhere,
+        "signatures": report.red,
     }
     lanes = [_lane_row(lane) for lane in report.lanes]
     return Answer(lanes, list(lanes[0]), report.notices, report.commit, summary)

@@ -104,7 +104,7 @@ def test_the_demo_keeps_to_its_own_database_and_its_suggestions_work(parity):
     suggested = [shlex.split(line)[1:] for line in out.splitlines() if "--db" in line]
     assert suggested[0] == ["serve", "--db", "parity-demo.db"]
     for arguments in suggested[1:]:
-        parity.run(*arguments)
+        parity.run(*arguments, status=3 if arguments[0] == "failures" else 0)
 
     parity.run("import", parity.write("r.xml", junit(case("test_a"))), "--sha", "mine", "--lane", "gpu")
     assert "of your own" in parity.run("demo", "--db", parity.db, status=1).stderr

@@ -1,7 +1,7 @@
 """A red commit that `latest` passes over still shows, and stops a gate."""
 
 import pytest
-from driver import FAIL, suite
+from driver import FAIL, PASS, suite
 
 from parity.demo.world import MI350
 
@@ -37,3 +37,33 @@ def test_a_gate_does_not_wait_for_a_commit_that_still_runs(parity, world, trunk)
     trunk.conclusion = None
     first, *_ = ingest(parity, world)
     parity.run("diff", first, "latest", "--fail-on", "regressed")
+
+
+def test_every_summary_opens_with_the_newest_commits_signatures(parity, world, trunk):
+    first, second, red = ingest(parity, world)
+    signatures = parity.json("failures", status=3)["signatures"]
+    for command in (["report"], ["digest", "--since", first], ["diff", first, "latest"]):
+        assert parity.json(*command)["signatures"] == signatures
+        out = parity.run(*command).stdout
+        assert f"Failures on {red[:9]}" in out
+        assert FAIL.message in out
+    assert FAIL.message in parity.run("commits").stdout
+    assert FAIL.message not in parity.run("report", second).stdout
+
+
+def test_why_says_since_when_a_test_fails(parity, world, trunk):
+    _, second, red = ingest(parity, world)
+    row = parity.json("why", "test_a1", "--commit", red, "--lane", "mi350", status=3)[0]
+    assert (row["since_sha"], row["last_passed_sha"]) == (red, second)
+    assert row["compare_url"].endswith(f"/compare/{second}...{red}")
+
+
+def test_a_list_that_is_cut_keeps_each_cause(parity, world):
+    many = {f"a{number}": FAIL for number in range(70)}
+    world.trunk(suite(**dict.fromkeys(many, PASS)), suite(**dict.fromkeys(many, PASS)))
+    rare = FAIL._replace(message="RuntimeError: rare")
+    world.trunk(suite(**dict.fromkeys(many, PASS)), suite(**many, i2=rare))
+    shas = [commit.sha for commit in world.commits]
+    parity.run("ingest", *shas)
+    assert "test_i2" in parity.run("report").stdout.partition("FAILED TESTS")[2]
+    assert "test_i2" in parity.run("diff", *shas).stdout.partition("regressed (71)")[2]
