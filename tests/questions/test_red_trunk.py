@@ -53,7 +53,7 @@ def test_every_summary_opens_with_the_newest_commits_signatures(parity, world, t
 
 def test_why_says_since_when_a_test_fails(parity, world, trunk):
     _, second, red = ingest(parity, world)
-    row = parity.json("why", "test_a1", "--commit", red, "--lane", "mi350", status=3)[0]
+    row = parity.json("why", "test_a1", red, "--lane", "mi350", status=3)[0]
     assert (row["since_sha"], row["last_passed_sha"]) == (red, second)
     assert row["compare_url"].endswith(f"/compare/{second}...{red}")
 

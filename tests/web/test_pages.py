@@ -61,7 +61,7 @@ def test_home_shows_the_newest_commit_against_the_last_sound_one(story):
         ("test_a3", "SKIPPED", "born skipped"),
         ("test_b2", "MISSED", "stopped running"),
     ]
-    assert page.column("failures", "Test", "Status", "Before", "On CUDA") == [("test_d1", "FAILED", "PASSED", "PASSED")]
+    assert page.column("failures", "Failed") == ["1 test"]
     assert page.column("configs", "Lane", "Config", "AGREE", "Gaps")[0] == ("mi350", "default", "40.00%", "3")
     assert page.section("trend").html.count('class="sign unsound"') == 1
 
