@@ -11,6 +11,7 @@ from parity.commands.gaps import EVERY_GAP, TriageFile, with_filters
 from parity.commands.options import Configs, Db, FormatOption, Lanes, show, warehouse
 from parity.core.files import DEFAULT_DB
 from parity.questions.gaps.filters import Filter
+from parity.render.disabling import disabling_document
 from parity.render.failures import failures_document
 from parity.render.printing import Format
 
@@ -37,11 +38,16 @@ def failures(
     signature: Annotated[
         str | None, typer.Option("--signature", metavar="ID", help="List this signature's tests. Its start will do.")
     ] = None,
+    disable: Annotated[
+        bool, typer.Option("--disable", help="Print the issue that skips --signature's tests on ROCm. Posts nothing.")
+    ] = False,
     only: Filter = EVERY_GAP,
     format: FormatOption = Format.TABLE,
     triage_file: TriageFile = None,
     db: Db = DEFAULT_DB,
 ) -> None:
     """Group what is red by cause: since when, whose it is, and on which machine."""
+    if disable and signature is None:
+        raise typer.BadParameter("give --signature ID too, to say whose tests", param_hint="--disable")
     answer = warehouse(db, triage_file).failures(commit, lane=lane, config=config, signature=signature, **only.given())
-    show(failures_document(answer, signature is not None), format)
+    show(disabling_document(answer) if disable else failures_document(answer, signature is not None), format)

@@ -114,7 +114,8 @@ def _warn_of_idle_owner_rules(db: sqlite3.Connection) -> None:
     if not owners or not db.execute("select 1 from parity_summary").fetchone():
         return
     sha = commits.resolve(db, "latest")
-    used = {rule for (rule,) in db.execute("select distinct owner_rule from gaps where sha = ?", (sha,))}
+    sql = "select owner_rule from gaps where sha = ? union select rule from _failure_owners"
+    used = {rule for (rule,) in db.execute(sql, (sha,))}
     if idle := [f"{rule.id} ({rule.assignee})" for rule in owners if rule.id not in used]:
         terminal.warn(
             f"no gap of {short(sha)} gets its assignee from {', '.join(idle)}. If one should, check the conditions."

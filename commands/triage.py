@@ -39,14 +39,14 @@ from parity.questions.gaps.filters import Filter
 from parity.questions.notices import Notice, NoticeKind, of_scope
 from parity.questions.scope import commits
 from parity.questions.scope.lookup import Test
-from parity.questions.scope.scopes import GAPS, choose
+from parity.questions.scope.scopes import FAILURES, GAPS, choose
 from parity.render import printing
 from parity.render.document import Table
 from parity.render.listings import rows_document
 from parity.render.printing import Format, print_notices
 from parity.render.triage import print_edit, print_outcome, print_undone, say_where
 from parity.render.wording import heading
-from parity.triage import editing, store, workbooks
+from parity.triage import editing, signatures, store, workbooks
 from parity.triage.entries import FIELDS, REASON, checked
 from parity.triage.importing import import_sheet
 from parity.triage.patterns import not_gaps, reasons_replaced, tests_to_edit
@@ -68,7 +68,9 @@ class Field(StrEnum):
 
 DryRun = Annotated[bool, typer.Option("--dry-run", help="Say what would change, and change nothing.")]
 
-app = typer.Typer(help="Give gaps a reason, an assignee, a state and comments, and share them.", no_args_is_help=True)
+app = typer.Typer(
+    help="Give gaps and failures a reason, an assignee, a state and comments, and share them.", no_args_is_help=True
+)
 
 
 @app.command("set")
@@ -95,7 +97,14 @@ def set_(
         str | None, typer.Option("--review-by", metavar="DATE", help="Set the review date, as in 2027-01-15.")
     ] = None,
     clear: Annotated[list[Field] | None, typer.Option("--clear", help="Erase this. Repeatable.")] = None,
-    commit: Annotated[str, typer.Option("--commit", metavar="COMMIT", help="Whose gaps to match.")] = "latest",
+    signature: Annotated[
+        list[str] | None,
+        typer.Option("--signature", metavar="ID", help="In place of gaps: every failure with this. Repeatable."),
+    ] = None,
+    commit: Annotated[
+        str | None,
+        typer.Option("--commit", metavar="COMMIT", help="Default: latest's gaps, and the newest commit's failures."),
+    ] = None,
     lane: Annotated[list[str] | None, typer.Option("--lane", metavar="LANE", help="Match this lane's gaps.")] = None,
     config: Annotated[
         list[str] | None, typer.Option("--config", metavar="CONFIG", help="For this config, not all. Repeatable.")
@@ -106,22 +115,21 @@ def set_(
     triage_file: TriageFile = None,
     db: Db = DEFAULT_DB,
 ) -> None:
-    """Set a reason, assignee, comment, state, ticket or review date on the gaps that match, for every commit and lane."""
+    """Set a reason, assignee, comment, state, ticket or review date on gaps or failures, for every commit and lane."""
     values = _values((reason, assignee, comment, state, ticket, review_by), clear or [])
-    if not patterns and not only.given():
-        raise typer.BadParameter("give a PATTERN or a filter, or '*' for every gap")
+    if signature and (patterns or config or only.given()):
+        raise typer.BadParameter(
+            "it holds for all of its failures, so give no PATTERN, config or filter", param_hint="--signature"
+        )
+    if not (signature or patterns or only.given()):
+        raise typer.BadParameter("give a PATTERN, a filter or --signature, or '*' for every gap")
     path = triage_file or triage_file_of(db)
     with _existing(db) as connection:
         with store.merged(connection, path, dry_run=True):  # so that the filters see a colleague's edits too
-            scope = choose(connection, GAPS, commit, lane, config)
-            tests = tests_to_edit(connection, patterns or [], scope, only)
-            replaced = reasons_replaced(connection, scope.sha, tests, values)
-        terminal.note(heading(commits.commit(connection, scope.sha)))
-        print_notices(of_scope(connection, scope))  # the edit misses any gap that this commit does not show
-        for name, test in not_gaps(connection, scope.sha, tests):
-            terminal.warn(
-                f"{test} is not a gap{f' in {name}' if name else ''} here. The edit holds for when it is one."
-            )
+            if signature:
+                tests, replaced = signatures.named(connection, signature), dict[Test, str]()
+            else:
+                tests, replaced = _matched(connection, patterns or [], commit, lane, config, only, values)
         if len(replaced) >= _MANY_REASONS:
             _check_before_replacing(replaced, values[REASON], ask=not (yes or dry_run))
         result = editing.set_by_config(connection, path, tests, values, dry_run)
@@ -233,6 +241,38 @@ def _existing(db: Path) -> Iterator[sqlite3.Connection]:
         pass
     with writing(db) as connection:
         yield connection
+
+
+def _matched(
+    db: sqlite3.Connection,
+    patterns: list[str],
+    commit: str | None,
+    lanes: list[str] | None,
+    configs: list[str] | None,
+    only: Filter,
+    values: Mapping[str, str],
+) -> tuple[dict[str, list[Test]], dict[Test, str]]:
+    """Returns what to edit, by config, and the reasons that it replaces. Failures are taken only when no gap matches."""
+    failed = {}
+    if not patterns and signatures.can_match_failures(only):
+        red = choose(db, FAILURES, commit, lanes, configs)
+        failed = signatures.matching(db, red, only)
+    try:
+        scope = choose(db, GAPS, commit, lanes, configs)
+        tests = tests_to_edit(db, patterns, scope, only)
+    except ParityError:
+        if not failed:
+            raise
+        terminal.note(f"{heading(commits.commit(db, red.sha))}: failures match, and no gap does")
+        print_notices(of_scope(db, red))
+        return failed, {}
+    terminal.note(heading(commits.commit(db, scope.sha)))
+    print_notices(of_scope(db, scope))  # the edit misses any gap that this commit does not show
+    for name, test in not_gaps(db, scope.sha, tests):
+        terminal.warn(f"{test} is not a gap{f' in {name}' if name else ''} here. The edit holds for when it is one.")
+    if failed:
+        terminal.warn("failures match too, and were left alone. Find them with `parity failures`, and use --signature.")
+    return tests, reasons_replaced(db, scope.sha, tests, values)
 
 
 def _values(given: Sequence[str | None], clear: Sequence[Field]) -> dict[str, str]:

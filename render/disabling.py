@@ -8,8 +8,12 @@ from typing import NamedTuple
 from urllib.parse import urlencode
 
 from parity.core.errors import ParityError
-from parity.core.words import plural
+from parity.core.words import CUDA, RED, plural
 from parity.queries.connection import Row
+from parity.questions.answers import Answer
+from parity.questions.notices import Notice, NoticeKind
+from parity.render.document import Document, csv_of
+from parity.render.wording import heading
 
 _NEW_ISSUE = "https://github.com/pytorch/pytorch/issues/new"  # CI reads no other repository's issues
 _AGGREGATE_LABEL = "aggregate flaky test issue"
@@ -30,6 +34,8 @@ class Issue(NamedTuple):
 
 def disabled_issue(failures: Sequence[Row]) -> Issue:
     """Returns the issue for these rows of the view `failures`, which have one commit and signature."""
+    if not failures:
+        raise ParityError("no failure on ROCm matches, so there is nothing to disable. See: parity failures")
     named = [row for row in failures if row["test_name"]]
     readable = [row for row in named if _READABLE.fullmatch(_name(row))]
     if not readable:
@@ -52,15 +58,23 @@ def disabled_issue(failures: Sequence[Row]) -> Issue:
     if unreadable := sorted(set(map(_name, named)).difference(tests)):
         count = plural(len(unreadable), "test")
         warnings.append(f"left out {count} whose name PyTorch's bot cannot read, such as {unreadable[0]}.")
-    if shared := {_name(row) for row in readable if row["cuda_status"] in ("FAILED", "ERROR")}:
+    if shared := {_name(row) for row in readable if row["cuda_status"] in RED}:
         warnings.append(f"CUDA also fails {len(shared):,} of these, and the issue skips them on ROCm alone.")
     return Issue(title, body, labels, url, tests, warnings)
 
 
-def text_of_issue(issue: Issue) -> str:
-    """Returns the title, the body and the link, each ready to copy."""
+def disabling_document(answer: Answer) -> Document:
+    """`answer` is that of `failures`, for one signature. A terminal gets the title, body and link unwrapped, to copy."""
+    issue = disabled_issue([row for row in answer.summary["failures"] if row["lane"] != CUDA])
     labels = "".join(f"Label: {label}\n" for label in issue.labels)
-    return f"{issue.title}\n{labels}\n{issue.body}\nNothing was posted. To file it, open:\n{issue.url}\n"
+    fields = {"title": issue.title, "body": issue.body, "url": issue.url}
+    return Document(
+        heading(answer.commit or {}),
+        json=fields | {"labels": issue.labels, "tests": issue.tests},
+        csv=csv_of([fields], list(fields)),
+        notices=[*answer.notices, *(Notice(NoticeKind.WARNING, text) for text in issue.warnings)],
+        draft=f"{issue.title}\n{labels}\n{issue.body}\nNothing was posted. To file it, open:\n{issue.url}\n",
+    )
 
 
 def _name(failure: Row) -> str:
@@ -70,7 +84,7 @@ def _name(failure: Row) -> str:
 def _evidence(failures: Sequence[Row]) -> str:
     """Returns an indented code block. Each value keeps to one labelled line, so that none is markup or an order to the bot."""
     facts = {
-        "Error": failures[0]["message"] or "",
+        "Error": failures[0]["exception"] or failures[0]["message"] or "",
         "Signature": failures[0]["signature"],
         "Commit": failures[0]["sha"],
         "Lanes": ", ".join(sorted({row["lane"] for row in failures})),

@@ -107,7 +107,7 @@ def _item(row: Row) -> Item:
         ", ".join(filter(None, triage)),
     ]
     title = clipped(one_line(row["message"] or "(no message)"), 300)
-    badge = row["signature"] + (" new" if row["is_new"] else "")
+    badge = row["signature"] + (" came back" if row["came_back"] else " new" if row["is_new"] else "")
     return Item(title, badge, list(filter(None, details)), row["job_url"], is_code=True)
 
 

@@ -1,4 +1,4 @@
-"""Take the gaps page's forms, under `parity serve --edit`. They write through the same code as `parity triage`."""
+"""Take the gaps and failures pages' forms, under `parity serve --edit`. They write through the same code as `parity triage`."""
 
 from __future__ import annotations
 
@@ -10,11 +10,13 @@ from collections.abc import Callable, Sequence
 from parity.core.errors import ParityError
 from parity.core.words import plural
 from parity.ingest.database import reading, writing
+from parity.questions.scope.scopes import FAILURES
 from parity.triage import editing, shown, store
+from parity.triage.entries import EVERY_CONFIG, counted
 from parity.triage.shown import Gap, Seen
 from parity.web.mounts import Mount
 from parity.web.page import Page
-from parity.web.pages import gaps, triage_form
+from parity.web.pages import failures, gaps, triage_form
 
 Form = Sequence[tuple[str, str]]
 Action = Callable[[Mount, dict[str, str], Form], str]
@@ -39,25 +41,36 @@ def once(action: Action, mount: Mount, arguments: dict[str, str], form: Form) ->
     return key
 
 
+def page_of(form: Form) -> str:
+    """Return the name of the page that sent the form."""
+    return "failures" if ("page", "failures") in form else "gaps"
+
+
 def set_values(mount: Mount, arguments: dict[str, str], form: Form) -> str:
     """Return what was done. As with `triage set --config`, a config in the page's address keeps the edit to that config."""
     values, sent = _values(form), dict(form)
     pinned = {key.removeprefix("pinned_"): value for key, value in form if key.startswith("pinned_")}
     _load_triage_file(mount)
     with reading(mount.path) as db:
-        scope, _, found = gaps.matching(Page(mount, "gaps", db, arguments | pinned))
+        page = Page(mount, page_of(form), db, arguments | pinned)
+        if page.name == "failures":
+            scope, found = page.choose(FAILURES), triage_form.subjects_of(failures.matching(page))
+            noun, configs = "signature", [EVERY_CONFIG]
+        else:
+            scope, _, found = gaps.matching(page)
+            noun, configs = "gap", scope.configs
         if sent.get("apply") != "all":
-            chosen = _selected(form, {triage_form.key_of(row): Gap.of(row) for row in found})
+            chosen = _selected(form, {triage_form.key_of(row): Gap.of(row) for row in found}, noun)
         elif triage_form.fingerprint(found) == sent.get("fingerprint"):
             chosen = set(map(Gap.of, found))
         else:
-            raise ParityError("other gaps match now than when the page was shown. Check them below, and set again.")
+            raise ParityError(f"other {noun}s match now than when the page was shown. Check them below, and set again.")
         tests = sorted({gap.test for gap in chosen})
-        by_config = {scope.configs[0]: tests} if scope.configs else shown.tests_by_config(db, scope.sha, chosen)
+        by_config = {configs[0]: tests} if configs else shown.tests_by_config(db, scope.sha, chosen)
     with writing(mount.path) as db:
         seen = Seen(chosen, set(sent.get("seen", "").split()))
         result = editing.set_by_config(db, mount.triage_path, by_config, values, seen=seen)
-    return f"{plural(len(tests), 'test')} matched. {plural(result.changed, 'value')} changed."
+    return f"{counted(tests)} matched. {plural(result.changed, 'value')} changed."
 
 
 def undo(mount: Mount, arguments: dict[str, str], form: Form) -> str:
@@ -90,9 +103,9 @@ def _values(form: Form) -> dict[str, str]:
     return given | dict.fromkeys(erased, "")
 
 
-def _selected(form: Form, matching: dict[str, Gap]) -> set[Gap]:
+def _selected(form: Form, matching: dict[str, Gap], noun: str) -> set[Gap]:
     if not (keys := [value for key, value in form if key == "test"]):
-        raise ParityError("no gap is selected. Tick some, or set on all that match.")
+        raise ParityError(f"no {noun} is selected. Tick some, or set on all that match.")
     if any(key not in matching for key in keys):
-        raise ParityError("a selected gap no longer matches the filter. Check them below, and set again.")
+        raise ParityError(f"a selected {noun} no longer matches the filter. Check them below, and set again.")
     return {matching[key] for key in keys}

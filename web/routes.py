@@ -40,7 +40,7 @@ PAGES = {
     "commit": Route(commit.commit, ""),
     "jobs": Route(commit.jobs, "config all counted reason"),
     "job": Route(commit.job, "id"),
-    "failures": Route(failures.failures_page, failures.ARGUMENTS, failures.download),
+    "failures": Route(failures.failures_page, f"{failures.ARGUMENTS} {triage_form.DONE}", failures.download),
     "compare": Route(compare.compare, "a b pr lane_a config cause change"),
     "gaps": Route(gaps.gaps, f"config by {triage_form.DONE} {' '.join(gaps.FILTERS)}", gaps.download),
     "fix-first": Route(gaps.fix_first, f"config by {' '.join(gaps.FILTERS)}"),
@@ -85,7 +85,7 @@ async def download(mount: Mount, datasette: Datasette, request: Request) -> Resp
 
 
 async def edit(mount: Mount, datasette: Datasette, request: Request) -> Response:
-    """The address of an edit has the arguments of the gaps page that it was made on, and leads back there."""
+    """The address of an edit has the arguments of the page that it was made on, and leads back there."""
     arguments = _arguments(request)
     if request.method != "POST":
         return Response.redirect(mount.page("gaps", **arguments))
@@ -95,7 +95,7 @@ async def edit(mount: Mount, datasette: Datasette, request: Request) -> Response
 
     def refusal(db: sqlite3.Connection, error: ParityError) -> str:
         more = {"csrf_token": token} | triage_form.refused(db, form, error)
-        return _html(Page(mount, "gaps", db, arguments), more)
+        return _html(Page(mount, editing.page_of(form), db, arguments), more)
 
     try:
         guards.need_own_form(mount, request, dict(form).get("csrftoken", ""), token)
@@ -103,7 +103,8 @@ async def edit(mount: Mount, datasette: Datasette, request: Request) -> Response
     except ParityError as error:
         html = await snapshots.read(mount.path, partial(refusal, error=error))
         return rendering.response(html, 403 if isinstance(error, guards.ExpiredForm) else 400)
-    response = Response.redirect(mount.page("gaps", **arguments | {triage_form.DONE: key}) + "#triage", status=303)
+    back = mount.page(editing.page_of(form), **arguments | {triage_form.DONE: key})
+    response = Response.redirect(f"{back}#triage", status=303)
     # Chromium keeps even a no-store page for Back, until a cookie changes.
     response.set_cookie("parity_edit", key, httponly=True, samesite="strict")
     return response

@@ -67,6 +67,7 @@ def _tally(db: sqlite3.Connection, side: sqlite3.Row) -> None:
 def relabel(db: sqlite3.Connection, labeller: Labeller) -> None:
     """Labels every stored gap again, after a change of rules."""
     db.execute("delete from _owners")
+    db.execute("delete from _failure_owners")  # publishing each commit fills it again
     _store_labels(db, db.execute(_NAMED.format("_gap_labels")).fetchall(), labeller)
 
 

@@ -24,6 +24,7 @@ from parity.ingest.store import failure_ages, gap_ages
 from parity.ingest.store.chunks import Lists
 from parity.ingest.store.comparisons import compare
 from parity.ingest.store.executions import expected_configs, load_executions
+from parity.ingest.store.failure_owners import store_failure_owners
 from parity.ingest.store.listings import label_jobs
 from parity.ingest.store.names import Names
 from parity.ingest.store.other_failures import store_other_failures
@@ -79,6 +80,7 @@ def publish(db: sqlite3.Connection, sha: str, anew: bool = False) -> None:
         gap_ages.refresh(db, sha, [history for history in histories if changed & {history.lane, CUDA}])
         of_failures |= failure_ages.histories_of(db, sha)
         failure_ages.refresh(db, sha, [history for history in of_failures if history.lane in changed])
+    store_failure_owners(db, sha, rules)  # a change of owner rules changes no fingerprint
 
 
 def _lanes(db: sqlite3.Connection, sha: str, rules: Rules) -> dict[str, _Lane]:

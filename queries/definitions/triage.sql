@@ -9,21 +9,21 @@
         )
 {%- endmacro %}
 
-{# The same for a failure, whose row also has a `signature`. Of its test's entry and its signature's, the newer wins.
+{# The same for a failure. `test` is its file, class and name. Of its test's entry and its signature's, the newer wins.
    A cleared entry leaves the other in force. #}
-{% macro failure_triage_value(failure, field) -%}
+{% macro failure_triage_value(test, config, signature, field) -%}
 (
             select said.value from (
                 select * from (
                     select own.value, own.updated_at from _triage own
-                    where (own.test_file, own.test_class, own.test_name) = ({{ failure }}.test_file, {{ failure }}.test_class, {{ failure }}.test_name)
-                        and own.field = '{{ field }}' and own.config in ('', {{ failure }}.config)
+                    where (own.test_file, own.test_class, own.test_name) = ({{ test|join(', ') }})
+                        and own.field = '{{ field }}' and own.config in ('', {{ config }})
                     order by own.updated_at desc, own.config desc
                     limit 1
                 )
                 union all
                 select shared.value, shared.updated_at from _triage shared
-                where (shared.test_file, shared.test_class, shared.test_name, shared.field) = ('', 'signature', {{ failure }}.signature, '{{ field }}')
+                where (shared.test_file, shared.test_class, shared.test_name, shared.field) = ('', 'signature', {{ signature }}, '{{ field }}')
             ) said
             where said.value != ''
             order by said.updated_at desc

@@ -19,6 +19,9 @@ where id not in (
 
 delete from _gap_labels where (block_id, slot, outcome_id) not in (select block_id, slot, outcome_id from _gaps);
 
+delete from _failure_owners
+where message not in (select coalesce(message, '') from _outcomes union all select message from _unnamed_failures);
+
 delete from _skips where id not in (select skip_id from _skip_sites);
 
 delete from _sites where id not in (select site_id from _skip_sites where site_id is not null);

@@ -9,21 +9,31 @@
 -- this signature. Null outside a branch's history.
 -- last_passed_sha: The last stored commit before that on which it passed.
 -- runner_name: The machine that ran the job.
--- assignee: From its signature's triage, else from the owner rules.
+-- assignee: From its signature's or its test's triage, whichever is newer, else from the owner rules.
 -- state: `open`, unless triage says `in_progress`, `blocked` or `wont_fix`.
 -- ticket: From triage: where the work is tracked.
 -- comments: From triage.
--- triaged: 1 when a person has said something of its signature.
+-- triaged: 1 when a person has said something of its signature or its test.
 {% macro has_it(side_id) -%}
 exists (select 1 from _other_failures where side_id = {{ side_id }} and signature = u.signature and test_file is u.test_file)
 {%- endmacro %}
-{% macro owned() -%}
-cast(said.assignee as text) as assignee,
-    cast(coalesce(said.state, 'open') as text) as state,
-    cast(said.ticket as text) as ticket,
-    cast(said.comments as text) as comments,
-    cast(coalesce(said.skip_reason, said.assignee, said.state, said.ticket, said.comments, said.review_by) is not null as integer)
-        as triaged
+{% macro owned(test, config, signature, message) -%}
+{% set file, class, name = test %}
+{%- set has_triage %}({{ signature }} in (select test_name from _triage) or {{ name }} in (select test_name from _triage)){% endset %}
+{%- macro said(field) %}case when {{ has_triage }} then {{ failure_triage_value(test, config, signature, field) }} end{% endmacro -%}
+cast(coalesce({{ said('assignee') }}, (
+        select w.assignee from _failure_owners w
+        where (w.test_name, w.test_class, w.test_file, w.message)
+            = ({{ name }}, {{ class }}, coalesce({{ file }}, ''), coalesce({{ message }}, ''))
+    )) as text) as assignee,
+    coalesce({{ said('state') }}, 'open') as state,
+    cast({{ said('ticket') }} as text) as ticket,
+    cast({{ said('comments') }} as text) as comments,
+    cast(coalesce(
+        {%- for field in ('ticket', 'assignee', 'state', 'comments', 'skip_reason', 'review_by') %}
+        {{ said(field) }}{{ "," if not loop.last }}
+        {%- endfor %}
+    ) is not null as integer) as triaged
 {%- endmacro %}
 select
     s.sha,
@@ -41,7 +51,7 @@ select
     began.passed_sha as last_passed_sha,
     e.job_id,
     j.runner_name,
-    {{ owned() }}
+    {{ owned(('n.test_file', 'n.test_class', 'n.test_name'), 's.config', 'o.signature', 'o.message') }}
 from _sides s
 cross join _commits c on c.sha = s.sha
 cross join _alerts a on a.side_id = s.id
@@ -49,7 +59,6 @@ cross join _outcomes o on o.id = a.outcome_id and o.status != 'PASSED'
 cross join _names n on n.block_id = a.block_id and n.slot = a.slot
 left join _executions e on e.id = a.execution_id
 left join _jobs j on j.id = e.job_id
-left join _signature_owners said on said.signature = o.signature
 left join _failure_changes began
     on (began.branch, began.lane, began.config, began.block_id, began.slot) = (c.branch, s.lane, s.config, a.block_id, a.slot)
     and began.position = (
@@ -65,7 +74,7 @@ select
     u.sha, u.lane, u.config, u.test_file, null, null, u.status, null, u.message, u.signature, u.cause, bad.sha, good.sha,
     u.job_id,
     (select runner_name from _jobs where id = u.job_id),
-    {{ owned() }}
+    {{ owned(('u.test_file', "''", "''"), 'u.config', 'u.signature', 'u.message') }}
 from _unnamed_failures u
 cross join _commits c on c.sha = u.sha
 -- These are few, so their history is searched. Only a sound side shows that one was absent.
@@ -82,4 +91,3 @@ left join _commits bad on bad.sha = (
     where later.branch = c.branch and later.position between coalesce(good.position, 0) and c.position and {{ has_it('s.id') }}
     order by later.position
 )
-left join _signature_owners said on said.signature = u.signature

@@ -5,6 +5,7 @@ from __future__ import annotations
 import sqlite3
 from collections import Counter, defaultdict
 from collections.abc import Sequence
+from dataclasses import replace
 
 from parity.core.errors import Misuse, NotFound, ParityError
 from parity.core.words import CUDA, PASSED, RED, UNKNOWN, plural, short
@@ -12,6 +13,7 @@ from parity.queries.connection import Row, saved_rows, setting
 from parity.questions import notices
 from parity.questions.answers import Answer
 from parity.questions.failures import ages
+from parity.questions.failures.known import came_back, triage_of
 from parity.questions.failures.patterns import Pattern, patterns
 from parity.questions.gaps.filters import Filter
 from parity.questions.notices import Notice, NoticeKind
@@ -23,9 +25,8 @@ FILTERS = "file test_class test message text assignee state ticket untriaged sin
 COLUMNS = (  # noqa: SIM905
     "sha signature message tests unnamed rocm_only cuda_failed is_new new_tests lanes files example since_sha since_at_least "
     "last_good_sha compare_url job_id job_url intermittent runner_name runner_label image_change toolkit_change "
-    "assignee state ticket comments triaged"
+    "assignee state ticket comments triaged came_back"
 ).split()
-_TRIAGE = ("assignee", "state", "ticket", "comments", "triaged")
 _EVERY_FAILURE = Filter()
 
 
@@ -59,6 +60,12 @@ def failures(
     found = [row | judged.get(row["signature"], Pattern())._asdict() for row in found]
     failed = [row for each in found for row in groups[each["signature"]]]
     said += _about_cuda(db, scope, lanes, failed)
+    if only.untriaged and db.execute("select 1 from _signature_owners where ticket is not null").fetchone():
+        said += [
+            Notice(NoticeKind.WARNING, f"{row['signature']} went away and came back. Its ticket is {row['ticket']}.")
+            for row in failures(db, scope, replace(only, untriaged=False), signature)
+            if row["came_back"] and row["triaged"]
+        ]
     return Answer(found, COLUMNS, said, commit, {"lanes": lanes, "filters": only.given(), "failures": failed})
 
 
@@ -95,6 +102,9 @@ def _signatures(db: sqlite3.Connection, commit: Row, lanes: Sequence[str], group
     }
     found = [_signature(db, rows) | _since(db, commit, first.get(key)) for key, rows in groups.items()]
 
+    for row in found:
+        row["came_back"] = came_back(db, row)
+
     def order(row: Row) -> tuple[object, ...]:
         age = first.get(row["signature"])
         is_shared = row["lanes"] == [CUDA] or (row["cuda_failed"] > 0 and not row["rocm_only"])
@@ -124,7 +134,7 @@ def _signature(db: sqlite3.Connection, rows: list[Row]) -> Row:
         "example": "::".join(filter(None, (example["test_file"], example["test_class"], example["test_name"]))) or None,
         "job_id": example["job_id"],
         "job_url": url and url[0],
-    } | {column: example[column] for column in _TRIAGE}
+    } | triage_of(rows)
 
 
 def _test(row: Row) -> tuple[str, ...]:

@@ -4,7 +4,7 @@ import shutil
 
 import pytest
 from browsing import serving
-from driver import PASS, SKIP
+from driver import FAIL, PASS, SKIP, Case, suite
 
 from parity.demo.artifacts import Test as Id
 
@@ -112,3 +112,22 @@ def test_a_restart_keeps_what_was_typed_and_what_was_seen(browser, parity):
             assert owners(parity) == [None, "ann", None]
             press(page, "Set on all")
     assert owners(parity) == ["bob"] * 3
+
+
+def test_a_signature_is_triaged_from_the_duty_queue(page, parity, world):
+    run = world.trunk(suite(), suite(a1=FAIL, a2=FAIL, b1=Case("FAILED", "ValueError: no such device")))
+    parity.run("ingest", run.commit.sha, status=(0, 3))
+    signature = parity.by_name("failures", "signature")["test_a1"]
+    assert page.goto("/parity/-/failures?untriaged=1").ok
+    page.get_by_label(f"Select {signature}").check()
+    press(page, "Set on selected", ticket="T-1")
+    assert page.get_by_role("status").inner_text() == "1 signature matched. 1 value changed."
+    assert page.get_by_label(f"Select {signature}").count() == 0
+
+    page.goto(f"/parity/-/failures?signature={signature}")
+    parity.run("triage", "set", "--signature", signature, "--ticket", "T-2")
+    press(page, "Set on all 1 signature", ticket="T-3")
+    page.screenshot(path=parity.folder / "refusal.png", full_page=True)
+    assert page.locator("#meanwhile b").all_inner_texts() == ["T-2"]
+    press(page, "Undo")
+    assert parity.by_name("failures", "ticket") == {"test_a1": "T-1", "test_a2": "T-1", "test_b1": None}

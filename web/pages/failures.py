@@ -9,12 +9,15 @@ from parity.queries.connection import Row
 from parity.questions.answers import Answer
 from parity.questions.failures.failures import FILTERS, failures
 from parity.questions.gaps.filters import Filter, State
+from parity.questions.notices import Notice, NoticeKind
 from parity.questions.scope import scopes
 from parity.render.failures import cuda_text, pattern_texts, totals_text
+from parity.triage import store
 from parity.web import cells
 from parity.web.downloads import Rows
 from parity.web.mounts import linked
 from parity.web.page import Choice, Context, Page, Source, Table
+from parity.web.pages import triage_form
 
 ARGUMENTS = f"config signature {' '.join(FILTERS)}"
 _SIGNATURES = "why: Cause, failed, began: First bad, progress: Triage, job_id: Job"
@@ -26,8 +29,11 @@ _FILES = 3
 
 
 def failures_page(page: Page) -> Context:
-    answer, tests = _answer(page), None
+    outcome = triage_form.outcome(page)
+    answer, tests = matching(page), None
     page.notices += answer.notices
+    if warning := store.unloaded(page.db, page.mount.triage_path):
+        page.notices.append(Notice(NoticeKind.WARNING, warning))
     is_queue = "untriaged" in answer.summary["filters"]
     if page.get("signature"):
         tests = page.table_of("tests", answer.summary["failures"], _TESTS, page.own_download(), size=50)
@@ -39,6 +45,9 @@ def failures_page(page: Page) -> Context:
         "totals": f"{totals_text(answer)}." if answer else "",
         "signatures": signatures(page, answer, None if tests else page.own_download(), size=25),
         "tests": tests,
+        "states": list(State),
+        "is_grouped": False,
+        "edit": triage_form.of_signatures(page, answer, outcome) if page.mount.editable else None,
         "lanes": page.lane_choices(with_cuda=True, every="all", signature=None),
         "queue": [
             Choice("all", page.url(untriaged=None), not is_queue),
@@ -50,7 +59,7 @@ def failures_page(page: Page) -> Context:
 
 def download(page: Page) -> Rows:
     """Return the signatures, or the tests of the one that is asked for."""
-    answer = _answer(page)
+    answer = matching(page)
     if page.get("signature") and (failed := answer.summary["failures"]):
         return Rows("failures", list(failed[0]), failed)
     flat = [row | {key: ", ".join(value) for key, value in row.items() if isinstance(value, list)} for row in answer]
@@ -88,6 +97,6 @@ def _began(page: Page, row: Row) -> Markup | None:
     return first + cells.small(cells.outside(row["compare_url"], f"last good {short(row['last_good_sha'])}"))
 
 
-def _answer(page: Page) -> Answer:
+def matching(page: Page) -> Answer:
     only = Filter.of({name: page.get(name) for name in FILTERS if page.get(name)})
     return failures(page.db, page.choose(scopes.FAILURES), only, page.get("signature") or None)

@@ -1,4 +1,4 @@
-"""What the gaps page shows under `parity serve --edit`. web/editing.py takes the form when it is sent."""
+"""What the gaps and failures pages show under `parity serve --edit`. web/editing.py takes the form when it is sent."""
 
 from __future__ import annotations
 
@@ -10,7 +10,7 @@ from collections.abc import Iterable, Sequence
 from parity.core.errors import ParityError
 from parity.queries.connection import Row, rows
 from parity.triage.editing import PastEdit, last_edit
-from parity.triage.entries import Edit, stamp
+from parity.triage.entries import EVERY_CONFIG, Edit, stamp, subject_of
 from parity.triage.shown import Gap, UnseenValues, marks_of
 from parity.web.guards import ExpiredForm
 from parity.web.mounts import Mount
@@ -50,6 +50,7 @@ def form(page: Page, gaps: Sequence[Row], outcome: str | None) -> Context:
     arguments = {key: value for key, value in page.arguments.items() if value}
     return {
         "fields": FIELDS,
+        "noun": "test",
         "action": page.mount.page("triage", **arguments),
         "undo": page.mount.page("undo", **page.state),
         "pinned": page.pinned,
@@ -59,6 +60,28 @@ def form(page: Page, gaps: Sequence[Row], outcome: str | None) -> Context:
         "last": last_edit(page.db),
         "outcome": outcome,
     }
+
+
+def of_signatures(page: Page, signatures: Sequence[Row], outcome: str | None) -> Context:
+    """Return the same form for rows of `failures`. What was shown of each is what people have said of the signature itself."""
+    said = {row["signature"]: row for row in rows(page.db, "select * from _signature_owners")}
+    subjects = [
+        dict.fromkeys(FIELDS) | said.get(row["signature"], {}) | _subject(row) | {"triaged": True} for row in signatures
+    ]
+    return form(page, subjects, outcome) | {
+        "fields": {name: FIELDS[name] for name in ("assignee", "state", "ticket", "comments")},
+        "noun": "signature",
+        "key": lambda row: key_of(_subject(row)),
+    }
+
+
+def subjects_of(signatures: Sequence[Row]) -> list[Row]:
+    """Return rows of `failures` as the form knows them: each under the name that its triage is kept by."""
+    return list(map(_subject, signatures))
+
+
+def _subject(signature: Row) -> Row:
+    return subject_of(signature["signature"])._asdict() | {"config": EVERY_CONFIG}
 
 
 def refused(db: sqlite3.Connection, sent: Sequence[tuple[str, str]], error: ParityError) -> Context:
