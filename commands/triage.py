@@ -7,7 +7,7 @@ import sqlite3
 import sys
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from datetime import UTC, datetime
 from enum import StrEnum
 from pathlib import Path
@@ -29,7 +29,7 @@ from parity.commands.options import (
     warehouse,
 )
 from parity.core import terminal
-from parity.core.errors import ParityError, ProtectedFile
+from parity.core.errors import NotFound, ParityError, ProtectedFile, Unanswerable
 from parity.core.files import DEFAULT_DB, db_flag, need_replaceable, replacing_text, triage_file_of
 from parity.core.words import plural
 from parity.ingest.database import reading, writing
@@ -255,8 +255,9 @@ def _matched(
     """Returns what to edit, by config, and the reasons that it replaces. Failures are taken only when no gap matches."""
     failed = {}
     if not patterns and signatures.can_match_failures(only):
-        red = choose(db, FAILURES, commit, lanes, configs)
-        failed = signatures.matching(db, red, only)
+        with suppress(NotFound, Unanswerable):  # the newest commit may lack a config in which `latest` has gaps
+            red = choose(db, FAILURES, commit, lanes, configs)
+            failed = signatures.matching(db, red, only)
     try:
         scope = choose(db, GAPS, commit, lanes, configs)
         tests = tests_to_edit(db, patterns, scope, only)

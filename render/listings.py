@@ -132,7 +132,11 @@ def facts_of(row: Row) -> dict[str, str]:
     """From a row of `why`: what there is to add for a gap, and where to look for a test that failed or was lost."""
     if not row["is_gap"]:
         is_worth_a_look = row["job_url"] and (row["flaky"] or row["status"] in (*RED, UNKNOWN))
-        facts = {"signature": row["signature"], **_since_facts(row, "failing"), "job": is_worth_a_look and row["job_url"]}
+        facts = {
+            "signature": row["signature"],
+            **_since_facts(row, "failing"),
+            "job": is_worth_a_look and row["job_url"],
+        }
         return {name: value for name, value in facts.items() if value}
     written = (row["site_author"], (row["site_authored_at"] or "")[:10], short(row["site_commit_sha"] or ""))
     reason_from, owner_from = (f"rule {rule}" if rule else "triage" for rule in (row["rule"], row["owner_rule"]))
