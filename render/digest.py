@@ -32,6 +32,7 @@ from parity.render.document import (
     Table,
     Tone,
 )
+from parity.render.failures import totals_text
 from parity.render.red_trunk import each_cause_first, opening
 from parity.render.report import NOT_KNOWN, headline_text
 from parity.render.wording import clipped, heading, node_id
@@ -70,10 +71,9 @@ class _Layout:
         digest = self._digest
         yield Paragraph(clipped(f"{digest.report.repo} at {heading(digest.report.commit)}", LONGEST_NAME), Tone.QUIET)
         yield from (Alert([], warning) for warning in (digest.stale, self._warning()) if warning)
+        yield Items(list(self._attention()), limit=None)
+        yield Scores([_score(lane, row, digest) for lane, row in zip(digest.lanes, self._answer, strict=True)])
         yield from opening(digest.report.red, digest.report.sha)
-        scores = Scores([_score(lane, row, digest) for lane, row in zip(digest.lanes, self._answer, strict=True)])
-        summary: list[Block] = [Items(list(self._attention()), limit=None), scores]
-        yield from [Section("Where ROCm stands", summary)] if digest.report.red else summary
         yield _why_it_moved(digest.lanes)
         if self._is_compared:
             yield from map(self._moved_gaps, ("opened", "closed"))
@@ -95,7 +95,9 @@ class _Layout:
 
     def _attention(self) -> Iterator[str]:
         """Yield the lines for someone who reads no further."""
-        if failures := self._lists["failures"]:
+        if (red := self._digest.report.red) and red[0]["sha"] != self._digest.report.sha:
+            yield f"The newer {short(red[0]['sha'])} is red: {totals_text(red)}."
+        elif failures := self._lists["failures"]:
             new = sum(failure["new"] for failure in failures)
             yield f"{plural(len(failures), 'failure')} only on ROCm{f', {new:,} new in this period' if new else ''}."
         for verb in ("opened", "closed"):

@@ -85,7 +85,7 @@ def test_rows_load_into_pandas_as_they_are(warehouse):
 def test_lost_evidence_is_a_warning_at_the_callers_line(demo_db, lossy):
     with api.connect(demo_db) as warehouse:
         with warnings.catch_warnings(action="error"):
-            assert warehouse.gaps().complete
+            assert warehouse.gaps("latest~0m").complete
         for ask in (
             lambda: warehouse.gaps(lossy),
             lambda: warehouse.query("select count(*) from gaps where sha = :sha", sha=lossy[:7]),

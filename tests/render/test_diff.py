@@ -104,6 +104,8 @@ def test_a_pr_leads_with_its_failures_and_what_tripped_the_gate(parity, world):
     parity.run("ingest", "--pr", 9)
     for format in ("table", "markdown"):
         out = parity.run("diff", "--pr", 9, "--fail-on", "new_gap", "--format", format, status=4).stdout
+        assert "by signature" in out.partition("regressed (")[0]
+        out = out.partition("regressed (")[2]
         places = [out.index(text) for text in ("test_i1", "test_a1", "test_a2", "new_gap (1)", "added (", "test_b1")]
         assert places == sorted(places) and out.count("test_i3") == 2  # once for each lane
     parity.run("diff", "--pr", "9" * 21, status=2)

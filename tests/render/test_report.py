@@ -135,7 +135,7 @@ def test_a_move_compares_the_same_configs(parity, world):
 def test_failures_that_cuda_shares_come_last_and_name_it_once(parity, world):
     sha = stored(parity, world.trunk(suite(a1=FAIL), suite(a1=FAIL, b1=FAIL)))
     for format in ("table", "markdown", "csv"):
-        text = parity.run("report", sha, "--format", format).stdout
+        text = parity.run("report", sha, "--format", format).stdout.partition("FAILED TESTS")[2]
         assert text.index("test_b1") < text.index("test_a1") and "also failing in" not in text
 
 

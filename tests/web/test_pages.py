@@ -53,6 +53,15 @@ def crawl(site, starts, each=2):
     return {shape[0] for shape in seen}
 
 
+def test_a_signature_leads_from_home_to_its_tests_and_their_download(story):
+    home = story.page("/")
+    page = story.page(home.link("1 test"))
+    assert page.column("tests", "Test", "On CUDA") == [("test_d1", "PASSED")]
+    assert "test_d1" in story.get(page.section("tests").link("CSV")).text
+    assert "No failure matches" in story.page("failures?text=nothing").text
+    assert story.page(page.link("test_d1")).column("why_a_test", "Failing since")[0] == story.shas[-1][:9]
+
+
 def test_home_shows_the_newest_commit_against_the_last_sound_one(story):
     page = story.page("/")
     assert "66.67% agree ▼ down 8.33 points in 2 hours 3 gaps in 9 CUDA tests 1 failed" in page.text

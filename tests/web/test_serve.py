@@ -27,8 +27,9 @@ MANY = 2_345  # over Datasette's row limit, and over one batch of ours
 
 @pytest.fixture(scope="module")
 def shas(demo_db):
+    """Up to `latest`, which passes over the red commit at the end."""
     with closing(sqlite3.connect(demo_db)) as db:
-        return [sha for (sha,) in db.execute("select sha from commits where position order by position")]
+        return [sha for (sha,) in db.execute("select sha from commits where position order by position")][:-1]
 
 
 @pytest.fixture(scope="module")
@@ -103,8 +104,8 @@ def test_a_large_view_opens_at_the_newest_commit_but_its_downloads_are_not_filte
 
 def test_rows_are_counted_only_when_asked(site):
     page = site.page("/parity/commits")
-    assert "15 rows" not in page.text
-    assert "15 rows" in site.page(page.link("Count the rows.")).text
+    assert "16 rows" not in page.text
+    assert "16 rows" in site.page(page.link("Count the rows.")).text
 
 
 def test_short_shas_are_expanded(site, shas):

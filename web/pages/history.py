@@ -7,6 +7,7 @@ from itertools import groupby
 from markupsafe import Markup
 
 from parity.core.errors import NotFound, Unanswerable
+from parity.core.words import short
 from parity.queries.connection import Row
 from parity.questions import notices
 from parity.questions.flaky import FLAKY_COMMITS
@@ -48,10 +49,12 @@ def test(page: Page) -> Context:
         found = why(page.db, scopes.choose(page.db, scopes.RESULTS, sha), [name])
     except Unanswerable as refusal:  # its history is still worth showing
         page.notices += [Notice(NoticeKind.NOTE, str(refusal)), *notices.of_commit(page.db, sha)]
-    columns = "lane, config, status, seconds: Took, message, job_id: Job"
+    columns = "lane, config, status, seconds: Took, message, failing_since, job_id: Job"
     statuses = page.table_of("why_a_test", found, columns, saved("why_a_test", sha=sha, **given), size=100)
     for row in statuses.rows:
         row["message"] = reason_of(row)
+        row["failing_since"] = row["signature"] and short(row["since_sha"] or "")
+    statuses.linking(failing_since=lambda row: page.link("failures", lane=row["lane"], signature=row["signature"]))
     triage = view("triage", **given)
     newest_first = sorted(page.rows(triage), key=lambda entry: entry["updated_at"], reverse=True)
     trials = "outcome, passes, runs, site, hardware, rocm_version: ROCm, sha: Commit, ran_at: When, message"
