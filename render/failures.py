@@ -94,7 +94,7 @@ def _item(row: Row) -> Item:
     more = f" and {plural(len(files) - _FILES, 'more file')}" if files[_FILES:] else ""
     marks = [
         f"{_counted(row['tests'], row['unnamed'])} on {', '.join(row['lanes'])}",
-        row["new_tests"] and not row["is_new"] and f"{row['new_tests']:,} joined on this commit",
+        f"{row['new_tests']:,} joined on this commit" if row["new_tests"] and not row["is_new"] else "",
         cuda_text(row),
         *pattern_texts(row),
     ]
