@@ -44,6 +44,11 @@ _MASKS = [
         (r"\\n\\n(?:To execute this test|Caused by sample input).*", "'"),  # a KeyError quotes what is added to it
         (r"\. Did you mean: .*", ""),
         (r"(?<=['\"] not found in )['\"].*", "<text>"),
+        (r"(?<=two devices, )\S+ and [\w:]+", "<device> and <device>"),
+        (r"(?<=at dim=)(\d++); expected size .*", r"\1"),  # one clause for each wrong dimension
+        (r"(?<=transpose_mat[12] )[ntc]\b", "<n>"),
+        (r"(?<=MIOpen Error: )[\w.-]++:(?=\S)", "<host>:"),
+        (r":(?:sramecc|xnack)[+-]", ""),
         (r"(?<=\.so)(?:\.\d++)++", ""),
         (r"(?<=SIG)([A-Z]+) \(exit code -?\d+\)", r"\1"),
         (r"SIGIOT\b", "SIGABRT"),
@@ -66,8 +71,8 @@ _MASKS = [
     )
 ]
 _NUMBERS = re.compile(rf"(\b{_CODE})|{_NUMBER}")
-_SEVERAL = re.compile(r"<n>(?:(?:, ?| x | )<n>)++")
-_SHAPE = re.compile(r"\[(?:<n>)?\]|\(<n>,?\)")
+_SEVERAL = re.compile(r"(?:\b[su])?<n>(?:(?:, ?| x | )[su]?<n>)*+")  # s0 and u0 are symbolic sizes
+_SHAPE = re.compile(r"\[(?:<n>)?\]|\(<n>,?\)|(?<= )\(\)")
 _UNIT = re.compile(r"<n> ?(?:[KMGT]i?B|bytes?|[mun]?s|(?:milli)?seconds?|minutes?)\b")
 # Words that any assertion might say.
 _VAGUE = re.compile(

@@ -60,6 +60,7 @@ _BYSTANDER = re.compile(r"Connection (?:closed|reset) by peer|remote process exi
 _WAITED = re.compile(r"[Tt]imed out|timeout")
 _BUILD = re.compile(r"(?:C\+\+|CUDA|HIP) compile error|Error building extension|Error compiling objects")
 _COMPILER_SAYS = re.compile(r"\berror: .+|undefined reference to .+|cannot find -l.+")
+_CHILD_ENDED = re.compile(r"exitcode *: |traceback *: Signal")
 _IN_KERNEL = re.compile(r"at \d+:\d+:")
 
 
@@ -159,6 +160,10 @@ def _completed(raised: Raised, rest: Iterator[str]) -> Raised:
             before = line
     elif words.startswith(("NCCL error", "RCCL error")):
         more = next((next(rest, "") for line in islice(rest, 4) if line == "Last error:"), "")
+    elif raised.type == "ChildFailedError":
+        # torchrun's table ends with the rank that failed first: its signal, else its exit code.
+        rows = [line.partition(" (pid")[0] for line in rest if _CHILD_ENDED.match(line)]
+        more = " ".join(rows[-1].replace(":", " ").split()) if rows else ""
     elif not words or words.endswith(":"):
         more = next(rest, "")
         more = "" if _WRAPPER.match(more) or _PYTEST_FRAME.match(more) or _FILLER.match(more) else more

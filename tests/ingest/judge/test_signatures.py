@@ -161,3 +161,25 @@ def test_an_upgrade_signs_the_failures_that_were_stored(parity):
         rows = db.execute(sql).fetchall()
     assert rows
     assert [row[2] for row in rows] == [signature_of(*row[:2]).id for row in rows]
+
+
+@pytest.mark.parametrize(
+    ("form", "one", "other"),
+    [
+        ("hipblasLtMatmul failed with transpose_mat1 {}", "1", "t"),
+        ("Expected one device, but found at least two devices, {}!", "cuda:0 and cpu", "cpu and cuda:1"),
+        ("MIOpen Error: {}:/src/convolution.cpp:27: No algorithm", "a3f9c1d27e44", "gpu-host.local"),
+        ("No kernel for {} in the library", "gfx942:sramecc+:xnack-", "gfx1100"),
+        ("The size of tensor a {} must match", "(3)", "(s77, 4, u0)"),
+        ("hipFFT cannot plan for stride {}", "(3, 1)", "()"),
+        ("expected size 3==3, stride 1==6 at dim=1{}", "", "; expected size 8==8, stride 2==8 at dim=2"),
+    ],
+)
+def test_spellings_of_a_masked_part_share_an_id(form, one, other):
+    assert signature_of(f"RuntimeError: {form.format(one)}") == signature_of(f"RuntimeError: {form.format(other)}")
+
+
+def test_torchruns_children_are_told_apart_by_how_the_first_ended():
+    table = "errors.ChildFailedError: \n=====\na.py FAILED\nRoot Cause:\n[0]:\n  exitcode  : {} (pid: {})\n====="
+    one, same, other = (signature_of(table.format(*ended)) for ended in ((-11, 70), (-11, 812), (-6, 70)))
+    assert one == same != other
