@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 
 from parity.core.errors import Unanswerable
 from parity.core.kinds import LossKind
-from parity.core.words import UNKNOWN, plural, short
+from parity.core.words import RED, UNKNOWN, plural, short
 from parity.queries.connection import Row, saved_rows
 from parity.questions.answers import Answer, is_in
 from parity.questions.notices import Notice, NoticeKind
@@ -48,7 +48,26 @@ def why(db: sqlite3.Connection, scope: Scope, tests: Sequence[Test]) -> Answer:
             f"{tests[0]} is in none of those lanes and configs of {short(scope.sha)}. See where it ran with: parity history"
         )
     own = scope._replace(configs=list(dict.fromkeys(row["config"] for row in found)), against_cuda=True)
-    return Answer.of(db, own, found, list(found[0]))
+    answer = Answer.of(db, own, found, list(found[0]))
+    answer.notices.extend(_failing_later(db, scope, tests))
+    return answer
+
+
+def _failing_later(db: sqlite3.Connection, scope: Scope, tests: Sequence[Test]) -> list[Notice]:
+    """Return a warning for each lane on which a test fails on a commit that `latest` passed over."""
+    newest = commits.newest_finished(db, scope.asked) if scope.name == "latest" else None
+    if not newest or (commits.commit(db, newest)["position"] or 0) <= (commits.commit(db, scope.sha)["position"] or 0):
+        return []
+    found = []
+    for test in tests:
+        for row in saved_rows(db, "why_a_test", sha=newest, **test._asdict()):
+            if row["status"] in RED and is_in(scope, row):
+                text = (
+                    f"{test} fails on {row['lane']} {row['config']} on the newer {short(newest)}. "
+                    "Name that commit to see why, and since when."
+                )
+                found.append(Notice(NoticeKind.WARNING, text, newest, row["lane"]))
+    return found
 
 
 def history(

@@ -21,6 +21,8 @@ def failures_document(answer: Answer, of_one: bool = False) -> Document:
     commit, failed = answer.commit or {}, answer.summary["failures"]
     flat = (row | {key: ", ".join(row[key]) for key in ("lanes", "files")} for row in answer)
     step = f"parity failures {short(commit['sha'])} --signature {answer[0]['signature']}" if answer else ""
+    if of_one:
+        step = f"{step} --disable" if answer and answer[0]["rocm_only"] and not answer.summary["filters"] else ""
     return Document(
         heading(commit),
         _layout(answer, of_one),
@@ -28,7 +30,7 @@ def failures_document(answer: Answer, of_one: bool = False) -> Document:
         csv=csv_of(failed, list(failed[0])) if of_one and failed else csv_of(flat, answer.columns),
         context=[heading(commit)],
         notices=answer.notices,
-        next_step="" if of_one else step,
+        next_step=step,
     )
 
 
@@ -103,7 +105,8 @@ def _item(row: Row) -> Item:
         "; ".join(filter(None, marks)),
         files and f"in {', '.join(files[:_FILES])}{more}",
         row["tests"] and f"such as {row['example']}",
-        " ".join(filter(None, (since_text(row), row["compare_url"]))),
+        ", ".join(filter(None, (since_text(row), row["job_id"] and f"job {row['job_id']}"))),
+        row["compare_url"],
         ", ".join(filter(None, triage)),
     ]
     title = clipped(one_line(row["message"] or "(no message)"), 300)

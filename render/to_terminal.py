@@ -106,7 +106,10 @@ class _Screen:
         for item in block.items:
             title = f"{item.badge} {item.title}" if item.badge else item.title
             yield from self._name(one_line(title), _GAP) if item.is_code else self.prose(title, tone, _GAP)
-            yield from (self._detail(one_line(detail), _GAP * 3) for detail in item.details if detail)
+            for detail in map(one_line, filter(None, item.details)):
+                # An address that is cut or broken leads nowhere.
+                is_address = re.fullmatch(r"https?://\S+", detail)
+                yield _GAP * 3 + coloured(detail, Tone.QUIET) if is_address else self._detail(detail, _GAP * 3)
 
     def _table(self, table: Table) -> Iterator[str]:
         """Yields a grid. What it has no room for goes around each row: the row's name above, and the rest below."""
@@ -167,12 +170,13 @@ class _Screen:
         return indent + coloured(self._cut(text.strip(), min(self.width - len(indent), _LONGEST_CELL)), Tone.QUIET)
 
     def _name(self, name: str, indent: str) -> list[str]:
-        """Returns all of the name. One that is wider than the terminal breaks after a "::" where it can."""
+        """Returns all of the name. One that is wider than the terminal breaks after a "::" or a space where it can."""
         room, lines = self.width - len(indent), [""]
-        for part in re.split("(?<=::)", name):
+        for part in re.split("(?<=::)|(?<= )", name):
             if lines[-1] and _width(lines[-1] + part) > room:
                 lines.append("")
             lines[-1] += part
+        lines = [line.rstrip() for line in lines]
         return [indent + line[start : start + room] for line in lines for start in range(0, len(line), room)]
 
     def _cut(self, text: str, width: int) -> str:

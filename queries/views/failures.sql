@@ -1,5 +1,6 @@
 -- What failed, for what cause, since when, and whose is it?
 -- One row per commit, lane and failed test. A failed file or job that names no test has a row with a null `test_name`.
+-- A pruned commit has no rows.
 --
 -- status: `FAILED` or `ERROR`.
 -- message: Why it failed. For a file or job, the log's last words before the error.
@@ -76,7 +77,7 @@ select
     (select runner_name from _jobs where id = u.job_id),
     {{ owned(('u.test_file', "''", "''"), 'u.config', 'u.signature', 'u.message') }}
 from _unnamed_failures u
-cross join _commits c on c.sha = u.sha
+cross join _commits c on c.sha = u.sha and not c.pruned
 -- These are few, so their history is searched. Only a sound side shows that one was absent.
 left join _commits good on good.sha = (
     select s.sha

@@ -58,6 +58,7 @@ def test_a_signature_leads_from_home_to_its_tests_and_their_download(story):
     page = story.page(home.link("1 test"))
     assert page.column("tests", "Test", "On CUDA") == [("test_d1", "PASSED")]
     assert "test_d1" in story.get(page.section("tests").link("CSV")).text
+    assert "title=DISABLED+test_d1+" in page.link("Draft the issue that disables 1 test on ROCm")
     assert "No failure matches" in story.page("failures?text=nothing").text
     assert story.page(page.link("test_d1")).column("why_a_test", "Failing since")[0] == story.shas[-1][:9]
 

@@ -4,13 +4,15 @@ from __future__ import annotations
 
 from markupsafe import Markup
 
-from parity.core.words import plural, short
+from parity.core.errors import ParityError
+from parity.core.words import CUDA, plural, short
 from parity.queries.connection import Row
 from parity.questions.answers import Answer
 from parity.questions.failures.failures import FILTERS, failures
 from parity.questions.gaps.filters import Filter, State
 from parity.questions.notices import Notice, NoticeKind
 from parity.questions.scope import scopes
+from parity.render.disabling import disabled_issue
 from parity.render.failures import cuda_text, pattern_texts, totals_text
 from parity.triage import store
 from parity.web import cells
@@ -45,6 +47,7 @@ def failures_page(page: Page) -> Context:
         "totals": f"{totals_text(answer)}." if answer else "",
         "signatures": signatures(page, answer, None if tests else page.own_download(), size=25),
         "tests": tests,
+        "disabling": _disabling(answer) if tests else None,
         "states": list(State),
         "is_grouped": False,
         "edit": triage_form.of_signatures(page, answer, outcome) if page.mount.editable else None,
@@ -55,6 +58,17 @@ def failures_page(page: Page) -> Context:
         ],
         "filters": [name for name in ARGUMENTS.split() if page.get(name) and name not in _HAVE_CONTROLS],
     }
+
+
+def _disabling(answer: Answer) -> Markup:
+    """Return the link to one signature's DISABLED issue, or why there is none."""
+    try:
+        issue = disabled_issue([row for row in answer.summary["failures"] if row["lane"] != CUDA])
+    except ParityError as error:
+        return cells.small(str(error))
+    link = cells.outside(issue.url, f"Draft the issue that disables {plural(len(issue.tests), 'test')} on ROCm")
+    body = Markup("<details><summary>Its body</summary><pre>{}</pre></details>").format(issue.body)
+    return Markup("{}{}{}").format(link, cells.small(*issue.warnings), body)
 
 
 def download(page: Page) -> Rows:
