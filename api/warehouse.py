@@ -47,7 +47,7 @@ class ParityWarning(UserWarning):
     """Something to know about an answer. `notice` says what, and where."""
 
     def __init__(self, notice: Notice) -> None:
-        super().__init__(notice.text)
+        super().__init__(notice)  # which prints as its text, and lets the warning be copied or pickled
         self.notice = notice
 
 
