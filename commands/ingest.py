@@ -19,7 +19,7 @@ from parity.core.progress import Bar
 from parity.core.words import CUDA, HEADLINE_CONFIGS, plural, short
 from parity.ingest import database
 from parity.questions.scope import missing_lanes
-from parity.questions.scope.commits import LARGEST_NUMBER, lanes_of
+from parity.questions.scope.commits import LARGEST_NUMBER, lanes_of, resolve
 from parity.render.stored import print_stored, suggest_next
 
 if TYPE_CHECKING:
@@ -37,6 +37,24 @@ IngestLanes = Annotated[
         "--lane", metavar="LANE", help="Only this lane, and CUDA. Repeatable. all adds CPU, XPU, macOS and Windows."
     ),
 ]
+Baseline = Annotated[
+    str | None, typer.Option("--baseline", metavar="COMMIT", help="Find the run's gaps against this commit's CUDA.")
+]
+HistoryName = Annotated[
+    str | None, typer.Option("--branch", metavar="NAME", help="Add the run to a history of this name, by its date.")
+]
+
+
+def _baseline_sha(db: Path, name: str | None) -> str | None:
+    """Returns the stored commit that --baseline names. Raises if it cannot be one, before anything is read or stored."""
+    from parity.ingest.local.placing import check_baseline
+
+    if name is None:
+        return None
+    with database.reading(db) as connection:
+        sha = resolve(connection, name.removesuffix(f"@{CUDA}"))
+        check_baseline(connection, sha)
+    return sha
 
 
 def ingest(
@@ -298,7 +316,12 @@ def import_(
         str, typer.Option("--sha", metavar="LABEL", help="A name for these results, or a stored commit's SHA.")
     ],
     lane: Annotated[
-        str, typer.Option("--lane", metavar="LANE", help="The platform they ran on. cuda makes them the baseline.")
+        str,
+        typer.Option(
+            "--lane",
+            metavar="LANE",
+            help="The platform they ran on. cuda makes them what other lanes are compared with.",
+        ),
     ],
     config: Annotated[
         str | None, typer.Option("--config", metavar="CONFIG", help="Default: from artifact names, else default.")
@@ -311,9 +334,11 @@ def import_(
         typer.Option(
             "--date",
             metavar="DATE",
-            help="When the commit landed. With a full SHA, it joins the main branch's history.",
+            help="When the commit landed. It joins the history of --branch, or with a full SHA, the main branch's.",
         ),
     ] = None,
+    baseline: Baseline = None,
+    branch: HistoryName = None,
     fail_on_red: Annotated[bool, typer.Option("--fail-on-red", help="Exit 4 if any test failed or errored.")] = False,
     replace: Annotated[
         bool, typer.Option("--replace", help="Replace an earlier import even if that drops some of its test files.")
@@ -327,15 +352,17 @@ def import_(
 
     importer.check_names(sha, lane, config)
     with reading_option("--date"):
-        landed = None if date is None else old_reports.commit_time(sha, date)
+        landed = None if date is None else old_reports.commit_time(sha, date, branch)
     database.check(db)
+    baseline = _baseline_sha(db, baseline)
     if any(map(is_sheet, paths)):
         lanes = old_reports.read_old_csvs(paths, lane, config, terminal.note)
     else:
         lanes = {lane: importer.read_paths(paths, config, ranks)}
     with database.writing(db) as connection:
         lanes = old_reports.sparing_cuda(connection, sha, lanes, terminal.note)
-        sha = importer.store_import(connection, old_reports.commit_row(connection, sha, landed), lanes, replace)
+        commit = old_reports.commit_row(connection, sha, landed)
+        sha = importer.store_import(connection, commit, lanes, replace, baseline, branch)
         incomplete = print_stored(connection, sha, list(lanes))
         red = importer.count_failures(connection, sha, lane)
         if not incomplete:

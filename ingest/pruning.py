@@ -14,6 +14,7 @@ from parity.ingest.ci.sync import is_running
 from parity.ingest.judge import losses
 from parity.ingest.store import gap_states, space
 from parity.ingest.store.executions import EVERY_PLATFORM
+from parity.ingest.store.listings import runs_against
 from parity.ingest.store.publish import PER_TEST_TABLES, store_losses
 from parity.ingest.store.results import delete_reports
 from parity.queries import catalog
@@ -28,7 +29,7 @@ class Plan(NamedTuple):
 
 
 def plan(db: sqlite3.Connection, older_than: timedelta) -> Plan:
-    """Returns what to prune and keep. Imports cannot be downloaded again, so a commit that holds one is never pruned."""
+    """Returns what to prune and keep. Imports cannot be downloaded again, so a commit that one needs is never pruned."""
     sql = """
         select c.sha, c.branch, c.position, c.committed_at, c.title, c.pruned,
             c.sha in (select sha from _kept_commits) as kept_before,
@@ -51,7 +52,7 @@ def plan(db: sqlite3.Connection, older_than: timedelta) -> Plan:
         if commit["position"] and not commit["pruned"] and (commit["kept_before"] or commit["sha"] not in waiting):
             weekly[commit["branch"], datetime.fromisoformat(commit["committed_at"]).isocalendar()[:2]] = commit
     kept |= {commit["sha"] for commit in weekly.values()}
-    rest = [c for c in old if c["sha"] not in kept and not holds_an_import(db, c["sha"])]
+    rest = [c for c in old if c["sha"] not in kept and not an_import_needs(db, c["sha"])]
     return Plan(
         [c for c in rest if c["sha"] not in waiting],
         [c for c in old if c["sha"] in kept],
@@ -87,7 +88,7 @@ def prune(
             with transaction(db):
                 sql = "select 1 from _commits where sha = ? and ingested_at not null and sha not in _kept_commits"
                 # An ingest, an import or another prune may have come since the plan was made.
-                if db.execute(sql, (sha,)).fetchone() and not holds_an_import(db, sha):
+                if db.execute(sql, (sha,)).fetchone() and not an_import_needs(db, sha):
                     _prune_commit(db, sha)
             db.execute("pragma wal_checkpoint(passive)").fetchall()
         today = datetime.now(UTC).date().isoformat()
@@ -104,8 +105,10 @@ def prune(
         ) from None
 
 
-def holds_an_import(db: sqlite3.Connection, sha: str) -> bool:
-    return bool(db.execute("select 1 from _executions where sha = ? and job_id is null", (sha,)).fetchone())
+def an_import_needs(db: sqlite3.Connection, sha: str) -> bool:
+    """Returns whether the commit holds an import, or is the baseline of one."""
+    sql = "select 1 from _executions where sha = ? and job_id is null"
+    return bool(db.execute(sql, (sha,)).fetchone() or runs_against(db, sha))
 
 
 def _prune_commit(db: sqlite3.Connection, sha: str) -> None:

@@ -19,12 +19,12 @@ from parity.core.words import (
     DISTRIBUTED,
     FOUR_GPU,
     MISSED,
-    POSITIONS_PER_SECOND,
     STATUSES,
     Status,
     short,
 )
 from parity.ingest.local.grouping import LocalJob
+from parity.ingest.local.placing import dated
 from parity.ingest.parse.job_names import ShardName
 from parity.ingest.parse.records import Batch, Incident
 from parity.ingest.rules import LANE_NAME
@@ -128,9 +128,9 @@ def sparing_cuda(
     return rest | ({CUDA: jobs} if jobs else {})
 
 
-def commit_time(label: str, text: str) -> datetime:
-    """Return what --date says. Only a commit can join a history."""
-    if not re.fullmatch(r"[0-9a-f]{40}", label):
+def commit_time(label: str, text: str, branch: str | None = None) -> datetime:
+    """Return what --date says. Only a commit can join the main branch's history."""
+    if branch is None and not re.fullmatch(r"[0-9a-f]{40}", label):
         raise ValueError("it places a commit in the main branch's history, so --sha must be a full SHA, in lower case")
     try:
         when = datetime.fromisoformat(text.strip())
@@ -143,14 +143,8 @@ def commit_time(label: str, text: str) -> datetime:
 
 
 def commit_row(db: sqlite3.Connection, label: str, when: datetime | None) -> CommitRow:
-    if when is None:
-        return CommitRow(label, "import")
-    position = int(when.timestamp()) * POSITIONS_PER_SECOND
-    # Commits that are given one date keep the order in which they were imported.
-    sql = "select 1 from commits where branch = ? and position = ? and sha != ?"
-    while db.execute(sql, (main_branch(db), position, label)).fetchone():
-        position += 1
-    return CommitRow(label, "import", main_branch(db), committed_at=f"{when:%Y-%m-%dT%H:%M:%SZ}", position=position)
+    commit = CommitRow(label, "import")
+    return commit if when is None else dated(db, commit, main_branch(db), when)
 
 
 def _jobs(side: _Side, use_shards: bool, tell: Tell) -> list[LocalJob]:

@@ -17,6 +17,7 @@ from parity.core.identity import flat_name
 from parity.core.kinds import Kind, LossKind
 from parity.core.words import plural, short
 from parity.ingest.judge.evidence import LOOSE_LOG
+from parity.ingest.local import placing
 from parity.ingest.local.grouping import LocalJob, jobs_of
 from parity.ingest.parse.archives import Route, is_passed_over
 from parity.ingest.parse.records import Incident
@@ -90,17 +91,27 @@ def _tell_some(tell: Callable[[str], None], lines: list[str], noun: str, of_the_
 
 
 def store_import(
-    db: sqlite3.Connection, commit: listings.CommitRow, lanes: dict[str, list[LocalJob]], may_drop: bool
+    db: sqlite3.Connection,
+    commit: listings.CommitRow,
+    lanes: dict[str, list[LocalJob]],
+    may_drop: bool,
+    baseline: str | None = None,
+    branch: str | None = None,
 ) -> str:
-    """Replaces the configs that each lane brings. Returns the label, or the stored SHA that it abbreviates."""
+    """Replaces the configs that each lane brings. Returns the label, or the stored SHA that it abbreviates.
+
+    `baseline` is a stored commit's whole name. In the history `branch`, the commit's `committed_at` is its date.
+    """
     notes = []
     with transaction(db):
         sha = _stored_name(db, commit.sha)
         known = db.execute("select kind, pruned from _commits where sha = ?", (sha,)).fetchone()
         if known and known["pruned"]:
             raise ParityError(f"{short(sha)} was pruned, so nothing can be compared with it. Use another label.")
+        commit = placing.in_history(db, commit._replace(sha=sha), branch)
+        commit = placing.with_baseline(db, commit, lanes, baseline)
         if not known or known["kind"] == "import":
-            listings.store_commit(db, commit._replace(sha=sha))
+            listings.store_commit(db, commit)
             db.execute("update _commits set ingested_at = ? where sha = ?", (now(), sha))
         names = Names(db, rules_in_force(db))
         for lane, jobs in lanes.items():

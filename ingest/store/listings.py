@@ -26,6 +26,9 @@ class CommitRow(NamedTuple):
     committed_at: str | None = None
     position: int | None = None
     title: str | None = None
+    baseline_sha: str | None = None
+    torch_version: str | None = None
+    rocm_version: str | None = None
 
 
 def store_commit(db: sqlite3.Connection, commit: CommitRow) -> None:
@@ -37,7 +40,13 @@ def store_commit(db: sqlite3.Connection, commit: CommitRow) -> None:
         if old.kind != "import" and (old.position is not None or (commit.position is None and old.kind == "pr")):
             commit = commit._replace(kind=old.kind, branch=old.branch, position=old.position)
     db.execute("insert or ignore into _commits (sha, kind) values (?, ?)", (commit.sha, commit.kind))
-    db.execute(f"update _commits set ({columns}) = (?, ?, ?, ?, ?, ?, ?, ?, ?) where sha = ?1", commit)
+    db.execute(f"update _commits set ({columns}) = (?{', ?' * (len(commit) - 1)}) where sha = ?1", commit)
+
+
+def runs_against(db: sqlite3.Connection, sha: str) -> list[str]:
+    """Returns the labels whose baseline this commit is."""
+    sql = "select sha from _commits where baseline_sha = ? order by position"
+    return [label for (label,) in db.execute(sql, (sha,))]
 
 
 def store_pull_request(db: sqlite3.Connection, pull: PullRequest) -> None:

@@ -25,7 +25,7 @@ from parity.ingest.store.chunks import Lists
 from parity.ingest.store.comparisons import compare
 from parity.ingest.store.executions import expected_configs, load_executions
 from parity.ingest.store.failure_owners import store_failure_owners
-from parity.ingest.store.listings import label_jobs
+from parity.ingest.store.listings import label_jobs, runs_against
 from parity.ingest.store.names import Names
 from parity.ingest.store.other_failures import store_other_failures
 from parity.ingest.store.packing import digest
@@ -56,7 +56,9 @@ def publish(db: sqlite3.Connection, sha: str, anew: bool = False) -> None:
     for lane, (vendor, _) in lanes.items():
         by_config = _configs_of(db, sha, lane, lanes, rules)
         fingerprint = digest(
-            repr((by_config, commit["branch"], commit["position"], commit["kind"], rules)).encode()
+            repr(
+                (by_config, commit["branch"], commit["position"], commit["kind"], commit["baseline_sha"], rules)
+            ).encode()
         ).hex()
         if known.pop(lane, None) != fingerprint or anew or commit["pruned"]:
             changed.add(lane)
@@ -76,6 +78,11 @@ def publish(db: sqlite3.Connection, sha: str, anew: bool = False) -> None:
         # Made after the first commit's names are in: building it is several times quicker than growing it.
         db.execute("create index if not exists _tests_name on _tests (name)")
         compare(db, sha, changed, rules)
+        runs = runs_against(db, sha) if CUDA in changed else []
+        for run in runs:  # before any ages, which must not meet a side whose CUDA is gone
+            compare(db, run, [CUDA], rules)
+        for run in runs:
+            gap_ages.refresh(db, run, gap_ages.histories_of(db, run))
         histories |= gap_ages.histories_of(db, sha)
         gap_ages.refresh(db, sha, [history for history in histories if changed & {history.lane, CUDA}])
         of_failures |= failure_ages.histories_of(db, sha)

@@ -83,7 +83,7 @@ from (
 )
 group by side_id, name;
 
--- A loss on CUDA keeps the most that it hides from any lane.
+-- A loss on CUDA keeps the most that it hides from any lane of its own commit.
 update _losses
 set tests = max(
     iif(side_id = :side, 0, coalesce(tests, 0)),
@@ -92,4 +92,6 @@ set tests = max(
         where h.side_id = _losses.side_id and h.name = coalesce(_losses.test_file, '')
     ), 0)
 )
-where side_id in (:side, (select cuda_id from _sides where id = :side))
+where side_id in (:side, (
+    select cuda.id from _sides s cross join _sides cuda on cuda.id = s.cuda_id and cuda.sha = s.sha where s.id = :side
+))

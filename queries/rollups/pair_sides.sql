@@ -1,6 +1,10 @@
--- Give each side of a commit the CUDA side that it is compared with.
+-- Give each side of a commit the CUDA side that it is compared with: the commit's own, or its baseline's.
 update _sides
-set cuda_id = (select id from _sides cuda where cuda.sha = :sha and cuda.lane = 'cuda' and cuda.config = _sides.config)
+set cuda_id = (
+    select id from _sides cuda
+    where cuda.sha = (select coalesce(baseline_sha, sha) from _commits where sha = :sha)
+        and cuda.lane = 'cuda' and cuda.config = _sides.config
+)
 where sha = :sha and lane != 'cuda';
 
 -- Outside a PR, a run that picks its tests makes the commit incomplete, unless it ran every class that the other side did.

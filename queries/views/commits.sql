@@ -9,6 +9,9 @@
 -- pruned: 1 when only its summaries are left.
 -- base_sha: Where a pull request left its base branch.
 -- ingested_at: When its last ingest ended. Null while one is under way, or after one was cut short.
+-- baseline_sha: Of an import, the commit whose CUDA it is compared with. Null when that is its own.
+-- torch_version: Of the torch that an import tested, when that is known.
+-- rocm_version: Of the ROCm that it tested.
 select
     c.sha,
     c.kind,
@@ -22,5 +25,8 @@ select
     c.pruned,
     c.base_sha,
     c.position,
-    c.ingested_at
+    c.ingested_at,
+    c.baseline_sha,
+    c.torch_version,
+    c.rocm_version
 from _commits c
