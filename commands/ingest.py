@@ -368,7 +368,7 @@ def import_(
         if not incomplete:
             for ending in importer.bad_ends(connection, sha, lane):
                 terminal.note(ending)
-        suggest_next(connection, sha, db_flag(db))
+        suggest_next(connection, sha, db_flag(db), lane)
     if fail_on_red and red:
         terminal.error(f"--fail-on-red: {plural(red, 'test')} failed")
     finish(incomplete, tripped=fail_on_red and red > 0)

@@ -111,7 +111,7 @@ def compare(db: sqlite3.Connection, scope: Scope, gates: Sequence[str] = ()) -> 
         )
     if not scope.lanes_asked:
         diff.notices += notices.of_commit(db, after.sha)
-        if apart := sorted(set(commits.lanes_of(db, before.sha)) ^ set(commits.lanes_of(db, after.sha))):
+        if apart := sorted(set(commits.usual_lanes(db, before.sha)) ^ set(commits.usual_lanes(db, after.sha))):
             diff.notes.append(f"not compared, as only one side has the lane: {', '.join(apart)}")
         if (gates or pr) and not has_more_than_cuda(db, pairs):
             text = (

@@ -20,7 +20,7 @@ LANE_COLUMNS = (
     *("lane", "tests", "failed", "gaps", "unknown", "agree_pct", "complete", "sound"),
     *("agree_min_pct", "agree_max_pct"),
 )
-_LANES = f"select {', '.join(LANE_COLUMNS)}, vendor, configs from lanes where sha = :sha order by lane = 'cuda', lane"
+_LANES = f"select {', '.join(LANE_COLUMNS)}, vendor, configs, personal from lanes where sha = :sha order by lane = 'cuda', lane"
 
 
 def stored_commits(db: sqlite3.Connection, branch: str | None = None, top: int | None = None) -> Answer:
@@ -62,7 +62,8 @@ def evidence_of(commit: Row) -> str:
     builds = [f"{lane} {state}" for lane, state in commit["unbuilt"].items()]
     if commit["complete"]:
         return ", ".join(builds) or "complete"
-    sound = commit["lanes"] and all(lane["sound"] for lane in commit["lanes"])
+    lanes = [lane for lane in commit["lanes"] if not lane["personal"]] or commit["lanes"]
+    sound = lanes and all(lane["sound"] for lane in lanes)
     return ", ".join(["sound" if sound else "incomplete", *builds])
 
 

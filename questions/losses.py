@@ -21,7 +21,7 @@ def losses_of(
     sql = """
         select * from losses
         where sha = :sha and expected = :expected and (
-            :lane is null or lane = :lane
+            lane = :lane or (:lane is null and lane not in (select lane from _lanes_aside where sha = :sha))
             or (:with_cuda and lane = 'cuda' and config in (select config from configs where sha = :sha and lane = :lane))
         )
         order by lane = 'cuda', lane, config, cause != 'lost_shard', detail

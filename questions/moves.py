@@ -182,6 +182,7 @@ def _candidates(db: sqlite3.Connection, commit: Row, lane: str, seconds: int) ->
         select sha from commits c
         where branch = :branch and position between :first and :last
             and (select sound from lanes l where l.sha = c.sha and l.lane = :lane)
+            and not exists (select 1 from _lanes_aside a where a.sha = c.sha and a.lane = :lane and borrows_name)
         order by position {} limit :limit
     """
     start = min(commits.position_before(commit["position"], seconds), commit["position"] - 1)

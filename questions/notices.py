@@ -32,11 +32,12 @@ class NoticeKind(StrEnum):
     ABSENT_LANE = "absent_lane"
     DIFFERENT_COMMITS = "different_commits"  # two lanes are compared, and their commits differ too
     NOT_COMPARED = "not_compared"  # part of the question could not be answered
+    PERSONAL_RUN = "personal_run"  # it is stored beside the lanes that are shown
     NOTE = "note"
     WARNING = "warning"
 
 
-_NOTES = {NoticeKind.NEWER, NoticeKind.ABSENT_LANE, NoticeKind.NOTE}
+_NOTES = {NoticeKind.NEWER, NoticeKind.ABSENT_LANE, NoticeKind.PERSONAL_RUN, NoticeKind.NOTE}
 _INCOMPLETE = {NoticeKind.LOSS, NoticeKind.PRUNED, NoticeKind.UNFINISHED_INGEST, NoticeKind.NOT_COMPARED}
 
 
@@ -75,6 +76,8 @@ def of_scope(db: sqlite3.Connection, scope: Scope) -> list[Notice]:
         return advisory(found + of_commit(db, scope.sha, scope.lanes))
     bases = [pairing.base for pairing in scope.pairings if pairing.base and scope.base]
     found += of_sides(db, scope.sides + bases, scope.configs, scope.against_cuda)
+    if not scope.lanes_asked:
+        found += personal_runs(db, scope.sha)
     if not (scope.lanes_asked or scope.needs.one_lane):
         found += of_commit(db, scope.sha)
         explained = missing_lanes.unbuilt(db, scope.sha)
@@ -102,10 +105,38 @@ def of_sides(
     """What these commits lack for these lanes. `with_cuda`: each is also compared with its commit's CUDA."""
     lost = [loss for side in sides for loss in losses.losses_of(db, side, configs, with_cuda)]
     found = [notice for side in sides for notice in of_commit(db, side.sha, [side.lane] if side.lane else [])]
-    found += of_losses(lost)
+    found += of_losses(lost) + partial_imports(db, sides)
     for side in sides:
         found += (of_unknown_tests(db, side, configs, lost) if with_cuda else []) or _partial_runs(db, side, configs)
     return list(dict.fromkeys(found))
+
+
+def personal_runs(db: sqlite3.Connection, sha: str) -> list[Notice]:
+    """Return a note if the commit has personal runs, which an answer about the team's lanes leaves out."""
+    if not (aside := commits.lanes_aside(db, sha)):
+        return []
+    text = (
+        f"{short(sha)} also has {plural(len(aside), 'personal run')}, not counted here: {', '.join(aside)}. "
+        f"Ask for {Side(sha, aside[0])} to see it."
+    )
+    return [Notice(NoticeKind.PERSONAL_RUN, text, sha, aside[0])]
+
+
+def partial_imports(db: sqlite3.Connection, sides: Iterable[Side]) -> list[Notice]:
+    """Return a note for each side that is a partial run, with how many tests it ran."""
+    sql = """
+        select sum(s.tests) as tests, group_concat(s.config, ', ') as configs
+        from lanes l cross join _sides s using (sha, lane)
+        where l.sha = :sha and l.lane = :lane and l.partial and s.subset group by l.lane
+    """
+    text = "{} is a partial run, so only the {} that it ran {} compared ({})."
+    return [
+        Notice(
+            NoticeKind.NOTE, text.format(side, plural(row["tests"], "test"), _is(row["tests"]), row["configs"]), *side
+        )
+        for side in sides
+        for row in rows(db, sql, **side._asdict())
+    ]
 
 
 def of_losses(lost: Iterable[Row]) -> list[Notice]:
@@ -183,7 +214,7 @@ def absent_lanes(db: sqlite3.Connection, sha: str, asked: Sequence[str] = ()) ->
         newest = {lane: commits.newest_sound(db, [lane], branch=branch) for lane in asked if lane not in stored}
     else:
         newest = _newest_sound(db, sha)
-        stored = commits.lanes_of(db, sha)
+        stored = commits.usual_lanes(db, sha)
         newest |= {lane: newest.get(lane) for lane in missing_lanes.unbuilt(db, sha) if lane not in stored}
     found = []
     for lane, sound in newest.items():
@@ -291,13 +322,14 @@ def _has_finished(db: sqlite3.Connection, sha: str, lane: str) -> bool:
 
 def _trouble(db: sqlite3.Connection, sha: str, lanes: Sequence[str]) -> str | None:
     """What kept `latest` from this commit, unless the lanes simply did not run on it."""
-    ran = set(lanes) <= set(commits.lanes_of(db, sha))
+    ran, aside = set(lanes) <= set(commits.lanes_of(db, sha)), commits.lanes_aside(db, sha)
     for notice in of_commit(db, sha, lanes):
         if ran or notice.kind == NoticeKind.UNFINISHED_INGEST or notice.lane in lanes:
             return notice.text
     sql = "select lane from lanes where sha = ? and not sound and vendor != 'other' order by lane = 'cuda', lane"
     for (lane,) in db.execute(sql, (sha,)).fetchall():
-        if ran and (not lanes or lane in lanes) and (lost := losses.losses_of(db, Side(sha, lane), with_cuda=True)):
+        counts = lane in lanes if lanes else lane not in aside
+        if ran and counts and (lost := losses.losses_of(db, Side(sha, lane), with_cuda=True)):
             worst = min(lost, key=lambda loss: loss["test_file"] is not None)
             return f"{short(sha)} lost evidence: on {worst['lane']} {worst['job_config']}, {worst['detail']}."
     return None
@@ -314,7 +346,7 @@ def _newest_sound(db: sqlite3.Connection, sha: str) -> dict[str, str | None]:
         where l.vendor = 'amd'
         order by l.lane, c.position
     """
-    stored, newest = commits.lanes_of(db, sha), dict[str, str | None]()
+    stored, newest = commits.usual_lanes(db, sha), dict[str, str | None]()
     for lane, sound in db.execute(sql, (commits.branch_of(db, sha), _RECENT_COMMITS)):
         if lane not in stored:
             newest[lane] = sound or newest.get(lane)

@@ -23,7 +23,7 @@ def slow(db: sqlite3.Connection, scope: Scope, ratio: float = SLOW_RATIO, second
     for pairing in scope.pairings:
         if pairing.base and pairing.base.lane != pairing.lane:
             raise ParityError(f"{pairing.base} and {pairing.side} are different lanes. Compare a lane with itself.")
-    apart = [lane for lane in commits.lanes_of(db, scope.sha) if lane not in scope.lanes]
+    apart = [lane for lane in commits.usual_lanes(db, scope.sha) if lane not in scope.lanes]
     if before and apart and not scope.lanes_asked:
         text = f"{short(before)} has no lane {' or '.join(apart)}, so that is not compared."
         notices.append(Notice(NoticeKind.NOTE, text, before))

@@ -28,11 +28,13 @@ _SIGNATURES = 3  # above the list of commits
 def print_stored(db: sqlite3.Connection, sha: str, lanes: Sequence[str] = (), configs: Sequence[str] = ()) -> bool:
     """Returns whether the commit is incomplete, for these lanes and configs."""
     found = rows(db, "select * from lanes where sha = :sha order by lane != 'cuda', lane", sha=sha)
-    found = [lane for lane in found if not lanes or lane["lane"] in lanes]
+    shown = lanes or commits.usual_lanes(db, sha)
+    found = [lane for lane in found if lane["lane"] in shown]
     compared = ["gaps", "unknown", "AGREE"] if any(lane["gaps"] is not None for lane in found) else []
     table = Table.of(map(_lane_line, found), ["lane", "tests", "failed", "flaky", *compared, "evidence"])
     lost = notices.of_losses(loss for lane in found for loss in losses.losses_of(db, Side(sha, lane["lane"]), configs))
     said = [*notices.unchecked_jobs(db, sha, lanes), *notices.of_commit(db, sha, lanes), *lost]
+    said += notices.partial_imports(db, [Side(sha, lane) for lane in shown])
     print_document(Document(heading(commits.commit(db, sha)), [table], notices=said))
     return bool(lost) or bool(commits.commit(db, sha)["pruned"])
 
@@ -65,11 +67,12 @@ def incidents_document(answer: Answer) -> Document:
     return _listing(answer, answer, "lane config shard kind test_file test_name message", "no incident is recorded")
 
 
-def suggest_next(db: sqlite3.Connection, sha: str, db_option: str = "") -> None:
+def suggest_next(db: sqlite3.Connection, sha: str, db_option: str = "", lane: str | None = None) -> None:
     commit, name = commits.commit(db, sha), shlex.quote(short(sha))
     lanes = commits.lanes_of(db, sha)
     sql = "select sha from commits where branch = ? and position < ? order by position desc limit 1"
-    steps = [f"parity report {name}"] if CUDA in lanes and len(lanes) > 1 else []
+    asked = f" --lane {lane}" if lane in commits.lanes_aside(db, sha) else ""
+    steps = [f"parity report {name}{asked}"] if CUDA in lanes and len(lanes) > 1 else []
     if commit["kind"] == "pr" and commit["base_sha"]:
         steps.append(f"parity diff --pr {commit['pr']}")
     elif before := db.execute(sql, (commit["branch"], commit["position"])).fetchone():
@@ -87,11 +90,12 @@ def _listing(answer: Answer, shown: Sequence[Row], brief: str, nothing: str) -> 
 
 def _brief(commit: Row) -> Row:
     lanes = commit["lanes"]
+    counted = [lane for lane in lanes if not lane["personal"]] or lanes
     shown = [f"{lane['lane']} {lane_text(lane)}" for lane in lanes if lane["lane"] != CUDA]
     return commit | {
         "committed": (commit["committed_at"] or "")[:16].replace("T", " "),
         "on": commit["branch"] or (f"PR {commit['pr']}" if commit["pr"] else commit["kind"]),
-        "failed": sum(lane["failed"] for lane in lanes if lane["lane"] != CUDA or not shown) or None,
+        "failed": sum(lane["failed"] for lane in counted if lane["lane"] != CUDA or not shown) or None,
         "lanes (AGREE)": ", ".join(shown or [lane["lane"] for lane in lanes]),
     }
 

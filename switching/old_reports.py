@@ -23,6 +23,7 @@ from parity.core.words import (
     Status,
     short,
 )
+from parity.ingest.judge.evidence import ALL_TESTS_CSV
 from parity.ingest.local.grouping import LocalJob
 from parity.ingest.local.placing import dated
 from parity.ingest.parse.job_names import ShardName
@@ -189,7 +190,7 @@ def _job_of(config: str, shard: Shard, test_file: str, sizes: dict[str, Counter[
 
 
 def _job(source: str, config: str, shard: Shard) -> LocalJob:
-    return LocalJob(source, config, shard=ShardName(config, *shard, None, 0) if shard[0] else None)
+    return LocalJob(source, config, kind=ALL_TESTS_CSV, shard=ShardName(config, *shard, None, 0) if shard[0] else None)
 
 
 def _unknown(side: _Side) -> Iterator[LocalJob]:

@@ -156,8 +156,9 @@ class ReportFolder:
     def _made_from(self, db: sqlite3.Connection, sha: str, decision: Decision) -> bytes:
         """Return a stamp that changes when the commit's own evidence, the rules or the options do."""
         queries = ("* from lanes", "* from configs", "* from losses", "id, counted, reports, has_log from jobs")
+        where = "sha = :sha and ifnull(lane, '') not in (select lane from _lanes_aside where sha = :sha)"
         facts = [
-            sorted(repr(row) for row in rows(db, f"select {query} where sha = :sha", sha=sha) if row.get("counted", 1))
+            sorted(repr(row) for row in rows(db, f"select {query} where {where}", sha=sha) if row.get("counted", 1))
             for query in queries
         ]
         options = (decision, self.all_tests, sorted(self.configs), setting(db, "rules"))

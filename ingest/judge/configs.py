@@ -9,7 +9,7 @@ from typing import NamedTuple
 from parity.core.identity import module_of, verdict_config
 from parity.core.kinds import Kind, LossKind
 from parity.core.words import DEFAULT, DISTRIBUTED, FOUR_GPU, HEADLINE_CONFIGS, INDUCTOR
-from parity.ingest.judge.evidence import LOOSE_LOG, Execution, Loss
+from parity.ingest.judge.evidence import ALL_TESTS_CSV, LOOSE_LOG, Execution, Loss
 from parity.ingest.judge.losses import config_not_run, not_picked
 from parity.ingest.judge.proof import proof_of, whole_files
 from parity.ingest.judge.selection import Family
@@ -24,6 +24,7 @@ class LaneFacts(NamedTuple):
     subset: bool  # it runs part of the suite on purpose
     imported: bool
     files_elsewhere: Mapping[str, Set[str]]  # by job config, the files that the commit's other lanes ran
+    beside_ci: bool = False  # it is an import, and CUDA's results are from CI
 
 
 @dataclass
@@ -38,6 +39,7 @@ class ConfigEvidence:
     moved_files: list[str] = field(default_factory=list)  # that ran under `inductor` in place of `default`
     four_gpu: bool = False
     tie: str | None = None
+    subset: bool = False  # only the tests that it ran are compared
 
     @property
     def unchecked(self) -> bool:
@@ -75,19 +77,22 @@ def evidence_by_config(chosen: Mapping[str, Family], lane: LaneFacts) -> list[Co
             lane.imported or any(each.reports for each in evidence.counted)
         ):
             evidence.losses = [loss._replace(expected=False) for loss in evidence.losses]
-    if DEFAULT in chosen and not lane.subset:
+    if DEFAULT in chosen and not by_config[DEFAULT].subset:
         _note_moved_files(by_config[DEFAULT], by_config.get(INDUCTOR), lane)
     return list(by_config.values())
 
 
 def _evidence(config: str, chosen: Mapping[str, Family], lane: LaneFacts) -> ConfigEvidence:
-    evidence = ConfigEvidence(config, four_gpu=config == DISTRIBUTED and FOUR_GPU in chosen)
+    partial = lane.beside_ci and any(_is_partial(chosen[each]) for each in _feeding(config) if each in chosen)
+    lane = lane._replace(subset=lane.subset or partial)
+    evidence = ConfigEvidence(config, four_gpu=config == DISTRIBUTED and FOUR_GPU in chosen, subset=lane.subset)
     split_by_config = not lane.imported or any(each.total for family in chosen.values() for each in family.counted)
     for job_config in _feeding(config):
         if family := chosen.get(job_config):
             evidence.counted += family.counted
             evidence.earlier += family.earlier
-            losses = [loss for loss in _losses(family) if _touches(loss, config)]
+            left_out = family.absent_shards if partial else []
+            losses = [loss for loss in _losses(family) if _touches(loss, config) and loss not in left_out]
             if job_config == config or not evidence.family:
                 evidence.family, evidence.tie = family.key.family, family.tie
         elif job_config != FOUR_GPU and split_by_config:
@@ -102,6 +107,14 @@ def _evidence(config: str, chosen: Mapping[str, Family], lane: LaneFacts) -> Con
     if any(loss.cause == LossKind.ENDED_EARLY for loss in evidence.losses):
         _prove_files(evidence, lane)
     return evidence
+
+
+def _is_partial(family: Family) -> bool:
+    """Returns whether what an import brought for a config is no whole set of shards."""
+    jobs = [execution for execution in family.counted if execution.kind != LOOSE_LOG]
+    if any(job.kind == ALL_TESTS_CSV for job in jobs):
+        return False
+    return bool(family.absent_shards) or not any(job.total for job in jobs)
 
 
 def _feeding(config: str) -> Sequence[str]:

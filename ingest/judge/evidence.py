@@ -24,6 +24,8 @@ FOREIGN_EVENTS = (
 )
 # The kind of an imported log that belongs to no job, and so speaks for every job of its config.
 LOOSE_LOG = "log"
+# The kind of a job from an all-tests CSV, which lists a whole run with or without its shards.
+ALL_TESTS_CSV = "csv"
 # ciflow/trunk/170123. A tag that ends in a SHA runs the whole suite on that commit.
 _PR_TAG = re.compile(r"ciflow/.+/\d{1,18}")
 

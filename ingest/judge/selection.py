@@ -30,6 +30,7 @@ class Family:
     configs: int  # how many the family covers in its run
     counted: list[Execution] = field(default_factory=list)
     earlier: list[Execution] = field(default_factory=list)
+    absent_shards: list[Loss] = field(default_factory=list)  # these are among `losses` too
     losses: list[Loss] = field(default_factory=list)
     reasons: dict[int, Reason] = field(default_factory=dict)
     tie: str | None = None
@@ -126,5 +127,6 @@ def _family(key: _Key, executions: list[Execution]) -> Family:
         }
     total = max(execution.total or 0 for execution in executions)
     absent = (shard for shard in range(1, total + 1) if (shard, 0) not in shards)
-    family.losses += [absent_shard(key.config, shard, total, imported=key.run is None) for shard in absent]
+    family.absent_shards = [absent_shard(key.config, shard, total, imported=key.run is None) for shard in absent]
+    family.losses += family.absent_shards
     return family

@@ -27,6 +27,7 @@ from parity.ingest.store import listings, logs, results
 from parity.ingest.store.names import Names
 from parity.ingest.store.publish import publish
 from parity.ingest.workers import workers
+from parity.queries.connection import main_branch
 from parity.queries.database import now, transaction
 
 _GIVES_VERDICT = (Kind.CONSISTENT_FAILURE, Kind.FLAKY, Kind.RUN_INTEGRITY)
@@ -118,6 +119,8 @@ def store_import(
             old = db.execute("select * from _executions where sha = ? and lane = ?", (sha, lane)).fetchall()
             if any(execution["job_id"] for execution in old):
                 raise ParityError(f"{short(sha)}@{lane} holds results from CI. Import under another label or lane.")
+            if commit.position is not None and commit.branch == main_branch(db):
+                db.execute("insert or ignore into _team_imports values (?, ?)", (sha, lane))
             configs = {job.config for job in jobs} & {execution["config"] for execution in old}
             before = held(db, sha, lane, configs)
             results.delete_executions(db, [execution["id"] for execution in old if execution["config"] in configs])

@@ -76,6 +76,7 @@ def _sides(db: sqlite3.Connection, history: History, position: int, later: bool)
     sql = f"""
         select c.position, c.sha, s.id, c.pruned
         from _commits c cross join _sides s on (s.sha, s.lane, s.config) = (c.sha, ?2, ?3)
+            and s.id not in (select id from _sides_aside where borrows_name)
         where c.branch = ?1 and c.position {"> ?4 order by 1" if later else "< ?4 order by 1 desc"}
     """
     yield from db.execute(sql, (*history, position))

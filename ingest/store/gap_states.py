@@ -56,6 +56,7 @@ def entries(db: sqlite3.Connection, history: History, position: int, later: bool
         left join _sides s on (s.sha, s.lane, s.config) = (c.sha, :lane, :config)
         left join _outdated_lanes o on (o.sha, o.lane) = (c.sha, :lane)
         where c.branch = :branch and c.position {">=" if later else "<"} :position and (s.cuda_id or outdated)
+            and ifnull(s.id, 0) not in (select id from _sides_aside where borrows_name)
         order by c.position {"asc" if later else "desc"}
     """
     for row in db.execute(sql, {**history._asdict(), "position": position}):

@@ -139,12 +139,14 @@ def _configs_of(
     subset = lane in rules.subset_lanes
     expected = [] if vendor in (IMPORT, OTHER) else expected_configs(db, sha, lane)
     elsewhere: dict[str, set[str]] = {}
-    for other in (other for name, other in lanes.items() if name != lane and other.vendor != OTHER):
+    ignored = (OTHER,) if vendor == IMPORT else (OTHER, IMPORT)  # no import changes how CI's results are judged
+    for other in (other for name, other in lanes.items() if name != lane and other.vendor not in ignored):
         for config, family in other.selection.chosen.items():
             for execution in (execution for execution in family.counted if execution.reported):
                 elsewhere.setdefault(config, set()).update(execution.reported)
     expected = [config for config in expected if config == DEFAULT or not subset]
-    facts = LaneFacts(expected, subset, vendor == IMPORT, elsewhere)
+    beside_ci = vendor == IMPORT and CUDA in lanes and lanes[CUDA].vendor != IMPORT
+    facts = LaneFacts(expected, subset, vendor == IMPORT, elsewhere, beside_ci)
     by_config = evidence_by_config(selection.chosen, facts)
     if vendor == OTHER:  # CPU, macOS and the like never make a commit incomplete
         for evidence in by_config:
@@ -169,7 +171,7 @@ def _write_config(
         insert into _sides (sha, lane, config, position, family, tie, subset, four_gpu, unchecked)
         values (?, ?, ?, ?, ?, ?, ?, ?, ?)
         """,
-        (*place, evidence.family, evidence.tie, lane in rules.subset_lanes, evidence.four_gpu, evidence.unchecked),
+        (*place, evidence.family, evidence.tie, evidence.subset, evidence.four_gpu, evidence.unchecked),
     ).lastrowid
     assert side_id
     names, lists = Names(db, rules), Lists(db)

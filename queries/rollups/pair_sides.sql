@@ -18,7 +18,7 @@ set expected = (select kind from _commits where sha = :sha) != 'pr' and (
             and (select loss_id from _absences where side_id = own.id and class_id = k.class_id) is not null
     ))
     from _sides own
-    cross join _sides other on other.sha = :sha and (other.id = own.cuda_id or other.cuda_id = own.id)
+    cross join _sides other on other.sha = :sha and (other.id = own.cuda_id or (other.cuda_id = own.id and not {{ is_aside('other') }}))
     where own.id = _losses.side_id
 )
 where cause = 'not_picked' and side_id in (

@@ -4,7 +4,7 @@ set tests = (
     select coalesce(max(iif(s.id = _losses.side_id, s.unproved, s.cuda_unproved)), 0)
     from _sides s
     cross join _lanes l using (sha, lane)
-    where s.sha = :sha and (s.id = _losses.side_id or (s.cuda_id = _losses.side_id and l.vendor != 'other'))
+    where s.sha = :sha and (s.id = _losses.side_id or (s.cuda_id = _losses.side_id and l.vendor != 'other' and not {{ is_aside('l') }}))
 )
 where cause = 'ended_early' and test_file is null and side_id in (select id from _sides where sha = :sha);
 

@@ -24,11 +24,11 @@ from (
     where branch = coalesce(
         nullif(:branch, ''),
         (select branch from commits where branch = 'main'),
-        (select branch from commits where position order by position desc)
+        (select branch from commits where position order by kind = 'import', position desc)
     )
     order by position desc
     limit cast(coalesce(nullif(:last, ''), 100) as integer)
 ) c
 cross join lanes l on l.sha = c.sha
-where l.lane != 'cuda' and l.vendor != 'other'
+where l.lane != 'cuda' and l.vendor != 'other' and not {{ is_aside('l') }}
 order by c.position, l.lane

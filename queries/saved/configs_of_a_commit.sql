@@ -1,5 +1,6 @@
 -- How did each config of a commit fare, on every lane?
--- One row per lane and config, CUDA's last. The gap counts are null where there is nothing to compare with CUDA.
+-- One row per lane and config, CUDA's last, less the personal runs beside the team's.
+-- The gap counts are null where there is nothing to compare with CUDA.
 --
 -- tests: Its verdicts.
 -- skipped_gaps: The gaps that are SKIPPED.
@@ -26,5 +27,5 @@ select
     c.family
 from configs c
 left join parity_summary s on s.sha = :sha and s.lane = c.lane and s.config = c.config and s.cuda_total
-where c.sha = :sha
+where c.sha = :sha and not {{ is_aside('c') }}
 order by c.lane = 'cuda', c.lane, c.config

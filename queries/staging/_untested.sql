@@ -21,6 +21,7 @@ select
         cross join _lists l on l.id = v.list_id
         cross join _codes code on code.code = substr(l.codes, t.slot + 1, 1)
         where home.block_id = t.block_id and home.config != t.config and code.status not in ('SKIPPED', 'UNKNOWN')
+            and other.id not in (select id from _sides_aside)
         order by home.config
     ) end as ran_in_config
 from _untested_slots t

@@ -7,7 +7,7 @@
 from _sides o
         left join _verdicts ov on ov.side_id = o.id and ov.block_id = v.block_id
         left join _lists ol on ol.id = ov.list_id
-        where o.sha = s.sha and o.config = s.config and o.id != s.id
+        where o.sha = s.sha and o.config = s.config and o.id != s.id and o.id not in (select id from _sides_aside)
 {%- endset %}
 {% set comes_first = "(o.lane != 'cuda', o.lane) < (s.lane != 'cuda', s.lane)" %}
 select
@@ -44,7 +44,7 @@ cross join _either differs on differs.is_b = (
         {{ other_lanes }}
 )
 cross join _tests t on t.block_id = k.id
-where {{ is_skip('l') }} and (not differs.is_b or not exists (
+where {{ is_skip('l') }} and s.id not in (select id from _sides_aside) and (not differs.is_b or not exists (
         select 1
         {{ other_lanes }} and case
             when {{ is_skip('ol') }} then {{ comes_first }}

@@ -20,8 +20,9 @@ select
     c.parent_sha,
     c.committed_at,
     c.title,
-    cast(c.ingested_at is not null and coalesce((select min(complete) from _lanes l where l.sha = c.sha and l.vendor != 'other'), 0) as integer)
-        as complete,
+    cast(c.ingested_at is not null and coalesce((
+        select min(complete) from _lanes l where l.sha = c.sha and l.vendor != 'other' and not {{ is_aside('l') }}
+    ), 0) as integer) as complete,
     c.pruned,
     c.base_sha,
     c.position,

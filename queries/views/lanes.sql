@@ -12,6 +12,8 @@
 -- complete: 0 when it or CUDA lost any evidence.
 -- sound: 1 when no more than named files were lost, on either side.
 -- vendor: `amd`, `nvidia`, `other` or `import`.
+-- personal: 1 for a run from outside trunk, which is in none of the team's figures.
+-- partial: 1 for an import that is compared only on the tests that it ran.
 -- actionable_gaps: `gaps`, less those whose state is `wont_fix`. Null when the commit was pruned before those last changed.
 -- configs: Those of the headline that its figures cover, with commas between.
 select
@@ -49,5 +51,8 @@ select
                 )
             order by s.config
         )
-    ) as text) as configs
+    ) as text) as configs,
+    cast({{ is_personal('l') }} as integer) as personal,
+    cast(l.vendor = 'import' and exists (select 1 from _sides s where s.sha = l.sha and s.lane = l.lane and s.subset) as integer)
+        as partial
 from _lanes l

@@ -21,7 +21,7 @@ def red_beside(
     if name.partition("@")[0].lower() == "latest":
         finished = (commits.newest_finished(db, each) for each in [[lane] for lane in lanes] or [[]])
         sha = max([sha, *filter(None, finished)], key=lambda each: commits.commit(db, each)["position"] or 0)
-    own = [lane for lane in commits.lanes_of(db, sha) if not lanes or lane in lanes]
+    own = [lane for lane in commits.lanes_of(db, sha) if lane in lanes] if lanes else commits.usual_lanes(db, sha)
     if not own or commits.commit(db, sha)["pruned"]:
         return None
     return failures(db, Scope(sha, own, list(configs), "", bool(lanes), FAILURES.cuda, FAILURES))

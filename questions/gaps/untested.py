@@ -49,7 +49,7 @@ def untested(
     lanes: list[str | None] = [*scope.lanes] if only.kind != UntestedKind.SKIPPED_EVERYWHERE else []
     if only.kind != UntestedKind.XFAILED:  # a test that any lane lost is not known to be skipped everywhere
         lanes.append(None)
-        every_lane = [commits.Side(scope.sha, lane) for lane in commits.lanes_of(db, scope.sha)]
+        every_lane = [commits.Side(scope.sha, lane) for lane in commits.usual_lanes(db, scope.sha)]
         beside += notices.of_sides(db, every_lane, scope.configs)
     if not found:
         brief = "select kind, test_file, test_class from ({}) order by kind"

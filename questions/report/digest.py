@@ -6,7 +6,7 @@ import json
 import sqlite3
 from collections.abc import Sequence
 from contextlib import suppress
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from datetime import UTC, datetime, timedelta
 
 from parity.core.errors import NotFound, ParityError, Unanswerable
@@ -174,6 +174,8 @@ def digest_from(db: sqlite3.Connection, report: Report, since: str, is_latest: b
     if not report.two_sided:
         lanes = ", ".join(commits.lanes_of(db, report.sha))
         raise Unanswerable(f"a digest compares other lanes with cuda. {short(report.sha)} has the lanes: {lanes}.")
+    # A digest goes to the whole team, and reads the same whoever has imported a run.
+    report = replace(report, notices=[each for each in report.notices if each.kind != NoticeKind.PERSONAL_RUN])
     period, reports, said = Period(db, report.commit, since), [report], list(report.notices)
     for absent in report.absent:
         if is_latest and not absent.incomplete and absent.lane and absent.sha and period.includes(absent.sha):

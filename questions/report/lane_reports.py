@@ -165,6 +165,9 @@ def _notices(db: sqlite3.Connection, scope: Scope, reports: list[LaneReport], un
         if pairing.base:
             yield from notices.of_losses(losses.unshared(db, pairing.side, pairing.base, pairing.configs))
     yield from notices.of_names(db, scope)
+    yield from notices.partial_imports(db, scope.sides)
+    if not scope.lanes_asked:
+        yield from notices.personal_runs(db, scope.sha)
     reported = {config for pairing in scope.pairings for config in pairing.own_configs}
     if missing := [config for config in scope.configs if config not in reported]:
         yield Notice(NoticeKind.WARNING, f"{short(scope.sha)} has no config {' or '.join(missing)}.", scope.sha)

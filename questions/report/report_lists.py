@@ -247,7 +247,7 @@ def _logged(db: sqlite3.Connection, side: Side) -> list[Row]:
 
 def _compare(db: sqlite3.Connection, pairing: Pairing, found: list[Row]) -> None:
     """Add to each row its job's link, and what the base and the commit's other lanes made of the same test or file."""
-    others = [Side(pairing.sha, lane) for lane in sorted(commits.lanes_of(db, pairing.sha)) if lane != pairing.lane]
+    others = [Side(pairing.sha, lane) for lane in sorted(commits.usual_lanes(db, pairing.sha)) if lane != pairing.lane]
     failing = {side: _failing(db, side) for side in {*others, pairing.base} if side}
     slices = JobSlices(db, pairing.base) if pairing.base else None
     urls = job_urls(db, pairing)

@@ -27,28 +27,32 @@ _LANES = """
     )
     select name from names where name is not null order by name = 'cuda', name
 """
-_SOUND = """
+# Whether the lane `l` has a say in which commit is the newest for :lanes.
+HAS_A_SAY = "not exists (select 1 from _lanes_aside a where a.sha = l.sha and a.lane = l.lane and (:lanes = '[]' or borrows_name))"
+_SOUND = f"""
     not c.pruned and c.ingested_at is not null and (
         select min(sound) and count(*) >= json_array_length(:lanes) and (json_array_length(:lanes) or max(lane != 'cuda'))
         from lanes l
         where l.sha = c.sha and iif(json_array_length(:lanes), l.lane in (select value from json_each(:lanes)), l.vendor != 'other')
+            and {HAS_A_SAY}
     )
 """
-_HAS_LANES = """
+_HAS_LANES = f"""
     not c.pruned and (
         select count(*) >= max(1, json_array_length(:lanes)) from lanes l
         where l.sha = c.sha and l.tests and (:lanes = '[]' or l.lane in (select value from json_each(:lanes)))
+            and {HAS_A_SAY}
     )
 """
 # A lane whose jobs all died has finished too. With no lane asked, CUDA's jobs are not waited for.
-_FINISHED = """
+_FINISHED = f"""
     not c.pruned and c.ingested_at is not null and (
         select count(*) >= max(1, json_array_length(:lanes)) and min(not exists (
             select 1 from _runs r cross join _jobs j on j.run_id = r.id left join _executions e on e.job_id = j.id
             where r.sha = c.sha and j.status != 'completed' and (j.build_lane = l.lane or (j.lane = l.lane and e.counted))
         ))
         from lanes l
-        where l.sha = c.sha and iif(
+        where l.sha = c.sha and {HAS_A_SAY} and iif(
             :lanes = '[]', l.lane != 'cuda' and l.vendor != 'other', l.lane in (select value from json_each(:lanes))
         )
     )
@@ -140,7 +144,8 @@ def default_branch(db: sqlite3.Connection) -> str:
     main = main_branch(db)
     if db.execute("select 1 from commits where branch = ?", (main,)).fetchone():
         return main
-    other = db.execute("select branch from commits where branch is not null order by position desc").fetchone()
+    sql = "select branch from commits where branch is not null order by kind = 'import', position desc"
+    other = db.execute(sql).fetchone()
     return str(other[0]) if other else main
 
 
@@ -164,6 +169,23 @@ def configs_of(db: sqlite3.Connection, side: Side) -> set[str]:
 def lanes_of(db: sqlite3.Connection, sha: str) -> list[str]:
     """CUDA last."""
     return [lane for (lane,) in db.execute("select lane from lanes where sha = ? order by lane = 'cuda', lane", (sha,))]
+
+
+def lanes_aside(db: sqlite3.Connection, sha: str) -> list[str]:
+    """Return the personal lanes that were imported beside the team's results on this commit."""
+    return [lane for (lane,) in db.execute("select lane from _lanes_aside where sha = ? order by lane", (sha,))]
+
+
+def usual_lanes(db: sqlite3.Connection, sha: str) -> list[str]:
+    """Return the lanes that a question covers when it names none, CUDA last."""
+    aside = lanes_aside(db, sha)
+    return [lane for lane in lanes_of(db, sha) if lane not in aside]
+
+
+def team_lanes(db: sqlite3.Connection) -> list[str]:
+    """Return the lanes of any commit, less those that only personal runs have. CUDA comes last."""
+    sql = "select 1 from lanes where lane = ? and not personal"
+    return [lane for lane in stored_lanes(db) if db.execute(sql, (lane,)).fetchone()]
 
 
 def need_lanes(db: sqlite3.Connection, sha: str, asked: Sequence[str]) -> list[str]:
@@ -211,7 +233,7 @@ def need_details(db: sqlite3.Connection, sha: str) -> None:
 
 def compared_lanes(db: sqlite3.Connection, sha: str, asked: Sequence[str] = ()) -> list[str]:
     """The lanes to compare with CUDA: those asked for, else all."""
-    return [lane for lane in need_lanes(db, sha, asked) or lanes_of(db, sha) if lane != CUDA]
+    return [lane for lane in need_lanes(db, sha, asked) or usual_lanes(db, sha) if lane != CUDA]
 
 
 def commit(db: sqlite3.Connection, sha: str) -> Row:
@@ -250,7 +272,7 @@ def base_of(db: sqlite3.Connection, head: Row, lanes: Sequence[str] = ()) -> str
     """The nearest sound stored ancestor of a PR's commit."""
     reported = db.execute("select base_sha from _pull_requests where number = :pr and head_sha = :sha", head).fetchone()
     base = (reported and reported[0]) or head["base_sha"] or head["parent_sha"]
-    own = [lane_name(db, lane) for lane in lanes] or lanes_of(db, head["sha"])
+    own = [lane_name(db, lane) for lane in lanes] or usual_lanes(db, head["sha"])
     fork = rows(db, "select * from commits where sha = :sha and position", sha=base)
     if fork:
         at_most, branch = fork[0]["position"], fork[0]["branch"]
@@ -295,7 +317,12 @@ def _latest(db: sqlite3.Connection, lanes: Sequence[str]) -> str:
         return sha
     if db.execute("select 1 from lanes").fetchone():
         need_known_lanes(db, lanes)
-    sql = f"select sha from commits c order by {_HAS_LANES} desc, coalesce(committed_at, ingested_at) desc limit 1"
+    sql = f"""
+        select sha from commits c
+        order by :lanes = '[]' and (select min(personal) from lanes where sha = c.sha) is 1, {_HAS_LANES} desc,
+            coalesce(committed_at, ingested_at) desc
+        limit 1
+    """
     if row := db.execute(sql, {"lanes": json.dumps(sorted(set(lanes)))}).fetchone():
         return str(row[0])
     raise Unanswerable("the database has no commit yet. Run: parity ingest")

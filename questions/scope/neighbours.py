@@ -28,11 +28,11 @@ _BRANCHES = """
     select name from branches where name is not null
 """
 # A lane that ran only once must not cost a walk through all of history.
-_NEAREST = """
+_NEAREST = f"""
     select c.sha
-    from (select sha, position, ingested_at, pruned from commits where {} limit 200) c
+    from (select sha, position, ingested_at, pruned from commits where {{}} limit 200) c
     cross join lanes l on l.sha = c.sha
-    where not c.pruned and l.tests and l.lane in (select value from json_each(:lanes))
+    where not c.pruned and l.tests and l.lane in (select value from json_each(:lanes)) and {commits.HAS_A_SAY}
     order by l.sound desc, c.position desc, c.ingested_at desc
     limit 1
 """

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import json
 import shlex
 import sqlite3
 from collections.abc import Sequence
@@ -10,7 +9,6 @@ from dataclasses import dataclass
 
 from parity.core.errors import NotFound, ParityError, Unanswerable
 from parity.core.words import CUDA, HEADLINE_CONFIGS, short
-from parity.queries.connection import setting
 from parity.questions.scope import commits, missing_lanes
 from parity.questions.scope.commits import Side
 
@@ -69,7 +67,7 @@ def with_baseline(
     db: sqlite3.Connection, sha: str, lanes: Sequence[str], configs: Sequence[str], against: Side | None
 ) -> list[Pairing]:
     """Return each of `lanes` (default: all) paired with `against`, else with CUDA. A lane that `against` lacks is left out."""
-    stored = commits.lanes_of(db, sha)
+    stored = commits.usual_lanes(db, sha)
     others = [lane for lane in lanes or stored if lane != CUDA]
     if against or not others or CUDA not in stored:  # only the comparison with CUDA has a stored summary
         commits.need_details(db, sha)
@@ -115,7 +113,7 @@ def lane_by_lane(
 
 def _shared_lanes(db: sqlite3.Connection, a: str, b: str, asked: Sequence[str]) -> list[str]:
     commits.need_lanes(db, a, asked)
-    mine, theirs = commits.lanes_of(db, a), commits.lanes_of(db, b)
+    mine, theirs = commits.usual_lanes(db, a), commits.usual_lanes(db, b)
     if common := commits.need_lanes(db, b, asked) or [lane for lane in mine if lane in theirs]:
         return common
     if mine and theirs:
@@ -154,5 +152,5 @@ def _pairing(db: sqlite3.Connection, sha: str, lane: str, base: Side | None, ask
     def in_order(configs: set[str]) -> tuple[str, ...]:
         return tuple(sorted((config for config in configs if not asked or config in asked), key=config_order))
 
-    subset = lane in json.loads(setting(db, "rules") or "{}").get("subset_lanes", ())
+    subset = bool(db.execute("select 1 from _sides where sha = ? and lane = ? and subset", (sha, lane)).fetchone())
     return Pairing(sha, lane, base, in_order(ours & theirs), in_order(ours - theirs), in_order(theirs - ours), subset)

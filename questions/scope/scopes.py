@@ -130,22 +130,23 @@ def default_lane(db: sqlite3.Connection, commit: str = "latest") -> str | None:
     """The lane to show where there is room for one: trunk's, else the one that ran the most configs. CUDA comes last."""
     side = commits.resolve_side(db, commit)
     sql = """
-        select lane from configs where sha = ? group by lane
-        order by lane = 'cuda', lane != ?, sum(tests > 0) desc, lane limit 1
+        select lane from configs where sha = ?1 group by lane
+        order by lane in (select lane from _lanes_aside where sha = ?1), lane = 'cuda', lane != ?2, sum(tests > 0) desc, lane
+        limit 1
     """
     found = db.execute(sql, (side.sha, _TRUNK_LANE)).fetchone()
     return side.lane or (found[0] if found else None)
 
 
 def known_lanes(db: sqlite3.Connection) -> dict[str, str]:
-    """Every lane that any commit has, CUDA last, with the commit that `latest` names for it."""
-    return {lane: commits.resolve(db, "latest", [lane]) for lane in commits.stored_lanes(db)}
+    """Every lane that the team has, CUDA last, with the commit that `latest` names for it."""
+    return {lane: commits.resolve(db, "latest", [lane]) for lane in commits.team_lanes(db)}
 
 
 def _with_results(db: sqlite3.Connection, scope: Scope) -> Scope:
     """Return the scope with the lanes that can answer: all that were asked for, else all that there are."""
     sha, cuda = scope.sha, scope.needs.cuda
-    chosen = commits.need_lanes(db, sha, scope.asked) or commits.lanes_of(db, sha)
+    chosen = commits.need_lanes(db, sha, scope.asked) or commits.usual_lanes(db, sha)
     if cuda and scope.asked == [CUDA]:
         raise ParityError("cuda is what the other lanes are measured against. Choose another lane.")
     view = "parity_summary" if cuda else "configs"
@@ -155,6 +156,8 @@ def _with_results(db: sqlite3.Connection, scope: Scope) -> Scope:
         lack = "no lane that can be compared with cuda" if cuda else "no results"
         named = f" among {', '.join(lane for lane in chosen if lane not in usable)}" if scope.asked else ""
         step = missing_lanes.cause(db, sha) or "See what is stored with: parity commits"
+        if not scope.asked and (aside := commits.lanes_aside(db, sha)):
+            step = f"For the personal run beside it, give --lane {aside[0]}"
         raise Unanswerable(f"{short(sha)} has {lack}{named}. {step}")
     if scope.needs.one_lane:
         usable = scope.asked or [lane for lane in usable if lane != CUDA] or usable
@@ -168,7 +171,8 @@ def _with_results(db: sqlite3.Connection, scope: Scope) -> Scope:
 
 def _for_a_report(db: sqlite3.Connection, scope: Scope, against: str | None) -> Scope:
     """Return the scope with each lane that ran paired with `against`, or else with the commit's own CUDA."""
-    sha, stored = scope.sha, commits.lanes_of(db, scope.sha)
+    sha = scope.sha
+    stored = commits.lanes_of(db, sha) if scope.asked else commits.usual_lanes(db, sha)
     present = [lane for lane in scope.asked if lane in stored]
     absent = [lane for lane in scope.asked if lane not in stored]
     if absent and not present:

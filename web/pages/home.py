@@ -66,7 +66,7 @@ def stored_commits(page: Page) -> Context:
 
 def _cards(page: Page, sha: str) -> list[Row]:
     """Return a card for each lane. One that did not run on this commit is shown as it last was."""
-    own, unbuilt = commits.lanes_of(page.db, sha), missing_lanes.unbuilt(page.db, sha)
+    own, unbuilt = commits.usual_lanes(page.db, sha), missing_lanes.unbuilt(page.db, sha)
     elsewhere = [
         card | {"commit": commits.commit(page.db, newest), "unbuilt": unbuilt.get(lane)}
         for lane, newest in scopes.known_lanes(page.db).items()

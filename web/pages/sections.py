@@ -18,6 +18,8 @@ def cards(page: Page, sha: str, lane: str | None = None) -> list[Row]:
     Among all of a commit's lanes, one that lacks its build has a card that says so.
     """
     found = sorted(page.rows(view("lanes", sha=sha, lane=lane)), key=lambda card: card["lane"])
+    aside = [] if lane else [each for each in commits.lanes_aside(page.db, sha) if each != page.lane]
+    found = [card for card in found if card["lane"] not in aside]
     shown = [card for card in found if card["lane"] != CUDA] or found
     by_lane = {card["lane"]: card | {"move": moves.move(page.db, sha, card["lane"])} for card in shown}
     for card in by_lane.values():
@@ -35,7 +37,10 @@ def is_compared(page: Page, sha: str, lane: str | None) -> bool:
 
 def note_every_lane(page: Page, sha: str) -> None:
     """Add the notices of a page that shows all of a commit's lanes."""
-    sides = [Side(sha, lane) for lane in commits.lanes_of(page.db, sha)]
+    usual = commits.usual_lanes(page.db, sha)
+    sides = [Side(sha, lane) for lane in commits.lanes_of(page.db, sha) if lane in (*usual, page.lane)]
+    if page.lane is None or page.lane in usual:
+        page.notices += notices.personal_runs(page.db, sha)
     page.notices += notices.of_commit(page.db, sha) + notices.of_sides(page.db, sides, with_cuda=True)
 
 

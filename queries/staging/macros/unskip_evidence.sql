@@ -19,7 +19,7 @@ where c.sha = :sha and not c.pruned
 select r.sha, c.lane, c.config, c.complete, c.sha as run_sha, max(r.position) as position
 from recent_commits r
 cross join _rocm_configs c on c.sha = r.recent_sha
-where c.tests
+where c.tests and not {{ is_aside('c') }}
 group by r.sha, c.lane, c.config, c.complete
 {% endmacro %}
 
@@ -42,6 +42,7 @@ from (
     group by sha, lane, config
 ) s
 cross join _rocm_configs own on own.sha = s.sha and own.config = s.config and own.lane != s.lane
+    and (own.lane = :lane or not {{ is_aside('own') }})
 cross join lane_diff d on (d.sha_a, d.lane_a, d.sha_b, d.lane_b, d.config) = (s.sha, own.lane, s.run_sha, s.lane, s.config)
 where d.status_a = 'SKIPPED' and d.status_b != 'MISSED'
     and (d.change != 'unknown' or d.status_b = 'UNKNOWN')  -- a pass in a 4-GPU job that this lane lacks says nothing
