@@ -54,8 +54,10 @@ def lanes_document(answer: Answer, brief: str, nothing: str, lead: str = "", nex
 
 
 def lane_sections(rows: Iterable[Row], columns: Sequence[str]) -> Iterator[Section]:
-    lanes = [(lane, list(own)) for lane, own in groupby(rows, key=lambda row: row["lane"])]
-    for lane, own in lanes:
+    lanes: dict[str, list[Row]] = {}
+    for row in rows:
+        lanes.setdefault(row["lane"], []).append(row)
+    for lane, own in lanes.items():
         yield Section(lane, [Table.of(own, columns, ROWS_OF_A_LANE if len(lanes) > 1 else TABLE_ROWS)])
 
 

@@ -25,6 +25,7 @@ def document_of(report: Report) -> Document:
 def _layout(report: Report) -> Iterator[Block]:
     yield from top_of(report)
     yield headline_section(report, headline_columns(report))
+    yield from own_failures(report)
     by_cause = sorted(each_cause_first(failures_of(report), report.red), key=_shared_last)
     failures = [_failure_item(report, row) for row in by_cause]
     if count := failure_count(report):
@@ -39,13 +40,24 @@ def _layout(report: Report) -> Iterator[Block]:
 
 
 def top_of(report: Report) -> Iterator[Block]:
-    """Yield why the report is incomplete, what it is of, and what is red."""
+    """Yield why the report is incomplete, what it is of, and what is red on a newer commit."""
     if not report.complete:
         yield Alert(warnings_of(report), "This report is incomplete.", limit=_SHOWN)
     yield from (Paragraph(fact, Tone.QUIET) for fact in facts_of(report))
     if report.hud_url:
         yield Paragraph("HUD:", Tone.QUIET, Link("parity jobs for this commit", report.hud_url))
-    yield from opening(report.red, report.sha)
+    if _red_is_newer(report):
+        yield from opening(report.red, report.sha)
+
+
+def own_failures(report: Report) -> Iterator[Block]:
+    """Yield the signatures of the report's own commit, which follow its headline."""
+    if not _red_is_newer(report):
+        yield from opening(report.red, report.sha)
+
+
+def _red_is_newer(report: Report) -> bool:
+    return bool(report.red and report.red.commit and report.red.commit["sha"] != report.sha)
 
 
 def facts_of(report: Report) -> Iterator[str]:

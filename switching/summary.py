@@ -27,7 +27,7 @@ METRIC = "Metric"  # heads the first column
 
 def summary_of(report: Report) -> Document:
     """Return the report's document, with every table of the ROCm scripts."""
-    layout = chain(brief.top_of(report), _sections(report, for_csv=False))
+    layout = chain(brief.top_of(report), brief.own_failures(report), _sections(report, for_csv=False))
     return replace(brief.document_of(report), layout=layout, csv=_csv_rows(report))
 
 

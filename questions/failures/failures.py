@@ -58,6 +58,8 @@ def failures(
     found = _signatures(db, commit, lanes, groups)
     judged = patterns(db, own) if found else {}
     found = [row | judged.get(row["signature"], Pattern())._asdict() for row in found]
+    for row in found:  # one that comes and goes has been seen before
+        row["is_new"] = row["is_new"] and int(not (row["intermittent"] or row["runner_name"] or row["runner_label"]))
     failed = [row for each in found for row in groups[each["signature"]]]
     said += _about_cuda(db, scope, lanes, failed)
     if only.untriaged and db.execute("select 1 from _signature_owners where ticket is not null").fetchone():

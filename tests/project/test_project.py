@@ -88,7 +88,7 @@ def test_version_help_and_completion(parity):
     listed = parity.run("--help").stdout
     assert all(name.split()[1] in listed for name in COMMANDS)
     daily = listed.partition("Every day")[2].partition("╰")[0]
-    assert re.findall(r"(?m)^│ (\w+)", daily)[:4] == ["sync", "ingest", "report", "diff"]
+    assert re.findall(r"(?m)^│ (\w+)", daily)[:4] == ["sync", "ingest", "failures", "report"]
     parity.env |= {"_PARITY_COMPLETE": "complete_bash", "COMP_WORDS": "parity ing", "COMP_CWORD": "1"}
     assert parity.run().stdout.split() == ["ingest"]
 

@@ -44,7 +44,8 @@ def test_every_pair_of_statuses(parity, world):
 
 def test_counts_come_first_then_regressions_with_their_messages(parity, pair):
     out = parity.run("diff", pair[0][:7], pair[1][:7].upper()).stdout
-    places = [out.index(text) for text in (pair[0][:9], "1 regressed", "test_a1", FAIL.message, "test_b1", "test_a3")]
+    places = [out.index(text) for text in (pair[0][:9], "1 regressed")]
+    places += [out.rindex(text) for text in ("test_a1", FAIL.message, "test_b1", "test_a3")]
     assert places == sorted(places)
 
 

@@ -228,11 +228,11 @@ def test_one_imported_lane_claims_no_parity(parity):
     with browsing(parity.db) as site:
         page = site.page("/")
         assert "2 tests No AGREE %: nothing to compare with CUDA 1 failed" in page.text
-        assert page.column("failures", "Test", "Message") == [("test_no", "boom")]
+        assert "boom" in page.section("failures").text
         assert "no lane that can be compared with cuda" in site.page("gaps").text
         for name in PLAIN:
             site.page(name)
-        assert "boom" in site.page(page.link("test_no")).text
+        assert "boom" in site.page(site.page(page.link("boom")).link("test_no")).text
 
 
 def test_an_empty_database_says_how_to_fill_it(parity):
