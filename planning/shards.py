@@ -122,9 +122,9 @@ def _shard(shard: int, total: int, job: Row, files: dict[str, float], lost: str 
 
 
 def baseline_of(db: sqlite3.Connection, source: Source, against: str | None = None) -> Side:
-    """The same commit's CUDA. A commit named without a lane stands for the source's lane there."""
+    """The commit's CUDA. A commit named without a lane stands for the source's lane there."""
     if against is None:
-        return Side(source.sha, CUDA)
+        return commits.cuda_of(db, source.sha)
     return commits.resolve_side(db, against if "@" in against else f"{against}@{source.lane}")
 
 

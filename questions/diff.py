@@ -133,7 +133,7 @@ def of_pairs(db: sqlite3.Connection, pairs: Sequence[Pair], with_cuda: bool = Fa
     found: list[Notice] = []
     lost: list[Row] = []
     for pair in (pair for pair in pairs if pair.configs):
-        found += notices.of_comparing(pair.a, pair.b)
+        found += notices.of_comparing(pair.a, pair.b) + notices.of_two_runs(db, pair.a.sha, pair.b.sha)
         lost += losses.unshared(db, pair.b, pair.a, pair.configs)
         for side, status in ((pair.a, "status_a"), (pair.b, "status_b")):
             found += notices.of_commit(db, side.sha, [side.lane or CUDA])

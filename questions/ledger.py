@@ -178,7 +178,8 @@ def explain(db: sqlite3.Connection, a: Side, b: Side, configs: Sequence[str] = (
     shifts += dict.fromkeys(_shifts(db, a, b, shared))
     sound = before.sound and after.sound and not any(moves.is_partial(db, side, shared) for side in (a, b))
     move = moves.between(db, a.sha, b.sha, b.lane, shared) if b.lane and a.lane == b.lane else None
-    said = notices.of_comparing(a, b) + notices.of_sides(db, [a, b], shared, with_cuda=True)
+    said = notices.of_comparing(a, b) + notices.of_two_runs(db, a.sha, b.sha)
+    said += notices.of_sides(db, [a, b], shared, with_cuda=True)
     return Ledger(a, b, commits.commit(db, b.sha), shared, shifts, before, after, entries, sound, move, said)
 
 
@@ -189,14 +190,14 @@ def _compared(db: sqlite3.Connection, side: Side, configs: Sequence[str]) -> lis
     commits.need_details(db, side.sha)
     have = [config for (config,) in db.execute("select config from parity_summary where sha = ? and lane = ?", side)]
     if not have:
-        raise Unanswerable(f"{side} has no CUDA results to be compared with. Ingest or import the lane cuda.")
+        raise Unanswerable(f"{side} has no CUDA results to be compared with. Ingest or import the lane cuda, or give --baseline.")
     if not (kept := [config for config in have if config in configs]):
         raise Unanswerable(f"{side} has no config {' or '.join(configs)}. Choose one of: {', '.join(have)}")
     return kept
 
 
 def _shifts(db: sqlite3.Connection, a: Side, b: Side, wanted: Sequence[str]) -> Iterator[Shift]:
-    for pair in ((a, b), (Side(a.sha, CUDA), Side(b.sha, CUDA))):
+    for pair in ((a, b), (commits.cuda_of(db, a.sha), commits.cuda_of(db, b.sha))):
         lane = pair[1].lane
         before, after = (_configs(db, side, wanted) for side in pair)
         for config in sorted(before.keys() ^ after.keys()):

@@ -8,7 +8,7 @@ from collections.abc import Iterable, Sequence
 from parity.core.kinds import LossKind
 from parity.core.words import CUDA, plural, short
 from parity.queries.connection import Row, rows
-from parity.questions.scope.commits import Side
+from parity.questions.scope.commits import Side, cuda_of
 
 
 def losses_of(
@@ -20,19 +20,21 @@ def losses_of(
     """
     sql = """
         select * from losses
-        where sha = :sha and expected = :expected and (
-            lane = :lane or (:lane is null and lane not in (select lane from _lanes_aside where sha = :sha))
-            or (:with_cuda and lane = 'cuda' and config in (select config from configs where sha = :sha and lane = :lane))
+        where sha in (:sha, :cuda_sha) and expected = :expected and (
+            (sha = :sha and coalesce(lane = :lane, lane not in (select lane from _lanes_aside where sha = :sha)))
+            or (:with_cuda and lane = 'cuda' and config in (
+                select config from configs where sha = :sha and coalesce(lane = :lane, 1)
+            ))
         )
         order by lane = 'cuda', lane, config, cause != 'lost_shard', detail
     """
-    found = rows(db, sql, sha=side.sha, lane=side.lane, with_cuda=with_cuda, expected=expected)
+    found = rows(db, sql, **side._asdict(), cuda_sha=cuda_of(db, side.sha).sha, with_cuda=with_cuda, expected=expected)
     return [loss for loss in found if not configs or loss["config"] in configs]
 
 
 def unshared(db: sqlite3.Connection, side: Side, other: Side, configs: Sequence[str]) -> list[Row]:
     """The configs in which two sides have no test file in common, as losses. Those beside CUDA are among the stored ones."""
-    if side.sha == other.sha and CUDA in (side.lane, other.lane):
+    if other == cuda_of(db, side.sha) or side == cuda_of(db, other.sha):
         return []
     sql = """
         select *, config as job_config, null as test_file, null as job_id, null as tests from _unshared_sides

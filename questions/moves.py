@@ -136,7 +136,8 @@ def is_partial(db: sqlite3.Connection, side: Side, configs: Sequence[str]) -> bo
 
 def figures_in(db: sqlite3.Connection, side: Side, configs: Sequence[str]) -> Figures:
     """Return a lane's figures against its commit's CUDA, pooled over these configs."""
-    pairing = Pairing(side.sha, side.lane or CUDA, Side(side.sha, CUDA), tuple(configs))
+    cuda = commits.cuda_of(db, side.sha)
+    pairing = Pairing(side.sha, side.lane or CUDA, cuda, tuple(configs), baseline=cuda.sha)
     return Tally(db, pairing).figures(configs)
 
 
@@ -148,11 +149,12 @@ def _left_out(db: sqlite3.Connection, side: Side, configs: Sequence[str]) -> dic
     sql = """
         select s.config, l.job_config
         from parity_summary s
-        left join losses l on l.sha = :sha and l.lane in (:lane, 'cuda') and l.config = s.config
+        left join losses l on l.sha in (:sha, :cuda_sha) and l.lane = iif(l.lane = 'cuda' or l.sha != :sha, 'cuda', :lane)
+            and l.config = s.config
             and l.cause = 'config_not_run' and not l.expected
         where s.sha = :sha and s.lane = :lane
     """
-    found = rows(db, sql, **side._asdict())
+    found = rows(db, sql, **side._asdict(), cuda_sha=commits.cuda_of(db, side.sha).sha)
     return {
         config: {row["job_config"] for row in own if row["job_config"]}
         for config in dict.fromkeys(configs or HEADLINE_CONFIGS)
@@ -172,8 +174,9 @@ def _is_sound(db: sqlite3.Connection, side: Side, configs: Sequence[str]) -> boo
 
 
 def _four_gpu(db: sqlite3.Connection, side: Side, configs: Sequence[str]) -> set[str]:
-    sql = "select lane, config from configs where sha = ? and lane in (?, 'cuda') and four_gpu"
-    return {lane for lane, config in db.execute(sql, side) if config in configs}
+    sql = "select lane, config from configs where sha = ? and lane = ? and four_gpu"
+    sides = side, commits.cuda_of(db, side.sha)
+    return {lane for each in sides for lane, config in db.execute(sql, each) if config in configs}
 
 
 def _candidates(db: sqlite3.Connection, commit: Row, lane: str, seconds: int) -> Iterator[str]:

@@ -106,6 +106,7 @@ def of_sides(
     lost = [loss for side in sides for loss in losses.losses_of(db, side, configs, with_cuda)]
     found = [notice for side in sides for notice in of_commit(db, side.sha, [side.lane] if side.lane else [])]
     found += of_losses(lost) + partial_imports(db, sides)
+    found += [notice for side in sides if with_cuda for notice in of_baseline(db, side, configs)]
     for side in sides:
         found += (of_unknown_tests(db, side, configs, lost) if with_cuda else []) or _partial_runs(db, side, configs)
     return list(dict.fromkeys(found))
@@ -136,6 +137,37 @@ def partial_imports(db: sqlite3.Connection, sides: Iterable[Side]) -> list[Notic
         )
         for side in sides
         for row in rows(db, sql, **side._asdict())
+    ]
+
+
+def of_baseline(db: sqlite3.Connection, side: Side, configs: Sequence[str] = ()) -> list[Notice]:
+    """Return, for each lane, which other commit's CUDA it is compared with, and how many tests only that one has."""
+    if not (baseline := commits.commit(db, side.sha)["baseline_sha"]):
+        return []
+    sql = """
+        select lane, sum(only_baseline) from parity_summary
+        where sha = ?1 and coalesce(lane = ?2, 1) and (?3 = '[]' or config in (select value from json_each(?3)))
+        group by lane
+    """
+    found = []
+    for lane, tests in db.execute(sql, (*side, json.dumps(list(configs)))):
+        text = f"{short(side.sha)} {lane} is compared with cuda at its baseline, {short(baseline)}."
+        if tests:
+            text += (
+                f" Only the baseline has {plural(tests, 'test')}, which the run's source may lack:"
+                " they are no gaps, and not in AGREE %."
+            )
+        found.append(Notice(NoticeKind.NOTE, text, side.sha, lane))
+    return found
+
+
+def of_two_runs(db: sqlite3.Connection, before: str, after: str) -> list[Notice]:
+    """Return which of their versions and baselines changed, where both have one."""
+    old, new = commits.commit(db, before), commits.commit(db, after)
+    return [
+        Notice(NoticeKind.NOTE, f"{what} changed from {short(old[column])} to {short(new[column])}.", after)
+        for what, column in (("torch", "torch_version"), ("ROCm", "rocm_version"), ("The baseline", "baseline_sha"))
+        if old[column] and new[column] and old[column] != new[column]
     ]
 
 
@@ -274,7 +306,7 @@ def of_unknown_tests(db: sqlite3.Connection, side: Side, configs: Sequence[str],
     sql = "select lane, config, unknown from parity_summary where sha = :sha and coalesce(lane = :lane, 1) and unknown"
     counts: dict[str, dict[str, int]] = {}
     for row in rows(db, sql, **side._asdict()):
-        keys = {(side.sha, lane, row["config"]) for lane in (row["lane"], CUDA)}
+        keys = {(side.sha, row["lane"], row["config"]), (*commits.cuda_of(db, side.sha), row["config"])}
         counted = sum(loss["tests"] or 0 for loss in lost if (loss["sha"], loss["lane"], loss["config"]) in keys)
         if row["unknown"] > counted and (not configs or row["config"] in configs):
             counts.setdefault(row["lane"], {})[row["config"]] = row["unknown"] - counted

@@ -32,9 +32,11 @@ def print_stored(db: sqlite3.Connection, sha: str, lanes: Sequence[str] = (), co
     found = [lane for lane in found if lane["lane"] in shown]
     compared = ["gaps", "unknown", "AGREE"] if any(lane["gaps"] is not None for lane in found) else []
     table = Table.of(map(_lane_line, found), ["lane", "tests", "failed", "flaky", *compared, "evidence"])
-    lost = notices.of_losses(loss for lane in found for loss in losses.losses_of(db, Side(sha, lane["lane"]), configs))
+    sides, borrowed = [Side(sha, lane["lane"]) for lane in found], commits.cuda_of(db, sha).sha != sha
+    lost = notices.of_losses(loss for side in sides for loss in losses.losses_of(db, side, configs, borrowed))
     said = [*notices.unchecked_jobs(db, sha, lanes), *notices.of_commit(db, sha, lanes), *lost]
     said += notices.partial_imports(db, [Side(sha, lane) for lane in shown])
+    said += [notice for side in sides for notice in notices.of_baseline(db, side, configs)]
     print_document(Document(heading(commits.commit(db, sha)), [table], notices=said))
     return bool(lost) or bool(commits.commit(db, sha)["pruned"])
 
@@ -72,7 +74,7 @@ def suggest_next(db: sqlite3.Connection, sha: str, db_option: str = "", lane: st
     lanes = commits.lanes_of(db, sha)
     sql = "select sha from commits where branch = ? and position < ? order by position desc limit 1"
     asked = f" --lane {lane}" if lane in commits.lanes_aside(db, sha) else ""
-    steps = [f"parity report {name}{asked}"] if CUDA in lanes and len(lanes) > 1 else []
+    steps = [f"parity report {name}{asked}"] if commits.has_cuda(db, sha) and lanes != [CUDA] else []
     if commit["kind"] == "pr" and commit["base_sha"]:
         steps.append(f"parity diff --pr {commit['pr']}")
     elif before := db.execute(sql, (commit["branch"], commit["position"])).fetchone():

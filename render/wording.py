@@ -15,8 +15,14 @@ Bounds = tuple[float, float]
 def heading(commit: Mapping[str, Any]) -> str:
     """A row of `commits`, as in: 76582bb4a (main, 2026-12-26 07:06) Rewrite the layer_norm kernel."""
     place = f"PR {commit['pr']}" if commit["kind"] == "pr" and commit["pr"] else commit["branch"]
-    facts = ", ".join(filter(None, (place, (commit["committed_at"] or "")[:16].replace("T", " "))))
+    facts = ", ".join(filter(None, (place, (commit["committed_at"] or "")[:16].replace("T", " "), run_facts(commit))))
     return one_line(" ".join(filter(None, (short(commit["sha"]), facts and f"({facts})", commit["title"]))))
+
+
+def run_facts(commit: Mapping[str, Any]) -> str:
+    """Returns an import's versions and baseline, as in: torch 2.13.0, ROCm 7.14.0, baseline 76582bb4a."""
+    columns = {"torch": "torch_version", "ROCm": "rocm_version", "baseline": "baseline_sha"}
+    return ", ".join(f"{what} {short(commit[column])}" for what, column in columns.items() if commit.get(column))
 
 
 def agree_text(lane: Mapping[str, Any]) -> str:

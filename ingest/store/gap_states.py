@@ -88,6 +88,9 @@ def states(db: sqlite3.Connection, entry: Entry, tests: Collection[TestId]) -> d
         letters = _Letters(db)
         compared = {block: codes for block, *codes in _compared_blocks(db, entry.side_id, entry.cuda_id, blocks)}
         found = {test: letters.at(test % SLOTS, *compared[test // SLOTS]) for test in tests}
+        if db.execute("select only_baseline from _sides where id = ?", (entry.side_id,)).fetchone()[0]:
+            no_gaps = {test for test, state in found.items() if state == State.GAP} - gaps(db, entry)
+            found |= dict.fromkeys(no_gaps, State.NO_GAP)
     elif kept := _kept_letters(db, entry, blocks):
         found = {test: _letter(kept.get(test // SLOTS) or kept[_OTHER_BLOCKS], test % SLOTS) for test in tests}
     else:

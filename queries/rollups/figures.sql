@@ -41,7 +41,7 @@ select
         select iif(count(actionable_gaps) = json_array_length(:configs), sum(actionable_gaps), null)
         from parity_summary
         where sha = :sha and lane = :lane and {{ chosen }}
-            and (:base_sha, :base_lane) = (:sha, 'cuda') and shares.disagree_pct is not null
+            and (:base_sha, :base_lane) = ({{ cuda_sha(':sha') }}, 'cuda') and shares.disagree_pct is not null
     ) as actionable_gaps,
     not exists (select 1 from configs where sha = :sha and lane = :lane and {{ chosen }} and not sound)
         and not exists (select 1 from configs where sha = :base_sha and lane = :base_lane and {{ chosen }} and not sound)

@@ -4,7 +4,7 @@
 with times as materialized (
     select sha, lane, verdict_config as config, module as test_file, sum(seconds) as seconds, sum(results) as results
     from (
-        {{ file_times("sha in (:sha, :before) and (:lane = '' or lane in (:lane, 'cuda'))") }}
+        {{ file_times("sha in (:sha, :before, " ~ cuda_sha(':sha') ~ ") and (:lane = '' or lane in (:lane, 'cuda'))") }}
     )
     where {{ in_configs('verdict_config') }}
     group by sha, lane, verdict_config, module
@@ -24,7 +24,7 @@ select
     base.lane as base_lane
 from times own
 join times base on (base.sha, base.lane, base.config, base.test_file)
-    = (iif(:before = '', :sha, :before), iif(:before = '', 'cuda', own.lane), own.config, own.test_file)
+    = (iif(:before = '', {{ cuda_sha(':sha') }}, :before), iif(:before = '', 'cuda', own.lane), own.config, own.test_file)
 where own.sha = :sha and (:lane = '' or own.lane = :lane) and (own.sha, own.lane) != (base.sha, base.lane)
     and own.seconds >= base.seconds * cast(coalesce(nullif(:ratio, ''), 1.5) as real)
     and own.seconds - base.seconds >= cast(coalesce(nullif(:seconds, ''), 10) as real)

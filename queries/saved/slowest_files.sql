@@ -6,12 +6,12 @@
 -- results: How many results that is.
 -- cuda_seconds: The same sum on CUDA.
 with times as materialized (
-    select lane, verdict_config as config, module as test_file, sum(seconds) as seconds, sum(results) as results
+    select sha, lane, verdict_config as config, module as test_file, sum(seconds) as seconds, sum(results) as results
     from (
-        {{ file_times("sha = :sha and (:lane = '' or lane in (:lane, 'cuda'))") }}
+        {{ file_times("sha in (:sha, " ~ cuda_sha(':sha') ~ ") and (sha = :sha or lane = 'cuda') and (:lane = '' or lane in (:lane, 'cuda'))") }}
     )
     where {{ in_configs('verdict_config') }}
-    group by lane, verdict_config, module
+    group by sha, lane, verdict_config, module
 )
 
 select
@@ -24,5 +24,5 @@ select
     cuda.seconds as cuda_seconds
 from times own
 left join times cuda on (cuda.lane, cuda.config, cuda.test_file) = ('cuda', own.config, own.test_file)
-where :lane in ('', own.lane)
+where own.sha = :sha and :lane in ('', own.lane)
 order by own.seconds desc, own.lane, own.config, own.test_file

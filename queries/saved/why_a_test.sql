@@ -12,7 +12,8 @@
 with statuses as materialized (
     select *, max(status != 'MISSED') over (partition by config) as in_config, max(status != 'MISSED') over () as anywhere
     from test_history
-    where sha = :sha and test_file = :test_file and test_class = :test_class and test_name = :test_name
+    where sha in (:sha, {{ cuda_sha(':sha') }}) and (sha = :sha or lane = 'cuda')
+        and test_file = :test_file and test_class = :test_class and test_name = :test_name
 ),
 
 own_gaps as materialized (
@@ -65,7 +66,7 @@ select
     coalesce(g.since_sha, f.since_sha) as since_sha,
     coalesce(g.last_passed_sha, f.last_passed_sha) as last_passed_sha,
     coalesce(g.compare_url, 'https://github.com/' || (select value from _settings where name = 'repo')
-        || '/compare/' || f.last_passed_sha || '...' || f.since_sha) as compare_url,
+        || '/compare/' || iif(length(f.since_sha) = 40, f.last_passed_sha, null) || '...' || f.since_sha) as compare_url,
     coalesce(s.lost_job_id, s.job_id) as job_id,
     coalesce(g.since_at_least, iif(f.since_sha is null, null, f.last_passed_sha is null)) as since_at_least,
     g.state,

@@ -10,6 +10,7 @@
 -- excluded: Tests of excluded files and classes, which count nowhere else.
 -- unchecked: The MISSED gaps that no log could confirm.
 -- actionable_gaps: `gaps`, less those whose state is `wont_fix`. Null when the commit was pruned before those last changed.
+-- only_baseline: Tests that only a baseline of another commit has. They are no gaps, and not in `cuda_total`.
 select
     s.sha,
     s.lane,
@@ -29,7 +30,8 @@ select
     m.excluded,
     cast(s.unchecked * m.missed_gaps as integer) as unchecked,
     cast({{ is_sound('s.id') }} and {{ is_sound('s.cuda_id') }} as integer) as sound,
-    cast(m.skipped_gaps + m.missed_gaps - s.wont_fix as integer) as actionable_gaps
+    cast(m.skipped_gaps + m.missed_gaps - s.wont_fix as integer) as actionable_gaps,
+    s.only_baseline
 from _sides s
 cross join _summaries m on m.side_id = s.id
 cross join _sides cuda on cuda.id = s.cuda_id

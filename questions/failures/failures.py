@@ -153,7 +153,7 @@ def _since(db: sqlite3.Connection, commit: Row, age: ages.Age | None) -> Row:
         "since_sha": bad,
         "since_at_least": int(not good),
         "last_good_sha": good,
-        "compare_url": f"https://github.com/{repo}/compare/{good}...{bad}" if good and repo else None,
+        "compare_url": f"https://github.com/{repo}/compare/{good}...{bad}" if good and repo and short(bad) != bad else None,
         "is_new": int(bool(good) and bad == commit["sha"]),
     }
 
@@ -162,7 +162,7 @@ def _about_cuda(db: sqlite3.Connection, scope: Scope, lanes: Sequence[str], fail
     found = []
     if unknown := sum(row["cuda_status"] == UNKNOWN for row in failed):
         text = f"CUDA's evidence is lost for {plural(unknown, 'failure')}, so ROCm's own may be more than are counted."
-        found.append(Notice(NoticeKind.WARNING, text, scope.sha, CUDA))
+        found.append(Notice(NoticeKind.WARNING, text, *commits.cuda_of(db, scope.sha)))
     if CUDA in scope.lanes and CUDA not in lanes:
         (count,) = db.execute("select failed from lanes where sha = ? and lane = ?", (scope.sha, CUDA)).fetchone()
         if count:

@@ -136,7 +136,7 @@ def report_of(
     absent = notices.absent_lanes(db, sha, scope.asked)
     shown = {report.lane for report in reports}
     unpaired = [lane for lane in scope.lanes if lane not in shown and lane != CUDA and (sha, lane) != base]
-    can_tell = reports[0].pairing.with_cuda and not row["pruned"]
+    can_tell = reports[0].pairing.with_cuda and not (row["pruned"] or row["baseline_sha"])
     return Report(
         row,
         repository(db),
@@ -164,6 +164,10 @@ def _notices(db: sqlite3.Connection, scope: Scope, reports: list[LaneReport], un
     for pairing in scope.pairings:
         if pairing.base:
             yield from notices.of_losses(losses.unshared(db, pairing.side, pairing.base, pairing.configs))
+    for pairing in (pairing for pairing in scope.pairings if pairing.with_cuda):
+        yield from notices.of_baseline(db, pairing.side, pairing.configs)
+    if scope.base:
+        yield from notices.of_two_runs(db, scope.base.sha, scope.sha)
     yield from notices.of_names(db, scope)
     yield from notices.partial_imports(db, scope.sides)
     if not scope.lanes_asked:

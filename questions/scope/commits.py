@@ -82,7 +82,12 @@ def resolve(db: sqlite3.Connection, name: str, lanes: Sequence[str] = ()) -> str
     base, tilde, age = name.partition("~")
     if base.lower() == "latest":
         lanes = [lane_name(db, lane) for lane in lanes]
-        return _older(db, _latest(db, lanes), age, lanes) if tilde else _latest(db, lanes)
+        return _older(db, name, _latest(db, lanes), lanes) if tilde else _latest(db, lanes)
+    if tilde and db.execute("select 1 from commits where branch = ?", (base,)).fetchone():
+        return _older(db, name, resolve(db, base, lanes), [lane_name(db, lane) for lane in lanes])
+    if lanes and is_history_of_runs(db, name):  # each run may be of another lane
+        if sha := _newest(db, _HAS_LANES, [lane_name(db, lane) for lane in lanes], branch=name):
+            return sha
     sql = "select sha from commits where branch = ? or sha = ? order by position desc"
     if tip := db.execute(sql, (name, setting(db, f"ref {name}"))).fetchone():
         return str(tip[0])
@@ -147,6 +152,12 @@ def default_branch(db: sqlite3.Connection) -> str:
     sql = "select branch from commits where branch is not null order by kind = 'import', position desc"
     other = db.execute(sql).fetchone()
     return str(other[0]) if other else main
+
+
+def is_history_of_runs(db: sqlite3.Connection, name: str) -> bool:
+    """Return whether the name is one that --branch gave to imports."""
+    newest = db.execute("select kind from commits where branch = ? order by position desc", (name,)).fetchone()
+    return bool(newest) and newest[0] == "import" and name != main_branch(db)
 
 
 def branch_of(db: sqlite3.Connection, sha: str) -> str:
@@ -240,6 +251,15 @@ def commit(db: sqlite3.Connection, sha: str) -> Row:
     return rows(db, "select * from commits where sha = :sha", sha=sha)[0]
 
 
+def cuda_of(db: sqlite3.Connection, sha: str) -> Side:
+    """Return the CUDA that the commit's lanes are compared with: its baseline's, or its own. It may have no results."""
+    return Side(commit(db, sha)["baseline_sha"] or sha, CUDA)
+
+
+def has_cuda(db: sqlite3.Connection, sha: str) -> bool:
+    return CUDA in lanes_of(db, cuda_of(db, sha).sha)
+
+
 def newest(db: sqlite3.Connection, lanes: Sequence[str] = ()) -> str:
     """As `latest`, but sound or not."""
     lanes = [lane_name(db, lane) for lane in lanes]
@@ -328,18 +348,19 @@ def _latest(db: sqlite3.Connection, lanes: Sequence[str]) -> str:
     raise Unanswerable("the database has no commit yet. Run: parity ingest")
 
 
-def _older(db: sqlite3.Connection, newest: str, age: str, lanes: Sequence[str]) -> str:
+def _older(db: sqlite3.Connection, name: str, newest: str, lanes: Sequence[str]) -> str:
+    """Return the commit that a name such as latest~7d stands for, in the history of `newest`."""
+    age, branch = name.partition("~")[2], commit(db, newest)["branch"]
     try:
         seconds = int(duration(age).total_seconds())
     except ValueError as error:
-        raise ParityError(f"latest~{age} names no commit: {error}.") from None
+        raise ParityError(f"{name} names no commit: {error}.") from None
     if position := commit(db, newest)["position"]:
         at_most = position_before(position, seconds)
-        if sha := newest_sound(db, lanes, at_most) or _newest(db, _HAS_LANES, lanes, at_most):
+        if sha := newest_sound(db, lanes, at_most, branch) or _newest(db, _HAS_LANES, lanes, at_most, branch):
             return sha
-    raise NotFound(
-        f"no stored commit is {age} older than {short(newest)}. Run: parity sync --since with a longer time."
-    )
+    step = "commits" if is_history_of_runs(db, branch) else "sync --since with a longer time."
+    raise NotFound(f"no stored commit is {age} older than {short(newest)}. Run: parity {step}")
 
 
 def position_before(position: int, seconds: int) -> int:

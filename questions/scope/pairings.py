@@ -22,6 +22,7 @@ class Pairing:
     only_here: tuple[str, ...] = ()
     only_base: tuple[str, ...] = ()
     subset: bool = False  # the lane runs part of the suite on purpose
+    baseline: str | None = None  # the commit whose CUDA stands in for its own
 
     @property
     def side(self) -> Side:
@@ -34,8 +35,8 @@ class Pairing:
 
     @property
     def with_cuda(self) -> bool:
-        """The base is the commit's own CUDA, so the stored summaries answer."""
-        return self.base == Side(self.sha, CUDA)
+        """The base is the commit's own CUDA or its baseline's, so the stored summaries answer."""
+        return self.base == Side(self.baseline or self.sha, CUDA)
 
     @property
     def labels(self) -> tuple[str, str]:
@@ -69,10 +70,11 @@ def with_baseline(
     """Return each of `lanes` (default: all) paired with `against`, else with CUDA. A lane that `against` lacks is left out."""
     stored = commits.usual_lanes(db, sha)
     others = [lane for lane in lanes or stored if lane != CUDA]
-    if against or not others or CUDA not in stored:  # only the comparison with CUDA has a stored summary
+    has_cuda = commits.has_cuda(db, sha)
+    if against or not others or not has_cuda:  # only the comparison with CUDA has a stored summary
         commits.need_details(db, sha)
     if against is None:
-        base = Side(sha, CUDA) if others and CUDA in stored else None
+        base = commits.cuda_of(db, sha) if others and has_cuda else None
         bases = dict.fromkeys(others or [CUDA], base)
     else:
         bases = {**_bases(db, sha, list(lanes) or others or stored, against)}
@@ -153,4 +155,5 @@ def _pairing(db: sqlite3.Connection, sha: str, lane: str, base: Side | None, ask
         return tuple(sorted((config for config in configs if not asked or config in asked), key=config_order))
 
     subset = bool(db.execute("select 1 from _sides where sha = ? and lane = ? and subset", (sha, lane)).fetchone())
-    return Pairing(sha, lane, base, in_order(ours & theirs), in_order(ours - theirs), in_order(theirs - ours), subset)
+    configs = in_order(ours & theirs), in_order(ours - theirs), in_order(theirs - ours)
+    return Pairing(sha, lane, base, *configs, subset, commits.commit(db, sha)["baseline_sha"])

@@ -82,10 +82,10 @@ def _names(page: Page) -> tuple[str | None, str]:
         return f"{sha if other in stored else LATEST}@{other}", after
     if earlier := baseline(page.db, sha, [lane]):
         return f"{earlier}@{lane}", after
-    if lane == CUDA or CUDA not in stored:
+    if lane == CUDA or not commits.has_cuda(page.db, sha):
         return None, after
     page.notices.append(Notice(NoticeKind.WARNING, f"No earlier commit has {lane}, so it is compared with cuda."))
-    return f"{sha}@{CUDA}", after
+    return f"{commits.cuda_of(page.db, sha).sha}@{CUDA}", after
 
 
 def _has_one_lane(page: Page, name: str) -> bool:
