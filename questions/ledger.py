@@ -190,7 +190,9 @@ def _compared(db: sqlite3.Connection, side: Side, configs: Sequence[str]) -> lis
     commits.need_details(db, side.sha)
     have = [config for (config,) in db.execute("select config from parity_summary where sha = ? and lane = ?", side)]
     if not have:
-        raise Unanswerable(f"{side} has no CUDA results to be compared with. Ingest or import the lane cuda, or give --baseline.")
+        raise Unanswerable(
+            f"{side} has no CUDA results to be compared with. Ingest or import the lane cuda, or give --baseline."
+        )
     if not (kept := [config for config in have if config in configs]):
         raise Unanswerable(f"{side} has no config {' or '.join(configs)}. Choose one of: {', '.join(have)}")
     return kept

@@ -63,6 +63,7 @@ _environment.filters.update(
     length_of_time=cells.length_of_time,
     agree=wording.agree_text,
     coverage=wording.coverage_text,
+    run_facts=wording.run_facts,
     number=lambda value: cell_text("", value),
     percent=lambda value: cell_text("_pct", value),
 )

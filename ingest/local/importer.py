@@ -110,7 +110,7 @@ def store_import(
         if known and known["pruned"]:
             raise ParityError(f"{short(sha)} was pruned, so nothing can be compared with it. Use another label.")
         commit = placing.in_history(db, commit._replace(sha=sha), branch)
-        commit = placing.with_baseline(db, commit, lanes, baseline)
+        commit = placing.with_versions(placing.with_baseline(db, commit, lanes, baseline), lanes)
         if not known or known["kind"] == "import":
             listings.store_commit(db, commit)
             db.execute("update _commits set ingested_at = ? where sha = ?", (now(), sha))

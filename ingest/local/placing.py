@@ -1,14 +1,15 @@
-"""Give an import its baseline, and its place in a history."""
+"""Give an import its baseline, its versions and its place in a history."""
 
 from __future__ import annotations
 
 import re
 import sqlite3
-from collections.abc import Collection
+from collections.abc import Collection, Mapping
 from datetime import UTC, datetime
 
 from parity.core.errors import ParityError
 from parity.core.words import CUDA, POSITIONS_PER_SECOND, short
+from parity.ingest.local.grouping import LocalJob
 from parity.ingest.store.listings import CommitRow
 from parity.queries.connection import main_branch
 
@@ -85,3 +86,16 @@ def with_baseline(db: sqlite3.Connection, commit: CommitRow, lanes: Collection[s
     if before not in (None, baseline) and (others := sorted(stored.difference(lanes))):
         raise ParityError(f"{name}@{others[0]} has the baseline {short(before)}. Give that one, or use another label.")
     return commit._replace(baseline_sha=baseline)
+
+
+def with_versions(commit: CommitRow, lanes: Mapping[str, list[LocalJob]]) -> CommitRow:
+    """Returns the commit with the versions that it was given, else those that its ROCm lanes' logs show."""
+    logs = [job.log for lane, jobs in lanes.items() if lane != CUDA for job in jobs if job.log]
+    wheels = [log.torch_version.partition("+rocm") for log in logs if log.torch_version]
+    toolkits = (log.toolkit.split() for log in logs if log.toolkit)
+    torch = {version for version, _, _ in wheels}
+    rocm = {version for _, _, version in wheels if version} or {version for name, version in toolkits if name == "ROCm"}
+    return commit._replace(
+        torch_version=commit.torch_version or " and ".join(sorted(torch)) or None,
+        rocm_version=commit.rocm_version or " and ".join(sorted(rocm)) or None,
+    )

@@ -62,6 +62,7 @@ class Log:
     ended_badly: bool = False
     docker_image: str | None = None
     toolkit: str | None = None  # such as "ROCm 7.1"
+    torch_version: str | None = None  # such as "2.13.0a0+rocm7.14.0a20260602"
     passes_with_subtests: set[str] = field(default_factory=set)  # node ids
     last_words: dict[str, str] = field(default_factory=dict)  # before each file failed, and before the job did
 
@@ -114,6 +115,7 @@ def merged_log(logs: Sequence[Log]) -> Log:
         ended_badly=bool(bad),
         docker_image=next((log.docker_image for log in logs if log.docker_image), None),
         toolkit=next((log.toolkit for log in logs if log.toolkit), None),
+        torch_version=next((log.torch_version for log in logs if log.torch_version), None),
         passes_with_subtests={node for log in logs for node in log.passes_with_subtests},
         last_words={file: words for log in reversed(logs) for file, words in log.last_words.items()},
     )
@@ -206,6 +208,7 @@ class _Scanner:
             ended_badly=ended_badly,
             docker_image=self._job.docker_image,
             toolkit=self._job.toolkit,
+            torch_version=self._job.torch_version,
             passes_with_subtests=self._subtests.passes,
             last_words=self._words.found,
         )
@@ -267,6 +270,7 @@ class JobReader:
         self.exit_code: int | None = None  # of a step that failed
         self.docker_image: str | None = None
         self.toolkit: str | None = None
+        self.torch_version: str | None = None
         self._incidents, self._sessions = incidents, sessions
 
     def read(self, line: str) -> None:
@@ -306,6 +310,11 @@ class JobReader:
     def _toolkit(self, match: re.Match[str]) -> None:
         name = "CUDA" if match["toolkit"] == "CUDA" else "ROCm"
         self.toolkit = self.toolkit or f"{name} {match['version']}"
+
+    # As `pip freeze` and `python -m torch.utils.collect_env` print it.
+    @_rules.on(r"(?:torch==|PyTorch version: )(?P<version>\d+\.\d[\w.+]{0,80})$")
+    def _torch(self, match: re.Match[str]) -> None:
+        self.torch_version = match["version"]
 
 
 class SubtestReader:

@@ -11,14 +11,18 @@ from _unshared_sides u
 cross join _lanes l using (sha, lane)
 where u.side_id = :side and u.other_id = (select cuda_id from _sides where id = :side);
 
-create temp table if not exists differences (block_id, slot, test_file, code, cuda_code, status, cuda_status);
+create temp table if not exists differences (block_id, slot, test_file, code, cuda_code, status, cuda_status, absent);
 
 delete from temp.differences;
 
 insert into temp.differences
-select block_id, slot, test_file, code_a, code_b, status_a, status_b
+select block_id, slot, test_file, code_a, code_b, status_a, status_b, absent_a
 from _compared
 where side_a = :side and side_b = cuda_a and not excluded and codes_a is not codes_b and codes_differ;
+
+update _sides
+set only_baseline = (select count(*) from temp.differences where status is null and absent = 'MISSED')
+where id = :side;
 
 insert into _gaps (side_id, block_id, slot, outcome_id, missed)
 select

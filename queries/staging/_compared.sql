@@ -24,7 +24,13 @@ select
     code_b.code is not null as ran_b,
     code_a.code as code_a,
     code_b.code as code_b,
-    coalesce(code_a.status, iif(apart.is_b and absent_a.status = 'MISSED', 'UNKNOWN', absent_a.status)) as status_a,
+    coalesce(code_a.status, case
+        when absent_a.status is not 'MISSED' then absent_a.status
+        when apart.is_b then 'UNKNOWN'
+        -- A test that only a baseline of another commit has may not be in the run's source, and then has no status.
+        when b.id is not a.cuda_id or a.sha = b.sha or {{ is_in_source('a', 'c', 'f', 't') }} then 'MISSED'
+    end) as status_a,
+    absent_a.status as absent_a,
     coalesce(code_b.status, iif(apart.is_b and absent_b.status = 'MISSED', 'UNKNOWN', absent_b.status)) as status_b,
     apart.is_b as no_shared_file,
     a.four_gpu != b.four_gpu and 1 in (code_a.four_gpu, code_b.four_gpu) as four_gpus_on_one_side

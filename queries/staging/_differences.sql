@@ -8,7 +8,7 @@ select
     c.test_file,
     c.test_class,
     c.test_name,
-    c.status_a,
+    coalesce(c.status_a, c.absent_a) as status_a,
     c.status_b,
     c.four_gpus_on_one_side,
     (
@@ -20,4 +20,4 @@ select
         where id = (select outcome_id from _test_statuses where side_id = c.side_b and block_id = c.block_id and slot = c.slot)
     ) as message_b
 from _compared c
-where c.side_a != c.side_b and c.codes_a is not c.codes_b and c.codes_differ and c.status_a != c.status_b
+where c.side_a != c.side_b and c.codes_a is not c.codes_b and c.codes_differ and coalesce(c.status_a, c.absent_a) != c.status_b

@@ -153,7 +153,9 @@ def _since(db: sqlite3.Connection, commit: Row, age: ages.Age | None) -> Row:
         "since_sha": bad,
         "since_at_least": int(not good),
         "last_good_sha": good,
-        "compare_url": f"https://github.com/{repo}/compare/{good}...{bad}" if good and repo and short(bad) != bad else None,
+        "compare_url": f"https://github.com/{repo}/compare/{good}...{bad}"
+        if good and repo and short(bad) != bad
+        else None,
         "is_new": int(bool(good) and bad == commit["sha"]),
     }
 

@@ -2,3 +2,15 @@
 {% macro cuda_sha(sha) -%}
 (select coalesce(baseline_sha, sha) from commits where sha = {{ sha }})
 {%- endmacro %}
+
+{# Whether a side that has no verdict for a test still shows that it knew of it: it skipped it, or left it out on purpose. #}
+{% macro is_in_source(side, class, file, test) -%}
+(
+            exists (select 1 from _group_skips where side_id = {{ side }}.id and class_id = {{ class }}.id)
+            or exists (
+                select 1 from _executions e cross join _incidents i on i.execution_id = e.id
+                where (e.sha, e.lane) = ({{ side }}.sha, {{ side }}.lane) and e.counted
+                    and i.kind = 'blocklisted' and i.test_file = {{ file }}.module
+            )
+        )
+{%- endmacro %}
