@@ -7,7 +7,7 @@ from collections import defaultdict
 from collections.abc import Sequence
 
 from parity.core.errors import ParityError
-from parity.core.words import CUDA, plural, short
+from parity.core.words import plural, short
 from parity.planning import shard_plans, stored_times
 from parity.planning.planner import Suite, file_name, matcher
 from parity.planning.shard_plans import CLOSE_TO_LIMIT, Closing, Questions, some_of

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 
 from parity.core.errors import Unanswerable
 from parity.core.kinds import LossKind
-from parity.core.words import RED, UNKNOWN, plural, short
+from parity.core.words import CUDA, RED, UNKNOWN, plural, short
 from parity.queries.connection import Row, saved_rows
 from parity.questions.answers import Answer, is_in
 from parity.questions.notices import Notice, NoticeKind
@@ -43,7 +43,9 @@ MAX_TESTS = 10  # that one name may stand for
 def why(db: sqlite3.Connection, scope: Scope, tests: Sequence[Test]) -> Answer:
     """Return a row for each test, lane and config. Only the losses of those configs are noticed."""
     rows = (row for test in tests for row in saved_rows(db, "why_a_test", sha=scope.sha, **test._asdict()))
-    if not (found := [row for row in rows if is_in(scope, row)]):
+    # A baseline's CUDA is no lane of the run, but is what its gaps are against.
+    shown = scope if scope.lanes_asked or not scope.lanes else scope._replace(lanes=[*scope.lanes, CUDA])
+    if not (found := [row for row in rows if is_in(shown, row)]):
         raise Unanswerable(
             f"{tests[0]} is in none of those lanes and configs of {short(scope.sha)}. See where it ran with: parity history"
         )

@@ -6,7 +6,7 @@ import sqlite3
 from collections.abc import Iterable, Sequence
 
 from parity.core.kinds import LossKind
-from parity.core.words import CUDA, plural, short
+from parity.core.words import plural, short
 from parity.queries.connection import Row, rows
 from parity.questions.scope.commits import Side, cuda_of
 

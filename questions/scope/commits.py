@@ -85,9 +85,9 @@ def resolve(db: sqlite3.Connection, name: str, lanes: Sequence[str] = ()) -> str
         return _older(db, name, _latest(db, lanes), lanes) if tilde else _latest(db, lanes)
     if tilde and db.execute("select 1 from commits where branch = ?", (base,)).fetchone():
         return _older(db, name, resolve(db, base, lanes), [lane_name(db, lane) for lane in lanes])
-    if lanes and is_history_of_runs(db, name):  # each run may be of another lane
-        if sha := _newest(db, _HAS_LANES, [lane_name(db, lane) for lane in lanes], branch=name):
-            return sha
+    wanted = [lane_name(db, lane) for lane in lanes] if lanes and is_history_of_runs(db, name) else []
+    if wanted and (sha := _newest(db, _HAS_LANES, wanted, branch=name)):  # each run may be of another lane
+        return sha
     sql = "select sha from commits where branch = ? or sha = ? order by position desc"
     if tip := db.execute(sql, (name, setting(db, f"ref {name}"))).fetchone():
         return str(tip[0])

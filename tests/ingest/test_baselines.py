@@ -41,7 +41,7 @@ def test_gaps_are_against_the_baseline_and_follow_it(parity, base):
 
 
 def test_runs_join_a_history_by_their_dates(parity, base):
-    version = "torch==2.13.0+rocm{}\n".format
+    version = "torch==2.13.0+rocm{}\n=== test session starts ===\ntest_a.py . [100%]\n=== 1 passed in 0.1s ===\n".format
     nightly(parity, 9, {"test_a": SKIPPED, "test_b": FAILED, "test_c": SKIPPED}, log=version("7.14.0"))
     nightly(parity, 1, {"test_a": "", "test_b": "", "test_c": ""}, log=version("7.13.0"))
     nightly(parity, 5, {"test_a": SKIPPED, "test_b": FAILED, "test_newer": ""})
