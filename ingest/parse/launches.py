@@ -10,6 +10,7 @@ from typing import NamedTuple
 
 from parity.core.identity import dotted
 from parity.ingest.parse.records import Progress, Slice, Slices, add_progress
+from parity.ingest.parse.skip_lists import DESELECT, SkipLists, add_list, negated, split_options, terms_of
 
 # Between two ids of a list: ...::test_x[a, b], test/test_a.py::TestA::test_y
 _NEXT_ID = re.compile(r", (?=[\w./\\-]++(?<=\.py)::)")
@@ -23,7 +24,7 @@ _SELECTS_NOTHING = re.compile(
     r"|--(?:shard-id|num-shards|reruns|sc|tb|color|capture|durations|timeout|log-suffix|run-parallel|save-xml"
     r"|junit-xml(?:-reruns)?|multigpu-min-gpus)(?:=.*)?"
 )
-_TAKES_A_VALUE = frozenset(("-m", "-k", "-p", "-n", "--junit-xml-reruns", "--multigpu-min-gpus"))
+_TAKES_A_VALUE = frozenset(("-m", "-k", DESELECT, "-p", "-n", "--junit-xml-reruns", "--multigpu-min-gpus"))
 
 
 class Selection(NamedTuple):
@@ -35,14 +36,20 @@ NARROWED = Selection(frozenset())
 
 
 def selection_of(arguments: Sequence[str], classes: str) -> Selection:
-    """Returns what a launch selects. `arguments` follow the test file's name. `classes` are the slice's own, which `-k` repeats."""
+    """Returns what a launch selects. `arguments` follow the test file's name. `classes` are the slice's own, which `-k` repeats.
+
+    A skip list does not narrow a launch, since it says just which tests are left out.
+    """
     markers: set[str] = set()
-    words = iter(arguments)
+    words = iter(split_options(arguments))
     for word in words:
         value = next(words, "") if word in _TAKES_A_VALUE else None
         if word == "-m" and value is not None:
             markers = {term.strip("() ") for term in value.split(" and ")}
-        elif (word == "-k" and value != classes) or (value is None and not _SELECTS_NOTHING.fullmatch(word)):
+        elif word == "-k":
+            if value != classes and not negated(value or ""):
+                return NARROWED
+        elif value is None and not _SELECTS_NOTHING.fullmatch(word):
             return NARROWED
     if markers - BOTH_PASSES - _SHARES or markers >= BOTH_PASSES:
         return NARROWED
@@ -75,6 +82,7 @@ class Launches:
 
     def __init__(self) -> None:
         self.all: list[Launch] = []
+        self.skip_lists: SkipLists = {}
         self.last_started: Slice | None = None
         self.last_ended: Slice | None = None
         self._latest: dict[str, dict[Slice, Launch]] = defaultdict(dict)  # by file
@@ -105,6 +113,7 @@ class Launches:
             (self._again(launch) if launch.printed or launch.lists else launch).of_a_backend = True
 
     def command(self, test_file: str, arguments: Sequence[str]) -> None:
+        add_list(self.skip_lists, terms_of(arguments), [test_file])
         own = [launch for launch in self._latest[test_file].values() if not launch.finished]
         waiting = [launch for launch in own if launch.is_silent and not launch.printed]
         launch = next((each for each in waiting if each.selection is None or each.further_backend), None)

@@ -19,12 +19,13 @@ from parity.ingest.parse.line_rules import HEAD, NODE, Incidents, LineRules
 from parity.ingest.parse.records import Incident, Progress, Slice, Slices, add_progress
 from parity.ingest.parse.run_test_log import RunTestReader
 from parity.ingest.parse.sessions import Session, SessionReader, not_resumed
+from parity.ingest.parse.skip_lists import SkipLists, add_list
 from parity.ingest.parse.text import ANSI
 
 _LONGEST_LINE = 4 << 20
 # 2026-07-30T11:29:42.0798632Z, after the job and step that `gh run view --log` puts first. Jenkins adds brackets.
 _PREFIX = re.compile(r"\ufeff?(?:[^\t]*+\t[^\t]*+\t\ufeff?)??\[?\d{4}-\d\d-\d\dT[0-9:.,]++(?:Z|[+-]\d\d:?\d\d)\]? ?")
-_READ_WHOLE = ("The following", "Running ", "Executing ")  # the lines that hold lists
+_READ_WHOLE = ("The following", "Running ", "Executing", "+")  # the lines that hold lists and commands
 _LONGEST_GLUED = 2000
 # A process that is killed leaves its last line open, and what is printed next lands on it:
 # test_a.py::TestA::test_x Got exit code -9 (SIGKILL)    test_a.py ..===== test session starts =====
@@ -56,6 +57,7 @@ class Log:
     timestamped: bool = False  # as GitHub's are
     launches: list[Launch] = field(default_factory=list)
     slices: Slices = field(default_factory=dict)
+    skip_lists: SkipLists = field(default_factory=dict)
     of_one_slice: bool = False  # it is a slice's own, which the job's log repeats
     sessions: list[Session] = field(default_factory=list)  # those that run_test.py did not start
     ending: str | None = None  # where it ends, such as "ended after test_ops 2/5 (exit code 1)"
@@ -101,6 +103,9 @@ def merged_log(logs: Sequence[Log]) -> Log:
             add_progress(slices, which, progress)
         if log.launches not in launches:  # a zip and its unpacked copy hold the same log
             launches.append(log.launches)
+    skip_lists: SkipLists = {}
+    for terms, files in (each for log in logs for each in log.skip_lists.items()):
+        add_list(skip_lists, terms, files)
     bad = [log for log in logs if log.ended_badly]
     telling = next(iter(bad or [log for log in logs if log.ending]), Log())
     return Log(
@@ -110,6 +115,7 @@ def merged_log(logs: Sequence[Log]) -> Log:
         timestamped=any(log.timestamped for log in logs),
         launches=[launch for own in launches for launch in own],
         slices=slices,
+        skip_lists=skip_lists,
         sessions=[session for log in logs for session in log.sessions],
         ending=f"{telling.ending}, and {plural(len(bad) - 1, 'more log')} ended badly" if bad[1:] else telling.ending,
         ended_badly=bool(bad),
@@ -202,6 +208,7 @@ class _Scanner:
             timestamped=self._timestamped,
             launches=self._run_test.launches.all,
             slices=slices,
+            skip_lists=self._run_test.launches.skip_lists,
             of_one_slice=bool(self._only_slice),
             sessions=plain,
             ending=ending,

@@ -17,12 +17,14 @@ from parity.ingest.parse.launches import Launch, Launches
 from parity.ingest.parse.line_rules import NODE, Incidents, LineRules
 from parity.ingest.parse.records import Progress, Slice
 from parity.ingest.parse.sessions import FATAL, Session, SessionReader
+from parity.ingest.parse.skip_lists import add_command
 
 _MAX_SUSPECTS = 64  # running files that one crash is laid to. With more, its file cannot be told.
 _CRASHES = (Kind.CRASH, Kind.CRASH_AT_EXIT)
 _DEATHS = (*_CRASHES, Kind.TIMEOUT)
 # inductor/test_foo 2/3    test_ops, not (TestA or TestB) 3/8
 _SLICE = r"(?P<file>[\w./-]++)(?:, (?P<classes>[^/]{1,1000}?))? (?P<number>\d{1,6})/(?P<total>\d{1,6})"
+_FILES = r"(?P<files>(?:\w[\w./]*+ ?)+)"
 # ... PASSED [0.1s]    ... SKIPPED [0.0003s] (SIGABRT is produced)
 _SETTLED = re.compile(r"\b(?:PASSED|SKIPPED|XFAIL|XPASS)\b")
 _RED = re.compile(r"\b(?:FAILED|ERROR|RERUN)\b")
@@ -126,10 +128,15 @@ class RunTestReader:
         if self._planned_as is not None:
             self.launches.plan(_slice(match), self._planned_as, self._plans_two_passes)
 
-    # + python test/run_test.py --shard 1 6 --exclude test_a inductor/test_b --verbose    TESTS_TO_EXCLUDE=test_a test_b
-    @_rules.on(
-        r"(?:(?:\++|Executing:) .*run_test\.py .*?--exclude | *TESTS_TO_EXCLUDE[=:] ?)(?P<files>(?:\w[\w./]*+ ?)+)"
-    )
+    # + python test/run_test.py --shard 1 6 --exclude test_a inductor/test_b --verbose    + python -m pytest -k 'not test_x'
+    @_rules.on(r"(?:\++|Executing:) (?:.*?run_test\.py|(?!echo |.* install )(?:.*?[ /])??py\.?test) ")
+    def _command(self, match: re.Match[str]) -> None:
+        arguments = self._incidents.line[match.end() :]
+        add_command(self.launches.skip_lists, arguments, quoted=match[0].startswith("+"))
+        if "run_test.py" in match[0] and (excluded := re.search(rf"--exclude {_FILES}", arguments)):
+            self._excluded(excluded)
+
+    @_rules.on(rf" *TESTS_TO_EXCLUDE[=:] ?{_FILES}")
     def _excluded(self, match: re.Match[str]) -> None:
         for file in match["files"].split():
             self.launches.plan(Slice(dotted(file)), Progress.EXCLUDED)

@@ -34,6 +34,8 @@ def store_log(
     facts = (usable, log.ran_tests, log.docker_image, log.toolkit, log.ending, log.ended_badly)
     lists = (unreported, json.dumps(sorted(log.passes_with_subtests)), json.dumps(log.last_words))
     db.execute(sql, (*facts, *lists, execution_id))
+    skip_lists = json.dumps(sorted((sorted(terms), sorted(files)) for terms, files in log.skip_lists.items()))
+    db.execute("update _executions set skip_lists = nullif(?, '[]') where id = ?", (skip_lists, execution_id))
     store_slices(db, execution_id, log.slices)
 
 

@@ -29,11 +29,12 @@ from parity.ingest.store.listings import label_jobs, runs_against
 from parity.ingest.store.names import Names
 from parity.ingest.store.other_failures import store_other_failures
 from parity.ingest.store.packing import digest
+from parity.ingest.store.skip_lists import SKIP_LIST_TABLES, store_skip_lists
 from parity.ingest.store.verdicts import VERDICT_TABLES, VerdictWriter
 from parity.queries import catalog
 
 IMPORT = "import"
-PER_TEST_TABLES = (*VERDICT_TABLES, "_whole_files", "_moved_files", "_skipped_groups", "_gaps")
+PER_TEST_TABLES = (*VERDICT_TABLES, *SKIP_LIST_TABLES, "_whole_files", "_moved_files", "_skipped_groups", "_gaps")
 _PRECEDENCE = {kind: place for place, kind in enumerate(LossKind)}
 
 
@@ -178,6 +179,7 @@ def _write_config(
     found = VerdictWriter(db, names, lists, side_id, evidence).write()
     store_losses(db, side_id, [*evidence.losses, *found])
     _store_explanations(db, names, lists, side_id, evidence)
+    store_skip_lists(db, lists, side_id, evidence)
     catalog.run_script(db, "count_verdicts", side=side_id)
 
 

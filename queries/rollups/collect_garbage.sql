@@ -15,6 +15,7 @@ where id not in (
     union select outcome_id from _alerts
     union select outcome_id from _gaps
     union select outcome_id from _skipped_groups
+    union select outcome_id from _skip_terms
 );
 
 delete from _gap_labels where (block_id, slot, outcome_id) not in (select block_id, slot, outcome_id from _gaps);

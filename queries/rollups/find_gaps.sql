@@ -30,10 +30,12 @@ select
     d.block_id,
     d.slot,
     coalesce(
-        case d.status when 'MISSED' then (
+        case d.status when 'MISSED' then coalesce((
+            select outcome_id from _left_out_on_purpose where side_id = :side and block_id = d.block_id and slot = d.slot
+        ), (
             select r.outcome_id from _blocks k cross join _group_skips r on r.side_id = :side and r.class_id = k.class_id
             where k.id = d.block_id
-        ) else (
+        )) else (
             select outcome_id from _test_statuses where side_id = :side and block_id = d.block_id and slot = d.slot
         ) end,
         0

@@ -8,6 +8,8 @@ select
         when 'needs_more_gpus' then 'it was skipped, but a job with more GPUs that might have run it is missing'
         when 'earlier_failure' then 'it was skipped because an earlier test failed, so it never had its turn'
         when 'blocklisted' then 'the log says that its file is excluded on ROCm'
+        when 'deselected' then 'it was ' || (select message from _outcomes where id = term_outcome_id)
+        when 'excluded' then 'the log shows that run_test.py was told to exclude its file'
         when 'other_config' then 'it ran under ' || other_config
         when 'no_log' then 'it is in no report, and a job has no log to check for a crash'
         when 'file_not_run' then 'its file ran no test'
@@ -30,9 +32,11 @@ from (
             when ran and no_turn then 'earlier_failure'
             when ran then 'needs_more_gpus'
             when loss_cause is not null then loss_cause
+            when term_outcome_id then 'deselected'
             when skip_id then iif(skip_of_class, 'class_skipped', 'file_skipped')
             when blocklisted then 'blocklisted'
             when other_config is not null then 'other_config'
+            when file_excluded then 'excluded'
             when unchecked then 'no_log'
             when class_ran then 'test_not_generated'
             when file_ran then 'class_not_generated'
@@ -49,6 +53,9 @@ from (
             loss.detail as loss,
             loss.job_id,
             loss.test_file as lost_file,
+            (select outcome_id from _left_out_on_purpose where side_id = s.id and block_id = k.id and slot = t.slot)
+                as term_outcome_id,
+            exists (select 1 from _excluded_files where side_id = s.id and test_file = f.module) as file_excluded,
             skip.outcome_id as skip_id,
             skip.test_class is not null as skip_of_class,
             (select message from _outcomes where id = skip.outcome_id) as skip_message,

@@ -2,6 +2,7 @@
 {% macro of_age(column) -%}
 (select {{ column }} from _gap_ages a where (a.side_id, a.block_id, a.slot) = (s.id, g.block_id, g.slot))
 {%- endmacro %}
+{% set term = '(select term from _skip_terms where side_id = s.id and outcome_id = g.outcome_id)' %}
 select
     s.sha,
     s.lane,
@@ -14,7 +15,8 @@ select
     {{ of_age('since_sha') }} as since_sha,
     {{ of_age('since_at_least') }} as since_at_least,
     {{ of_age('last_passed_sha') }} as last_passed_sha,
-    case when g.missed then (
+    case when g.missed then {{ term }} end as term,
+    case when not g.missed then null when {{ term }} is not null then 'deselected' else (
         select cause from _causes where side_id = s.id and block_id = g.block_id and slot = g.slot
     ) end as cause,
     case when g.missed then (

@@ -1,0 +1,74 @@
+"""What a logged command tells pytest to leave out, by `-k` and `--deselect`."""
+
+from __future__ import annotations
+
+import re
+import shlex
+from collections.abc import Iterable, Sequence
+from itertools import pairwise, takewhile
+
+from parity.core.identity import dotted
+
+KEYWORD, DESELECT = "-k", "--deselect"
+EVERY_FILE = ""
+Terms = frozenset[tuple[str, str]]  # each is an option and its term
+SkipLists = dict[Terms, set[str]]  # with the files that each was applied to
+
+_NOT_A_NAME = re.compile(r"not (?!(?:not|and|or)$)([\w:+.\[\]\\/-]+)")
+
+
+def negated(expression: str) -> list[str]:
+    """Returns the terms of `not a and not b`. Any other expression has none."""
+    found = [_NOT_A_NAME.fullmatch(part) for part in " ".join(expression.split()).split(" and ")]
+    return [match[1] for match in found if match] if all(found) else []
+
+
+def split_options(arguments: Iterable[str]) -> list[str]:
+    """Returns the arguments, with `--deselect=x` and `-kx` each as two."""
+    joined = ((word, re.fullmatch(r"(--deselect(?==)|-k)=?(.+)", word, re.DOTALL)) for word in arguments)
+    return [part for word, match in joined for part in (match.groups() if match else (word,))]
+
+
+def terms_of(arguments: Sequence[str]) -> Terms:
+    """Returns what these arguments leave out. pytest obeys every `--deselect`, and only the last `-k`."""
+    pairs = list(pairwise(split_options(arguments)))
+    keywords = [(KEYWORD, term) for term in negated(dict(pairs).get(KEYWORD, ""))]
+    return frozenset([*keywords, *(pair for pair in pairs if pair[0] == DESELECT and pair[1])])
+
+
+def add_list(lists: SkipLists, terms: Terms, files: Iterable[str]) -> None:
+    if terms:
+        own = lists.setdefault(terms, set())
+        own.update(files)
+        if EVERY_FILE in own:
+            own.intersection_update([EVERY_FILE])
+
+
+def add_command(lists: SkipLists, arguments: str, quoted: bool) -> None:
+    """Notes the list of a command that starts run_test.py or pytest. A shell's trace is `quoted`, and TheRock's line is not."""
+    if KEYWORD not in arguments and DESELECT not in arguments:
+        return
+    try:
+        words = shlex.split(arguments) if quoted else _unquoted(arguments)
+    except ValueError:  # it is cut short
+        return
+    add_list(lists, terms_of(words), _files(words) or [EVERY_FILE])
+
+
+def _unquoted(arguments: str) -> list[str]:
+    """Returns the words of a command. An expression runs up to the next option."""
+    groups = [group.split() for group in re.split(r" (?=-)", arguments)]
+    return [word for own in groups for word in ([KEYWORD, " ".join(own[1:])] if own[:1] == [KEYWORD] else own)]
+
+
+def _files(words: list[str]) -> list[str]:
+    """Returns the test files that a command names."""
+    paths = [
+        word.partition("::")[0]
+        for before, word in pairwise(["", *words])
+        if before not in (DESELECT, "--ignore", KEYWORD) and re.fullmatch(r"[^-].*\.py(::.*)?", word)
+    ]
+    for place, word in enumerate(words):
+        if word in ("-i", "--include"):
+            paths += takewhile(lambda each: not each.startswith("-"), words[place + 1 :])
+    return [dotted(path.rpartition("/test/")[2]) for path in paths]

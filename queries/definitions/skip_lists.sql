@@ -1,0 +1,37 @@
+{# What a run's skip list does to a test. #}
+
+{#
+The outcome of the term that leaves a test out, or null. As in pytest, a `-k` term is any part of a folder, file, class or
+name, in any letter case, and a `--deselect` term is the start of the node id. The limit of -1 keeps SQLite from
+building the two texts again for each term.
+#}
+{% macro deselecting(side_id, module, test_class, test_name) -%}
+case when exists (select 1 from _skip_lists where side_id = {{ side_id }}) then (
+        select term.outcome_id
+        from (
+            select
+                lower(replace({{ module }}, '.', ' ') || '.py ' || {{ test_class }} || ' ' || {{ test_name }}) as names,
+                char(9) || {{ module }} || '::' || coalesce(nullif(replace({{ test_class }}, '.', '::'), '') || '::', '')
+                    || {{ test_name }} as node_id
+            limit -1
+        ) test
+        cross join _skip_lists list on list.side_id = {{ side_id }} and list.test_file in ('', {{ module }})
+        cross join _skip_terms term on term.side_id = list.side_id and term.list = list.list
+        where instr(iif(term.needle < ' ', test.node_id, test.names), term.needle)
+        limit 1
+    ) end
+{%- endmacro %}
+
+{# Whether a gap's term names it: its class or file, or its name with or without the device, dtype and parameters. #}
+{% macro named_by_term() -%}
+{% set stem = "substr(test_name, 1, instr(test_name || '[', '[') - 1)" -%}
+(term glob '*.py' or term glob '*/' or exists (
+        select 1
+        from json_each(json_array(
+            test_class, test_name, {{ stem }}, replace({{ stem }} || ' ', '_' || dtype || ' ', ''),
+            replace({{ stem }} || ' ', '_cuda' || coalesce('_' || dtype, '') || ' ', ''),
+            replace({{ stem }} || ' ', '_cpu' || coalesce('_' || dtype, '') || ' ', '')
+        )) name
+        where substr('::' || term, -2 - length(name.value)) = '::' || name.value collate nocase
+    ))
+{%- endmacro %}

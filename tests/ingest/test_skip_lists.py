@@ -1,0 +1,81 @@
+"""Skip lists, read from logs. The reports are synthetic, unless pytest is run."""
+
+import os
+import shlex
+import subprocess
+import sys
+
+import pytest
+from driver import case, junit
+
+NAMES = ("test_snap", "test_snap_cuda_int8", "test_snapshot", "test_other", "test_new")
+SOURCE = """
+import pytest
+class TestConv:
+    def test_a(self): pass
+    def test_ab(self): pass
+class TestRest:
+    def test_conv2d(self): pass
+    @pytest.mark.parametrize("kind", ["Big", "small"])
+    def test_size(self, kind): pass
+def test_alone(): pass
+"""
+
+
+def store(parity, sha, lane, names, log=None, files=("test_a",), status=0):
+    for file in files:
+        report = junit(*(case(name) for name in names))
+        parity.write(f"{sha}/{lane}/python-pytest/{file}/{file}-1.xml", report)
+    if log:
+        parity.write(f"{sha}/{lane}/job.log", log)
+    parity.run("import", f"{sha}/{lane}", "--sha", sha, "--lane", lane, status=status)
+
+
+def log_of(expression, end=""):
+    return (
+        f"Executing: python test/run_test.py --keep-going --exclude test_b -k {expression} --verbose\n"
+        "Running test_a 1/1 ... [2026-01-01 00:00:00]\n"
+        f"Executing ['python', '-bb', 'test_a.py', '-k', '{expression}', '-x'] ... [2026-01-01 00:00:00]\n"
+        f"test_a 1/1 was successful\nFinished test_a 1/1 ... [2026-01-01 00:00:01]\n{end}"
+    )
+
+
+@pytest.mark.parametrize(
+    "options",
+    [
+        ["-k", "not CONV and not big and not rest.test and not sub.test"],
+        ["-k", "not test_a", "-k", "not two.py and not size[s"],
+        ["-k", "not SUB"],
+        [
+            "--deselect",
+            "sub/test_two.py::TestConv::test_a",
+            "--deselect=test_one.py::test_al",
+            "--deselect",
+            "TEST_one",
+        ],
+    ],
+)
+def test_the_deselected_tests_are_those_that_pytest_leaves_out(parity, options):
+    for path in ("test_one.py", "sub/test_two.py"):
+        parity.write(path, SOURCE)
+    for lane, own in (("cuda", []), ("mi350", options)):
+        command = [sys.executable, "-m", "pytest", "-v", f"--junitxml={lane}/report.xml", *own]
+        env = os.environ | {"PYTEST_DISABLE_PLUGIN_AUTOLOAD": "1", "PYTEST_ADDOPTS": ""}
+        done = subprocess.run(command, cwd=parity.folder, env=env, capture_output=True, text=True, check=True)
+        parity.write(f"{lane}/run.log", f"+ {shlex.join(command)}\n{done.stdout}")
+        parity.run("import", lane, "--sha", "s", "--lane", lane)
+    tests = "select test_file, test_class, test_name from"
+    absent = parity.rows(f"{tests} verdicts where lane = 'cuda' except {tests} verdicts where lane = 'mi350'")
+    assert absent
+    assert set(parity.rows(f"{tests} gaps where cause = 'deselected'")) == set(absent)
+    matched = "_left_out_on_purpose join _names using (block_id, slot)"
+    assert set(parity.rows(f"{tests} {matched}")) == set(absent)
+
+
+@pytest.mark.parametrize(("expression", "proved"), [("not test_snap", True), ("not test_snap or test_x", False)])
+def test_only_a_skip_list_proves_its_file_in_a_red_job(parity, expression, proved):
+    store(parity, "s", "cuda", NAMES[:4:3], files=("test_a", "test_c"))
+    red = log_of(expression, "##[error]Process completed with exit code 1.\n")
+    store(parity, "s", "mi350", ["test_other"], red, status=3)
+    found = dict(parity.rows("select test_file, cause from parity where test_name = 'test_snap'"))
+    assert found == {"test_a": "deselected" if proved else "ended_early", "test_c": "ended_early"}
