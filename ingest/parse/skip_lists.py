@@ -5,6 +5,7 @@ from __future__ import annotations
 import re
 import shlex
 from collections.abc import Iterable, Sequence
+from functools import lru_cache
 from itertools import pairwise, takewhile
 
 from parity.core.identity import dotted
@@ -14,13 +15,16 @@ EVERY_FILE = ""
 Terms = frozenset[tuple[str, str]]  # each is an option and its term
 SkipLists = dict[Terms, set[str]]  # with the files that each was applied to
 
-_NOT_A_NAME = re.compile(r"not (?!(?:not|and|or)$)([\w:+.\[\]\\/-]+)")
+_WORD = r"(?!(?:not|and|or)(?:[ )]|$))[\w:+.\[\]\\/-]++"
+# not test_a    not (TestA and test_a)
+_NEGATED = rf"not ({_WORD}|\({_WORD}(?: and {_WORD})*+\))"
 
 
+@lru_cache(16)  # every launch repeats the same expression
 def negated(expression: str) -> list[str]:
-    """Returns the terms of `not a and not b`. Any other expression has none."""
-    found = [_NOT_A_NAME.fullmatch(part) for part in " ".join(expression.split()).split(" and ")]
-    return [match[1] for match in found if match] if all(found) else []
+    """Returns the terms of `not a and not (B and c)`. Any other expression has none."""
+    text = " ".join(expression.replace("(", " ( ").replace(")", " ) ").split()).replace("( ", "(").replace(" )", ")")
+    return re.findall(_NEGATED, text) if re.fullmatch(rf"{_NEGATED}(?: and {_NEGATED})*", text) else []
 
 
 def split_options(arguments: Iterable[str]) -> list[str]:

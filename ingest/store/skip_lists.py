@@ -26,17 +26,19 @@ def store_skip_lists(db: sqlite3.Connection, lists: Lists, side_id: int, evidenc
         # Of the terms that match a test, the longest names it best.
         for place, (option, term) in enumerate(sorted(terms, key=lambda pair: (-len(pair[1]), pair))):
             message = f'deselected by -k "not {term}"' if option == KEYWORD else f"deselected by {option} {term}"
-            row = (side_id, number, place, _needle(option, term), term, lists.outcome_id(Outcome(SKIPPED, message)))
-            db.execute("insert into _skip_terms values (?, ?, ?, ?, ?, ?)", row)
+            *others, needle = _needles(option, term)
+            outcome_id = lists.outcome_id(Outcome(SKIPPED, message))
+            row = (side_id, number, place, needle, json.dumps(others), term, outcome_id)
+            db.execute("insert into _skip_terms values (?, ?, ?, ?, ?, ?, ?)", row)
     slices = [each for execution in evidence.counted for each in (execution.slices or {}).items()]
     if excluded := {which.test_file for which, progress in slices if progress == Progress.EXCLUDED}:
         excluded -= {which.test_file for which, progress in slices if progress != Progress.EXCLUDED} | evidence.files
         db.executemany("insert into _excluded_files values (?, ?)", [(side_id, file) for file in excluded])
 
 
-def _needle(option: str, term: str) -> str:
+def _needles(option: str, term: str) -> list[str]:
     """Returns what the macro `deselecting` looks for. A tab marks the start of a node id."""
     if option == KEYWORD:
-        return term.encode().lower().decode()  # as SQLite does it
+        return term.encode().lower().decode().strip("()").split(" and ")  # SQLite lowers only ASCII
     path, _, rest = term.partition("::")
-    return f"\t{dotted(path)}::{rest}" if path.endswith(".py") else f"\t{dotted(term)}"
+    return [f"\t{dotted(path)}::{rest}" if path.endswith(".py") else f"\t{dotted(term)}"]

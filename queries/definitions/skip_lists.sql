@@ -18,6 +18,7 @@ case when exists (select 1 from _skip_lists where side_id = {{ side_id }}) then 
         cross join _skip_lists list on list.side_id = {{ side_id }} and list.test_file in ('', {{ module }})
         cross join _skip_terms term on term.side_id = list.side_id and term.list = list.list
         where instr(iif(term.needle < ' ', test.node_id, test.names), term.needle)
+            and not exists (select 1 from json_each(term.other_needles) word where not instr(test.names, word.value))
         limit 1
     ) end
 {%- endmacro %}
@@ -32,6 +33,6 @@ case when exists (select 1 from _skip_lists where side_id = {{ side_id }}) then 
             replace({{ stem }} || ' ', '_cuda' || coalesce('_' || dtype, '') || ' ', ''),
             replace({{ stem }} || ' ', '_cpu' || coalesce('_' || dtype, '') || ' ', '')
         )) name
-        where substr('::' || term, -2 - length(name.value)) = '::' || name.value collate nocase
+        where substr('::' || replace(rtrim(term, ')'), ' ', '::'), -2 - length(name.value)) = '::' || name.value collate nocase
     ))
 {%- endmacro %}

@@ -10,6 +10,7 @@ create table _skip_terms (
     list integer,
     place integer,
     needle text not null,
+    other_needles text not null,  -- JSON: the other words of `(TestA and test_x)`
     term text not null,
     outcome_id integer not null,
     primary key (side_id, list, place)

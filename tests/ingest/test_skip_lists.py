@@ -46,6 +46,7 @@ def log_of(expression, end=""):
         ["-k", "not CONV and not big and not rest.test and not sub.test"],
         ["-k", "not test_a", "-k", "not two.py and not size[s"],
         ["-k", "not SUB"],
+        ["-k", "not (testconv and test_a) and not ( one and Rest and size ) and not (sub)"],
         [
             "--deselect",
             "sub/test_two.py::TestConv::test_a",
