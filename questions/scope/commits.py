@@ -79,7 +79,7 @@ def resolve(db: sqlite3.Connection, name: str, lanes: Sequence[str] = ()) -> str
     """A label, `latest`, a branch, a PR or the start of a SHA. `lanes` are those that `latest` must be sound for."""
     if db.execute("select 1 from commits where sha = ?", (name,)).fetchone():
         return name
-    base, tilde, age = name.partition("~")
+    base, tilde, _ = name.partition("~")
     if base.lower() == "latest":
         lanes = [lane_name(db, lane) for lane in lanes]
         return _older(db, name, _latest(db, lanes), lanes) if tilde else _latest(db, lanes)
