@@ -31,6 +31,7 @@ class Change(StrEnum):
     FIXED = "fixed"
     UNSKIPPED = "unskipped"
     ADDED = "added"
+    RENAMED = "renamed"
     CHANGED = "changed"
     UNKNOWN = "unknown"
 

@@ -54,7 +54,11 @@ select
     test_name,
     {{ diff_columns('a', 'b', change('a', 'b'), 'four_gpus_on_one_side') }},
     message_a,
-    message_b
+    message_b,
+    -- It pairs no tests that moved: each is `removed` under one name and `added` under the other.
+    cast(null as Nullable(String)) as old_test_file,
+    cast(null as Nullable(String)) as old_test_class,
+    cast(null as Nullable(String)) as old_test_name
 from (
     -- One row for each test that differs.
     select

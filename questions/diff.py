@@ -19,7 +19,9 @@ from parity.questions.scope.commits import Side
 from parity.questions.scope.scopes import Scope
 
 TEST = ("config", "test_file", "test_class", "test_name")
-COLUMNS = ("sha_a", "lane_a", "sha_b", "lane_b", *TEST, "status_a", "status_b", "change", "message_a", "message_b")
+OLD_NAME = ("old_test_file", "old_test_class", "old_test_name")  # of a test that moved
+_CHANGE = ("status_a", "status_b", "change", "message_a", "message_b")
+COLUMNS = ("sha_a", "lane_a", "sha_b", "lane_b", *TEST, *_CHANGE, *OLD_NAME)
 NEW_GAP, NEWLY_XFAILED = "new_gap", "newly_xfailed"  # what a gate may name, besides a change
 GATES = (*CHANGES, NEW_GAP, NEWLY_XFAILED)
 
@@ -159,6 +161,9 @@ def failures(db: sqlite3.Connection, pair: Pair) -> list[Row]:
     """B's failures, each marked if CUDA or A fails it too."""
     sql = "select * from alerts where sha = :sha and lane = :lane and not flaky"
     before = {tuple(row[key] for key in TEST) for row in rows(db, sql, sha=pair.a.sha, lane=pair.a.lane)}
+    before |= {
+        tuple(row[key] for key in TEST) for row in pair.changes if row["old_test_name"] and row["status_a"] in RED
+    }
     return [
         {key: row[key] for key in ("lane", *TEST, "status", "message")}
         | {"fails_on_cuda": row["cuda_status"] in RED, "fails_on_base": tuple(row[key] for key in TEST) in before}

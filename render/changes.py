@@ -118,6 +118,8 @@ def _tests(diff: Diff, pair: Pair) -> Iterator[tuple[str, Row, str, str | None]]
         if _key(row) in new_gaps and kind not in diff.tripped:  # it is listed as a new gap
             continue
         status = _statuses(pair, row)
+        if row["old_test_name"]:
+            status += f", was {node_id({key: row[f'old_{key}'] for key in TEST[1:]})}"
         if kind == Change.REGRESSED and (failure := failures.pop(_key(row), None)):
             status += _also_on(failure)
         yield kind, row, status, row["message_b"] or (row["message_a"] if _between_lanes(pair) else None)

@@ -17,6 +17,11 @@ from parity.triage.entries import FIELDS, Edit, Entries, checked, counted, stamp
 from parity.triage.shown import Seen, need_seen
 
 _EDITS_KEPT = 50
+_INHERITED = """
+    select was.test_file, was.test_class, was.test_name, said.field from _former_names was
+    cross join _triage said on (said.test_file, said.test_class, said.test_name) = (was.old_file, was.old_class, was.old_name)
+    where said.value != ''
+"""
 
 
 class Result(NamedTuple):
@@ -60,9 +65,9 @@ def set_by_config(
     with store.merged(db, path, dry_run) as both:
         if seen:
             need_seen(both.entries, seen, values)
-        time = stamp()
+        time, inherited = stamp(), set(map(tuple, db.execute(_INHERITED)))
         changed = sum(
-            both.entries.apply(Edit(test, field, config, value), time)
+            both.entries.apply(Edit(test, field, config, value), time, (*test, field) in inherited)
             for config, own in tests.items()
             for test in own
             for field, value in values.items()

@@ -179,9 +179,12 @@ class Entries:
             return values == {EVERY_CONFIG: edit.value}
         return values.get(edit.config, values[EVERY_CONFIG]) == edit.value
 
-    def apply(self, edit: Edit, now: str) -> bool:
-        """An edit is newer than all that it overrules, even where a clock was wrong. Returns whether it changed any."""
-        if self.holds(edit):
+    def apply(self, edit: Edit, now: str, inherits: bool = False) -> bool:
+        """An edit is newer than all that it overrules, even where a clock was wrong. Returns whether it changed any.
+
+        `inherits`: a former name of the test has this field, so clearing it takes an entry of the test's own.
+        """
+        if self.holds(edit) and not (inherits and not self.overruled_by(edit.test, edit.field, edit.config)):
             return False
         self.before_edits.setdefault((edit.test, edit.field), self.in_force(edit.test, edit.field))
         overruled = self.overruled_by(edit.test, edit.field, edit.config)

@@ -86,7 +86,7 @@ def _store_starts(
     history, position = entry.history, entry.position
     sql = f"select {TEST}, at_least from _gap_starts where {IN_HISTORY} and position = ?"
     stored = {test: flag for test, flag in db.execute(sql, (*history, position)) if among is None or test in among}
-    starts = _find_starts(db, entry, gaps)
+    starts = find_starts(db, entry, gaps)
     db.executemany(
         f"delete from _gap_starts where {ONE_ROW}",
         [(*history, *divmod(test, SLOTS), position) for test in stored if starts.get(test) != stored[test]],
@@ -102,7 +102,7 @@ def _store_starts(
     )
 
 
-def _find_starts(db: sqlite3.Connection, entry: Entry, pending: set[TestId]) -> dict[TestId, bool]:
+def find_starts(db: sqlite3.Connection, entry: Entry, pending: set[TestId]) -> dict[TestId, bool]:
     """Returns the gaps whose run starts here, each with whether it may really be older."""
     starts: dict[TestId, bool] = {}
     earlier = gap_states.entries(db, entry.history, entry.position, later=False)

@@ -20,7 +20,7 @@ from parity.ingest.judge.lanes import NVIDIA, OTHER
 from parity.ingest.judge.selection import Selection, select
 from parity.ingest.parse.records import Outcome
 from parity.ingest.rules import Rules, rules_in_force
-from parity.ingest.store import failure_ages, gap_ages
+from parity.ingest.store import failure_ages, gap_ages, renames
 from parity.ingest.store.chunks import Lists
 from parity.ingest.store.comparisons import compare
 from parity.ingest.store.executions import expected_configs, load_executions
@@ -84,10 +84,12 @@ def publish(db: sqlite3.Connection, sha: str, anew: bool = False) -> None:
             compare(db, run, [CUDA], rules)
         for run in runs:
             gap_ages.refresh(db, run, gap_ages.histories_of(db, run))
+            renames.refresh(db, run, gap_ages.histories_of(db, run))
         histories |= gap_ages.histories_of(db, sha)
         gap_ages.refresh(db, sha, [history for history in histories if changed & {history.lane, CUDA}])
         of_failures |= failure_ages.histories_of(db, sha)
         failure_ages.refresh(db, sha, [history for history in of_failures if history.lane in changed])
+        renames.refresh(db, sha, [history for history in of_failures if changed & {history.lane, CUDA}])
     store_failure_owners(db, sha, rules)  # a change of owner rules changes no fingerprint
 
 

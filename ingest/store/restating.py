@@ -8,7 +8,7 @@ from collections.abc import Callable
 from parity.ingest.judge.gap_labels import Labeller
 from parity.ingest.parse.records import Outcome
 from parity.ingest.rules import rules_in_force, set_rules
-from parity.ingest.store import gap_ages
+from parity.ingest.store import gap_ages, renames
 from parity.ingest.store.chunks import signature_columns
 from parity.ingest.store.comparisons import relabel
 from parity.ingest.store.names import is_excluded
@@ -56,6 +56,7 @@ def change_rules(db: sqlite3.Connection, own: str, step: Callable[[str, int, int
             step("restating commits", done, len(shas))
             publish(db, sha)
         gap_ages.restate_pruned(db, before, rules)
+        renames.carry_every_age(db)
     return len(shas)
 
 

@@ -10,10 +10,11 @@
 ({{ status }} in ('SKIPPED', 'MISSED', 'UNKNOWN') and {{ base_status }} in ('PASSED', 'UNKNOWN'))
 {%- endmacro %}
 
-{# What a diff calls a test that went from status a to status b. #}
+{# What a diff calls a test that went from status a to status b. Only one that moved is listed with the same status. #}
 {% macro change(a, b) -%}
 case
         when {{ a }} = 'UNKNOWN' or {{ b }} = 'UNKNOWN' then 'unknown'
+        when {{ a }} = {{ b }} then 'renamed'
         when {{ b }} = 'MISSED' then 'removed'
         when {{ b }} in ('FAILED', 'ERROR') and {{ a }} not in ('FAILED', 'ERROR') then 'regressed'
         when {{ a }} = 'MISSED' then 'added'

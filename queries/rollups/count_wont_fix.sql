@@ -7,7 +7,13 @@ insert into temp.wont_fix
 select config, block_id, slot
 from (
     select configs.config, n.*
-    from (select distinct test_file, test_class, test_name from _triage where field = 'state' and value = 'wont_fix') e
+    from (
+        select test_file, test_class, test_name from _triage where field = 'state' and value = 'wont_fix'
+        union
+        select was.test_file, was.test_class, was.test_name from _former_names was
+        cross join _triage said on (said.test_file, said.test_class, said.test_name) = (was.old_file, was.old_class, was.old_name)
+        where said.field = 'state' and said.value = 'wont_fix'
+    ) e
     cross join _files f on f.name = e.test_file
     cross join _classes c on c.file_id = f.id and c.name = e.test_class
     cross join _blocks k on k.class_id = c.id

@@ -1,4 +1,5 @@
 -- The tests whose status differs between two sides, with the message of each. Blocks that are equal are never opened.
+-- A test that moved has one row, under its name at B.
 select
     c.sha_a,
     c.lane_a,
@@ -8,16 +9,30 @@ select
     c.test_file,
     c.test_class,
     c.test_name,
-    coalesce(c.status_a, c.absent_a) as status_a,
+    iif(moved.slot is null, coalesce(c.status_a, c.absent_a), (
+        select code.status from _verdicts v cross join _lists l on l.id = v.list_id
+        cross join _codes code on code.code = substr(l.codes, moved.slot + 1, 1)
+        where v.side_id = c.side_a and v.block_id = moved.block_id
+    )) as status_a,
     c.status_b,
-    c.four_gpus_on_one_side,
+    c.four_gpus_on_one_side and moved.slot is null as four_gpus_on_one_side,
+    (select test_file from _names where block_id = moved.block_id and slot = moved.slot) as old_test_file,
+    (select test_class from _names where block_id = moved.block_id and slot = moved.slot) as old_test_class,
+    moved.name as old_test_name,
     (
         select message from _outcomes
-        where id = (select outcome_id from _test_statuses where side_id = c.side_a and block_id = c.block_id and slot = c.slot)
+        where id = (
+            select outcome_id from _test_statuses
+            where side_id = c.side_a and block_id = coalesce(moved.block_id, c.block_id) and slot = coalesce(moved.slot, c.slot)
+        )
     ) as message_a,
     (
         select message from _outcomes
         where id = (select outcome_id from _test_statuses where side_id = c.side_b and block_id = c.block_id and slot = c.slot)
     ) as message_b
 from _compared c
-where c.side_a != c.side_b and c.codes_a is not c.codes_b and c.codes_differ and coalesce(c.status_a, c.absent_a) != c.status_b
+{{ join_partner(
+    'moved', 'iif(c.ran_a, c.side_a, c.side_b)', 'iif(c.ran_a, c.side_b, c.side_a)', 'c.block_id', 'c.slot', 'c.ran_a != c.ran_b'
+) }}
+where c.side_a != c.side_b and c.codes_a is not c.codes_b and c.codes_differ
+    and iif(moved.slot is null, coalesce(c.status_a, c.absent_a) != c.status_b, c.ran_b)

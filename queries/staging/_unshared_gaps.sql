@@ -1,5 +1,6 @@
 -- The gaps that only one of two commits and lanes has. `opened` is 1 when that is B. The `other` columns describe the one
--- without the gap.
+-- without the gap, where a test that moved has its other name.
+{% set is_it = 'block_id = coalesce(moved.block_id, g.block_id) and slot = coalesce(moved.slot, g.slot)' %}
 select
     a.sha as sha_a,
     a.lane as lane_a,
@@ -16,11 +17,11 @@ select
         as masked_message,
     -- Null when a subset lane leaves the test out.
     iif(other.id is null, 'UNKNOWN', (
-        select status from _test_statuses where side_id = other.id and block_id = g.block_id and slot = g.slot
+        select status from _test_statuses where side_id = other.id and {{ is_it }}
     )) as other_status,
-    coalesce((select status from _test_statuses where side_id = other.cuda_id and block_id = g.block_id and slot = g.slot), 'UNKNOWN')
+    coalesce((select status from _test_statuses where side_id = other.cuda_id and {{ is_it }}), 'UNKNOWN')
         as other_cuda_status,
-    exists (
+    moved.slot is null and exists (
         select 1
         from _sides x
         cross join _sides y on y.id = iif(x.id = own.id, other.id, other.cuda_id) and y.four_gpu != x.four_gpu
@@ -39,5 +40,7 @@ left join _sides other
     on other.sha = iif(_either.is_b, a.sha, b.sha) and other.lane = iif(_either.is_b, a.lane, b.lane) and other.config = own.config
 cross join _gaps g on g.side_id = own.id
 cross join _names n on n.block_id = g.block_id and n.slot = g.slot
+{{ join_partner('moved', 'own.id', 'other.id', 'g.block_id', 'g.slot') }}
 where 'cuda' not in (a.lane, b.lane)
     and not exists (select 1 from _gaps where side_id = other.id and block_id = g.block_id and slot = g.slot)
+    and not exists (select 1 from _gaps where side_id = other.id and block_id = moved.block_id and slot = moved.slot)

@@ -20,7 +20,7 @@ exists (select 1 from _other_failures where side_id = {{ side_id }} and signatur
 {%- endmacro %}
 {% macro owned(test, config, signature, message) -%}
 {% set file, class, name = test %}
-{%- set has_triage %}({{ signature }} in (select test_name from _triage) or {{ name }} in (select test_name from _triage)){% endset %}
+{%- set has_triage %}({{ signature }} in (select test_name from _triage) or {{ name }} in (select test_name from _triage) or {{ name }} in (select test_name from _former_names)){% endset %}
 {%- macro said(field) %}case when {{ has_triage }} then {{ failure_triage_value(test, config, signature, field) }} end{% endmacro -%}
 cast(coalesce({{ said('assignee') }}, (
         select w.assignee from _failure_owners w

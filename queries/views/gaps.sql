@@ -78,7 +78,7 @@ from (
         {{ said('review_by') }} as review_by
     from _named_gaps n
     -- Joined, so that a test with no triage costs one look-up in all.
-    cross join _either has_triage on has_triage.is_b = exists (
+    cross join _either has_triage on has_triage.is_b = (exists (
         select 1 from _triage e where (e.test_file, e.test_class, e.test_name) = (n.test_file, n.test_class, n.test_name)
-    )
+    ) or n.test_name in (select test_name from _former_names))
 ) g

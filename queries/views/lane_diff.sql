@@ -1,6 +1,6 @@
 -- What differs between any two commits and lanes?
--- One row per two commits and lanes, and test whose status differs. A is before and B after. Only configs that both
--- have are compared.
+-- One row per two commits and lanes, and test whose status differs or that moved. A is before and B after. Only configs
+-- that both have are compared.
 select
     d.sha_a,
     d.lane_a,
@@ -12,6 +12,9 @@ select
     d.test_name,
     {{ diff_columns('d.status_a', 'd.status_b', 'p.change', 'd.four_gpus_on_one_side') }},
     d.message_a,
-    d.message_b
+    d.message_b,
+    d.old_test_file,
+    d.old_test_class,
+    d.old_test_name
 from _differences d
 cross join _status_pairs p on p.status_a = d.status_a and p.status_b = d.status_b

@@ -316,7 +316,7 @@ def test_clickhouse_diffs_follow_every_rule_of_absence(parity, other, world, cli
     clickhouse.send(other)
     clickhouse.assert_equals(parity, ["parity", "parity_summary"])
     rows = assert_same_diffs(parity, clickhouse, list(product([*shas, "fine", "hung"], repeat=2)))
-    assert {row[9] for row in rows} == set(CHANGES)
+    assert {row[9] for row in rows} == set(CHANGES) - {"renamed"}
     seen = {(row[0], row[1], row[6], *row[7:10]) for row in rows}
     assert (shas[1], shas[2], "test_4", "UNKNOWN", "PASSED", "unknown") in seen
     assert (shas[0], shas[3], "test_m", "PASSED", "UNKNOWN", "unknown") in seen

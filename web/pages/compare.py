@@ -13,6 +13,7 @@ from parity.questions.notices import Notice, NoticeKind
 from parity.questions.scope import commits, neighbours, scopes
 from parity.questions.scope.neighbours import baseline
 from parity.render.changes import change_words
+from parity.render.wording import node_id
 from parity.web import cells, charts
 from parity.web.mounts import linked
 from parity.web.page import LATEST, Choice, Context, Page, saved, view
@@ -112,6 +113,9 @@ def _changes(page: Page, pair: diff.Pair, config: str | None) -> Context:
     for row in table.rows:
         row["change"] = cells.change(row["change"], change_words(row["change"], pair))
         row["message"] = row["message_b"] or (row["message_a"] and f"{before}: {row['message_a']}")
+        if row["old_test_name"]:
+            old = node_id({key: row[f"old_{key}"] for key in diff.TEST[1:]})
+            row["message"] = ". ".join(filter(None, (f"Was {old}", row["message"])))
     counts = pair.counts
     labels = {str(name): f"{change_words(name, pair)} {counts[name]:,}" for name in CHANGES if counts[name]}
     kinds = [
