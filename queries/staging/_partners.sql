@@ -5,11 +5,11 @@
 exists (
         select 1 from _namesakes r
         where r.block_id = {{ block_id }} and r.slot = {{ slot }}
-            and (r.other_block_id != {{ partner_block_id }} or r.other_slot != {{ partner_slot }})
-            and (
+            -- Naming the class puts this test last, and keeps SQLite from reading every name to build a Bloom filter.
+            and case when r.other_class_id and (r.other_block_id != {{ partner_block_id }} or r.other_slot != {{ partner_slot }}) then
                 {{ only_on(side ~ '_cuda.id', other ~ '_cuda.id', 'r.other_block_id', 'r.other_slot') }}
                 or {{ only_on(side ~ '.id', other ~ '.id', 'r.other_block_id', 'r.other_slot') }}
-            )
+            end
     )
 {%- endmacro %}
 select here.id as side_id, there.id as other_id, n.block_id, n.slot, n.other_block_id, n.other_slot

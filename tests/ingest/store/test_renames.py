@@ -79,3 +79,23 @@ def test_a_doubtful_match_is_none(parity, own, cuda):
     found = changes(parity, A, B)
     assert ("test_x_cuda", None, "added") in found
     assert not any(old for _, old, _ in found)
+
+
+def test_a_move_outlasts_pruning(parity):
+    moving(parity, B)
+    moving(parity, C)
+    parity.run("triage", "set", "test_gap_cuda", "--assignee", "first", "--commit", B)
+    parity.run("prune", "--older-than", "1d", "--yes")
+    assert parity.rows("select sha from commits where pruned") == [(B,)]
+    moving(parity, A)
+    assert parity.rows("select assignee, since_sha from gaps where test_name = 'test_gap_cuda'") == [("first", B)]
+
+
+def test_a_commit_that_arrives_late_can_undo_a_pair(parity):
+    old, new, twin = (("test_one", "TestIt", name) for name in ("test_x", "test_x_cuda", "test_x_cpu"))
+    store(parity, A, {old: SKIP})
+    parity.run("triage", "set", "test_x", "--assignee", "first", "--commit", A)
+    store(parity, C, {new: SKIP})
+    assert parity.rows("select assignee, since_sha from gaps where sha = ?", C) == [("first", A)]
+    store(parity, B, {old: SKIP, twin: ""})
+    assert parity.rows("select assignee, since_sha from gaps where sha = ?", C) == [(None, C)]
