@@ -16,10 +16,11 @@ from parity.core import terminal
 from parity.core.errors import ParityError
 from parity.core.files import DEFAULT_DB
 from parity.core.progress import Bar
-from parity.core.words import VERSION, plural, short
+from parity.core.words import CUDA, VERSION, plural, short
 from parity.ingest.database import reading, writing
 from parity.queries.backup import back_up
 from parity.queries.database import transaction
+from parity.questions.scope import commits
 from parity.render.document import Document, Table
 from parity.render.printing import print_document
 
@@ -60,12 +61,21 @@ def _findings(db: Path, repo: str | None, offline: bool, every_commit: bool, rep
 
 def prune(
     older_than: Annotated[
-        str, typer.Option(metavar="TIME", help="The age of the commits to prune, such as 90d. At least 1d.")
-    ],
+        str | None, typer.Option(metavar="TIME", help="The age of the commits to prune, such as 90d. At least 1d.")
+    ] = None,
+    imported: Annotated[
+        list[str] | None, typer.Option("--import", metavar="COMMIT@lane", help="Remove this import instead, for good.")
+    ] = None,
+    dry_run: Annotated[bool, typer.Option("--dry-run", help="Say what would go, and change nothing.")] = False,
     yes: Annotated[bool, typer.Option("--yes", help="Do not ask first.")] = False,
     db: Db = DEFAULT_DB,
 ) -> None:
     """Drop old commits' per-test detail. Summaries, triage, gap ages and the best commit of each week stay."""
+    if imported and len(imported) == 1 and older_than is None:
+        _remove_import(db, imported[0], yes, dry_run)
+        return
+    if imported or older_than is None:
+        raise typer.BadParameter("give either --older-than TIME or one --import COMMIT@lane")
     age = age_to_prune(older_than, "--older-than")
     from parity.ingest import pruning
     from parity.ingest.store import space
@@ -79,11 +89,11 @@ def prune(
             f"to read again. Run: parity ingest {' '.join(short(commit['sha']) for commit in plan.waiting)}"
         )
     if not plan.pruned:
-        if not all(commit["kept_before"] for commit in plan.kept):
+        if not dry_run and not all(commit["kept_before"] for commit in plan.kept):
             with writing(db) as connection:
                 pruning.keep(connection, plan.kept)
         # An earlier prune may have been stopped before it gave the space back.
-        if pruned_before and (change := prune_commits(db, [])):
+        if pruned_before and not dry_run and (change := prune_commits(db, [])):
             print(f"Finished an earlier prune. {change}")
         else:
             print(f"Nothing to prune that is older than {older_than}. Imports and each week's best commit stay.")
@@ -94,13 +104,42 @@ def prune(
         f"\nThis drops {results} of {plural(len(plan.pruned), 'commit')}, for good once GitHub has deleted their runs."
     )
     print(f"It keeps {plural(len(plan.kept), 'older commit')} in full, the best of each week.")
-    if not yes and not _confirmed():
+    if dry_run:
+        return
+    if not yes and not _confirmed("Prune them?"):
         raise ParityError("nothing was pruned. Answer y, or give --yes.")
     with writing(db) as connection:
         pruning.keep(connection, plan.kept)
         with transaction(connection):
             space.forget_sizes(connection)
     print(f"Pruned. {prune_commits(db, [commit['sha'] for commit in plan.pruned])}".rstrip())
+
+
+def _remove_import(db: Path, name: str, yes: bool, dry_run: bool) -> None:
+    from parity.ingest.local import removal
+
+    commit, _, lane = name.partition("@")
+    if not (commit and lane):
+        raise typer.BadParameter(
+            f"{name} is not COMMIT@lane. See the lanes with: parity commits", param_hint="--import"
+        )
+    with reading(db) as connection:
+        sha, lane = commits.resolve(connection, commit, [lane]), commits.lane_name(connection, lane)
+        plan = removal.plan(connection, sha, lane)
+    side = commits.Side(sha, lane)
+    said = f"This removes the import {side}, for good: {plural(plan.results, 'result')} in {', '.join(plan.configs)}."
+    if plan.ends_label:
+        said += " Nothing else has that label, so it goes too."
+    elif lane == CUDA and plan.left:
+        said += f" That leaves {', '.join(plan.left)} with no cuda to be compared with."
+    print(terminal.one_line(said))
+    if dry_run:
+        return
+    if not yes and not _confirmed("Remove it?"):
+        raise ParityError("nothing was removed. Answer y, or give --yes.")
+    with writing(db) as connection:
+        removal.remove(connection, sha, lane)
+    print(terminal.one_line(f"Removed {side}. {prune_commits(db, [])}".rstrip()))
 
 
 def age_to_prune(text: str, option: str) -> timedelta:
@@ -129,9 +168,9 @@ def prune_commits(db: Path, shas: Sequence[str]) -> str:
     return f"The database went from {space.size_text(before)} to {space.size_text(after)}." if after < before else ""
 
 
-def _confirmed() -> bool:
+def _confirmed(question: str) -> bool:
     try:
-        return typer.confirm("Prune them?", err=True)
+        return typer.confirm(question, err=True)
     except typer.Abort:
         print(file=sys.stderr)
         return False

@@ -31,7 +31,10 @@ def refresh(db: sqlite3.Connection, sha: str, histories: Iterable[History]) -> N
     (position,) = db.execute("select position from _commits where sha = ?", (sha,)).fetchone()
     for history in histories:
         before, stored = _failing(db, history, position - 1), _failing(db, history, position)
-        sql = "select id from _sides where (sha, lane, config) = (?, ?, ?)"
+        sql = """
+            select id from _sides
+            where (sha, lane, config) = (?, ?, ?) and id not in (select id from _sides_aside where borrows_name)
+        """
         side = db.execute(sql, (sha, history.lane, history.config)).fetchone()
         now = dict(before)
         if side:

@@ -89,7 +89,7 @@ from (
 )
 group by side_id, name;
 
--- A loss on CUDA keeps the most that it hides from any lane of its own commit.
+-- A loss on CUDA keeps the most that it hides from any of the team's lanes on its own commit.
 update _losses
 set tests = max(
     iif(side_id = :side, 0, coalesce(tests, 0)),
@@ -99,5 +99,6 @@ set tests = max(
     ), 0)
 )
 where side_id in (:side, (
-    select cuda.id from _sides s cross join _sides cuda on cuda.id = s.cuda_id and cuda.sha = s.sha where s.id = :side
+    select cuda.id from _sides s cross join _sides cuda on cuda.id = s.cuda_id and cuda.sha = s.sha
+    where s.id = :side and not {{ is_aside('s') }}
 ))

@@ -24,12 +24,13 @@ def count_skipped_everywhere(db: sqlite3.Connection, sha: str, configs: Sequence
         return bool(db.execute(sql, (side_id, class_id, UNKNOWN)).fetchone())
 
     sides: dict[str, set[int]] = defaultdict(set)
-    for config, side_id in db.execute("select config, id from _sides where sha = ?", (sha,)):
+    sql = "select config, id from _sides where sha = ? and id not in (select id from _sides_aside)"
+    for config, side_id in db.execute(sql, (sha,)):
         sides[config].add(side_id)
     blocks: dict[tuple[str, int, int], dict[int, bytes]] = defaultdict(dict)
     sql = "select config, block_id, class_id, side_id, codes from _compared_blocks where sha = ?"
     for config, block_id, class_id, side_id, codes in db.execute(sql, (sha,)):
-        if not configs or config in configs:
+        if side_id in sides[config] and (not configs or config in configs):
             blocks[config, block_id, class_id][side_id] = codes
     total = 0
     for (config, _, class_id), by_side in blocks.items():
