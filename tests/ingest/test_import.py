@@ -183,7 +183,7 @@ def test_an_import_joins_a_stored_commit_and_never_replaces_ci(parity, world):
     assert "holds results from CI" in parity.run("import", report, "--sha", sha[:9], "--lane", "mi350", status=1).stderr
     parity.run("import", report, "--sha", sha[:9], "--lane", "desk")
     parity.run("ingest", sha)
-    assert parity.by_name("gaps", lane="desk") == {"test_a2": "SKIPPED", "test_b1": "MISSED", "test_b2": "MISSED"}
+    assert parity.by_name("gaps", lane="desk") == {"test_a2": "SKIPPED"}
     assert parity.by_name("gaps", lane="mi350") == {"test_a1": "SKIPPED"}
     assert parity.rows("select kind from commits") == [("branch",)]
 

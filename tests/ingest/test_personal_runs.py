@@ -1,7 +1,12 @@
 """Runs from outside trunk change none of the team's figures, and can be removed. The reports are synthetic."""
 
+import re
+
 import pytest
+from browsing import browsing
 from driver import SKIP, case, junit, suite
+
+from parity.demo.world import CUDA
 
 SKIPPED, FAILURE = '<skipped message="not here"/>', '<failure message="boom"/>'
 QUESTIONS = ("gaps", "gaps --by assignee", "gaps --untested", "failures", "unskip", "report")
@@ -86,3 +91,25 @@ def test_a_baseline_stays_until_its_runs_are_removed(parity):
         parity.run("prune", "--import", name, "--yes")
     for table in ("_commits", "_executions", "_chunks", "_lists", "_sides", "_gaps", "_gap_starts"):
         assert parity.rows(f"select * from {table}") == []
+
+
+def test_the_home_page_has_a_card_for_a_personal_run_only_when_asked(parity, sha):
+    store(parity, sha, "mine", a2=SKIPPED)
+    store(parity, "night", "rock", "--baseline", sha, "--branch", "nightly", a1=SKIPPED)
+    with browsing(parity.db) as site:
+        home = site.page("/parity/-/")
+        assert re.findall(r'id="card-(\w+)"', home.html) == ["mi350"]
+        assert "1 personal run" in home.text
+        assert 'id="card-mine"' in site.page("/parity/-/?lane=mine").html
+        assert "partial run" in site.page("gaps?lane=mine").text
+
+
+def test_an_import_under_a_lane_of_the_teams_stays_out_of_its_history(parity, world, sha):
+    run = world.run(world.commit())
+    world.add_build(run, CUDA, suite())
+    parity.run("ingest", run.commit.sha, status=(0, 3))
+    store(parity, run.commit.sha, "mi350", a1="")
+    last = world.trunk(suite(), suite(a1=SKIP)).commit.sha
+    assert {gap["sha"] for gap in parity.json("gaps", "--lane", "mi350")} == {sha}
+    parity.run("ingest", last)
+    assert parity.by_name("gaps", "since_sha", sha=last) == {"test_a1": sha}
