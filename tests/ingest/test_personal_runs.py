@@ -97,10 +97,10 @@ def test_the_home_page_has_a_card_for_a_personal_run_only_when_asked(parity, sha
     store(parity, sha, "mine", a2=SKIPPED)
     store(parity, "night", "rock", "--baseline", sha, "--branch", "nightly", a1=SKIPPED)
     with browsing(parity.db) as site:
-        home = site.page("/parity/-/")
+        home = site.page("home")
         assert re.findall(r'id="card-(\w+)"', home.html) == ["mi350"]
         assert "1 personal run" in home.text
-        assert 'id="card-mine"' in site.page("/parity/-/?lane=mine").html
+        assert 'id="card-mine"' in site.page("home?lane=mine").html
         assert "partial run" in site.page("gaps?lane=mine").text
 
 
