@@ -35,7 +35,7 @@ _FILTERS = {
     "where": (
         "NAME=VALUE",
         "Only gaps with this reason, assignee, state, ticket, class, rule, cause, template, operator, dtype, "
-        "since, site or issue. NAME= finds those with none. Repeatable.",
+        "since, site, issue or term. NAME= finds those with none. Repeatable.",
     ),
 }
 EVERY_GAP = Filter()

@@ -204,6 +204,8 @@ def _filled(rows: Sequence[Row], columns: Sequence[str]) -> list[str]:
 def _group_columns(groups: Listing) -> list[str]:
     every_gap_is_actionable = all(group["actionable"] == group["gaps"] for group in groups)
     counts = [count for count in COUNTS if count != "actionable" or not every_gap_is_actionable]
+    if "term" in groups.keys:
+        counts = ["gaps", "unnamed", "files"]
     names = {"since_sha": "age", "masked_message": "source_or_message" if "site" in groups.keys else "masked_message"}
     return [*counts, *(names.get(key, key) for key in groups.keys[2:])]
 

@@ -34,6 +34,7 @@ sha = :sha
     and (:template = '' or coalesce(nullif(template, ''), '(none)') = :template)
     and (:operator = '' or coalesce(nullif(operator, ''), '(none)') = :operator)
     and (:dtype = '' or coalesce(dtype, '(none)') = lower(:dtype))
+    and (:term = '' or coalesce(term, '(none)') = :term)
     and (:since = '' or instr(coalesce(since_sha, '(none)'), lower(:since)) = 1)
     and (:site = '' or instr(coalesce(site, '(none)') || ':', :site || ':') = 1)
     and (

@@ -1,10 +1,12 @@
 {# The one grouping of a commit's gaps. `keys` maps each column that names a group to its value, and lanes are never added together. #}
-{% macro gap_groups(keys, condition) -%}
+{% macro gap_groups(keys, condition, counts={}) -%}
 select
     sha,
     lane,
     {% for name, value in keys.items() %}{{ value }} as {{ name }},
     {% endfor %}count(*) as gaps,
+    {% for name, counted in counts.items() %}sum({{ counted }}) as {{ name }},
+    {% endfor %}
     sum(status = 'SKIPPED') as skipped,
     sum(status = 'MISSED') as missed,
     sum(not triaged) as untriaged,

@@ -36,3 +36,12 @@ case when exists (select 1 from _skip_lists where side_id = {{ side_id }}) then 
         where substr('::' || replace(rtrim(term, ')'), ' ', '::'), -2 - length(name.value)) = '::' || name.value collate nocase
     ))
 {%- endmacro %}
+
+{# To a diff, a deselected test is skipped, and neither removed nor added. #}
+{% macro change_with_skip_lists(a, b, deselected_a, deselected_b, change) -%}
+case
+        when {{ change }} = 'removed' and {{ deselected_b }} then case when {{ a }} = 'SKIPPED' then 'changed' else 'newly_skipped' end
+        when {{ change }} = 'added' and {{ deselected_a }} then case when {{ b }} = 'PASSED' then 'unskipped' else 'changed' end
+        else {{ change }}
+    end
+{%- endmacro %}

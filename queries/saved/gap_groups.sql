@@ -2,6 +2,7 @@
 -- One row per lane and group, largest first. `by` lists columns of `gaps` with commas between, and the others are null.
 -- By site, the gaps that have none are grouped by message. The other parameters are those of gaps_of_a_commit.
 --
+-- unnamed: By term, how many of its gaps the term hides without naming them.
 -- skipped: How many of its gaps are SKIPPED.
 -- missed: How many are MISSED.
 -- untriaged: How many no person has said anything about.
@@ -15,7 +16,9 @@
 {% set keys = {'masked_message': 'iif(' ~ asked('masked_message') ~ ' or (' ~ asked('site') ~ ' and site is null), masked_message, null)'} %}
 {% for column in (
     'config', 'test_file', 'test_class', 'status', 'skip_reason', 'rule', 'assignee', 'state', 'ticket', 'cause', 'template',
-    'operator', 'dtype', 'since_sha', 'site', 'issue_url'
+    'operator', 'dtype', 'since_sha', 'site', 'issue_url', 'term'
 ) %}{% set _ = keys.update({column: 'iif(' ~ asked(column) ~ ', ' ~ column ~ ', null)'}) %}{% endfor -%}
-{{ gap_groups(keys, gap_filters()) }}
+{{ gap_groups(keys, gap_filters(), {
+    'unnamed': 'case when ' ~ asked('term') ~ ' and term is not null then not ' ~ named_by_term() ~ ' else 0 end'
+}) }}
 order by lane, gaps desc

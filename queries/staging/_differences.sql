@@ -29,7 +29,13 @@ select
     (
         select message from _outcomes
         where id = (select outcome_id from _test_statuses where side_id = c.side_b and block_id = c.block_id and slot = c.slot)
-    ) as message_b
+    ) as message_b,
+    {% for side in 'ab' %}
+    case when not c.ran_{{ side }} and exists (select 1 from _skip_lists where side_id = c.side_{{ side }}) then (
+        select o.message from _left_out_on_purpose l cross join _outcomes o on o.id = l.outcome_id
+        where l.side_id = c.side_{{ side }} and l.block_id = c.block_id and l.slot = c.slot
+    ) end as deselected_{{ side }}{{ ',' if not loop.last }}
+    {% endfor %}
 from _compared c
 {{ join_partner(
     'moved', 'iif(c.ran_a, c.side_a, c.side_b)', 'iif(c.ran_a, c.side_b, c.side_a)', 'c.block_id', 'c.slot', 'c.ran_a != c.ran_b'

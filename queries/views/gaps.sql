@@ -24,6 +24,7 @@
 -- history.
 -- site: The line of the source that makes the gap, as `path:line`, once `parity blame` has found it.
 -- site_url: A permalink to that line.
+-- term: The term of a logged `-k` or `--deselect` that left it out.
 {% macro said(field) -%}
 case when has_triage.is_b then {{ triage_value('n', field) }} end
 {%- endmacro %}
@@ -66,7 +67,8 @@ select
     {{ by_owner_rule('rule') }} as owner_rule,
     cast(since_at_least as integer) as since_at_least,
     {{ of_site('site', 'g') }} as site,
-    {{ of_site('url', 'g') }} as site_url
+    {{ of_site('url', 'g') }} as site_url,
+    term
 from (
     select
         n.*,

@@ -73,6 +73,7 @@ class Filter:
     overdue: bool = False
     site: str | None = None
     issue: str | None = None
+    term: str | None = None
     text: str | None = None
     new_since: str | None = None
     test: str | None = None

@@ -21,6 +21,7 @@ from parity.questions.scope.scopes import Scope
 
 COUNTS = ("gaps", "skipped", "missed", "untriaged", "actionable")
 _ABOUT_A_SITE = ("path", "line", "text", "url", "author", "pr")
+_ABOUT_A_TERM = ("unnamed", "files", "example")
 _FILTER_OF = {column: name for name, column in COLUMN_OF.items()} | {"message": "masked_message"}
 
 
@@ -43,6 +44,7 @@ class Grouping(StrEnum):
     SINCE = "since"
     SITE = "site"
     ISSUE = "issue"
+    TERM = "term"
     KIND = "kind"  # only for untested tests
 
     @classmethod
@@ -83,8 +85,25 @@ def grouped(db: sqlite3.Connection, scope: Scope, only: Filter, by: Sequence[str
         sites = sites_of(db, scope.sha)
         for group in found:
             group |= {column: sites.get(group["site"], {}).get(column) for column in _ABOUT_A_SITE}
+    if Grouping.TERM in chosen:
+        others += _ABOUT_A_TERM
+        found = [group for group in found if group["term"]]
+        if keys == ["sha", "lane", "term"] and not only.given():
+            found += _idle_terms(db, scope, found)
     found.sort(key=lambda group: (group["lane"], -group["gaps"], [group[key] or "" for key in keys]))
     return Groups(found, keys, [*keys, *others])
+
+
+def _idle_terms(db: sqlite3.Connection, scope: Scope, groups: Sequence[Row]) -> list[Row]:
+    """Return a row of zeros for each term of the scope's skip lists that has no group."""
+    sql = """
+        select distinct s.sha, s.lane, t.term from _sides s cross join _skip_terms t on t.side_id = s.id
+        where s.sha = :sha and (:configs = '' or instr(',' || :configs || ',', ',' || s.config || ','))
+    """
+    busy = {(group["lane"], group["term"]) for group in groups}
+    zeros: Row = dict.fromkeys((*COUNTS, *_ABOUT_A_TERM), 0) | {"example": None}
+    terms = rows(db, sql, sha=scope.sha, configs=",".join(scope.configs))
+    return [term | zeros for term in terms if term["lane"] in scope.lanes and (term["lane"], term["term"]) not in busy]
 
 
 def filter_of(group: Row, keys: Sequence[str]) -> dict[str, str]:
@@ -115,21 +134,34 @@ class Listing(Answer):
 def gaps(db: sqlite3.Connection, scope: Scope, only: Filter, by: Sequence[str] | None = None) -> Listing:
     """Return the gaps that match, or with `by`, their counts."""
     found = grouped(db, scope, only, by) if by else Groups(matching.select(db, scope, only), [], columns_of(db, "gaps"))
-    # The groups of issues span lanes, and leave out the gaps that cite none.
-    counted = grouped(db, scope, only, [Grouping.LANE]).rows if by and "lane" not in found.keys else found.rows
+    # The groups of issues and of terms leave out the gaps that have none.
+    partial = by and ("lane" not in found.keys or "term" in found.keys)
+    counted = grouped(db, scope, only, [Grouping.LANE]).rows if partial else found.rows
     totals: dict[str | None, int] = dict.fromkeys(matching.lanes_of(db, scope, only), 0)
     for row in counted:
         totals[row["lane"]] += row["gaps"] if by else 1
     total = sum(totals.values())
 
     notices = matching.notices_of(db, scope, only, bool(total))
-    if total and not found.rows:
+    if "term" in found.keys:
+        notices.append(_about_terms(found.rows, total))
+    elif total and not found.rows:
         notices.append(Notice(NoticeKind.NOTE, f"none of the {total:,} gaps has a message that cites an issue."))
     if "site" in found.keys and (unsited := sum(group["gaps"] for group in found.rows if not group["site"])):
         notices.append(without_site(unsited, total))
     listing = Listing(found.rows, found.columns, notices, commits.commit(db, scope.sha))
     listing.keys, listing.totals = found.keys, totals
     return listing
+
+
+def _about_terms(groups: Sequence[Row], total: int) -> Notice:
+    if not groups:
+        return Notice(NoticeKind.NOTE, "no log shows a skip list (-k or --deselect) that leaves out any of these gaps.")
+    text = (
+        f"skip lists hide {sum(group['gaps'] for group in groups):,} of {plural(total, 'gap')}, each counted under the "
+        "longest term that matches it. A term with 0 may still hide a test that is UNKNOWN, or that does not pass on CUDA."
+    )
+    return Notice(NoticeKind.NOTE, text)
 
 
 def without_site(count: int, total: int) -> Notice:

@@ -34,6 +34,7 @@ COLUMN_OF = {
     "since": "since_sha",
     "site": "site",
     "issue": "issue_url",
+    "term": "term",
     "kind": "kind",
 }
 _NONE_THAT = {

@@ -8,6 +8,8 @@ import sys
 import pytest
 from driver import case, junit
 
+from parity import connect
+
 NAMES = ("test_snap", "test_snap_cuda_int8", "test_snapshot", "test_other", "test_new")
 SOURCE = """
 import pytest
@@ -80,3 +82,32 @@ def test_only_a_skip_list_proves_its_file_in_a_red_job(parity, expression, prove
     store(parity, "s", "mi350", ["test_other"], red, status=3)
     found = dict(parity.rows("select test_file, cause from parity where test_name = 'test_snap'"))
     assert found == {"test_a": "deselected" if proved else "ended_early", "test_c": "ended_early"}
+
+
+def test_each_term_is_counted_with_what_it_hides_beyond_its_name(parity):
+    idle = [f"test_long_gone_{number}" for number in range(250)]
+    terms = [*idle, "test_snap", "(TestIt and test_new)"]
+    store(parity, "s", "cuda", NAMES, files=("test_a", "test_b"))
+    store(parity, "s", "mi350", ["test_other"], log_of(" and ".join(f"not {term}" for term in terms)))
+    assert parity.rows("select distinct cause, term from gaps where test_file = 'test_b'") == [("excluded", None)]
+    with connect(parity.db) as warehouse:
+        groups = list(warehouse.gaps("s", by=["term"]))
+    counts = {group["term"]: (group["gaps"], group["unnamed"]) for group in groups}
+    assert counts == {"test_snap": (3, 1), "(TestIt and test_new)": (1, 0)} | dict.fromkeys(idle, (0, 0))
+    assert parity.json("gaps", "s", "--by", "term") == groups
+    said = parity.run("gaps", "s", "--by", "term")
+    assert "hide 4 of 9 gaps" in said.stdout + said.stderr
+    (gap,) = parity.json("gaps", "s", "--where", "term=(TestIt and test_new)")
+    assert gap["message"] == 'deselected by -k "not (TestIt and test_new)"'
+
+
+def test_a_diff_takes_a_listed_test_for_skipped(parity):
+    store(parity, "a", "mi350", ["test_kept", "test_listed", "test_gone"], log_of("not test_freed"))
+    store(parity, "b", "mi350", ["test_kept", "test_freed", "test_new"], log_of("not test_listed"))
+    changes = {row["test_name"]: (row["change"], row["message_b"]) for row in parity.json("diff", "a", "b")["changes"]}
+    assert changes == {
+        "test_listed": ("newly_skipped", 'deselected by -k "not test_listed"'),
+        "test_freed": ("unskipped", None),
+        "test_gone": ("removed", None),
+        "test_new": ("added", None),
+    }

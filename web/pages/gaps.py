@@ -26,7 +26,7 @@ from parity.web.page import Context, Page, Table, saved, view
 from parity.web.pages import gap_cells, sections, triage_form
 
 FILTERS = (*(field.name for field in fields(Filter) if field.name != "kind"), "class", "owner", "test_file")
-_GROUPINGS = "site template operator dtype message reason file assignee state issue since"
+_GROUPINGS = "site template operator dtype message reason file assignee state issue since term"
 _HEADINGS = {"skip_reason": "Reason", "assignee": "Assignee", "masked_message": "Message", "since_sha": "Since"}
 _OF_AN_ISSUE = "issue_url: Issue, gaps, since: Since, age_days: Days, rerun_passes: Rerun passes, rerun_failures: Rerun failures, advice"
 UNTESTED_FILTERS = (*untested_tests.FILTERS, "class")
@@ -86,7 +86,8 @@ def _groups(page: Page, groups: Listing) -> Table:
     # A gap with no site is grouped by its message, which then stands in the site's column.
     shown = [key for key in keys if not (key == "masked_message" and "site" in keys)]
     named = ", ".join(f"{key}: {_HEADINGS.get(key, key.removeprefix('test_').capitalize())}" for key in shown)
-    columns = _OF_AN_ISSUE if "advice" in groups.columns else f"{named}, gaps, actionable, skipped, missed, untriaged"
+    counts = "unnamed: Not named by it, files, example" if "term" in keys else "actionable, skipped, missed, untriaged"
+    columns = _OF_AN_ISSUE if "advice" in groups.columns else f"{named}, gaps, {counts}"
     table = page.table_of("gaps", groups, columns, page.own_download(), size=50)
     for row in table.rows:
         row["its_gaps"] = gap_cells.members(page, row, groups.keys)
