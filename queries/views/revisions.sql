@@ -7,6 +7,7 @@ select
     c.sha,
     coalesce((select group_concat(fingerprint, ' ') from _lanes where sha = c.sha), '')
         || ' ' || (select count(*) || ' ' || total(id) || ' ' || total(version) from _executions where sha = c.sha)
+        || coalesce((select ' ' || fingerprint from _lanes where sha = c.baseline_sha and lane = 'cuda'), '')
         as revision,
     cast((
         select total(r.results) from _executions e cross join _reports r on r.execution_id = e.id

@@ -34,10 +34,12 @@ def test_gaps_are_against_the_baseline_and_follow_it(parity, base):
         assert "Only the baseline has 1 test," in " ".join((done.stdout + done.stderr).split())
     assert "cuda" in parity.run("why", "test_a", "n1").stdout
     parity.run("report", "n1", "--out", "out")
+    revision = parity.rows("select revision from revisions where sha = 'n1'")
 
     load(parity, "base", "cuda", {"test_a": SKIPPED, "test_b": FAILED, "test_c": ""})
     assert parity.by_name("gaps", sha="n1") == {}
     assert parity.by_name("failures", "cuda_status", sha="n1") == {"test_b": "FAILED"}
+    assert parity.rows("select revision from revisions where sha = 'n1'") != revision  # so an export copies it again
 
 
 def test_runs_join_a_history_by_their_dates(parity, base):
