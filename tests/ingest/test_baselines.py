@@ -70,3 +70,15 @@ def test_a_refused_run_stores_nothing(parity, base, label, lane, options, said):
     before = parity.rows("select * from commits join lanes using (sha)")
     assert said in " ".join(load(parity, label, lane, {"test_a": SKIPPED}, *options, status=1).stderr.split())
     assert parity.rows("select * from commits join lanes using (sha)") == before
+
+
+def test_a_test_that_the_run_deselected_is_a_gap(parity, base):
+    log = (
+        "Executing: python test/run_test.py --keep-going -k not test_b\n"
+        "Running test_a 1/1 ... [2026-03-01 00:00:00]\n"
+        "Executing ['python', '-bb', 'test_a.py', '-k', 'not test_b', '--use-pytest'] ... [2026-03-01 00:00:00]\n"
+        "test_a 1/1 was successful, full logs can be found in artifacts with path test/test-reports/test_a_1.1_0_.log\n"
+    )
+    nightly(parity, 1, {"test_a": "", "test_c": ""}, log=log)
+    assert parity.by_name("gaps", "cause", sha="n1") == {"test_b": "deselected"}
+    assert parity.rows("select cuda_total, only_baseline from parity_summary") == [(3, 1)]
