@@ -1,10 +1,14 @@
 """Tests that move are followed through diffs, gates, triage, ages and history."""
 
+from datetime import UTC, datetime
+
 import pytest
-from driver import case, junit
+from driver import PASS, SKIP, case, junit, suite
+
+from parity.demo.world import MI350
 
 A, B, C = (letter * 40 for letter in "abc")
-SKIP, FAIL = '<skipped message="skipIfRocm" />', '<failure message="off by 2" />'
+SKIPPED, FAILED = '<skipped message="skipIfRocm" />', '<failure message="off by 2" />'
 NAMES = {A: ("test_one", "TestIt", ""), B: ("test_one", "TestItCUDA", "_cuda"), C: ("test_two", "TestItCUDA", "_cuda")}
 GATES = ("--fail-on", "new_gap", "--fail-on", "regressed", "--fail-on", "removed")
 
@@ -26,7 +30,7 @@ def store(parity, sha, own, cuda=None):
 
 def moving(parity, sha):
     file, group, suffix = NAMES[sha]
-    bodies = {"red": FAIL, "gap": SKIP, "missing": None, "late": SKIP * (sha == C)}
+    bodies = {"red": FAILED, "gap": SKIPPED, "missing": None, "late": SKIPPED * (sha == C)}
     store(parity, sha, {(file, group, f"test_{name}{suffix}"): body for name, body in bodies.items()})
 
 
@@ -74,28 +78,37 @@ def test_a_test_is_followed_over_two_moves(parity, order):
     ],
 )
 def test_a_doubtful_match_is_none(parity, own, cuda):
-    store(parity, A, {("test_one", "TestIt", "test_x"): SKIP})
+    store(parity, A, {("test_one", "TestIt", "test_x"): SKIPPED})
     store(parity, B, *({("test_one", "TestIt", name): "" for name in names} for names in (own, cuda)))
     found = changes(parity, A, B)
     assert ("test_x_cuda", None, "added") in found
     assert not any(old for _, old, _ in found)
 
 
-def test_a_move_outlasts_pruning(parity):
-    moving(parity, B)
-    moving(parity, C)
-    parity.run("triage", "set", "test_gap_cuda", "--assignee", "first", "--commit", B)
-    parity.run("prune", "--older-than", "1d", "--yes")
-    assert parity.rows("select sha from commits where pruned") == [(B,)]
-    moving(parity, A)
-    assert parity.rows("select assignee, since_sha from gaps where test_name = 'test_gap_cuda'") == [("first", B)]
+def test_a_move_is_found_across_lost_evidence_and_outlasts_pruning(parity, world):
+    today, world.clock = world.clock, datetime(2025, 1, 6, tzinfo=UTC)
+    runs = [world.trunk(suite(a3=PASS), suite(a3=SKIP)) for _ in range(2)]
+    runs += [world.trunk(suite(a3_cuda=PASS), suite(a3_cuda=SKIP)) for _ in range(3)]
+    world.clock = today
+    runs.append(world.trunk(suite(a3_cuda=PASS), suite(a3_cuda=SKIP)))
+    job = runs[2].job(MI350, "default", 1)
+    job.lose_reports()
+    job.lose_log()
+    first, *middle, last = (run.commit.sha for run in runs)
+    parity.run("ingest", *middle, status=3)
+    assert {change for *_, change in changes(parity, *middle[:2])} == {"unknown"}
+    parity.run("triage", "set", "test_a3", "--assignee", "first", "--commit", middle[0])
+    parity.run("prune", "--older-than", "90d", "--yes")
+    assert parity.rows("select pruned from commits where sha = ?", middle[0]) == [(1,)]
+    parity.run("ingest", last, first)
+    assert parity.rows("select assignee, since_sha from gaps where sha = ?", last) == [("first", first)]
 
 
 def test_a_commit_that_arrives_late_can_undo_a_pair(parity):
     old, new, twin = (("test_one", "TestIt", name) for name in ("test_x", "test_x_cuda", "test_x_cpu"))
-    store(parity, A, {old: SKIP})
+    store(parity, A, {old: SKIPPED})
     parity.run("triage", "set", "test_x", "--assignee", "first", "--commit", A)
-    store(parity, C, {new: SKIP})
+    store(parity, C, {new: SKIPPED})
     assert parity.rows("select assignee, since_sha from gaps where sha = ?", C) == [("first", A)]
-    store(parity, B, {old: SKIP, twin: ""})
+    store(parity, B, {old: SKIPPED, twin: ""})
     assert parity.rows("select assignee, since_sha from gaps where sha = ?", C) == [(None, C)]
