@@ -159,10 +159,11 @@ def _start(db: sqlite3.Connection, table: str, history: History, rename: _Rename
 
 
 def _inherit(db: sqlite3.Connection, table: str, history: History, rename: _Rename, start: int) -> None:
-    old = (*history, *divmod(rename.old_test, SLOTS), start)
-    earlier = f"from {table} where {IN_HISTORY} and block_id = ? and slot = ? and position < ?"
+    old = (*history, *divmod(rename.old_test, SLOTS), rename.old_position)
+    earlier = f"from {table} where {IN_HISTORY} and block_id = ? and slot = ? and position <= ?"
     if table == _GAPS:
-        entry = next(gap_states.entries(db, history, start, later=True))
+        # Commits in between lost the lane's evidence, but their CUDA may already lack the old name.
+        entry = next(gap_states.entries(db, history, rename.old_position + 1, later=True))
         unbroken = not gap_ages.find_starts(db, entry, {rename.old_test})
     else:
         last = db.execute(f"select signature {earlier} order by position desc", old).fetchone()
