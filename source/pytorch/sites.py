@@ -14,6 +14,7 @@ from parity.source.pytorch.absences import SKIPPED_WHOLE, Absences
 from parity.source.pytorch.origins import Origin, Origins
 from parity.source.pytorch.skips import Place
 
+_BY_THE_COMMAND = ("deselected", "excluded")  # no line of the source leaves these out
 # Messages that many sites share, and what pytest or a distributed test's parent says in place of the site's own
 _COMMON = ("", "Skipped!", "Skipped", "skipped", "Skip")
 _NOT_ITS_OWN = ("Test skipped at subprocess level", "collection skipped")
@@ -56,7 +57,7 @@ class Locator:
         for origins in self._origins or ():
             origins.evaluator.begin()
         try:
-            if len(gap.test_name) > _LONGEST_NAME:
+            if len(gap.test_name) > _LONGEST_NAME or gap.cause in _BY_THE_COMMAND:
                 return None
             if not gap.cause:
                 return self._skip_site(gap)

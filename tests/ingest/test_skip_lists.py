@@ -6,6 +6,7 @@ import subprocess
 import sys
 
 import pytest
+from browsing import browsing
 from driver import case, junit
 
 from parity import connect
@@ -97,6 +98,11 @@ def test_each_term_is_counted_with_what_it_hides_beyond_its_name(parity):
     assert parity.json("gaps", "s", "--by", "term") == groups
     said = parity.run("gaps", "s", "--by", "term")
     assert "hide 4 of 9 gaps" in said.stdout + said.stderr
+    with browsing(parity.db) as site:
+        page = site.page("gaps?sha=s&lane=mi350&by=term")
+        shown = page.column("gaps", "Term", "Gaps", "Not named by it")
+        assert shown[:3] == [(group["term"], str(group["gaps"]), str(group["unnamed"])) for group in groups[:3]]
+        assert len(site.page(page.link("test_snap")).table("gaps")) == 3
     (gap,) = parity.json("gaps", "s", "--where", "term=(TestIt and test_new)")
     assert gap["message"] == 'deselected by -k "not (TestIt and test_new)"'
 
