@@ -1,0 +1,1 @@
+"""One GitHub Actions run of any repository, stored as an import."""
