@@ -50,7 +50,7 @@ def run(own: Run, repo: str) -> Json:
     return _node(own.id, "html jobs logs check_suite artifacts cancel rerun workflow") | {
         "name": own.workflow,
         "path": f".github/workflows/{own.workflow}.yml",
-        "display_title": own.commit.title,
+        "display_title": own.title or own.commit.title,
         "workflow_id": 1,
         "run_number": 1,
         "run_attempt": own.attempt,
@@ -91,8 +91,8 @@ def job(own: Job) -> Json:
     )
 
 
-def artifact(number: int, name: str, content: bytes, expired: bool) -> Json:
-    times = dict.fromkeys(("created_at", "updated_at", "expires_at"))
+def artifact(number: int, name: str, content: bytes, expired: bool, made: datetime | None = None) -> Json:
+    times = {"created_at": made and stamp(made), "updated_at": None, "expires_at": None}
     facts = {"name": name, "size_in_bytes": len(content), "expired": expired}
     return (
         _node(number, "archive_download") | times | facts | {"digest": f"sha256:{hashlib.sha256(content).hexdigest()}"}

@@ -125,11 +125,13 @@ class Fake:
             r"/compare/(.+)\.\.\.(.+)": self._compare,
             r"/pulls/(\d+)": self._pull,
             "/actions(?:/workflows/(.+).yml)?/runs": self._runs,
+            r"/actions/runs/(\d+)": self._one_run,
             r"/actions/runs/(\d+)/(jobs|artifacts)": self._of_run,
             r"/actions/(artifacts|jobs)/(\d+)/(?:zip|logs)": self._download,
         }
+        repos = "|".join(map(re.escape, {self.world.repo, *(run.repo for run in self.world.runs if run.repo)}))
         for pattern, route in routes.items():
-            if match := re.fullmatch(f"/(?:repos/{re.escape(self.world.repo)}|repositories/1){pattern}", request.path):
+            if match := re.fullmatch(f"/(?:repos/(?:{repos})|repositories/1){pattern}", request.path):
                 return route(request, *match.groups())
         return _NOT_FOUND
 
@@ -169,16 +171,23 @@ class Fake:
                 run.conclusion,
                 run.conclusion and "completed",
             )
-            return agrees and ended and workflow in (None, run.workflow) and start <= stamp(run.created) <= end
+            asked = not run.repo and workflow in (None, run.workflow)
+            return agrees and ended and asked and start <= stamp(run.created) <= end
 
         runs = sorted(filter(matches, self.world.runs), key=lambda run: run.created, reverse=True)
         return self._page(request, "workflow_runs", runs, lambda run: payloads.run(run, self.world.repo), most=1000)
+
+    def _one_run(self, request: Request, _: str) -> Reply:
+        for run in self.world.runs:
+            if request.path == f"/repos/{(repo := run.repo or self.world.repo)}/actions/runs/{run.id}":
+                return as_json(payloads.run(run, repo))
+        return _NOT_FOUND
 
     def _of_run(self, request: Request, run_id: str, what: str) -> Reply:
         if not (run := next((run for run in self.world.runs if run.id == int(run_id)), None)):
             return _NOT_FOUND
         if what == "artifacts":
-            files = [file for job in run.jobs for file in _github_files(job)]
+            files = [(*file, job.started) for job in run.jobs for file in _github_files(job)]
             return self._page(request, what, files, lambda file: payloads.artifact(*file))
         jobs = [job for job in run.jobs if request.query.get("filter") == "all" or job.attempt == run.attempt]
         return self._page(request, what, jobs, payloads.job)
@@ -252,7 +261,8 @@ def _ancestry(commit: Commit | None) -> Iterator[Commit]:
 def _github_files(job: Job) -> Iterator[tuple[int, str, bytes, bool]]:
     for place, (kind, content) in enumerate((("test-reports", job.on_github), ("logs", job.logs_artifact))):
         if content is not None:
-            yield 2 * job.id + place, f"{kind}-runattempt{job.attempt}-{job.suffix}", content, job.expired
+            name = job.artifact or f"{kind}-runattempt{job.attempt}-{job.suffix}"
+            yield 2 * job.id + place, name, content, job.expired
 
 
 def _etag(content: bytes) -> str:

@@ -9,6 +9,7 @@ from itertools import product
 
 from parity.core.words import FAILED, PASSED, SKIPPED, XFAILED
 from parity.demo.artifacts import Case, Test, stamped
+from parity.demo.nightlies import two_nightlies
 from parity.demo.world import CUDA, MI300, MI350, NAVI31, PREVIEW, Run, World
 
 PR = 1001
@@ -187,7 +188,8 @@ class _Story:
         self.rocm, self.cuda = rocm_before, cuda_before  # it has not landed
 
 
-def synthetic_world() -> World:
+def synthetic_world() -> tuple[World, dict[str, Run]]:
+    """Returns the world, and its two nightlies by label."""
     story = _Story()
     story.land("The first stored commit")
     story.land("Tidy the docs")
@@ -227,4 +229,4 @@ def synthetic_world() -> World:
     story.other_lanes()
     story.pull_request()
     story.red_day()
-    return story.world
+    return story.world, two_nightlies(story.world, story.on_rocm())

@@ -55,6 +55,8 @@ class Run:
     created: datetime
     attempt: int = 1
     jobs: list[Job] = field(default_factory=list, repr=False)
+    repo: str | None = None  # if it is not the world's
+    title: str | None = None  # if it is not its commit's
 
     @property
     def conclusion(self) -> str | None:
@@ -88,6 +90,7 @@ class Job:
     log_on_github: str | None = field(default=None, repr=False)
     logs_artifact: bytes | None = field(default=None, repr=False)
     runner_name: str | None = None  # the machine, where `runner` is its label
+    artifact: str | None = None  # its name, if that is not as PyTorch's CI gives it
 
     def lose_reports(self) -> None:
         self.on_s3 = self.on_github = None

@@ -54,6 +54,13 @@ def lane_named(name: str, rules: Rules) -> str:
     return rules.aliases.get(name.lower(), name.lower())
 
 
+def aliased_lane(name: str, runner: str, rules: Rules) -> str | None:
+    """Returns the lane that the aliases give a job of another repository. In its name only hardware counts, not `nightly`."""
+    known = {lane: lane for lane in rules.aliases.values()} | rules.aliases
+    words = [*filter(_AMD_HARDWARE.fullmatch, _words(f"{name} {runner}")), *_words(runner)]
+    return next((known[each] for word in words for each in (word, word.removesuffix("x")) if each in known), None)
+
+
 def special_build(family: str, rules: Rules) -> str | None:
     words = f"-{'-'.join(_words(family))}-"
     return next((build for build in rules.special_builds if f"-{'-'.join(_words(build))}-" in words), None)

@@ -53,7 +53,7 @@ class Rules:
 
 
 def default_text() -> str:
-    files = ("templates.toml", "lanes.toml", "skip_reasons.toml")
+    files = ("templates.toml", "lanes.toml", "repositories.toml", "skip_reasons.toml")
     return "\n".join(Path(__file__).with_name(name).read_text(encoding="utf-8") for name in files)
 
 
@@ -76,7 +76,9 @@ def read_tables(defaults: str, own: str = "") -> dict[str, Any]:
     replaced = {rule["id"] for rule in own_rules}
     skip_rules = own_rules + [rule for rule in tables["skip_rules"] if rule["id"] not in replaced]
     owners = _with_ids("owner", mine.get("owners", []))
-    return tables | lists | {"aliases": aliases, "skip_rules": skip_rules, "owners": owners}
+    repositories = [*mine.get("repositories", []), *tables.get("repositories", [])]
+    laid_over = {"aliases": aliases, "skip_rules": skip_rules, "owners": owners, "repositories": repositories}
+    return tables | lists | laid_over
 
 
 def built_in_names() -> dict[str, list[str]]:

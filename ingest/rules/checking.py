@@ -10,6 +10,7 @@ import msgspec
 from parity.core.errors import ParityError
 from parity.core.words import CUDA
 from parity.ingest.rules import LANE_NAME, built_in_names, entries_of, parse_own
+from parity.ingest.rules.naming import FIELDS, fields_in
 
 _Condition = str | list[str] | None
 # " - at `$.owners[0].file`", " - at `$.subset_lanes`"
@@ -63,6 +64,22 @@ class _OwnerRule(_Rule, kw_only=True):
         super().__post_init__()
 
 
+class _Repository(msgspec.Struct, forbid_unknown_fields=True, kw_only=True):
+    id: str = ""
+    repo: str = ""
+    job: str
+    artifact: str
+
+    def __post_init__(self) -> None:
+        _need_text("job", self.job)
+        _need_text("artifact", self.artifact)
+        fields = fields_in(self.job)
+        if len({*fields} & {*FIELDS}) < len(fields) or ("shard" in fields) != ("total" in fields):
+            raise ValueError("its job may hold {family}, {config}, and {shard} with {total}, each once")
+        if unknown := [name for name in fields_in(self.artifact) if name not in fields]:
+            raise ValueError(f"its artifact holds {{{unknown[0]}}}, which its job does not")
+
+
 class _RulesFile(msgspec.Struct, forbid_unknown_fields=True):
     special_builds: list[str] = []
     subset_lanes: list[str] = []
@@ -72,6 +89,7 @@ class _RulesFile(msgspec.Struct, forbid_unknown_fields=True):
     aliases: dict[str, Any] = {}
     skip_rules: list[_SkipRule] = []
     owners: list[_OwnerRule] = []
+    repositories: list[_Repository] = []
     remove: dict[str, list[str]] = {}
 
     def __post_init__(self) -> None:

@@ -100,6 +100,12 @@ class GitHub:
         for answer in self._pages(self._runs_url(workflow, **filters)):
             yield from map(_run, answer.body["workflow_runs"])
 
+    def run(self, run_id: int) -> tuple[WorkflowRun, str]:
+        """Returns one run, and its title."""
+        what = f"run {run_id} of {self.repo}. Check the address, and that the token may read that repository."
+        run = self._need(self._at(f"/actions/runs/{run_id}"), what).body
+        return _run(run), run.get("display_title") or run.get("name") or ""
+
     def runs_of(self, sha: str) -> list[WorkflowRun]:
         """Returns a commit's runs, newest first. Bots can start so many that the cap would hide the oldest, which is the push."""
         found: dict[int, WorkflowRun] = {}
@@ -138,6 +144,11 @@ class GitHub:
     def artifacts(self, run_id: int, known: Mapping[str, Page]) -> tuple[list[Artifact], dict[str, Page]]:
         found, pages = self._changed(self._at(f"/actions/runs/{run_id}/artifacts", per_page=100), "artifacts", known)
         return [_artifact(artifact, run_id) for artifact in found], pages
+
+    def uploads(self, run_id: int) -> dict[Artifact, str | None]:
+        """Returns a run's artifacts, with the time at which each was made."""
+        found, _ = self._changed(self._at(f"/actions/runs/{run_id}/artifacts", per_page=100), "artifacts", {})
+        return {_artifact(artifact, run_id): artifact.get("created_at") for artifact in found}
 
     def download_artifact(self, artifact_id: str, path: Path) -> str | None:
         """Returns why it could not be had, if so."""
