@@ -59,7 +59,10 @@ def _baseline_sha(db: Path, name: str | None) -> str | None:
 
 def ingest(
     refs: Annotated[
-        list[str] | None, typer.Argument(metavar="REF", help="SHAs, branches, or latest (the default).")
+        list[str] | None,
+        typer.Argument(
+            metavar="REF", help="SHAs, branches, latest (the default), or the URL of one GitHub Actions run."
+        ),
     ] = None,
     pr: Annotated[
         int | None, typer.Option(min=1, max=LARGEST_NUMBER, metavar="N", help="A pull request's number.")
@@ -68,9 +71,26 @@ def ingest(
     config: Configs = None,
     no_logs: NoLogs = False,
     repo: Repo = None,
+    label: Annotated[str | None, typer.Option("--as", metavar="LABEL", help="With a URL: a name for the run.")] = None,
+    baseline: Baseline = None,
+    branch: HistoryName = None,
+    replace: Annotated[
+        bool, typer.Option("--replace", help="With a URL: replace the label's run even if that drops test files.")
+    ] = False,
     db: Db = DEFAULT_DB,
 ) -> None:
-    """Download and store the test results of commits from CI."""
+    """Download and store the test results of commits from CI, or of one run of any repository."""
+    if label is not None or any("://" in ref or "/actions/runs/" in ref for ref in refs or ()):
+        if label is None:
+            raise typer.BadParameter("a run is stored under a label, so give --as LABEL too")
+        if not refs or refs[1:] or (lane or [])[1:] or pr or config or no_logs or repo:
+            raise typer.BadParameter(
+                "--as takes one run's URL, at most one --lane, and no --pr, --config, --no-logs or --repo"
+            )
+        _ingest_run(refs[0], label, lane[0] if lane else None, baseline, branch, replace, db)
+        return
+    if baseline is not None or branch is not None or replace:
+        raise typer.BadParameter("--baseline, --branch and --replace are for a run: parity ingest RUN_URL --as LABEL")
     if refs and pr:
         raise typer.BadParameter("give REF or --pr, not both")
     from parity.ingest.ci.downloads import Request
@@ -98,6 +118,28 @@ def ingest(
         if not stored:
             raise ParityError("none of these commits has test results. Try: parity ingest latest")
         suggest_next(run.db, stored[0 if pr else -1], db_flag(db))
+    finish(incomplete)
+
+
+def _ingest_run(
+    url: str, label: str, lane: str | None, baseline: str | None, branch: str | None, replace: bool, db: Path
+) -> None:
+    from parity.ingest.local import importer, placing
+    from parity.ingest.outside.runs import address_of, read_run
+    from parity.ingest.workers import workers
+
+    address = address_of(url)
+    importer.check_names(label, lane)
+    baseline = _baseline_sha(db, baseline)
+    if branch is not None and database.check(db):
+        with database.reading(db) as connection:
+            placing.check_branch(connection, label, branch)
+    with Bar() as bar, workers() as pool:
+        commit, lanes = read_run(address, label, lane, db, pool, bar)
+    with database.writing(db) as connection:
+        sha = importer.store_import(connection, commit, lanes, replace, baseline, branch)
+        incomplete = print_stored(connection, sha, list(lanes))
+        suggest_next(connection, sha, db_flag(db), max(lanes))
     finish(incomplete)
 
 

@@ -47,7 +47,9 @@ def demo(
     with Bar() as bar:
         line = load_demo(db, bar)
     print(
-        terminal.one_line(f"Stored {len(line)} synthetic commits and a PR in {db}. None of this is real PyTorch data.")
+        terminal.one_line(
+            f"Stored {len(line)} synthetic commits, a PR and two nightlies in {db}. None of this is real PyTorch data."
+        )
     )
     print(f"\n$ parity diff {line[-3][:9]} {line[-2][:9]}")
     with suppress(typer.Exit):

@@ -14,6 +14,7 @@ from unittest.mock import patch
 
 from parity.core.errors import ParityError
 from parity.core.progress import Progress
+from parity.demo.nightlies import BRANCH, url_of
 from parity.demo.server import Fake
 from parity.demo.story import PR, synthetic_world
 from parity.ingest import database
@@ -21,6 +22,8 @@ from parity.ingest.ci.downloads import Request
 from parity.ingest.ci.ingester import ingester
 from parity.ingest.ci.refs import targets_of
 from parity.ingest.database import reading, writing
+from parity.ingest.local.importer import store_import
+from parity.ingest.outside.runs import address_of, read_run
 from parity.ingest.store.restating import change_rules
 from parity.ingest.workers import workers
 from parity.queries.connection import Row, rows
@@ -58,7 +61,7 @@ def load_demo(path: Path, progress: Progress) -> list[str]:
                 raise ParityError(f"{path} holds results of your own. Give the demo another --db.")
         for suffix in ("", "-wal", "-shm"):
             Path(f"{path}{suffix}").unlink(missing_ok=True)
-    world = synthetic_world()
+    world, nightlies = synthetic_world()
     world.repo = REPO
     line = [commit.sha for commit in world.commits if commit.branch]
     with (
@@ -70,6 +73,9 @@ def load_demo(path: Path, progress: Progress) -> list[str]:
         for refs, pr in ((line, None), ([], PR)):
             for target in targets_of(run.services, refs, pr, Request(), run.rules):
                 run.ingest(target)
+        for label, nightly in nightlies.items():
+            commit, lanes = read_run(address_of(url_of(nightly)), label, None, path, pool, progress)
+            store_import(run.db, commit, lanes, may_drop=False, baseline=line[-2], branch=BRANCH)
     _add_checkout(path, line, progress)
     _add_triage(path)
     return line

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
+from datetime import timedelta
 
 from parity.core.words import FAILED, PASSED, RED
 from parity.demo import artifacts
@@ -67,4 +68,5 @@ def two_nightlies(world: World, upstream: Cases) -> dict[str, Run]:
     old = nightly(world, {**suite, **failing("errors_cholesky_cuda_float", _NO_KERNEL)}, "7.13.0", _SKIP_LIST)
     broken = {**failing("quick_addmm_cuda_float", _NO_SOLUTION), **failing("ref_addmm_cuda_float", _NO_SOLUTION)}
     new = nightly(world, {**suite, **broken}, "7.14.0", [*_SKIP_LIST, "test_fake_softmax_cuda_float"])
+    old.created -= timedelta(days=1)
     return {"rocm-7.13": old, "rocm-7.14": new}

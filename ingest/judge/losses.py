@@ -59,7 +59,8 @@ def not_picked(config: str, detail: str) -> Loss:
 def losses_of(execution: Execution) -> Iterator[Loss]:
     shard = f"{execution.shard}/{execution.total}" if execution.total else None
     who = f"shard {shard}" if shard else execution.name
-    config, job_id, again = execution.config, execution.job_id, _RERUN if execution.run else _IMPORT_AGAIN
+    config, job_id = execution.config, execution.job_id
+    again = _RERUN if execution.run or execution.conclusion else _IMPORT_AGAIN
     if lost := _lost_shard_reason(execution, again):
         yield Loss(LossKind.LOST_SHARD, config, f"{who} {lost[0]}", lost[1], None, job_id, shard)
     elif bad := _bad_end(execution, again):
@@ -90,7 +91,7 @@ def _losing(execution: Execution) -> list[Incident]:
 
 def _bad_end(execution: Execution, again: str) -> tuple[str, str] | None:
     """Returns how an execution ended, if it may have left work undone, and how to get that back."""
-    if execution.run:
+    if execution.run or execution.conclusion:
         if execution.conclusion == "success":
             return None
         if execution.log_is_outdated:

@@ -100,7 +100,11 @@ def _why_the_job_failed(execution: Execution, is_explained: bool) -> str | None:
     if execution.conclusion == "timed_out":
         return "The job timed out"
     words = execution.last_words.get(THE_JOB)
-    failed = execution.conclusion == "failure" if execution.run else words and execution.log_ended_badly
+    failed = (
+        execution.conclusion == "failure"
+        if execution.run or execution.conclusion
+        else words and execution.log_ended_badly
+    )
     if is_explained or not failed:
         return None
     return (

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 
 from parity.core.errors import ParityError
@@ -34,6 +34,8 @@ class LocalJob:
     kind: str | None = None
     log: Log | None = None
     unlogged: Slices = field(default_factory=dict)  # the files that it vouches for without a log
+    conclusion: str | None = None  # GitHub's, for a job of a run
+    problem: str | None = None  # why its reports could not be had
 
 
 def jobs_of(
@@ -77,6 +79,13 @@ def jobs_of(
     if not (log and log.recognised):
         _note_possible_stops(jobs)
     return jobs + list(_loose_log_jobs(log, jobs, config or DEFAULT) if log and log.recognised else ())
+
+
+def one_job(name: str, config: str, shard: ShardName | None, items: Sequence[Item], path_of: PathOf) -> LocalJob:
+    """Returns the job that is known to have left all these files."""
+    own = [item for item in items if not isinstance(item, LogFile) or item.log.recognised or item.log.timestamped]
+    evidence = _shard_evidence(own, None, path_of)
+    return LocalJob(name, config, evidence, shard, log=_log_of(own, evidence.reports))
 
 
 def _note_possible_stops(jobs: list[LocalJob]) -> None:

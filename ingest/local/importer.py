@@ -68,7 +68,7 @@ def read_paths(paths: Sequence[Path], config: str | None, ranks: int | None) -> 
         f"{path_of(item.route)} is not JUnit: its root is <{item.root}>" for item in items if isinstance(item, OtherXml)
     ]
     jobs = jobs_of(items, [*folders, *files.values()], config, ranks, path_of)
-    if not any(map(_gives_verdicts, jobs)):
+    if not any(map(gives_verdicts, jobs)):
         causes = [incident.message for job in jobs for incident in _incidents(job)] + notes
         cause = f" ({causes[0]})" if causes else ""
         raise ParityError(
@@ -182,7 +182,7 @@ def _incidents(job: LocalJob) -> list[Incident]:
     return job.evidence.incidents + (job.log.incidents if job.log else [])
 
 
-def _gives_verdicts(job: LocalJob) -> bool:
+def gives_verdicts(job: LocalJob) -> bool:
     return any(batch.size for report in job.evidence.reports for batch in report.batches) or any(
         incident.kind in _GIVES_VERDICT and incident.test_name for incident in _incidents(job)
     )
@@ -211,6 +211,9 @@ def _store_reports(
     assert execution_id
     incidents = [each for incident in job.evidence.incidents for each in _under_known_names(incident, known_files)]
     results.store_reports(db, names, execution_id, job.evidence._replace(incidents=incidents), None)
+    if job.conclusion or job.problem:
+        sql = "update _executions set job_conclusion = ?, problem = ? where id = ?"
+        db.execute(sql, (job.conclusion, job.problem, execution_id))
     return execution_id
 
 

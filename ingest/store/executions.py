@@ -98,7 +98,7 @@ def load_executions(db: sqlite3.Connection, sha: str, rules: Rules) -> list[Exec
             variant=row["variant"],
             special=special_build(row["family"] or "", rules),
             finished=row["job_id"] is None or row["status"] == "completed",
-            conclusion=row["conclusion"],
+            conclusion=row["conclusion"] or row["job_conclusion"],
             reports=row["reports"],
             problem=row["problem"] or ("not downloaded yet" if row["reports"] is None else None),
             needs_token=bool(row["needs_token"]),
