@@ -13,7 +13,6 @@ from parity.demo.world import Job, Run, World
 REPO, BRANCH = "example/synthetic-nightlies", "nightly"
 _FAMILY, _RUNNER = "gfx94X-dcgpu", "linux-gfx942-1gpu-ossci-rocm"
 _SHARDS = {"default": 2, "distributed": 1, "inductor": 1}
-_FILES = ("test_linalg", "test_matmul_cuda", "test_transformers", "distributed.test_c10d_nccl", "inductor.test_fp8")
 _SKIP_LIST = ("test_errors_add", "test_quick_pow_cuda_int64", "test_long_gone")
 _NO_KERNEL = "RuntimeError: HIP error: invalid device function"
 _NO_SOLUTION = "RuntimeError: hipBLASLt found no solution for this problem"
@@ -57,16 +56,15 @@ def url_of(run: Run) -> str:
     return f"https://github.example.invalid/{run.repo}/actions/runs/{run.id}"
 
 
-def two_nightlies(world: World, upstream: Cases) -> dict[str, Run]:
+def two_nightlies(world: World, suite: Cases) -> dict[str, Run]:
     """Returns them by label. The second has a newer ROCm, which fixes one fault and brings another, and one more skip."""
-    suite = {test: case for test, case in upstream.items() if test.file in _FILES}
 
     def failing(word: str, message: str) -> Cases:
         passing = (test for test, case in suite.items() if word in test.name and case.status == PASSED)
         return dict.fromkeys(passing, Case(FAILED, message, 4))
 
     old = nightly(world, {**suite, **failing("errors_cholesky_cuda_float", _NO_KERNEL)}, "7.13.0", _SKIP_LIST)
-    broken = {**failing("quick_addmm_cuda_float", _NO_SOLUTION), **failing("ref_addmm_cuda_float", _NO_SOLUTION)}
+    broken = {**failing("quick_conv2d_cuda_float", _NO_SOLUTION), **failing("numpy_ref_addmm_cuda_float", _NO_SOLUTION)}
     new = nightly(world, {**suite, **broken}, "7.14.0", [*_SKIP_LIST, "test_fake_softmax_cuda_float"])
     old.created -= timedelta(days=1)
     return {"rocm-7.13": old, "rocm-7.14": new}
