@@ -1,5 +1,8 @@
 """`parity ingest RUN_URL`, against a second repository on the fake GitHub."""
 
+import re
+from pathlib import Path
+
 import pytest
 from driver import FAIL, SKIP, case, junit, statuses, suite
 
@@ -106,3 +109,11 @@ def test_what_cannot_be_stored_is_said_before_any_download(parity, fake, world, 
     assert "GITHUB_TOKEN" in parity.run("ingest", url_of(run), "--as", "x", status=1).stderr
     assert not [each for each in fake.requests if each.service == BLOBS]
     assert parity.rows("select sha from commits") == [(base,)]
+
+
+def test_the_page_on_qualifying_runs_on_the_demo_and_gives_its_figures(demo):
+    page = (Path(__file__).parents[2] / "docs/qualifying.md").read_text(encoding="utf-8")
+    commands = re.search(r"(?s)```sh\n(.*?)```", page)[1].splitlines()[2:]  # the fixture stands for the first two
+    said = " ".join(word for line in commands for word in demo.run(*line.split()[1:]).stdout.split())
+    for words in ("2 newly_skipped, 3 fixed", "new RuntimeError: hipBLASLt", "11 6 1 test_errors_add", "94.91%"):
+        assert words in said

@@ -136,7 +136,7 @@ def test_a_users_own_view_survives_when_ours_are_replaced(demo):
 @pytest.mark.skipif("PARITY_OLD_SQLITE" not in os.environ, reason="set PARITY_OLD_SQLITE to a sqlite3 3.35 program")
 @pytest.mark.slow
 def test_sqlite_3_35_reads_every_view_alike(demo):
-    shas = [sha for (sha,) in demo.rows("select sha from commits where position order by position")]
+    shas = [sha for (sha,) in demo.rows("select sha from commits where branch = 'main' order by position")]
     for view in VIEWS:
         columns = {name for (name,) in demo.rows("select name from pragma_table_info(?)", view)}
         pinned = {"sha": shas[6], "sha_a": shas[6], "sha_b": shas[-1]}

@@ -302,7 +302,9 @@ def test_a_pruned_commit_is_refused_and_not_shown_as_empty(parity, world):
 def test_work_does_not_grow_with_history(demo, name):
     """Counts SQLite's steps, before and after 3,000 older commits that the query has no need to read."""
     query = catalog.saved(name)
-    (sha,), (before,) = demo.rows("select sha from commits where position and complete order by position desc limit 2")
+    (sha,), (before,) = demo.rows(
+        "select sha from commits where branch = 'main' and complete order by position desc limit 2"
+    )
     test = demo.rows("select test_file, test_class, test_name from gaps where sha = ? limit 1", sha)[0]
     given = dict(zip(("test_file", "test_class", "test_name"), test, strict=True)) | {"last": "10", "lane_a": "mi350"}
     given = dict.fromkeys(query.parameters, "") | given | {"sha": sha, "sha_a": before, "sha_b": sha}

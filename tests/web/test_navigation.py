@@ -217,7 +217,7 @@ def test_a_small_import_does_not_flatten_the_chart():
 def test_slow_lists_the_slowest_files(demo, site):
     sql = """
         select test_file from reports
-        where sha = (select sha from commits where complete order by position desc) and lane = 'mi350' and counted
+        where sha = (select sha from commits where branch = 'main' and complete order by position desc) and lane = 'mi350' and counted
         group by test_file order by sum(test_seconds) desc
     """
     assert site.page("slow").column("slowest", "File") == [file for (file,) in demo.rows(sql)]

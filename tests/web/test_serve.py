@@ -29,7 +29,7 @@ MANY = 2_345  # over Datasette's row limit, and over one batch of ours
 def shas(demo_db):
     """Up to `latest`, which passes over the red commit at the end."""
     with closing(sqlite3.connect(demo_db)) as db:
-        return [sha for (sha,) in db.execute("select sha from commits where position order by position")][:-1]
+        return [sha for (sha,) in db.execute("select sha from commits where branch = 'main' order by position")][:-1]
 
 
 @pytest.fixture(scope="module")
