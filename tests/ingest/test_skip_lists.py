@@ -117,3 +117,14 @@ def test_a_diff_takes_a_listed_test_for_skipped(parity):
         "test_gone": ("removed", None),
         "test_new": ("added", None),
     }
+
+
+def test_against_a_baseline_only_what_the_log_leaves_out_is_a_gap(parity):
+    store(parity, "base", "cuda", ["test_kept", "test_listed", "test_newer"], files=("test_a", "test_b"))
+    parity.write("run/python-pytest/test_a/test_a-1.xml", junit(case("test_kept")))
+    parity.write("run/job.log", log_of("not test_listed"))
+    parity.run("import", "run", "--sha", "run", "--lane", "mi300", "--baseline", "base")
+    assert set(parity.rows("select test_file, test_name, cause from gaps")) == {
+        ("test_a", "test_listed", "deselected"),
+        *(("test_b", name, "excluded") for name in ("test_kept", "test_listed", "test_newer")),
+    }
