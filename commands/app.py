@@ -40,6 +40,7 @@ _PANELS = {
     "Plan shards": "shards test-times",
     "Keep the database": "doctor backup prune rules export push",
 }
+_HELP = ["-h", "--help"]
 _MODULE_OF = {command: module for module, commands in _MODULES.items() for command in commands.split()}
 _PANEL_OF = {command: panel for panel, commands in _PANELS.items() for command in commands.split()}
 
@@ -62,7 +63,8 @@ def _refuse_repeats(command: Any, args: list[str]) -> None:
     """
     while isinstance(command, TyperGroup) and args and args[0] in command.commands:
         command, args = command.commands[args[0]], args[1:]
-    _, _, given = command.make_parser(typer.Context(command, resilient_parsing=True)).parse_args(list(args))
+    context = typer.Context(command, resilient_parsing=True, help_option_names=_HELP)
+    _, _, given = command.make_parser(context).parse_args(list(args))
     for option in given:
         is_filter = option.type.name in ("str", "choice") and option.opts[0] != "--format"
         if is_filter and given.count(option) > 1 and not option.multiple:
@@ -75,7 +77,7 @@ def build_app(command: str = "") -> typer.Typer:
         help="Which PyTorch tests pass on CUDA but are skipped or missing on ROCm, and what changed. Try: parity demo",
         no_args_is_help=True,
         pretty_exceptions_enable=False,
-        context_settings={"help_option_names": ["-h", "--help"]},
+        context_settings={"help_option_names": _HELP},
     )
     app.callback()(_options)
     for name in [command] if command in _MODULE_OF else _MODULE_OF:

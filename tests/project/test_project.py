@@ -108,3 +108,9 @@ def test_the_demo_keeps_to_its_own_database_and_its_suggestions_work(parity):
 
     parity.run("import", parity.write("r.xml", junit(case("test_a"))), "--sha", "mine", "--lane", "gpu")
     assert "of your own" in parity.run("demo", "--db", parity.db, status=1).stderr
+
+
+@pytest.mark.parametrize("command", [["prune"], ["triage", "set"]])
+def test_the_short_flag_for_help(parity, command):
+    with parity.start(*command, "-h") as process:
+        assert process.wait() == 0
