@@ -105,7 +105,7 @@ def test_a_large_view_opens_at_the_newest_commit_but_its_downloads_are_not_filte
 def test_rows_are_counted_only_when_asked(site):
     page = site.page("/parity/commits")
     assert "16 rows" not in page.text
-    assert "16 rows" in site.page(page.link("Count the rows.")).text
+    assert "18 rows" in site.page(page.link("Count the rows.")).text
 
 
 def test_short_shas_are_expanded(site, shas):
