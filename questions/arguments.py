@@ -127,7 +127,8 @@ def _with_a_baseline(db: sqlite3.Connection, given: Mapping[str, str]) -> tuple[
     defaults = {} if given["lane"] else {"lane": default_lane(db, given["sha"]) or CUDA}
     if not (given["base_sha"] or given["base_lane"]):
         defaults["base_lane"] = CUDA
-        if (cuda := commits.cuda_of(db, given["sha"])).sha != given["sha"]:
+        sha = commits.resolve(db, given["sha"].strip())
+        if (cuda := commits.cuda_of(db, sha)).sha != sha:
             defaults["base_sha"] = cuda.sha
     said = [Notice(NoticeKind.NOTE, f"No {key} was given, so it is {value}.") for key, value in defaults.items()]
     return {**given, **defaults}, said

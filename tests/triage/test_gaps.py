@@ -75,8 +75,9 @@ def test_a_list_is_no_filter_that_matches_nothing():
 
 def test_each_groups_filter_selects_exactly_its_gaps(demo_db):
     with reading(demo_db) as db:
-        scope = choose(db, GAPS, "latest", ["mi350"], [])
+        trunk, nightly = choose(db, GAPS, "latest", ["mi350"], []), choose(db, GAPS, "nightly", [], [])
         for by in set(GROUPINGS) - {"lane", "config"}:
+            scope = nightly if by == "term" else trunk  # only the nightlies have a skip list
             groups = grouped(db, scope, Filter(), [by])
             assert groups.rows
             for group in groups.rows:
