@@ -6,9 +6,9 @@ import sqlite3
 from collections.abc import Iterable, Sequence
 
 from parity.core.kinds import LossKind
-from parity.core.words import plural, short
+from parity.core.words import CUDA, plural, short
 from parity.queries.connection import Row, rows
-from parity.questions.scope.commits import Side, cuda_of
+from parity.questions.scope.commits import Side, cuda_of, lanes_aside, lanes_of
 
 
 def losses_of(
@@ -20,7 +20,7 @@ def losses_of(
     """
     sql = """
         select * from losses
-        where sha in (:sha, :cuda_sha) and expected = :expected and (
+        where sha in (:sha, :cuda_sha) and (
             (sha = :sha and coalesce(lane = :lane, lane not in (select lane from _lanes_aside where sha = :sha)))
             or (:with_cuda and lane = 'cuda' and config in (
                 select config from configs where sha = :sha and coalesce(lane = :lane, 1)
@@ -28,8 +28,34 @@ def losses_of(
         )
         order by lane = 'cuda', lane, config, cause != 'lost_shard', detail
     """
-    found = rows(db, sql, **side._asdict(), cuda_sha=cuda_of(db, side.sha).sha, with_cuda=with_cuda, expected=expected)
-    return [loss for loss in found if not configs or loss["config"] in configs]
+    found = rows(db, sql, **side._asdict(), cuda_sha=cuda_of(db, side.sha).sha, with_cuda=with_cuda)
+    counted = (counted_on(db, side, loss) for loss in found if not configs or loss["config"] in configs)
+    return [loss for loss in counted if loss["expected"] == expected]
+
+
+def counted_on(db: sqlite3.Connection, side: Side, loss: Row) -> Row:
+    """Return the loss with the tests that it hides from this side, where that is a run that borrows the CUDA.
+
+    The stored number is for the team's lanes on the loss's own commit. Of several lanes, the most counts.
+    """
+    borrows = loss["sha"] != side.sha or side.lane in lanes_aside(db, side.sha)
+    if not borrows or (loss["sha"], CUDA) != (cuda_of(db, side.sha).sha, loss["lane"]):
+        return loss
+    sql = """
+        select count(*) from parity p
+        where p.sha = :sha and p.lane = :lane and p.config = :config and p.cuda_status = 'UNKNOWN' and (
+            :file is null or p.test_file in (select name from _files where :file in (name, module, flat))
+        )
+    """
+    ended_early = loss["cause"] == LossKind.ENDED_EARLY
+    if ended_early and not loss["test_file"]:
+        sql = "select cuda_unproved from _sides where sha = :sha and lane = :lane and config = :config"
+    given = {"sha": side.sha, "config": loss["config"], "file": loss["test_file"]}
+    lanes = [side.lane] if side.lane else lanes_of(db, side.sha)
+    counts = [tests for lane in lanes for (tests,) in db.execute(sql, given | {"lane": lane})]
+    most = max(counts, default=0)
+    # A bad end that hides nothing on its own commit may still hide a test of the run's.
+    return loss | {"tests": most, "expected": int(loss["expected"] or (ended_early and most > 0))}
 
 
 def unshared(db: sqlite3.Connection, side: Side, other: Side, configs: Sequence[str]) -> list[Row]:

@@ -15,7 +15,7 @@ from parity.core import terminal
 from parity.core.errors import ParityError
 from parity.core.identity import flat_name
 from parity.core.kinds import Kind, LossKind
-from parity.core.words import plural, short
+from parity.core.words import CUDA, plural, short
 from parity.ingest.judge.evidence import LOOSE_LOG
 from parity.ingest.local import placing
 from parity.ingest.local.grouping import LocalJob, jobs_of
@@ -121,6 +121,11 @@ def store_import(
                 raise ParityError(f"{short(sha)}@{lane} holds results from CI. Import under another label or lane.")
             if commit.position is not None and commit.branch == main_branch(db):
                 db.execute("insert or ignore into _team_imports values (?, ?)", (sha, lane))
+            elif lane == CUDA and known and known["kind"] != "import":
+                raise ParityError(
+                    f"{short(sha)} is a commit from CI, so the team's lanes would be compared with this cuda. "
+                    "Import under another label or lane."
+                )
             configs = {job.config for job in jobs} & {execution["config"] for execution in old}
             before = held(db, sha, lane, configs)
             results.delete_executions(db, [execution["id"] for execution in old if execution["config"] in configs])

@@ -57,6 +57,8 @@ set (tests, failed, flaky) = (
         select count(*) = 0
         from _sides s
         cross join _losses l on l.side_id in (s.id, s.cuda_id)
-        where s.sha = :sha and s.lane = _lanes.lane and l.expected
+        where s.sha = :sha and s.lane = _lanes.lane
+            -- A bad end of a borrowed CUDA may hide tests from this run alone.
+            and (l.expected or (_lanes.vendor = 'import' and s.cuda_unproved))
     )
 where sha = :sha

@@ -1,7 +1,7 @@
 -- Which tests are flaky, and is it getting worse?
 -- One row per lane, config and test, over the `last` commits (default 100) up to `sha` (default: the newest on main).
 -- Up to an import, those are the imports; up to a PR's commit, that PR's commits. `top` keeps so many of each
--- lane's flakiest tests and any that tie, which is quicker.
+-- lane's flakiest tests and any that tie, which is quicker. A personal run beside the team's counts only when `lane` names it.
 --
 -- flakes: The commits on which it failed and then passed.
 -- relapses: How often it failed again, after failing on one commit and passing on a later one.
@@ -16,7 +16,7 @@ with {{ period() }},
 counted as (
     {{ flake_counts(
         'recent',
-        ":lane in ('', s.lane) and " ~ in_configs('s.config'),
+        "(:lane = s.lane or :lane = '' and not " ~ is_aside('s') ~ ") and " ~ in_configs('s.config'),
         "cast(coalesce(nullif(:top, ''), 1 << 62) as integer)"
     ) }}
 )

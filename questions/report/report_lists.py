@@ -12,7 +12,7 @@ from parity.core.identity import module_of, verdict_config
 from parity.core.kinds import FAILS_ITS_FILE, Kind, LossKind
 from parity.core.words import FAILED, PASSED, UNKNOWN, XFAILED
 from parity.queries.connection import Row, rows
-from parity.questions.losses import hides_tests
+from parity.questions.losses import counted_on, hides_tests
 from parity.questions.scope import commits
 from parity.questions.scope.commits import Side
 from parity.questions.scope.pairings import Pairing, config_order
@@ -104,7 +104,9 @@ def losses(db: sqlite3.Connection, pairing: Pairing) -> list[Row]:
     sql = "select * from losses where sha = :sha and lane = :lane order by config, cause != 'lost_shard', detail"
     found = []
     for (side, configs), status in zip(_sides(pairing), ("status", "base_status"), strict=False):
-        own = [loss for loss in rows(db, sql, **side._asdict()) if loss["config"] in configs]
+        own = [
+            counted_on(db, pairing.side, loss) for loss in rows(db, sql, **side._asdict()) if loss["config"] in configs
+        ]
         if not pairing.with_cuda:  # the stored count, and so `expected`, is of the comparison with CUDA
             on_purpose = [loss for loss in own if not loss["expected"] and loss["cause"] != LossKind.ENDED_EARLY]
             for loss in own:

@@ -82,3 +82,14 @@ def test_a_test_that_the_run_deselected_is_a_gap(parity, base):
     nightly(parity, 1, {"test_a": "", "test_c": ""}, log=log)
     assert parity.by_name("gaps", "cause", sha="n1") == {"test_b": "deselected"}
     assert parity.rows("select cuda_total, only_baseline from parity_summary") == [(3, 1)]
+
+
+def test_a_baselines_bad_end_counts_only_for_a_run_whose_tests_it_hides(parity):
+    load(parity, "base", "cuda", {"test_a": "", "test_b": FAILED})
+    nightly(parity, 1, {"test_a": "", "test_b": ""})
+    nightly(parity, 2, {"test_a": "", "test_b": "", "test_c": SKIPPED}, status=3)
+    for command in ("gaps", "report"):
+        parity.run(command, "n1")
+        done = parity.run(command, "n2", status=3)
+        assert "1 test is UNKNOWN" in " ".join((done.stdout + done.stderr).split())
+    assert parity.rows("select sha, complete from lanes where lane = 'gpu' order by sha") == [("n1", 1), ("n2", 0)]

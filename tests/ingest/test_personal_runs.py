@@ -6,7 +6,7 @@ import pytest
 from browsing import browsing
 from driver import SKIP, case, junit, suite
 
-from parity.demo.world import CUDA
+from parity.demo.world import CUDA, MI350
 
 SKIPPED, FAILURE = '<skipped message="not here"/>', '<failure message="boom"/>'
 QUESTIONS = ("gaps", "gaps --by assignee", "gaps --untested", "failures", "unskip", "report")
@@ -113,3 +113,18 @@ def test_an_import_under_a_lane_of_the_teams_stays_out_of_its_history(parity, wo
     assert {gap["sha"] for gap in parity.json("gaps", "--lane", "mi350")} == {sha}
     parity.run("ingest", last)
     assert parity.by_name("gaps", "since_sha", sha=last) == {"test_a1": sha}
+
+
+def test_a_personal_runs_flakes_show_only_when_asked(parity, sha):
+    store(parity, sha, "mine", a1='<flakyFailure message="once"/>')
+    assert parity.json("flaky") == []
+    assert [row["test_name"] for row in parity.json("flaky", "--lane", "mine")] == ["test_a1"]
+
+
+def test_a_commit_from_ci_takes_no_imported_cuda(parity, world):
+    run = world.run(world.commit())
+    world.add_build(run, MI350, suite(a1=SKIP))
+    parity.run("ingest", run.commit.sha, status=(0, 3))
+    before = parity.rows("select * from lanes")
+    assert "another label" in " ".join(store(parity, run.commit.sha, "cuda", a1="", status=1).stderr.split())
+    assert parity.rows("select * from lanes") == before

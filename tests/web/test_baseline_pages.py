@@ -41,7 +41,13 @@ def test_the_baselines_losses_are_the_runs_and_the_run_changes_none(parity, worl
     parity.run("ingest", sha, status=3)
     before = parity.rows("select * from losses where sha = ?", sha)
     load(parity, "n1", sha, status=3)
-    assert f"{sha[:9]} cuda default is incomplete" in parity.run("gaps", "n1", status=3).stderr
+    assert parity.rows("select tests from losses where sha = ? and config = 'default'", sha) == [(2,)]
+    for command in ("gaps", "report"):
+        done = parity.run(command, "n1", status=3)
+        said = " ".join((done.stdout + done.stderr).split())
+        assert f"{sha[:9]} cuda default is incomplete" in said
+        assert "1 test is UNKNOWN" in said
+        assert "2 tests are UNKNOWN" not in said
     assert parity.by_name("parity", "cuda_status", sha="n1") == {"test_a1": "PASSED", "test_b1": "UNKNOWN"}
     assert parity.rows("select * from losses where sha = ?", sha) == before
 
