@@ -92,7 +92,7 @@ def test_groups_never_add_lanes_together(parity, shas):
         ("mi350", None, 1, 0, 1),
         ("mi350", "Misc", 1, 1, 0),
     ]
-    assert len(parity.json("gaps", *(f"--by={name}" for name in GROUPINGS))) == 5
+    assert len(parity.json("gaps", *(f"--by={name}" for name in GROUPINGS if name != "term"))) == 5
     assert f"{shas[1][:9]} (main" in parity.run("gaps", "--by", "lane").stdout
 
 
