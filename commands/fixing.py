@@ -97,6 +97,9 @@ def unskip(
             "This runs the checkout's code, in a scratch copy.",
         ),
     ] = None,
+    without_gpu: Annotated[
+        bool, typer.Option("--without-gpu", help="Let --run go on with no ROCm GPU. Its passes count for no lane.")
+    ] = False,
     python: Annotated[str, typer.Option("--python", metavar="PATH", help="The Python for --run.")] = "python3",
     timeout: Annotated[
         int,
@@ -115,7 +118,7 @@ def unskip(
         from parity.source.unskipping import Runs
 
         places = [_place(each, source) for each in site or ()]
-        runs = Runs(run, python, timeout) if run else None
+        runs = Runs(run, python, timeout, without_gpu) if run else None
         _lift(db, _scope(db, commit, lane, config), source, places, file, patch, runs, format)
     if source or site or patch or run:
         raise typer.BadParameter(

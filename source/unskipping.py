@@ -9,7 +9,7 @@ from dataclasses import dataclass, field
 from fnmatch import fnmatchcase
 from typing import NamedTuple
 
-from parity.core.errors import NotFound
+from parity.core.errors import NotFound, ParityError
 from parity.core.progress import Progress
 from parity.core.words import SKIPPED, plural, short
 from parity.queries.connection import Row, rows
@@ -18,6 +18,7 @@ from parity.questions.gaps.unskip import is_in_file
 from parity.questions.scope.scopes import Scope
 from parity.source.blaming import Blame
 from parity.source.checkout import Checkout
+from parity.source.patch.claims import has_rocm_gpu
 from parity.source.patch.editing import Unliftable
 from parity.source.patch.patches import Patcher
 from parity.source.patch.trials import Machine, Outcome, Record, Test, scratch
@@ -29,6 +30,7 @@ class Runs(NamedTuple):
     times: int
     python: str
     timeout: float
+    without_gpu: bool = False
 
 
 @dataclass
@@ -162,6 +164,11 @@ def _try(
     lifts = [lift for lift in lifts if not lift.left]
     with scratch(checkout, runs.python, runs.timeout) as copy:
         machine = copy.machine()
+        if not runs.without_gpu and not has_rocm_gpu(machine):
+            raise ParityError(
+                f"{runs.python} finds no ROCm GPU (torch {machine.torch_version}, on {machine.hardware}), so nothing "
+                "was run. Give --python one that does, or add --without-gpu for runs that count for no lane."
+            )
         progress.tell(f"running {plural(len(lifts), 'site')} {plural(runs.times, 'time')} each, on {machine.hardware}")
         progress.step("copying the source", 0, 0)
         copy.fill()

@@ -52,7 +52,7 @@ class TestIt(unittest.TestCase):
         time.sleep(1000)
 """
 MESSAGES = {"passes": "see #4321", "also_passes": "see #5555", "flaky": "see #5555", "other_hardware": "on gfx942"}
-RUN = ("--python", sys.executable, "--patch", "unskip.patch")
+RUN = ("--without-gpu", "--python", sys.executable, "--patch", "unskip.patch")
 
 
 @pytest.fixture
