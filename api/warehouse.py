@@ -252,12 +252,30 @@ class Warehouse:
         return self._ask(self._of_gaps(sites, commit, lane, config, filters))
 
     def unskip(
-        self, commit: Commit = "latest", *, lane: Names = None, config: Names = None, file: str | None = None
+        self,
+        commit: Commit = "latest",
+        *,
+        lane: Names = None,
+        config: Names = None,
+        file: str | None = None,
+        pr: int | None = None,
+        site: Names = None,
     ) -> Answer:
-        """The skipped tests that are known to pass. It runs nothing, and writes no patch."""
+        """The skipped tests that are known to pass. It runs nothing, and writes no patch.
+
+        With `pr`, what each lane did there with the tests of each `site`, PATH:LINE, or else of the sites that it freed.
+        """
+        from parity.questions.gaps.proof import proof
         from parity.questions.gaps.unskip import unskip
 
         only = Filter.of({"file": file})
+        if pr is not None:
+            if not isinstance(pr, int) or _named(commit) != "latest":
+                raise Misuse(f"pr is {pr!r}. Give the PR's number, as an int, and no commit.")
+            given = (pr, _names(site), _names(lane), _names(config), only.file)
+            return self._ask(lambda db: proof(db, scopes.choose(db, scopes.SINCE, pr=pr), *given))
+        if site:
+            raise Misuse("site goes with pr. Give the PR's number too.")
         return self._ask(lambda db: unskip(db, _scope(db, scopes.GAPS, commit, lane, config), only.file))
 
     def tests(self, text: str) -> Answer:

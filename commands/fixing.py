@@ -20,6 +20,7 @@ from parity.queries.connection import repository
 from parity.questions import notices
 from parity.questions.gaps.filters import Filter
 from parity.questions.gaps.fixes import Fix
+from parity.questions.scope.commits import LARGEST_NUMBER
 from parity.questions.scope.scopes import GAPS, Scope, choose
 from parity.render import fixing as printing
 from parity.render.printing import Format, print_document
@@ -81,7 +82,17 @@ def unskip(
     commands: Annotated[bool, typer.Option("--commands", help="Print only a command to run each test.")] = False,
     source: Annotated[Path | None, typer.Option("--source", metavar="DIR", help=_SOURCE_HELP)] = None,
     site: Annotated[
-        list[str] | None, typer.Option("--site", metavar="PATH:LINE", help="Lift only this site. Repeatable.")
+        list[str] | None, typer.Option("--site", metavar="PATH:LINE", help="Only this site. Repeatable.")
+    ] = None,
+    pr: Annotated[
+        int | None,
+        typer.Option(
+            "--pr",
+            metavar="N",
+            min=1,
+            max=LARGEST_NUMBER,
+            help="Show what each lane did with the sites' tests on this stored PR. Exit 4 unless all passed.",
+        ),
     ] = None,
     patch: Annotated[
         Path | None, typer.Option("--patch", metavar="FILE", help="Write a patch that lifts the sites, for git apply.")
@@ -110,10 +121,19 @@ def unskip(
     format: FormatOption = Format.TABLE,
     db: Db = DEFAULT_DB,
 ) -> None:
-    """List skipped tests that are known to pass, or write a patch that lifts skips.
+    """List skipped tests that are known to pass, write a patch that lifts skips, or check a PR that lifts them.
 
     With --run, this is the only command that runs the checkout's code.
     """
+    if pr:
+        from parity.commands.proving import prove
+
+        if patch or run or commands or commit != "latest":
+            raise typer.BadParameter(
+                "--pr reads the PR's CI results, so it takes no COMMIT, --patch, --run or --commands"
+            )
+        sites = ["{}:{}".format(*_place(each, source or Path())) for each in site or ()]
+        prove(db, pr, source, sites, lane, config, file, format)
     if source and (patch or run) and not commands:
         from parity.source.unskipping import Runs
 
