@@ -13,17 +13,17 @@ from parity.core.words import CUDA, PASSED, RED, SKIPPED, plural, short
 from parity.queries.connection import Row, rows
 from parity.questions import losses, notices
 from parity.questions.answers import Answer
-from parity.questions.diff import TEST
 from parity.questions.gaps.unskip import is_in_file
 from parity.questions.notices import Notice, NoticeKind
 from parity.questions.scope import commits
 from parity.questions.scope.commits import Side
 from parity.questions.scope.scopes import Scope
 
+_TEST = ("config", "test_file", "test_class", "test_name")
 _VERDICT = ("status", "flaky", "message", "job_id", "job_url")
-_COLUMNS = ("sha", "site", "lane", *TEST, "was_gap", "outcome", *_VERDICT)
+_COLUMNS = ("sha", "site", "lane", *_TEST, "was_gap", "outcome", *_VERDICT)
 
-Test = tuple[str, ...]  # the values of TEST
+Test = tuple[str, ...]  # the values of _TEST
 Gaps = Mapping[str, Mapping[Test, str | None]]  # by lane and test, each with its site
 Verdicts = Callable[[Side, str], dict[Test, Row]]  # of one test file
 
@@ -121,14 +121,14 @@ def _sides_before(db: sqlite3.Connection, base: str) -> dict[str, Side]:
 
 def _gaps(db: sqlite3.Connection, side: Side, with_sites: bool) -> dict[Test, str | None]:
     """Return a side's gaps. Lines move, so only the base's sites are of use."""
-    sql = f"select {', '.join(TEST)}, {{}} where sha = ? and lane = ?"
+    sql = f"select {', '.join(_TEST)}, {{}} where sha = ? and lane = ?"
     sources = ["null from gaps", "site from gap_sites"][: 1 + with_sites]
     return {tuple(test): site for source in sources for *test, site in db.execute(sql.format(source), side)}
 
 
 def _verdicts(db: sqlite3.Connection, side: Side, test_file: str) -> dict[Test, Row]:
     sql = f"""
-        select {", ".join(TEST)}, status, flaky, message, job_id
+        select {", ".join(_TEST)}, status, flaky, message, job_id
         from verdicts where sha = :sha and lane = :lane and test_file = :test_file
     """
     found = rows(db, sql, test_file=test_file, **side._asdict())
@@ -137,7 +137,7 @@ def _verdicts(db: sqlite3.Connection, side: Side, test_file: str) -> dict[Test, 
         for job in {row["job_id"] for row in found}
         for (url,) in db.execute("select url from jobs where id = ?", (job,))
     }
-    return {tuple(row[key] for key in TEST): row | {"job_url": urls.get(row["job_id"])} for row in found}
+    return {tuple(row[key] for key in _TEST): row | {"job_url": urls.get(row["job_id"])} for row in found}
 
 
 def _tests_by_site(gaps: Gaps) -> dict[str | None, set[Test]]:
@@ -188,7 +188,7 @@ def _row(side: Side, site: str | None, test: Test, was_gap: bool, verdicts: Verd
     verdict = verdicts(side, test[1]).get(test)
     facts = {"site": site, "was_gap": was_gap, "outcome": str(_outcome(verdict))}
     facts |= {"flaky": bool(verdict and verdict["flaky"])}
-    return (verdict or dict.fromkeys(_VERDICT)) | side._asdict() | dict(zip(TEST, test, strict=True)) | facts
+    return (verdict or dict.fromkeys(_VERDICT)) | side._asdict() | dict(zip(_TEST, test, strict=True)) | facts
 
 
 def _how_chosen(chosen: Mapping[str | None, set[Test]], base: str, pr: int) -> Notice:
@@ -204,6 +204,8 @@ def _how_chosen(chosen: Mapping[str | None, set[Test]], base: str, pr: int) -> N
     if None in chosen:
         parts.append(f"the {plural(len(chosen[None]), 'test')} that the PR freed among the gaps with no stored site")
     text = f"No site was named, so this covers {', and '.join(parts)}. A skip none of whose tests ran is not seen."
+    if None in chosen:
+        text += " Nor are the other tests of a skip with no stored site: --source DIR looks for sites."
     return Notice(NoticeKind.NOTE, text, base)
 
 
@@ -211,7 +213,7 @@ def _others_that_fail(
     found: Sequence[Row], before: Mapping[str, Side], head: str, verdicts: Verdicts
 ) -> Iterator[Notice]:
     """Yield a warning for each lane that fails other freed tests of these files. A site may skip more than its gaps."""
-    listed = {tuple(row[key] for key in TEST) for row in found}
+    listed = {tuple(row[key] for key in _TEST) for row in found}
     files, lanes = sorted({test[1] for test in listed}), {row["lane"] for row in found}
     for lane in sorted(lanes & set(before)):
         failed = [
