@@ -10,8 +10,7 @@ import typer
 
 from parity.commands.gaps import EVERY_GAP, with_filters
 from parity.commands.options import CommitArgument, Configs, Db, FormatOption, Lanes, conclude, show, warehouse
-from parity.core import files, terminal
-from parity.core.errors import ParityError
+from parity.core import terminal
 from parity.core.files import DEFAULT_DB
 from parity.core.progress import Bar
 from parity.core.words import plural, short
@@ -179,14 +178,13 @@ def _lift(
     runs: Runs | None,
     format: Format,
 ) -> None:
-    from parity.render.fixing import TITLE, lifts_document, pull_request_text
+    from parity.render.fixing import lifts_document, pull_request_text
     from parity.source import blaming, checkout, unskipping
+    from parity.source.patch import outputs
 
-    if patch:  # before an hour of runs
-        files.need_replaceable(patch)
-        if patch.is_dir() or not patch.parent.is_dir():
-            raise ParityError(f"cannot write {patch}. Give --patch a file in a folder that exists.")
     with writing(db) as connection, checkout.opened(source, scope.sha) as tree, Bar() as bar:
+        if patch:  # before an hour of runs
+            outputs.need_writable(connection, tree, patch, with_text=bool(runs))
         found = blaming.blame(connection, scope.sha, tree, bar)
         bar.clear()
         for warning in found.warnings:
@@ -194,22 +192,22 @@ def _lift(
         result = unskipping.unskip(connection, scope, tree, found, places, file, runs, bar)
         text = pull_request_text(result, scope.sha, repository(connection))
         said = notices.advisory(notices.of_scope(connection, scope))
-    if patch:
-        with files.replacing(patch) as draft:
-            draft.write_bytes(result.patch)
-        beside = patch.with_name(f"{patch.name}.md")
-        if text and patch.is_file():
-            with files.replacing_text(beside) as out:
-                out.write(text)
-        elif beside.is_file() and beside.read_bytes().startswith(TITLE.encode()):  # it speaks of an earlier patch
-            beside.unlink()
+        kept = outputs.write(connection, tree, patch, result.patch, text) if patch else []
     print_document(lifts_document(result, scope.sha, text), format)
-    if result.machine and not result.machine.rocm_version:
-        terminal.warn("that Python's torch is no ROCm build, so these runs say nothing of AMD's GPUs.")
+    for warning in kept:
+        terminal.warn(warning)
+    if result.machine and not result.lanes:
+        terminal.warn(
+            f"no lane with these gaps has this hardware ({result.machine.hardware}), so the runs count for none."
+        )
     lifted = plural(sum(not lift.left for lift in result.lifts), "site")
     if not result.patch:
         terminal.note(f"no site was lifted{f', so {patch} is empty' if patch else ''}.")
     elif patch:
-        tried = f" Its PR's text is in {patch}.md." if text else " No test was run: add --run 3 for that."
+        tried = (
+            f" Its PR's text is {'above' if kept else f'in {patch}.md'}."
+            if text
+            else " No test was run: add --run 3 for that."
+        )
         terminal.note(f"{patch} lifts {lifted} of {short(scope.sha)}. Apply it with git apply.{tried}")
     conclude(said)

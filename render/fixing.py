@@ -18,7 +18,6 @@ from parity.render.wording import heading, node_id
 if TYPE_CHECKING:
     from parity.source.unskipping import Lift, Unskipped
 
-TITLE = "# [ROCm] Enable"
 _COLUMNS = ["site", "path", "line", "tests", "lifted", "passes", "runs", "why_left", "also_skipped_at", "text"]
 _MOST_TESTS = 200  # that a pull request lists
 _NO_CANDIDATE = (
@@ -52,8 +51,7 @@ def pull_request_text(result: Unskipped, sha: str, repo: str) -> str | None:
     if not (machine := result.machine) or not lifts:
         return None
     tests = [test for lift in lifts for test in lift.tests]
-    runs, lanes = _row(lifts[0])["runs"], sorted({gap["lane"] for lift in lifts for gap in lift.gaps})
-    gaps = sum(len(lift.gaps) for lift in lifts)
+    runs = _row(lifts[0])["runs"]
     facts = [
         f"Hardware: {machine.hardware}",
         f"ROCm version: {machine.rocm_version or 'none (this torch is no ROCm build)'}",
@@ -64,22 +62,31 @@ def pull_request_text(result: Unskipped, sha: str, repo: str) -> str | None:
     sites: list[list[Cell]] = [[str(lift.site), len(lift.tests), f"{runs}/{runs} runs"] for lift in lifts]
     blocks: list[Block] = [
         Paragraph(
-            f"Lifts {plural(len(lifts), 'skip')} for ROCm, and for no other platform. "
-            f"This closes {plural(gaps, 'gap')} against CUDA on {', '.join(lanes)}."
+            f"Lifts {plural(len(lifts), 'skip')} for ROCm, and for no other platform. {_claim(lifts, result.lanes)}"
         ),
         Paragraph(f"Each test passed {runs}/{runs} runs with its skip lifted, each run in a new process."),
         Items(facts),
         Table(sites, ["Site", "Tests", "Passed"], limit=None),
-        Section("The gaps closed", [names], is_folded=True),
+        Section("The tests", [names], is_folded=True),
     ]
     # GitHub acts on the title and the references, so they are not escaped.
-    title, body = f"{TITLE} {plural(len(tests), 'test')}\n", markdown_of(Document("", blocks, is_brief=True))
+    title, body = f"# [ROCm] Enable {plural(len(tests), 'test')}\n", markdown_of(Document("", blocks, is_brief=True))
     cited = "".join(f"{_reference(url, is_done, repo)}\n" for url, is_done in result.issues.items())
     return "\n".join(filter(None, (title, body, cited)))
 
 
+def _claim(lifts: list[Lift], tried: list[str]) -> str:
+    """A trial speaks only for the lanes of its hardware."""
+    lanes = [gap["lane"] for lift in lifts for gap in lift.gaps]
+    closed, others = [lane for lane in lanes if lane in tried], sorted(set(lanes) - set(tried))
+    if not closed:
+        return "The tests were not run on the hardware of any lane that skips them."
+    claim = f"This closes {plural(len(closed), 'gap')} against CUDA on {', '.join(sorted(set(closed)))}."
+    return f"{claim} It was not tried on {', '.join(others)}." if others else claim
+
+
 def _reference(url: str, is_done: bool, repo: str) -> str:
-    """GitHub closes an issue that a merged PR says it fixes, so that is said only when no gap still cites it."""
+    """GitHub closes an issue that a merged PR says it fixes, so that is said only when no gap or skip still cites it."""
     number = url.removeprefix(f"https://github.com/{repo}/issues/")
     if number == url:
         return f"Fixes {url}" if is_done and "/issues/" in url else f"See {url}"

@@ -56,9 +56,11 @@ def blame(db: sqlite3.Connection, sha: str, checkout: Checkout, progress: Progre
         if site[:2] not in authors:
             lines[site.path].add(site.line)
     authors |= authors_of(checkout, lines, partial(progress.step, "git blame"))
-    _store_sites(db, sha, bool(checkout.sha), sites, authors, changed)
-
     warnings = [f"{checkout.why}, so its files were read as they are now. Lines may differ."] if checkout.why else []
+    if not checkout.sha and db.execute("select 1 from _blames where sha = ? and at_commit", (sha,)).fetchone():
+        warnings.append("the stored sites came from the commit's own source, so they are kept.")
+    else:
+        _store_sites(db, sha, bool(checkout.sha), sites, authors, changed)
     problems = {path: problem for found in searches.values() for path, problem in found.problems.items()}
     warnings += [f"{path} does not parse ({problem}), so no site in it is known." for path, problem in problems.items()]
     if absent:

@@ -18,7 +18,7 @@ from parity.questions.gaps.unskip import is_in_file
 from parity.questions.scope.scopes import Scope
 from parity.source.blaming import Blame
 from parity.source.checkout import Checkout
-from parity.source.patch.claims import has_rocm_gpu
+from parity.source.patch.claims import has_rocm_gpu, lanes_tried, still_cited
 from parity.source.patch.editing import Unliftable
 from parity.source.patch.patches import Patcher
 from parity.source.patch.trials import Machine, Outcome, Record, Test, scratch
@@ -56,7 +56,8 @@ class Unskipped(NamedTuple):
     lifts: list[Lift]
     patch: bytes
     machine: Machine | None
-    issues: dict[str, bool]  # that the patch's sites cite, and whether it closes all the gaps that cite each
+    lanes: list[str]  # that the trial speaks for
+    issues: dict[str, bool]  # that the closed gaps cite, and whether the patch leaves nothing of each
 
 
 def unskip(
@@ -88,7 +89,10 @@ def unskip(
             for lift in own:
                 lift.left = "cannot be lifted together with the file's other sites: choose fewer with --site"
     _find_skips_behind(Library(checkout), lifts)
-    return Unskipped(lifts, patcher.diff(files), machine, _issues(gaps, blame, lifts))
+    lanes = lanes_tried(db, machine, (gap["lane"] for lift in lifts for gap in lift.gaps)) if machine else []
+    issues = _issues(gaps, blame, lifts, lanes)
+    issues |= dict.fromkeys(still_cited(checkout, files, [url for url in issues if issues[url]]), False)
+    return Unskipped(lifts, patcher.diff(files), machine, lanes, issues)
 
 
 def _find_skips_behind(library: Library, lifts: Sequence[Lift]) -> None:
@@ -201,8 +205,8 @@ def _failure(records: Mapping[Test, Record]) -> str | None:
     return f"{test.test_name} {ending}, {record.passes}/{record.runs} runs passed{f' ({first_line})' if first_line else ''}{more}"
 
 
-def _issues(gaps: Sequence[Row], blame: Blame, lifts: Sequence[Lift]) -> dict[str, bool]:
-    closed = {id(gap) for lift in lifts if not lift.left for gap in lift.gaps}
+def _issues(gaps: Sequence[Row], blame: Blame, lifts: Sequence[Lift], lanes: Sequence[str]) -> dict[str, bool]:
+    closed = {id(gap) for lift in lifts if not lift.left for gap in lift.gaps if gap["lane"] in lanes}
     citing = defaultdict(list)
     for gap in gaps:
         site = _site_of(gap, blame)

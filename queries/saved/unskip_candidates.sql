@@ -1,6 +1,7 @@
 -- Which skipped tests could be enabled today?
--- Those that passed every run of a trial (`parity unskip --run`), or of this lane's rerun_disabled_tests jobs, or that pass on
--- another ROCm lane. Each source gives its newest evidence in the 500 commits up to this one. A pass from before the skip
+-- Those that passed every run of a trial (`parity unskip --run`) on this lane's hardware, or of its rerun_disabled_tests jobs,
+-- or that pass on another ROCm lane.
+-- Each source gives its newest evidence in the 500 commits up to this one. A pass from before the skip
 -- was added is no evidence, and nor is a pass on a lane that the skip is not meant for.
 --
 -- passes_on: Where it passed.
@@ -87,7 +88,7 @@ candidates as materialized (
             and (runs or status != 'PASSED' or not (
                 said glob '*gfx[0-9]*' or said glob '*mi[0-9][0-9]*' or said glob '*[^a-z]navi*' or said glob '*[cr]dna*'
                 or said glob '*rocm*arch*' or said glob '*less*than*' or said glob '* is available but *'
-                or said glob '*at least [0-9]*' or said glob '*insufficient*memory*'
+                or said glob '*at least [0-9]*' or said glob '*insufficient*memory*' or {{ names_version('said') }}
             ))
         order by source
     )

@@ -82,7 +82,7 @@ def test_only_sites_that_always_pass_go_into_the_patch(parity, checkout):
         "test_ends_quietly": ("crashed", 0, 2),
         "test_skips_again": ("skipped", 0, 2),
     }
-    assert "does not skip its tests on this machine" in done.stderr and "no ROCm build" in done.stderr
+    assert "does not skip its tests on this machine" in done.stderr and "count for none" in done.stderr
     assert not checkout.git("status", "--porcelain", "--ignored")
     checkout.git("apply", parity.folder / "unskip.patch")
     lifted = TRIED.replace('    @unittest.skipIf(ROCM, "see #4321")\n', "").replace(
@@ -90,22 +90,18 @@ def test_only_sites_that_always_pass_go_into_the_patch(parity, checkout):
     )
     assert (checkout.folder / "test/test_a.py").read_text() == lifted
     text = (parity.folder / "unskip.patch.md").read_text()
-    assert text in done.stdout and text.endswith("\nFixes #4321\nPart of #5555\n")
-    assert all(
-        part in text for part in ("2/2 runs", "Hardware: ", "ROCm version: none", "closes 2 gaps", "test_also_passes")
-    )
-    offered = parity.json("unskip", where[0])
-    assert [row["test_name"] for row in offered] == ["test_also_passes", "test_passes"]
-    assert "trial without ROCm (2 of 2)" in offered[0]["evidence"]
+    assert text in done.stdout and not any(claim in text for claim in ("#4321", "#5555", "closes"))
+    assert all(part in text for part in ("2/2 runs", "Hardware: ", "ROCm version: none", "test_also_passes"))
+    assert parity.json("unskip", where[0]) == []
     assert "1/2 runs" in parity.run("why", "test_flaky", where[0]).stdout
 
 
 @pytest.mark.slow
 def test_a_hang_is_stopped_and_leaves_an_empty_patch(parity, checkout):
-    parity.write("unskip.patch", "an older patch")
-    parity.write("unskip.patch.md", "# [ROCm] Enable 1 test")
+    parity.run("unskip", *tried(parity, checkout, "passes"), "--run", 1, *RUN)
+    assert (parity.folder / "unskip.patch.md").exists()
     parity.run("unskip", *tried(parity, checkout, "hangs"), "--run", 3, "--timeout", 20, *RUN)
-    assert parity.by_name("trial_runs", "outcome, runs") == {"test_hangs": ("timed_out", 1)}
+    assert parity.by_name("trial_runs", "outcome, runs")["test_hangs"] == ("timed_out", 1)
     assert (parity.folder / "unskip.patch").read_text() == ""
     assert not (parity.folder / "unskip.patch.md").exists()
 

@@ -73,21 +73,50 @@ where x.variant = 'rerun_disabled_tests' and x.status != 'SKIPPED'
 group by newest.sha, newest.lane, 3, x.test_file, x.test_class, x.test_name
 {% endmacro %}
 
-{# What the newest trial of a site, among the recent commits, did with each test. It speaks for the lanes whose gap had that site. #}
+{# Whether the trial `t` ran on a lane's hardware: torch's name for the GPU holds the lane's name, or an alias of it. #}
+{% macro ran_on(t, lane) -%}
+({{ t }}.rocm_version is not null and {{ t }}.hardware not like '%no GPU' and exists (
+    select 1 where {{ names_hardware(t, lane) }}
+    union all
+    select 1 from json_each((select value from _settings where name = 'rules'), '$.aliases') alias
+    where alias.value = {{ lane }} and {{ names_hardware(t, 'alias.key') }}
+))
+{%- endmacro %}
+
+{# An MI300X is an mi300. #}
+{% macro names_hardware(t, word) -%}
+instr(replace(' ' || replace(replace(lower({{ t }}.hardware), '(', ' '), ')', ' ') || ' ', '0x ', '0 '), ' ' || {{ word }} || ' ')
+{%- endmacro %}
+
+{# What the newest trial on a lane's hardware did with each test, if that was among the recent commits, and at the gap's site. #}
 {% macro evidence_of_trials() -%}
 select
     r.sha,
     g.lane,
-    t.config,
-    t.test_file,
-    t.test_class,
-    t.test_name,
-    iif(t.rocm_version is null, 'trial without ROCm', 'trial') as source,
+    x.config,
+    x.test_file,
+    x.test_class,
+    x.test_name,
+    'trial' as source,
     t.sha as source_sha,
-    iif(t.outcome = 'passed', 'PASSED', 'FAILED') as status,
-    t.runs
+    iif(x.outcome = 'passed', 'PASSED', 'FAILED') as status,
+    x.runs
 from recent_commits r
 cross join gap_sites g on g.sha = r.recent_sha
-cross join trial_runs t on {{ same_test('t', 'g') }} and (t.sha, t.site) = (g.sha, g.site)
-where r.recent_sha in (select sha from trial_runs) and t.newest and t.outcome not in ('skipped', 'not_run')
+cross join _trial_tests x on {{ same_test('x', 'g') }}
+cross join _trials t on t.id = x.trial_id and (t.sha, t.path, t.line) = (g.sha, g.path, g.line)
+where r.recent_sha in (select sha from _trials) and x.outcome not in ('skipped', 'not_run') and t.id = (
+    select max(own.id)
+    from _trial_tests y
+    cross join _trials own on own.id = y.trial_id
+    where {{ same_test('y', 'x') }} and {{ ran_on('own', 'g.lane') }}
+)
 {% endmacro %}
+
+{# Whether a text in lower case names a version: "ROCm >= 7", "in 7.14 through 10.1", `ROCM_VERSION`. #}
+{% macro names_version(text) -%}
+(
+    {{ text }} glob '*[1-9].[0-9]*' or {{ text }} glob '*[1-9]0.[0-9]*' or ' ' || {{ text }} glob '*[^n]version*'
+    or replace(replace(replace(replace(replace({{ text }}, ' ', ''), '=', ''), '<', ''), '>', ''), '-', '') glob '*rocm[0-9]*'
+)
+{%- endmacro %}
