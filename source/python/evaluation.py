@@ -251,7 +251,9 @@ class Evaluator:
                 case ast.Expr(value=ast.Yield() | ast.YieldFrom()):
                     return UNKNOWN
                 case ast.Assign(targets=[ast.Attribute(attr="__unittest_skip_why__")], value=node):
-                    marks.append((self.text(Code(node, scope)), sure))
+                    # In `skipIf(reason is not None, reason)`, None stands for no skip.
+                    reasons = [each for each in options(self.value(Code(node, scope))) if each is not None]
+                    marks.append((self.text(one_of(reasons or [None])), sure))
                 case ast.Assign(targets=[ast.Attribute() | ast.Subscript()]) | ast.Expr(value=ast.Call()):
                     marks.append((None, sure))
         result = one_of(results)
