@@ -27,6 +27,7 @@ from parity.render.printing import Format, print_document
 if TYPE_CHECKING:
     from parity.source.unskipping import Runs
 
+_PYTHON, _TIMEOUT = "python3", 600
 _SOURCE_HELP = "A checkout of PyTorch. It is never changed."
 
 
@@ -110,13 +111,19 @@ def unskip(
     without_gpu: Annotated[
         bool, typer.Option("--without-gpu", help="Let --run go on with no ROCm GPU. Its passes count for no lane.")
     ] = False,
-    python: Annotated[str, typer.Option("--python", metavar="PATH", help="The Python for --run.")] = "python3",
+    python: Annotated[
+        str | None, typer.Option("--python", metavar="PATH", help=f"The Python for --run. Default: {_PYTHON}.")
+    ] = None,
     timeout: Annotated[
-        int,
+        int | None,
         typer.Option(
-            "--timeout", metavar="SECONDS", min=1, max=10**6, help="For one run of a site's tests in one file."
+            "--timeout",
+            metavar="SECONDS",
+            min=1,
+            max=10**6,
+            help=f"For one run of a site's tests in one file. Default: {_TIMEOUT}.",
         ),
-    ] = 600,
+    ] = None,
     format: FormatOption = Format.TABLE,
     db: Db = DEFAULT_DB,
 ) -> None:
@@ -124,6 +131,8 @@ def unskip(
 
     With --run, this is the only command that runs the checkout's code.
     """
+    if not run and (python is not None or timeout):
+        raise typer.BadParameter("--python and --timeout are for a trial. Add --run N, or leave them out.")
     if pr:
         from parity.commands.proving import prove
 
@@ -137,7 +146,7 @@ def unskip(
         from parity.source.unskipping import Runs
 
         places = [_place(each, source) for each in site or ()]
-        runs = Runs(run, python, timeout, without_gpu) if run else None
+        runs = Runs(run, _PYTHON if python is None else python, timeout or _TIMEOUT, without_gpu) if run else None
         _lift(db, _scope(db, commit, lane, config), source, places, file, patch, runs, format)
     if source or site or patch or run:
         raise typer.BadParameter(

@@ -31,6 +31,12 @@ def lifts_document(result: Unskipped, sha: str, pr_text: str | None) -> Document
     for lift in result.lifts:
         if lift.left:
             warnings.append(f"left {lift.site}: {lift.left}")
+        if lift.failures_share:
+            traits = " and ".join(map(" ".join, lift.failures_share))
+            passed = plural(sum(record.passes == record.runs for record in lift.records.values()), "case")
+            warnings.append(
+                f"only cases with {traits} failed at {lift.site}, and {passed} passed. Narrow the skip to those."
+            )
         if lift.behind:
             others = ", ".join(sorted(lift.behind))
             warnings.append(f"tests of {lift.site} are also skipped at {others}, which stays. Remove that by hand.")
@@ -104,6 +110,7 @@ def _row(lift: Lift) -> Row:
         "passes": min((record.passes for record in records), default=None),
         "runs": max((record.runs for record in records), default=None),
         "why_left": lift.left,
+        "failures_share": [trait._asdict() for trait in lift.failures_share],
         "also_skipped_at": ", ".join(sorted(lift.behind)) or None,
         "text": lift.site.text,
     }

@@ -16,6 +16,7 @@ from parity.core.words import short
 
 _SHA = re.compile(r"[0-9a-f]{7,64}")
 _FILE_MODES = ("100644", "100755")  # not a link or a submodule
+_LINK_MODE = "120000"
 _NOT_SOURCE = ("third_party", "build", "node_modules", "__pycache__", "site-packages")
 # A repository's own settings can name programs for git to run.
 _GIT = ("git", "--no-optional-locks", "--literal-pathspecs", "-c", "core.fsmonitor=false")
@@ -42,6 +43,16 @@ class Checkout:
             files = (Path(top, name) for name in names)
             found.update(file.relative_to(self.folder).as_posix() for file in files if file.is_file())
         return frozenset(found)
+
+    def links(self) -> dict[str, str]:
+        """Returns where each symbolic link that is not among `paths` points."""
+        found = {}
+        for top, folders, names in os.walk(self.folder):
+            folders[:] = [name for name in folders if not name.startswith(".") and name not in _NOT_SOURCE]
+            for link in (Path(top, name) for name in folders + names):
+                if link.is_symlink() and not link.is_file():
+                    found[link.relative_to(self.folder).as_posix()] = str(link.readlink())
+        return found
 
     @cached_property
     def folders(self) -> frozenset[str]:
@@ -70,12 +81,15 @@ class _Commit(Checkout):
         for entry in os.fsdecode(git(folder, "ls-tree", "-rz", sha)).split("\0")[:-1]:
             about, _, path = entry.partition("\t")
             mode, _, blob = about.split()
-            if mode in _FILE_MODES and {"..", ""}.isdisjoint(path.split("/")):
+            if mode in (*_FILE_MODES, _LINK_MODE) and {"..", ""}.isdisjoint(path.split("/")):
                 self._entries[path] = mode, blob
 
     @cached_property
     def paths(self) -> frozenset[str]:
-        return frozenset(self._entries)
+        return frozenset(path for path, (mode, _) in self._entries.items() if mode in _FILE_MODES)
+
+    def links(self) -> dict[str, str]:
+        return {path: os.fsdecode(self.read(path)) for path in self._entries.keys() - self.paths}
 
     def read(self, path: str) -> bytes:
         assert self._reader.stdin and self._reader.stdout

@@ -20,8 +20,10 @@ from parity.source.blaming import Blame
 from parity.source.checkout import Checkout
 from parity.source.patch.claims import has_rocm_gpu, lanes_tried, still_cited
 from parity.source.patch.editing import Unliftable
+from parity.source.patch.freed import ran_in_ci, suites_of
+from parity.source.patch.narrowing import Trait, shared
 from parity.source.patch.patches import Patcher
-from parity.source.patch.trials import Machine, Outcome, Record, Test, scratch
+from parity.source.patch.trials import Machine, Outcome, Record, Scratch, Suite, Test, scratch
 from parity.source.python.modules import Library
 from parity.source.pytorch.sites import Gap, Locator, Site
 
@@ -41,6 +43,7 @@ class Lift:
     gaps: list[Row] = field(default_factory=list)
     records: dict[Test, Record] = field(default_factory=dict)
     left: str | None = None
+    failures_share: tuple[Trait, ...] = ()  # and the cases that passed lack
     behind: set[str] = field(default_factory=set)  # other skips of its tests, which the patch does not lift
 
     @property
@@ -177,7 +180,12 @@ def _try(
         progress.step("copying the source", 0, 0)
         copy.fill()
         progress.step("checking that the skips fire on this machine", 0, 0)
-        free = copy.not_skipped_here({_test_of(gap) for lift in lifts for gap in lift.gaps if gap["status"] == SKIPPED})
+        suites = suites_of(db, sha, Library(checkout), {str(lift.site): lift.gaps for lift in lifts})
+        skipped = {_test_of(gap) for lift in lifts for gap in lift.gaps if gap["status"] == SKIPPED}
+        free: set[Test] = set()
+        for suite in sorted(set().union(*suites.values())):
+            lanes = {gap["lane"] for lift in lifts if suite in suites[str(lift.site)] for gap in lift.gaps}
+            free |= copy.survey(suite, skipped, ran_in_ci(db, sha, suite, lanes))
         for number, lift in enumerate(lifts):
             if free.issuperset(lift.tests):
                 lift.left = "not tried: it does not skip its tests on this machine, so they cannot speak for it"
@@ -186,12 +194,53 @@ def _try(
             def step(done: int, before: int = number * runs.times, site: Site = lift.site) -> None:
                 progress.step(str(site), before + done, len(lifts) * runs.times)
 
-            lift.records = copy.run(patcher.lifted(lift.sites), lift.tests, runs.times, step)
+            lift.records = copy.run(
+                patcher.lifted(lift.sites), suites[str(lift.site)], set(lift.tests), runs.times, step
+            )
             _store_trial(db, sha, lift.site, machine, lift.records)
             lift.left = _failure(lift.records)
+            lift.failures_share = _shared_by_failures(copy, lift.records)
             ending = "did not always pass" if lift.left else f"passed {runs.times}/{runs.times} runs"
             progress.tell(f"[{number + 1}/{len(lifts)}] {lift.site}: {ending}")
+        progress.step("trying the sites together", 0, 0)
+        _try_together(copy, patcher, [lift for lift in lifts if not lift.left], suites, runs.times)
     return machine
+
+
+def _try_together(
+    copy: Scratch, patcher: Patcher, lifts: Sequence[Lift], suites: Mapping[str, set[Suite]], times: int
+) -> None:
+    """A test behind two skips runs only when both are lifted. If it fails, the later site is left."""
+
+    def failure(suite: Suite, together: Sequence[Lift]) -> str | None:
+        if len(together) < 2:
+            return None
+        try:
+            files = patcher.lifted(site for lift in together for site in lift.sites)
+        except Unliftable as why:
+            return str(why)
+        tried = {test for lift in together for test in lift.records}
+        return _failure(copy.run(files, [suite], (), times, lambda _: None, tried))
+
+    for suite in sorted(set().union(*suites.values())):
+        own = [lift for lift in lifts if suite in suites[str(lift.site)] and not lift.left]
+        if failure(suite, own):
+            for count, lift in enumerate(own, 1):
+                if why := failure(suite, [each for each in own[:count] if not each.left]):
+                    lift.left = f"together with the file's other sites, {why}"
+
+
+def _shared_by_failures(copy: Scratch, records: Mapping[Test, Record]) -> tuple[Trait, ...]:
+    """A case that did not run might fail too, so then nothing is said."""
+    if any(record.outcome == Outcome.NOT_RUN for record in records.values()):
+        return ()
+    passed, failed = [], []
+    for test, record in records.items():
+        if record.outcome == Outcome.PASSED:
+            passed.append(copy.traits[test])
+        elif record.outcome != Outcome.SKIPPED:
+            failed.append(copy.traits.get(test, frozenset()))
+    return shared(failed, passed)
 
 
 def _failure(records: Mapping[Test, Record]) -> str | None:

@@ -19,7 +19,7 @@ _ISSUE = re.compile(r"https://github\.com/[\w.-]+/[\w.-]+/(?:issues|pull)/\d+")
 # Any other URL, 0x7f3a10c0, 4 and 12.8, but not an issue's URL or #170001
 _VARYING = re.compile(rf"(?P<issue>{_ISSUE.pattern}|#\d{{4,}})|https?://\S+|0x[0-9a-fA-F]+|(?<![\w.])\d+(?:\.\d+)*")
 # test_out_warning_abs_cuda_float32, test_mm_cuda, test_to_cuda_float16_int8
-_GENERATED = re.compile(
+GENERATED_NAME = re.compile(
     r"(?:test_)?(.*?)(_(?:cuda|cpu|xpu|mps))?((?:_(?:b?float|u?int|q?u?int|complex)\d+(?:_e\dm\d[a-z]*)?|_bool)*)",
     re.DOTALL,
 )
@@ -64,7 +64,7 @@ class Labeller:
         return by_reason
 
     def _split(self, test_name: str) -> tuple[str, str | None, str | None]:
-        match = _GENERATED.fullmatch(test_name.partition("[")[0][:_LONGEST])
+        match = GENERATED_NAME.fullmatch(test_name.partition("[")[0][:_LONGEST])
         assert match
         stem, device, dtype = match[1], match[2], match[3].lstrip("_") or None
         # A generated name has a device: test_grad_scaling is no `grad` test of an operator `scaling`.

@@ -4,12 +4,12 @@ from __future__ import annotations
 
 import json
 import os
+import posixpath
 import shutil
-import signal
 import subprocess
 import tempfile
 from collections import defaultdict
-from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterator, Mapping
 from contextlib import contextmanager, suppress
 from enum import StrEnum
 from pathlib import Path
@@ -19,10 +19,13 @@ from parity.core.errors import ParityError
 from parity.core.identity import bare_class, module_of
 from parity.questions.gaps.unskip import environment_of
 from parity.source.checkout import Checkout
+from parity.source.patch.narrowing import Trait, traits_of
+from parity.source.patch.trial_processes import Descendants, ignore_signals, signals_unwind
 from parity.source.python.modules import Library
 from parity.source.pytorch.sites import path_of
 
 _HELPERS = "torch/testing/_internal/"
+_NO_TESTS = 5  # pytest's exit code
 _PROBE = """
 import json, platform, pytest
 found = [platform.machine() + " CPU, no GPU", None, "none"]
@@ -35,6 +38,9 @@ except Exception:
     pass
 print("\\n" + json.dumps(found))
 """
+
+
+Name = tuple[str, str]  # a test's bare class, and its own name
 
 
 class Machine(NamedTuple):
@@ -55,6 +61,16 @@ class Outcome(StrEnum):
 class Result(NamedTuple):
     outcome: Outcome
     message: str | None = None
+
+
+_ABSENT = Result(Outcome.NOT_RUN, "pytest did not collect it")
+
+
+class Suite(NamedTuple):
+    """What one process runs."""
+
+    config: str
+    test_file: str
 
 
 class Test(NamedTuple):
@@ -78,6 +94,10 @@ class Scratch:
         self._checkout, self._library = checkout, Library(checkout)
         self._folder, self._python, self._timeout = folder, python, timeout
         self._tree, self._hooks = folder / "checkout", folder / "hooks"
+        self.descendants = Descendants()
+        self.traits: dict[Test, frozenset[Trait]] = {}  # of each test that was collected
+        self._not_skipped: dict[Suite, set[Name]] = defaultdict(set)  # as the source is, so no lift frees them
+        self._is_rocm = False
         self._hooks.mkdir()
         self._tree.mkdir()
         shutil.copy(Path(__file__).with_name("trial_imports.py"), self._hooks / "sitecustomize.py")
@@ -85,55 +105,82 @@ class Scratch:
 
     def fill(self) -> None:
         """torch itself comes from the user's build, since its source alone cannot run."""
-        for path in self._checkout.paths:
+        links = self._checkout.links()
+        targets = {posixpath.normpath(posixpath.join(posixpath.dirname(path), to)) for path, to in links.items()}
+        linked = tuple(f"{target}/" for target in targets - {"torch"})  # a second torch could hide the user's
+        for path in sorted(self._checkout.paths) + sorted(links):  # links last, so that nothing is written through one
+            files = {self._tree / path} if f"{path}/".startswith(linked) else set()
             if path.startswith(_HELPERS) or not path.startswith(("torch/", "third_party/")):
-                file = self._file(path)
+                files.add(self._file(path))
+            for file in files:
                 file.parent.mkdir(parents=True, exist_ok=True)
-                file.write_bytes(self._checkout.read(path))
-                file.chmod(0o755 if self._checkout.is_executable(path) else 0o644)
+                if path in links:
+                    file.symlink_to(links[path])
+                else:
+                    file.write_bytes(self._checkout.read(path))
+                    file.chmod(0o755 if self._checkout.is_executable(path) else 0o644)
 
     def machine(self) -> Machine:
         code, output = self._run(["-c", _PROBE], self._tree, {})
         with suppress(ValueError, IndexError):
             if code == 0:
-                return Machine(*json.loads([line for line in output.splitlines() if line.startswith('["')][-1]))
+                machine = Machine(*json.loads([line for line in output.splitlines() if line.startswith('["')][-1]))
+                self._is_rocm = bool(machine.rocm_version)
+                return machine
         problem = "it did not answer in time" if code is None else _last_line(output)
         raise ParityError(f"{self._python} cannot run tests: {problem}. Give --python one that has pytest and torch.")
 
-    def not_skipped_here(self, tests: Collection[Test]) -> set[Test]:
-        """Returns those that run on this machine as the source is, so that their passing says nothing of the skip."""
-        ran = (Outcome.PASSED, Outcome.FAILED, Outcome.CRASHED)
-        return {test for test, result in self._run_once(tests).items() if result.outcome in ran}
+    def survey(self, suite: Suite, gaps: Collection[Test], ran_in_ci: Collection[Name]) -> set[Test]:
+        """Runs the file as the source is, but for what CI ran. Returns the gaps that this machine does not skip."""
+        seen, ran = set(ran_in_ci), set()
+        self._not_skipped[suite].update(ran_in_ci)
+        waiting = {test for test in gaps if (test.config, test.test_file) == suite}
+        while True:
+            results = self._pytest(suite, waiting, seen)
+            reached = {test for test, result in results.items() if result.outcome != Outcome.NOT_RUN}
+            ran |= {test for test in reached if results[test].outcome not in (Outcome.SKIPPED, Outcome.TIMED_OUT)}
+            seen.update(map(_name, reached))
+            waiting -= reached
+            self._not_skipped[suite].update(_name(test) for test in reached if results[test].outcome != Outcome.SKIPPED)
+            if (
+                not reached or not (results.keys() - reached) & self.traits.keys()
+            ):  # else a crash or a hang cut it short
+                return ran.intersection(gaps)
 
     def run(
-        self, files: Mapping[str, bytes], tests: Collection[Test], times: int, step: Callable[[int], None]
+        self,
+        files: Mapping[str, bytes],
+        suites: Collection[Suite],
+        gaps: Collection[Test],
+        times: int,
+        step: Callable[[int], None],
+        tried: Collection[Test] = (),
     ) -> dict[Test, Record]:
-        """Returns the runs' results. Each run is a new process. A hang ends the runs, since each would cost the full time-out."""
+        """Returns the results of the gaps, and of every other test that the changed files free and that is not `tried`.
+
+        Each test of the suites either ran before the change, or is run now. Each run is a new process. A hang ends the
+        runs, since each would cost the full time-out.
+        """
         runs: list[dict[Test, Result]] = []
         with self._changed(files):
             for done in range(times):
                 step(done)
-                runs.append(self._run_once(tests))
-                if any(result.outcome == Outcome.TIMED_OUT for result in runs[-1].values()):
+                runs.append({})
+                for suite in sorted(suites):
+                    known, own = ({test for test in each if test[:2] == suite} for each in (gaps, tried))
+                    runs[-1] |= self._pytest(suite, known, self._not_skipped[suite].union(map(_name, own)))
+                outcomes = {result.outcome for result in runs[-1].values()}
+                if Outcome.TIMED_OUT in outcomes or (not gaps and outcomes <= {Outcome.SKIPPED}):
                     break
-        return {test: _record([run[test] for run in runs]) for test in tests}
-
-    def _run_once(self, tests: Iterable[Test]) -> dict[Test, Result]:
-        processes: dict[tuple[str, tuple[tuple[str, str], ...]], list[Test]] = defaultdict(list)
-        for test in tests:
-            processes[test.test_file, tuple(environment_of(test.config, test.test_file).items())].append(test)
-        found: dict[Test, Result] = {}
-        for (test_file, environment), own in processes.items():
-            names = list(dict.fromkeys((bare_class(test.test_class), test.test_name) for test in own))
-            if module_of(test_file) != test_file:
-                results = [Result(Outcome.NOT_RUN, "its file needs the backend that run_test.py sets up")] * len(names)
-            elif path := path_of(self._library, test_file):
-                results = self._pytest(path, names, dict(environment))
-            else:
-                results = [Result(Outcome.NOT_RUN, "the checkout has no such file")] * len(names)
-            by_name = dict(zip(names, results, strict=True))
-            found |= {test: by_name[bare_class(test.test_class), test.test_name] for test in own}
-        return found
+        outcomes_of = {test: {run.get(test, _ABSENT).outcome for run in runs} for each in runs for test in each}
+        # A test that a crash kept from starting may be one that another skip holds. The crash is reason enough.
+        is_cut_short = any(own & {Outcome.CRASHED, Outcome.TIMED_OUT} for own in outcomes_of.values())
+        not_freed = {Outcome.SKIPPED, Outcome.NOT_RUN} if is_cut_short else {Outcome.SKIPPED}
+        return {
+            test: _record([run.get(test, _ABSENT) for run in runs])
+            for test, own in sorted(outcomes_of.items())
+            if test in gaps or not own <= not_freed
+        }
 
     @contextmanager
     def _changed(self, files: Mapping[str, bytes]) -> Iterator[None]:
@@ -144,19 +191,33 @@ class Scratch:
         for path, content in before.items():
             self._file(path).write_bytes(content)
 
-    def _pytest(self, path: str, tests: Sequence[tuple[str, str]], environment: Mapping[str, str]) -> list[Result]:
-        """Runs these classes and names of one file in one process, and returns a result for each."""
+    def _pytest(self, suite: Suite, known: Collection[Test], passed_over: Collection[Name]) -> dict[Test, Result]:
+        """Runs, in one process, the known tests and all others of the file that are not passed over."""
+        named = known or [Test(*suite, "", suite.test_file)]  # to bear a failure of the whole file
+        if module_of(suite.test_file) != suite.test_file:
+            return dict.fromkeys(named, Result(Outcome.NOT_RUN, "its file needs the backend that run_test.py sets up"))
+        if not (path := path_of(self._library, suite.test_file)):
+            return dict.fromkeys(named, Result(Outcome.NOT_RUN, "the checkout has no such file"))
         events = self._folder / "events.jsonl"
         events.write_bytes(b"")
-        (self._folder / "wanted.json").write_text(json.dumps(tests), encoding="utf-8")
+        names = set(map(_name, known))
+        asked = {"known": list(names), "passed_over": list(passed_over)}
+        (self._folder / "asked.json").write_text(json.dumps(asked), encoding="utf-8")
         folder = self._tree / "test" if path.startswith("test/") else self._tree
+        environment = environment_of(*suite)
+        if self._is_rocm and not any(test_class.endswith(("CPU", "META")) for test_class, _ in names):
+            environment["PYTORCH_TESTING_DEVICE_ONLY_FOR"] = "cuda"  # as in CI, which makes no classes for the CPU
         code, output = self._run(
-            ["-m", "pytest", "-q", "-p", "parity_trial", str(self._tree / path)], folder, environment
+            ["-m", "pytest", "-q", "-p", "parity_trial", "--maxfail=0", str(self._tree / path)], folder, environment
         )
-        seen: dict[int, dict[str, str]] = defaultdict(dict)
+        seen: dict[Name, dict[str, str]] = defaultdict(dict)
+        traits = {}
         for line in events.read_text(encoding="utf-8").split("\n")[:-1]:
-            place, event, message = json.loads(line)
-            seen[place].setdefault(event, message.removeprefix("Skipped: "))
+            test_class, name, event, detail = json.loads(line)
+            if event == "collected":
+                traits[test_class, name] = traits_of(name, *detail)
+            else:
+                seen[test_class, name].setdefault(event, detail.removeprefix("Skipped: "))
         if code is None:
             ending = Result(Outcome.TIMED_OUT, f"stopped after {self._timeout:g} s")
         else:
@@ -167,7 +228,17 @@ class Scratch:
         has_failure = any(Outcome.FAILED in own for own in seen.values())
         is_cut_short = any("finished" not in own for own in seen.values())
         ended_well = code == 0 or (code == 1 and has_failure)
-        return [_result(seen[place], ending, ended_well or is_cut_short, output) for place in range(len(tests))]
+        tests = [*known, *(Test(*suite, *name) for name in traits.keys() - names)]
+        self.traits |= {test: traits[_name(test)] for test in tests if _name(test) in traits}
+        if not tests and code not in (0, _NO_TESTS):
+            tests = list(named)
+        unreached = {test for test in tests if not seen[_name(test)]}.difference(named)
+        return {
+            test: Result(Outcome.NOT_RUN, ending.message)
+            if test in unreached
+            else _result(seen[_name(test)], ending, ended_well or is_cut_short, output)
+            for test in tests
+        }
 
     def _file(self, path: str) -> Path:
         return self._hooks / "helpers" / path.removeprefix(_HELPERS) if path.startswith(_HELPERS) else self._tree / path
@@ -198,8 +269,7 @@ class Scratch:
             except subprocess.TimeoutExpired:
                 code = None
             finally:
-                with suppress(ProcessLookupError, PermissionError):
-                    os.killpg(process.pid, signal.SIGKILL)  # with any ranks that it started
+                self.descendants.end()
                 process.wait()
             output.seek(max(0, output.seek(0, os.SEEK_END) - 20_000))
             return code, output.read().decode(errors="replace")
@@ -209,8 +279,17 @@ class Scratch:
 def scratch(checkout: Checkout, python: str, timeout: float) -> Iterator[Scratch]:
     if not (found := shutil.which(python)):
         raise ParityError(f"{python} is not a program. Give --python the Python that has your build of torch.")
-    with tempfile.TemporaryDirectory(prefix="parity-unskip-", ignore_cleanup_errors=True) as folder:
-        yield Scratch(Path(folder), checkout, str(Path(found).absolute()), timeout)
+    with signals_unwind(), tempfile.TemporaryDirectory(prefix="parity-unskip-", ignore_cleanup_errors=True) as folder:
+        copy = Scratch(Path(folder), checkout, str(Path(found).absolute()), timeout)
+        try:
+            yield copy
+        finally:
+            ignore_signals()
+            copy.descendants.end()
+
+
+def _name(test: Test) -> Name:
+    return bare_class(test.test_class), test.test_name
 
 
 def _result(events: Mapping[str, str], ending: Result, is_explained: bool, output: str) -> Result:
