@@ -18,7 +18,19 @@ from parity.render.wording import heading, node_id
 if TYPE_CHECKING:
     from parity.source.unskipping import Lift, Unskipped
 
-_COLUMNS = ["site", "path", "line", "tests", "lifted", "passes", "runs", "why_left", "also_skipped_at", "text"]
+_COLUMNS = [
+    "site",
+    "path",
+    "line",
+    "tests",
+    "lifted",
+    "passes",
+    "runs",
+    "why_left",
+    "also_skipped_at",
+    "text",
+    "only_for",
+]
 _MOST_TESTS = 200  # that a pull request lists
 _NO_CANDIDATE = (
     "no skipped test that was asked about is known to pass on another ROCm lane, in a rerun_disabled_tests job or in a trial. "
@@ -36,6 +48,10 @@ def lifts_document(result: Unskipped, sha: str, pr_text: str | None) -> Document
             passed = plural(sum(record.passes == record.runs for record in lift.records.values()), "case")
             warnings.append(
                 f"only cases with {traits} failed at {lift.site}, and {passed} passed. Narrow the skip to those."
+            )
+        elif lift.only_for:
+            warnings.append(
+                f"{lift.site} is lifted for {', '.join(sorted(lift.only_for))} alone, and stays for other GPUs."
             )
         if lift.behind:
             others = ", ".join(sorted(lift.behind))
@@ -113,11 +129,13 @@ def _row(lift: Lift) -> Row:
         "failures_share": [trait._asdict() for trait in lift.failures_share],
         "also_skipped_at": ", ".join(sorted(lift.behind)) or None,
         "text": lift.site.text,
+        "only_for": ", ".join(sorted(lift.only_for)) or None,
     }
 
 
 def fixes_document(answer: Answer) -> Document:
-    brief = "tests agree_points gpu_minutes files label" + " text" * any(row["text"] for row in answer)
+    declined = " wont_fix" * any(row["wont_fix"] for row in answer)
+    brief = f"tests{declined} agree_points gpu_minutes files label" + " text" * any(row["text"] for row in answer)
     return lanes_document(answer, brief, "no gap falls in such a group")
 
 

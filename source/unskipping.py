@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import sqlite3
 from collections import defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from fnmatch import fnmatchcase
 from typing import NamedTuple
@@ -12,6 +12,7 @@ from typing import NamedTuple
 from parity.core.errors import NotFound, ParityError
 from parity.core.progress import Progress
 from parity.core.words import SKIPPED, plural, short
+from parity.ingest.rules import rules_in_force
 from parity.queries.connection import Row, rows
 from parity.queries.database import now, transaction
 from parity.questions.gaps.unskip import is_in_file
@@ -19,6 +20,7 @@ from parity.questions.scope.scopes import Scope
 from parity.source.blaming import Blame
 from parity.source.checkout import Checkout
 from parity.source.patch.claims import has_rocm_gpu, lanes_tried, still_cited
+from parity.source.patch.consent import Consent
 from parity.source.patch.editing import Unliftable
 from parity.source.patch.freed import ran_in_ci, suites_of
 from parity.source.patch.narrowing import Trait, shared
@@ -44,6 +46,7 @@ class Lift:
     records: dict[Test, Record] = field(default_factory=dict)
     left: str | None = None
     failures_share: tuple[Trait, ...] = ()  # and the cases that passed lack
+    only_for: frozenset[str] = frozenset()  # the architectures that leave it, unless it goes whole
     behind: set[str] = field(default_factory=set)  # other skips of its tests, which the patch does not lift
 
     @property
@@ -76,13 +79,16 @@ def unskip(
     gaps = rows(db, "select * from gaps where sha = :sha", sha=scope.sha)
     lifts = _chosen(_lifts(gaps, blame), scope, places, file)
     patcher = Patcher(checkout)
-    for done, lift in enumerate(lifts):
-        progress.step("lifting sites", done, len(lifts))
-        try:
-            patcher.lifted(lift.sites)
-        except Unliftable as why:
-            lift.left = f"cannot be lifted safely: {why}"
-    machine = _try(db, scope.sha, checkout, patcher, lifts, runs, progress) if runs else None
+
+    def plan(machine: Machine | None) -> None:
+        consent = Consent(rules_in_force(db).aliases, scope.asked, bool(places), machine)
+        for done, lift in enumerate(lifts):
+            progress.step("lifting sites", done, len(lifts))
+            _plan(lift, patcher, consent)
+
+    if not runs:
+        plan(None)
+    machine = _try(db, scope.sha, checkout, patcher, lifts, runs, plan, progress) if runs else None
     files: dict[str, bytes] = {}
     for path in dict.fromkeys(lift.site.path for lift in lifts):
         own = [lift for lift in lifts if lift.site.path == path and not lift.left]
@@ -96,6 +102,20 @@ def unskip(
     issues = _issues(gaps, blame, lifts, lanes)
     issues |= dict.fromkeys(still_cited(checkout, files, [url for url in issues if issues[url]]), False)
     return Unskipped(lifts, patcher.diff(files), machine, lanes, issues)
+
+
+def _plan(lift: Lift, patcher: Patcher, consent: Consent) -> None:
+    """Settles whether the site is lifted, and for which architectures. Gaps of the others are not the lift's."""
+    try:
+        verdict = consent.verdict(patcher.reads(lift.sites), lift.gaps)
+        lift.left = verdict.left
+        if not lift.left:
+            patcher.only_for |= dict.fromkeys(lift.sites, verdict.only_for)
+            patcher.lifted(lift.sites)
+            lift.only_for = verdict.only_for
+            lift.gaps = [gap for gap in lift.gaps if gap["lane"] not in verdict.kept_lanes]
+    except Unliftable as why:
+        lift.left = f"cannot be lifted safely: {why}"
 
 
 def _find_skips_behind(library: Library, lifts: Sequence[Lift]) -> None:
@@ -166,9 +186,9 @@ def _try(
     patcher: Patcher,
     lifts: list[Lift],
     runs: Runs,
+    plan: Callable[[Machine], None],
     progress: Progress,
 ) -> Machine:
-    lifts = [lift for lift in lifts if not lift.left]
     with scratch(checkout, runs.python, runs.timeout) as copy:
         machine = copy.machine()
         if not runs.without_gpu and not has_rocm_gpu(machine):
@@ -176,6 +196,8 @@ def _try(
                 f"{runs.python} finds no ROCm GPU (torch {machine.torch_version}, on {machine.hardware}), so nothing "
                 "was run. Give --python one that does, or add --without-gpu for runs that count for no lane."
             )
+        plan(machine)
+        lifts = [lift for lift in lifts if not lift.left]
         progress.tell(f"running {plural(len(lifts), 'site')} {plural(runs.times, 'time')} each, on {machine.hardware}")
         progress.step("copying the source", 0, 0)
         copy.fill()

@@ -16,6 +16,7 @@
 -- pr: In which pull request.
 -- masked_message: For a group by message, the `masked_message` of its gaps.
 -- cause: For a group of tests that did not run and have no message, their `cause`.
+-- wont_fix: How many of its gaps are marked `wont_fix`.
 {% set wanted = '(select wanted from chosen)' %}
 {% set by_message = "(" ~ wanted ~ " = 'message' or (" ~ wanted ~ " = 'site' and site is null))" -%}
 with chosen as materialized (
@@ -52,7 +53,8 @@ select
     s.author,
     s.pr,
     g.masked_message,
-    g.cause
+    g.cause,
+    g.gaps - g.actionable as wont_fix
 from counted g
 left join (select * from _blamed_sites where sha = :sha) s on g.grouped_by = 'site' and s.site = g.shared
 where g.shared is not null or g.grouped_by = 'message'

@@ -17,6 +17,7 @@ from parity.questions.scope.scopes import Scope
 
 _FIXES = (
     "sha lane label tests agree_points gpu_minutes files example grouped_by text url author pr masked_message cause"
+    " wont_fix"
 )
 _SITES = "sha site path line tests lanes kind text commit author authored_at pr issue_url owners url example"
 

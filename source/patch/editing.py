@@ -44,7 +44,14 @@ class Unwrap(NamedTuple):
     node: ast.Call
 
 
-Edit: TypeAlias = Drop | Keep | Unwrap
+class Rewrite(NamedTuple):
+    """Other source, in place of an expression."""
+
+    node: ast.expr
+    text: str
+
+
+Edit: TypeAlias = Drop | Keep | Unwrap | Rewrite
 
 
 def edited(
@@ -87,7 +94,10 @@ class _Editor:
     def make(self, edits: Iterable[Edit]) -> None:
         touched = set()
         for edit in dict.fromkeys(edits):
-            if isinstance(edit, Unwrap):
+            if isinstance(edit, Rewrite):
+                self._delete(self._start(edit.node), self._end(edit.node))
+                self._added[self._start(edit.node)] = edit.text
+            elif isinstance(edit, Unwrap):
                 self._replace(edit.node, edit.node.args[0])
             elif isinstance(edit, Keep) and isinstance(edit.node, ast.IfExp):
                 self._keep_value(edit.node, edit.node.body if edit.branch else edit.node.orelse)
@@ -103,11 +113,11 @@ class _Editor:
         for node in self._parents:
             if isinstance(node, ast.Name):
                 uses[node.id].append(node)
-        found = []
+        found, rewritten = [], set(re.findall(r"\w+", " ".join(self._added.values())))
         for alias, statement in self._parents.items():
             if isinstance(alias, ast.alias) and isinstance(statement, ast.stmt):
                 name = alias.asname or alias.name.partition(".")[0]
-                if uses[name] and all(self._gone[self._start(use)] for use in uses[name]):
+                if uses[name] and name not in rewritten and all(self._gone[self._start(use)] for use in uses[name]):
                     is_wanted = "F401" in self._lines[statement.lineno - 1] + self._lines[alias.lineno - 1]
                     if not is_wanted and not re.search(rf"""["']{name}["']""", self._text):
                         found.append((alias, name))

@@ -5,7 +5,10 @@ from __future__ import annotations
 import ast
 from collections.abc import Iterator
 
+from parity.source.patch.architectures import Narrower
+from parity.source.patch.conditions import Reads, architectures_in, reads
 from parity.source.patch.editing import Drop, Edit, Keep, Unliftable, Unwrap, is_elif
+from parity.source.patch.exposure import Exposure, ends_the_test
 from parity.source.python.evaluation import ANYWHERE_BUT_ROCM, ROCM, Evaluator, TooHard
 from parity.source.python.modules import Def, Library, Module, last_name
 from parity.source.python.values import TEST, UNKNOWN, Call, Code, Function, Items, OneOf, Scope, Truth, Value
@@ -13,6 +16,7 @@ from parity.source.pytorch.sites import Site, span_of
 from parity.source.pytorch.skips import Decoration, Kind, Place, Skips, decorations_of, decorators_in
 
 _SHARED = "its condition is not about ROCm alone, and has no ROCm term to take out"
+_TOO_HARD = "its source is too hard to follow"
 # Where each record takes its decorator, and its condition
 _RECORDS = {
     "DecorateInfo": ((0, "decorators"), (None, "active_if")),
@@ -25,25 +29,56 @@ class Lifter:
     """For the sites of one file, which must have been parsed in full."""
 
     def __init__(self, library: Library, module: Module) -> None:
-        self.module = module
+        self.module, self._library = module, library
         self.parents = {child: node for node in ast.walk(module.tree) for child in ast.iter_child_nodes(node)}
         self._rocm, self._elsewhere = Evaluator(library, ROCM), Evaluator(library, ANYWHERE_BUT_ROCM)
         self._scopes: dict[ast.AST, Scope] = {module.tree: Scope(module, module.tree)}
 
-    def edits(self, site: Site) -> list[Edit]:
-        line = int(site.span.split()[1].partition(":")[0])
-        nodes = (node for node in self.parents if getattr(node, "lineno", 0) == line)
-        node = next(node for node in nodes if isinstance(node, ast.stmt | ast.expr) and span_of(node) == site.span)
+    def reads(self, site: Site) -> Reads:
+        """Returns what decides, on ROCm, whether the site skips."""
+        node = self._node_of(site)
+        decorator = node if isinstance(node, ast.expr) and site.kind in (Kind.DECORATOR, Kind.ENTRY) else None
+        try:
+            return reads(
+                self._library, self.module, map(self._code, self._conditions(node)), decorator and self._code(decorator)
+            )
+        except (TooHard, RecursionError):
+            raise Unliftable(_TOO_HARD) from None
+
+    def edits(self, site: Site, only_for: frozenset[str] = frozenset()) -> list[Edit]:
+        """Returns the edits that lift the site for these architectures, or for all of ROCm."""
+        node = self._node_of(site)
         self._rocm.begin()
         self._elsewhere.begin()
         try:
+            if only_for:
+                own = [node] if isinstance(node, ast.expr) and site.kind != Kind.GUARD else []
+                narrower = Narrower(lambda part: architectures_in(self._rocm, self._code(part)), only_for)
+                return [narrower.edit([*own, *self._conditions(node)])]
             if site.kind == Kind.GUARD:
-                return self._guard(node)
-            if site.kind == Kind.STATEMENT or isinstance(node, ast.stmt):
-                return self._statement(node)
-            return self._decorator(node)
+                edits = self._guard(node)
+            elif site.kind == Kind.STATEMENT or isinstance(node, ast.stmt):
+                edits = self._statement(node)
+            else:
+                edits = self._decorator(node)
+            Exposure(self._rocm, self._elsewhere, self.parents, self._scope_of).check(edits)
         except (TooHard, RecursionError):
-            raise Unliftable("its source is too hard to follow") from None
+            raise Unliftable(_TOO_HARD) from None
+        return edits
+
+    def _conditions(self, node: ast.stmt | ast.expr) -> list[ast.expr]:
+        """Returns the tests that lead to the site, but for those of earlier skips in its chain of `elif`."""
+        own = [node.test] if isinstance(node, ast.If | ast.IfExp) else []
+        return own + [
+            around.test
+            for around, branch in self._branches(node)
+            if branch or isinstance(around, ast.IfExp) or not ends_the_test(around.body)
+        ]
+
+    def _node_of(self, site: Site) -> ast.stmt | ast.expr:
+        line = int(site.span.split()[1].partition(":")[0])
+        nodes = (node for node in self.parents if getattr(node, "lineno", 0) == line)
+        return next(node for node in nodes if isinstance(node, ast.stmt | ast.expr) and span_of(node) == site.span)
 
     def _decorator(self, node: ast.expr) -> list[Edit]:
         if isinstance(node, ast.Constant) or self._is_for_rocm_alone(node) or self._only_skips_rocm(node):
@@ -184,7 +219,10 @@ class Lifter:
                     yield Drop(operand)
 
     def _truth(self, evaluator: Evaluator, node: ast.expr) -> Truth:
-        return evaluator.truth(Code(node, self._scope_of(node)))
+        return evaluator.truth(self._code(node))
+
+    def _code(self, node: ast.expr) -> Code:
+        return Code(node, self._scope_of(node))
 
     def _statement_of(self, node: ast.AST) -> ast.stmt:
         return node if isinstance(node, ast.stmt) else self._statement_of(self.parents[node])

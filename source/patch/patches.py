@@ -14,6 +14,7 @@ from importlib.util import decode_source
 from itertools import groupby
 
 from parity.source.checkout import Checkout
+from parity.source.patch.conditions import Reads
 from parity.source.patch.editing import Unliftable, edited
 from parity.source.patch.lifting import Lifter
 from parity.source.python.modules import Library, Module
@@ -26,6 +27,12 @@ class Patcher:
         self._lifter = lru_cache(maxsize=1)(self._read)  # a full syntax tree is large
         self._is_exported = cache(self._is_imported_from)
         self._importers = cache(self._files_that_name)
+        self.only_for: dict[Site, frozenset[str]] = {}  # sites that only these architectures leave
+
+    def reads(self, sites: Iterable[Site]) -> Reads:
+        """Returns what the sites' conditions read between them. Raises Unliftable."""
+        architectures, versions, named = zip(*(self._lifter(site.path).reads(site) for site in sites), strict=True)
+        return Reads(any(architectures), any(versions), frozenset().union(*named))
 
     def lifted(self, sites: Iterable[Site]) -> dict[str, bytes]:
         """Returns the new content of each file. Raises Unliftable."""
@@ -53,7 +60,7 @@ class Patcher:
         encoding, _ = tokenize.detect_encoding(io.BytesIO(content).readline)
         if re.search(rb"\r(?!\n)", content):
             raise Unliftable("its file ends lines with a bare carriage return")
-        edits = [edit for site in sites for edit in lifter.edits(site)]
+        edits = [edit for site in sites for edit in lifter.edits(site, self.only_for.get(site, frozenset()))]
         text = edited(
             content.decode(encoding), lifter.module.tree, lifter.parents, edits, partial(self._is_exported, path)
         )
