@@ -66,3 +66,10 @@ def store(parity, sha, tests, lane="mi350"):
 
 def sites(parity, sha):
     return parity.by_name("gap_sites", "site", sha=sha)
+
+
+def every_site(parity, sha, checkout):
+    """The options that name each site, as those for an architecture or a version must be."""
+    parity.run("blame", sha, "--source", checkout.folder)
+    found = parity.rows("select distinct site from gaps where sha = ? and site is not null", sha)
+    return [f"--site={site}" for (site,) in found]

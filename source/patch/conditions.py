@@ -10,7 +10,7 @@ from typing import NamedTuple
 from parity.source.python.evaluation import ROCM, Evaluator
 from parity.source.python.modules import Library, Module, last_name
 from parity.source.python.names import known_helpers
-from parity.source.python.values import ANY_TEXT, Call, Code, Function, Items, Opaque, Scope, Value
+from parity.source.python.values import ANY_TEXT, Call, Code, Function, Items, Opaque, Scope, Value, items_of
 from parity.source.pytorch.skips import Decoration, Kind, Place, Skips
 
 GFX = re.compile(r"gfx[0-9a-f]+")
@@ -67,9 +67,9 @@ class _Tracer(Evaluator):
         if isinstance(node, ast.BoolOp) and self._untraced.truth(Code(node, scope)) is not None:
             return self._untraced.value(Code(node, scope))  # ROCm alone settles it
         value = super()._evaluate(node, scope)
-        if isinstance(node, ast.Tuple | ast.List | ast.Set | ast.BinOp) and isinstance(value, Items):
-            if any(architectures_in(self._untraced, item.value) for item in value.items):
-                self.named.update(architectures_in(self, value) or [_OTHERS])
+        is_made_here = isinstance(node, ast.Tuple | ast.List | ast.Set | ast.BinOp)
+        if is_made_here and any(architectures_in(self._untraced, item.value) for item in items_of(value).items):
+            self.named.update(architectures_in(self, value) or [_OTHERS])
         if isinstance(node, ast.Name | ast.Attribute):
             self._note_name(last_name(node), value, scope)
         parts = [self._part(each, scope) for each in _inputs(node)]

@@ -12,7 +12,7 @@ from importlib.util import find_spec
 from pathlib import Path
 
 import pytest
-from checkouts import ROCM, Checkout, files_in, store
+from checkouts import ROCM, Checkout, every_site, files_in, store
 
 _MARK = re.compile(r"# <-(!?) (.*)")
 
@@ -56,7 +56,9 @@ def hold_to_marks(parity, checkout, files, sha):
 
 def lift_all(parity, checkout, sha):
     """Returns why each site was left, and the outcomes on ROCm afterwards."""
-    result = parity.json("unskip", sha, "--source", checkout.folder, "--patch", "all.patch")
+    result = parity.json(
+        "unskip", sha, "--source", checkout.folder, "--patch", "all.patch", *every_site(parity, sha, checkout)
+    )
     assert not checkout.git("status", "--porcelain")
     assert all(bool(row["also_skipped_at"]) == ("test_twice" in row["text"]) for row in result["sites"])
     checkout.git("apply", parity.folder / "all.patch")
@@ -99,7 +101,9 @@ def test_torch_idioms_with_and_without_its_helpers_in_the_checkout(parity, torch
     files, checkout = files_in("torch_idioms.txt"), Checkout(parity.folder / "pytorch")
     sha = checkout.commit(files)
     before, _ = run_and_blame(parity, checkout, files, sha)
-    without_helpers = parity.json("unskip", sha, "--source", checkout.folder, "--patch", "first.patch")
+    without_helpers = parity.json(
+        "unskip", sha, "--source", checkout.folder, "--patch", "first.patch", *every_site(parity, sha, checkout)
+    )
     assert all(row["lifted"] for row in without_helpers["sites"]), without_helpers
 
     shutil.copytree(
@@ -143,7 +147,9 @@ def test_every_rocm_skip_of_torchs_own_databases(parity, torch_helpers):
     sha = checkout.commit({"test/test_ops.py": text})
     store(parity, sha, {f"test_ops::{test}": facts[3] for test, facts in gaps.items()})
 
-    result = parity.json("unskip", sha, "--source", checkout.folder, "--patch", "all.patch")
+    result = parity.json(
+        "unskip", sha, "--source", checkout.folder, "--patch", "all.patch", *every_site(parity, sha, checkout)
+    )
 
     found = dict(parity.rows("select test_class || '::' || test_name, site from gaps"))
     assert len(gaps) > 40 and found == {test: facts[2] for test, facts in gaps.items()}

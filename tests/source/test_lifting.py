@@ -5,7 +5,7 @@ from importlib.util import find_spec
 from pathlib import Path
 
 import pytest
-from checkouts import ROCM, Checkout, store
+from checkouts import ROCM, Checkout, every_site, store
 
 HEAD = """import sys, unittest, torch
 from torch.testing._internal.common_utils import (
@@ -41,11 +41,6 @@ def prepared(parity, cases, lanes=("mi200",)):
     return checkout, ["unskip", sha, "--source", checkout.folder, "--patch", "p.patch"]
 
 
-def every_site(parity, command):
-    parity.run("blame", *command[1:4])
-    return [f"--site={site}" for (site,) in parity.rows("select distinct site from gaps where site is not null")]
-
-
 def patched(parity, checkout):
     checkout.git("apply", parity.folder / "p.patch")
     return (checkout.folder / "test/test_a.py").read_text()
@@ -66,7 +61,7 @@ def test_skips_that_are_there_on_purpose_stay_unless_named(parity):
             "an architecture",
         ),
     }
-    _, command = prepared(parity, {text: said for text, (said, _) in cases.items()})
+    checkout, command = prepared(parity, {text: said for text, (said, _) in cases.items()})
     parity.run("triage", "set", "test_2", "--state", "wont_fix", "--commit", command[1])
 
     reasons = [row["why_left"] for row in parity.json(*command)["sites"]]
@@ -74,7 +69,7 @@ def test_skips_that_are_there_on_purpose_stay_unless_named(parity):
     assert [why and re.search("wont_fix|a version|an architecture", why)[0] for why in reasons] == [
         why for _, why in cases.values()
     ]
-    assert all(row["lifted"] for row in parity.json(*command, *every_site(parity, command))["sites"])
+    assert all(row["lifted"] for row in parity.json(*command, *every_site(parity, command[1], checkout))["sites"])
     assert [row["text"] for row in parity.json("fixes", command[1]) if row["wont_fix"]] == [list(cases)[2]]
 
 
@@ -98,7 +93,7 @@ def test_only_the_lanes_architecture_leaves_a_skip(parity):
     }
     checkout, command = prepared(parity, {text: said for text, (said, _) in cases.items()}, ("mi200", "mi300"))
 
-    rows = parity.json(*command, "--lane", "mi200", *every_site(parity, command))["sites"]
+    rows = parity.json(*command, "--lane", "mi200", *every_site(parity, command[1], checkout))["sites"]
 
     assert [(row["why_left"], row["only_for"]) for row in rows] == [(None, "gfx90a")] * len(cases)
     assert patched(parity, checkout) == source([after for _, after in cases.values()]).replace("MI200_ARCH, ", "")
@@ -114,8 +109,8 @@ def test_no_patch_makes_rocm_evaluate_what_it_never_has(parity):
         f"if TEST_WITH_ROCM or IS_WINDOWS:\n    {SKIP}\nelse:\n    old = {CUDA_10}",
         f"if TEST_WITH_ROCM:\n    {SKIP}\nold = {CUDA_10}",
     ]
-    _, command = prepared(parity, dict.fromkeys(cases, "m"))
-    rows = parity.json(*command, *every_site(parity, command))["sites"]
+    checkout, command = prepared(parity, dict.fromkeys(cases, "m"))
+    rows = parity.json(*command, *every_site(parity, command[1], checkout))["sites"]
     assert ["ROCm would then evaluate" in (row["why_left"] or "") for row in rows] == [True] * len(cases)
 
 
@@ -149,7 +144,7 @@ def test_each_kind_of_patch_runs_under_torchs_own_decorators(parity):
         parity.run("import", f"{lane}.xml", "--sha", sha, "--lane", lane)
     command = ["unskip", sha, "--source", checkout.folder, "--patch", "p.patch"]
 
-    parity.run(*command, "--lane", "mi200", *every_site(parity, command))
+    parity.run(*command, "--lane", "mi200", *every_site(parity, command[1], checkout))
 
     assert "@skipIfRocmArch(NAVI_ARCH)" in patched(parity, checkout)
     after = {lane: checkout.pytest(parity.folder / "after.xml", env) for lane, env in machines.items()}

@@ -44,7 +44,7 @@ class TestIt(unittest.TestCase):
     def test_skips_again(self):
         self.skipTest("no GPU")
 
-    @unittest.skipIf(ROCM and os.getenv("ARCH") == "gfx942", "on gfx942")
+    @unittest.skipIf(ROCM and os.getenv("HOST") == "other", "on gfx942")
     def test_other_hardware(self): ...
 
     @unittest.skipIf(ROCM, "x")

@@ -106,7 +106,7 @@ def fix_first(page: Page) -> Context:
 
     columns = (
         f"label: {by.capitalize()}, tests: Gaps, agree_points: AGREE points, gpu_minutes: GPU minutes, files, example"
-    )
+    ) + ", wont_fix: Won’t fix" * any(row["wont_fix"] for row in answer)
     source = saved("fix_first", **_pinned_parameters(page, scope, only), by=asked)
     table = page.table_of("fix_first", answer, columns, source, 30)
     for row in table.rows:
