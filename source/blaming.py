@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import gc
 import sqlite3
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from functools import cache, partial
 from pathlib import Path
@@ -20,12 +20,14 @@ from parity.queries.connection import repository
 from parity.queries.database import now, transaction
 from parity.source.authors import Authorship, authors_of
 from parity.source.checkout import Checkout, opened
+from parity.source.patch.editing import Unliftable
+from parity.source.patch.patches import Patcher
 from parity.source.python.modules import Library
 from parity.source.pytorch.absences import NO_CLASS, NO_LOG, NO_TEST
 from parity.source.pytorch.sites import Gap, Site
 from parity.source.searches import Search, search_all
 
-_SITE = ("path", "line", "kind", "text", "issue_url", "owners", "blob", *Authorship._fields)
+_SITE = ("path", "line", "kind", "text", "issue_url", "owners", "blob", *Authorship._fields, "condition")
 _SKIP = ("test_file", *Gap._fields)
 
 
@@ -60,7 +62,8 @@ def blame(db: sqlite3.Connection, sha: str, checkout: Checkout, progress: Progre
     if not checkout.sha and db.execute("select 1 from _blames where sha = ? and at_commit", (sha,)).fetchone():
         warnings.append("the stored sites came from the commit's own source, so they are kept.")
     else:
-        _store_sites(db, sha, bool(checkout.sha), sites, authors, changed)
+        conditions = _conditions(db, checkout, distinct, progress)
+        _store_sites(db, sha, bool(checkout.sha), sites, authors, conditions, changed)
     problems = {path: problem for found in searches.values() for path, problem in found.problems.items()}
     warnings += [f"{path} does not parse ({problem}), so no site in it is known." for path, problem in problems.items()]
     if absent:
@@ -129,12 +132,33 @@ def _known_authors(db: sqlite3.Connection, sites: Iterable[Site]) -> dict[tuple[
     return {(site.path, site.line): Authorship(*row) for site, row in rows if row}
 
 
+def _conditions(db: sqlite3.Connection, checkout: Checkout, sites: set[Site], progress: Progress) -> dict[Site, str]:
+    """Returns what each site's condition reads. That takes a full parse, so a file of the same content is read once."""
+    patcher, found = Patcher(checkout), {}
+    sql = "select distinct condition from _sites where (path, blob, line) = (?, ?, ?) and condition not null"
+    on_line = Counter(site[:2] for site in sites)
+    for done, site in enumerate(sorted(sites, key=str)):
+        progress.step("reading conditions", done, len(sites))
+        known = db.execute(sql, (site.path, site.blob, site.line)).fetchall()
+        found[site] = known[0][0] if len(known) == on_line[site[:2]] == 1 else _condition(patcher, site)
+    return found
+
+
+def _condition(patcher: Patcher, site: Site) -> str:
+    try:
+        reads = patcher.reads(site)
+    except Unliftable:
+        return "unknown"
+    return "version" if reads.version else "architecture" if reads.architecture else "rocm"
+
+
 def _store_sites(
     db: sqlite3.Connection,
     sha: str,
     at_commit: bool,
     sites: Mapping[tuple[str, Gap], Site | None],
     authors: Mapping[tuple[str, int], Authorship],
+    conditions: Mapping[Site, str],
     searches: Mapping[str, Search],
 ) -> None:
     """Stores the sites of a commit, in place of any that it had."""
@@ -143,7 +167,7 @@ def _store_sites(
         sql = "insert or replace into _blames (sha, at_commit, blamed_at) values (?, ?, ?)"
         blame_id = db.execute(sql, (sha, at_commit, now())).lastrowid
         ids = {
-            site: _id_of(db, "_sites", _SITE, (*site[:7], *authors.get(site[:2], Authorship())))
+            site: _id_of(db, "_sites", _SITE, (*site[:7], *authors.get(site[:2], Authorship()), conditions[site]))
             for site in dict.fromkeys(sites.values())
             if site
         }

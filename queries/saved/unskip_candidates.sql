@@ -30,6 +30,7 @@ own_gaps as materialized (
     select
         g.lane, g.config, g.test_file, g.test_class, g.test_name, g.skip_reason, g.assignee, g.issue_url, g.site, g.site_url,
         {{ of_site('text', 'g') }} as site_text,
+        {{ of_site('condition', 'g') }} as condition,
         coalesce((select position from commits where sha = g.since_sha), 0) as skipped_from
     from gaps g
     where g.sha = :sha and g.lane || ' ' || g.config in (select lane || ' ' || config from evidence)
@@ -43,6 +44,7 @@ passing as materialized (
 skips as materialized (
     select
         e.*, g.skip_reason, g.assignee, g.issue_url, g.site, g.site_url, g.skipped_from,
+        coalesce(g.condition, 'unknown') as condition,
         g.lane is not null as is_gap,
         lower(coalesce(e.message, '') || ' ' || coalesce(g.site_text, '')) as said,
         (
@@ -84,10 +86,14 @@ candidates as materialized (
                         and {{ of_test('status', 'r.sha', 'e.lane', 'e') }} not in ('SKIPPED', 'MISSED', 'UNKNOWN')
                 )
             end
-            -- A skip that names hardware, a version or a number of GPUs is meant to let other lanes pass.
+            -- A skip for some hardware, a version or a number of GPUs is meant to let other lanes pass.
             and (runs or status != 'PASSED' or not (
-                said glob '*gfx[0-9]*' or said glob '*mi[0-9][0-9]*' or said glob '*[^a-z]navi*' or said glob '*[cr]dna*'
-                or said glob '*rocm*arch*' or said glob '*less*than*' or said glob '* is available but *'
+                condition in ('architecture', 'version')
+                or condition = 'unknown' and (
+                    said glob '*gfx[0-9]*' or said glob '*mi[0-9][0-9]*' or said glob '*[^a-z]navi*' or said glob '*[cr]dna*'
+                    or said glob '*rocm*arch*'
+                )
+                or said glob '*less*than*' or said glob '* is available but *'
                 or said glob '*at least [0-9]*' or said glob '*insufficient*memory*' or {{ names_version('said') }}
             ))
         order by source

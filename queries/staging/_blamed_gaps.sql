@@ -18,6 +18,7 @@ select
     s.line,
     s.kind,
     s.text,
+    s.condition,
     s.issue_url,
     s.owners,
     s.commit_sha,

@@ -5,7 +5,7 @@ import sys
 
 import pytest
 from checkouts import Checkout, sites, store
-from driver import suite
+from driver import case, junit, suite
 
 from parity.demo.artifacts import Case
 from parity.demo.world import MI300
@@ -113,3 +113,27 @@ def test_another_lane_is_no_evidence_against_a_skip_that_names_a_version(parity,
     world.add_build(run, MI300, suite())
     parity.run("ingest")
     assert [row["test_name"] for row in parity.json("unskip")] == ["test_b1"]
+
+
+def test_a_known_condition_decides_whether_another_lane_is_evidence(parity, checkout):
+    source = """import torch, unittest
+from torch.testing._internal.common_utils import TEST_WITH_ROCM
+OLD = TEST_WITH_ROCM and int(torch.version.hip.split(".")[0]) < 8
+SMALL = TEST_WITH_ROCM and "gfx950" in torch.cuda.get_device_properties(0).gcnArchName
+class TestIt(unittest.TestCase):
+    @unittest.skipIf(OLD, "wrong")
+    def test_version(self): ...
+    @unittest.skipIf(SMALL, "hangs")
+    def test_architecture(self): ...
+    @unittest.skipIf(TEST_WITH_ROCM, "first seen on MI200")
+    def test_plain(self): ...
+"""
+    sha = checkout.commit({"test/test_a.py": source})
+    said = {"test_version": "wrong", "test_architecture": "hangs", "test_plain": "first seen on MI200"}
+    store(parity, sha, {f"test_a::TestIt::{name}": message for name, message in said.items()})
+    passes = junit(*(case(name, classname="test_a.TestIt") for name in said))
+    parity.run("import", parity.write("mi300.xml", passes), "--sha", sha, "--lane", "mi300")
+    assert [row["test_name"] for row in parity.json("unskip", sha)] == ["test_architecture", "test_version"]
+    for _ in range(2):
+        parity.run("blame", sha, "--source", checkout.folder)
+        assert [row["test_name"] for row in parity.json("unskip", sha)] == ["test_plain"]
