@@ -4,10 +4,12 @@ import signal
 import subprocess
 import sys
 import time
+from importlib.util import find_spec
 
 import psutil
 import pytest
-from checkouts import Checkout, store
+from checkouts import ROCM_SKIP, Checkout, store
+from driver import case, junit
 
 from parity.source.patch.narrowing import shared, traits_of
 
@@ -128,3 +130,46 @@ def test_what_failures_share(failed, passed, expected):
 @pytest.mark.parametrize("option", ["--python", "--timeout"])
 def test_a_trials_options_need_a_trial(parity, option):
     assert "--run" in parity.run("unskip", option, 600, status=2).stderr
+
+
+def test_a_file_with_no_gap_is_tried_if_the_site_skips_there(parity, trial):
+    checkout = Checkout(parity.folder / "shared")
+    test = "from base import Base\nclass TestIt(Base):\n    works = {}\n"
+    base = HEAD.replace("TestIt", "Base") + '    @pytest.mark.skipif(ROCM, reason="x")\n'
+    sha = checkout.commit(
+        {
+            "test/base.py": base + "    def test_it(self): assert self.works\n",
+            "test/test_a.py": test.format(True),
+            "test/test_b.py": test.format(False),
+        }
+    )
+    skip = '<skipped message="x"/>'
+    for lane, first in (("cuda", ""), ("mi350", skip)):
+        cases = case("test_it", first, classname="test_a.TestIt"), case("test_it", skip, classname="test_b.TestIt")
+        parity.run("import", parity.write(f"{lane}.xml", junit(*cases)), "--sha", sha, "--lane", lane)
+    parity.run("unskip", sha, "--source", checkout.folder, "--run", 1, "--without-gpu", "--python", sys.executable)
+    assert dict(parity.rows("select test_file, outcome from trial_runs")) == {"test_a": "passed", "test_b": "failed"}
+
+
+@pytest.mark.slow
+@pytest.mark.skipif(not find_spec("torch"), reason="torch is not installed")
+def test_torchs_own_dtypes_and_parameters_are_named(parity):
+    source = """import torch
+from torch.testing._internal.common_device_type import dtypes, instantiate_device_type_tests
+from torch.testing._internal.common_utils import TestCase, parametrize, skipIfRocm
+class TestIt(TestCase):
+    @skipIfRocm
+    @parametrize("has_bias", [True, False])
+    @dtypes(torch.float16, torch.float32)
+    def test_a(self, device, dtype, has_bias):
+        assert not (has_bias and dtype == torch.float16)
+instantiate_device_type_tests(TestIt, globals())
+"""
+    checkout = Checkout(parity.folder / "pytorch")
+    sha = checkout.commit({"test/test_a.py": source})
+    store(parity, sha, {"test_a::TestItCPU::test_a_has_bias_False_cpu_float32": ROCM_SKIP})
+    parity.env["PYTEST_DISABLE_PLUGIN_AUTOLOAD"] = "1"
+    done = parity.run(
+        "unskip", sha, "--source", checkout.folder, "--run", 1, "--without-gpu", "--python", sys.executable
+    )
+    assert "only cases with dtype float16 and parameter has_bias=True failed" in done.stderr
