@@ -146,7 +146,7 @@ def _conditions(db: sqlite3.Connection, checkout: Checkout, sites: set[Site], pr
 
 def _condition(patcher: Patcher, site: Site) -> str:
     try:
-        reads = patcher.reads(site)
+        reads = patcher.reads([site])
     except Unliftable:
         return "unknown"
     return "version" if reads.version else "architecture" if reads.architecture else "rocm"
