@@ -40,7 +40,10 @@ class Lifter:
         decorator = node if isinstance(node, ast.expr) and site.kind in (Kind.DECORATOR, Kind.ENTRY) else None
         try:
             return reads(
-                self._library, self.module, map(self._code, self._conditions(node)), decorator and self._code(decorator)
+                self._library,
+                self.module,
+                map(self._code, self._conditions(node)),
+                self._code(decorator) if decorator else None,
             )
         except (TooHard, RecursionError):
             raise Unliftable(_TOO_HARD) from None
