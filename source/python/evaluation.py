@@ -8,6 +8,7 @@ from dataclasses import replace
 from typing import NamedTuple
 
 from parity.source.python import operators
+from parity.source.python.building import runs, unpacked
 from parity.source.python.modules import Def, Library, blocks_of
 from parity.source.python.names import Names
 from parity.source.python.values import (
@@ -243,24 +244,56 @@ class Evaluator:
     def _result(self, function: Function, call: Call) -> Value:
         scope = self.enter(function, call)
         results: list[Value] = []
+        returns: list[ast.stmt] = []
         marks: list[tuple[str | None, bool]] = []
         for statement, sure in self.reached(scope):
             match statement:
                 case ast.Return(value=node):
                     results.append(node and self.value(Code(node, scope)))
+                    returns.append(statement)
                 case ast.Expr(value=ast.Yield() | ast.YieldFrom()):
-                    return UNKNOWN
+                    return self._yielded(scope)
                 case ast.Assign(targets=[ast.Attribute(attr="__unittest_skip_why__")], value=node):
                     # In `skipIf(reason is not None, reason)`, None stands for no skip.
                     reasons = [each for each in options(self.value(Code(node, scope))) if each is not None]
                     marks.append((self.text(one_of(reasons or [None])), sure))
                 case ast.Assign(targets=[ast.Attribute() | ast.Subscript()]) | ast.Expr(value=ast.Call()):
                     marks.append((None, sure))
-        result = one_of(results)
+        result = one_of(
+            self._returned(value, statement, scope, len(results) == 1)
+            for value, statement in zip(results, returns, strict=True)
+        )
         if marks and call.arguments and is_test(self.value(call.arguments[0])):
             for reason, sure in marks:
                 result = Marked(result, reason, sure)
         return UNKNOWN if result is UNBOUND else result
+
+    def _returned(self, value: Value, statement: ast.stmt, scope: Scope, is_only: bool) -> Value:
+        """Returns a list with the conditions on which its `return` is reached, and any other value as it is."""
+        if isinstance(value, Items) and value.items:
+            match runs(self, statement, scope.module.body(scope.node), scope):
+                case [(_, guards)] if self.hold(guards) is (True if is_only else None):
+                    return guarded(value, guards)
+        return value
+
+    def _yielded(self, scope: Scope) -> Value:
+        """Returns what a generator gives."""
+        body, parts = scope.module.body(scope.node), []
+        statements = [each.statement for each in scope.module.index(scope.node).statements]
+        yields = [
+            (each, node)
+            for each in statements
+            if isinstance(node := getattr(each, "value", None), ast.Yield | ast.YieldFrom)
+        ]
+        for statement, node in yields:
+            if (found := runs(self, statement, body, scope)) is None or node.value is None:
+                return UNKNOWN
+            for inner, guards in found:
+                code = Code(node.value, inner)
+                parts.append(
+                    guarded(Items((Item(code),)) if isinstance(node, ast.Yield) else self.iterated(code), guards)
+                )
+        return joined(parts, list if len(yields) == 1 else set)  # several may take turns
 
     def _evaluate(self, node: ast.expr, scope: Scope) -> Value:
         def inner(part: ast.expr) -> Value:
@@ -356,7 +389,7 @@ class Evaluator:
         if len(source.items) > _MOST_ITEMS:
             return Items(all_known=False)
         for item in source.items:
-            inner = Scope(scope.module, node, scope, dict(self._unpacked(loop.target, item.value)))
+            inner = Scope(scope.module, node, scope, dict(unpacked(self, loop.target, item.value)))
             guards = (*item.guards, *(Guard(test, Code(test, inner)) for test in loop.ifs))
             if loops[1:]:
                 made = self._comprehended(node, loops[1:], inner)
@@ -366,12 +399,6 @@ class Evaluator:
             self._steps += 1
             parts.append(guarded(made, guards))
         return joined([*parts, Items(all_known=source.all_known)], list)
-
-    def _unpacked(self, target: ast.expr, value: Value) -> Iterator[tuple[str, Value]]:
-        if isinstance(target, ast.Name):
-            yield target.id, value
-        for place, part in enumerate(target.elts if isinstance(target, ast.Tuple | ast.List) else ()):
-            yield from self._unpacked(part, operators.element(self, self.value(value), place))
 
 
 class _Ending(NamedTuple):

@@ -68,7 +68,7 @@ class Binding(NamedTuple):
 
 @dataclass
 class Index:
-    """Of one module, class or function. An attribute is indexed as `self.flag` or `TestA.test_b`."""
+    """Of one module, class, function or loop. An attribute is indexed as `self.flag` or `TestA.test_b`."""
 
     bindings: dict[str, list[Binding]] = field(default_factory=lambda: defaultdict(list))
     statements: list[Binding] = field(default_factory=list)  # calls, assignments and raises
@@ -104,7 +104,7 @@ class Module:
             padding = "\n" * (node.lineno - 1 - bool(head))
             parsed = _parse(padding + head + self.text(node.lineno, last_line(node)))
             node.body = next(_functions_in(parsed.body)).body
-        return node.body if isinstance(node, Def | ast.ClassDef | ast.Module) else []
+        return node.body if isinstance(node, Def | ast.ClassDef | ast.Module | ast.For) else []
 
     def index(self, node: ast.AST) -> Index:
         if node not in self._indexes:
@@ -237,6 +237,14 @@ def last_name(node: ast.AST | None) -> str:
     return node.id if isinstance(node, ast.Name) else node.attr if isinstance(node, ast.Attribute) else ""
 
 
+def keys_of(node: ast.AST | None) -> tuple[str, list[ast.expr]]:
+    """Returns `table` and `[a, b]`, of `table[a][b]`. The name is empty where there is none."""
+    if isinstance(node, ast.Subscript):
+        name, keys = keys_of(node.value)
+        return name, [*keys, node.slice]
+    return node.id if isinstance(node, ast.Name) else "", []
+
+
 def blocks_of(statement: ast.stmt) -> Iterator[tuple[Sequence[ast.stmt], Branch | None]]:
     """Yields the blocks that share the statement's scope, each with its Branch unless it always runs."""
     always: list[list[ast.stmt]] = []
@@ -288,10 +296,10 @@ def _targets(statement: ast.stmt) -> Iterator[tuple[str, ast.AST | None, bool]]:
                 yield from _names_in(target)
         case ast.AnnAssign(target=target, value=ast.expr()) | ast.For(target=target):
             yield from _names_in(target)
-        case ast.AugAssign(target=ast.Name(id=name)):
+        case ast.AugAssign(target=target) if name := keys_of(target)[0]:
             yield name, statement.target, True
-        case ast.Expr(value=ast.Call(func=ast.Attribute(value=ast.Name(id=name), attr=method))):
-            if method in (*ADDING, *REMOVING):
+        case ast.Expr(value=ast.Call(func=ast.Attribute(value=owner, attr=method))):
+            if method in (*ADDING, *REMOVING) and (name := keys_of(owner)[0]):
                 yield name, statement.value, True
 
 
@@ -301,7 +309,7 @@ def _names_in(target: ast.expr) -> Iterator[tuple[str, ast.AST | None, bool]]:
             yield name, target, False
         case ast.Attribute(value=ast.Name(id=owner), attr=name):
             yield f"{owner}.{name}", target, False
-        case ast.Subscript(value=ast.Name(id=name)):
+        case ast.Subscript() if name := keys_of(target)[0]:
             yield name, target, True
         case ast.Tuple(elts=parts) | ast.List(elts=parts):
             for part in parts:

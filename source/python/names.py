@@ -9,8 +9,21 @@ from dataclasses import replace
 from functools import cache
 from pathlib import Path, PurePosixPath
 
+from parity.source.python.building import runs, unpacked
 from parity.source.python.dtypes import ALIASES, dtype_name
-from parity.source.python.modules import ADDING, STAR, Binding, Branch, Def, Library, Module, last_name
+from parity.source.python.modules import (
+    ADDING,
+    REMOVING,
+    STAR,
+    Binding,
+    Branch,
+    Def,
+    Library,
+    Module,
+    keys_of,
+    last_name,
+)
+from parity.source.python.operators import element
 from parity.source.python.values import (
     ANY_TEXT,
     PERHAPS,
@@ -52,6 +65,16 @@ def known_helpers() -> Scope:
 
 def guards_of(branches: Sequence[Branch], scope: Scope) -> tuple[Guard, ...]:
     return tuple(Guard(each.statement, Code(each.test, scope) if each.test else None, each.wanted) for each in branches)
+
+
+def _keys_changed(binding: Binding) -> list[ast.expr]:
+    """Returns `[a]`, of `table[a][b] = c`, `table[a] += c` or `table[a].add(c)`."""
+    match binding.statement, binding.target:
+        case _, ast.Call(func=ast.Attribute(value=owner)):
+            return keys_of(owner)[1]
+        case ast.AugAssign(), target:
+            return keys_of(target)[1]
+    return keys_of(binding.target)[1][:-1]
 
 
 class Names:
@@ -208,7 +231,8 @@ class Names:
         for binding, guards, ran in reversed(steps):
             otherwise = tuple(guard.negated() for guard in guards if self._evaluator.hold([guard]) is ran)[:1]
             if binding.changes:
-                value = self._changed(value, binding, scope, guards, otherwise, ran)
+                built = self._built(value, name, binding, scope, guards) if ran is None else None
+                value = built or self._changed(value, binding, scope, guards, otherwise, ran, _keys_changed(binding))
             elif ran:
                 value = guarded(self._given_by(binding, scope), guards)
             elif ran is None:
@@ -220,6 +244,8 @@ class Names:
     def _initial(self, name: str, scope: Scope, stars: Sequence[Binding]) -> Value:
         if name in scope.given:
             return self._evaluator.value(scope.given[name])
+        if isinstance(scope.node, ast.For) and name in scope.module.index(scope.node).bindings:
+            return UNKNOWN  # an earlier turn may have set it
         if isinstance(scope.node, Def | ast.Lambda):
             takes = scope.node.args
             parameters = (*takes.posonlyargs, *takes.args, *takes.kwonlyargs, takes.vararg, takes.kwarg)
@@ -251,10 +277,12 @@ class Names:
                 return self.attribute(self._imported(source or "", level, scope.module), target.name)
             case ast.Assign(targets=targets, value=node) if target in targets:
                 return evaluate(Code(node, scope))
-            case ast.Assign(targets=[ast.Tuple(elts=names)], value=ast.Tuple(elts=nodes)):
+            case ast.Assign(targets=[ast.Tuple(elts=parts)], value=ast.Tuple(elts=nodes)):
                 return next(
-                    (evaluate(Code(b, scope)) for a, b in zip(names, nodes, strict=False) if a is target), UNKNOWN
+                    (evaluate(Code(b, scope)) for a, b in zip(parts, nodes, strict=False) if a is target), UNKNOWN
                 )
+            case ast.Assign(targets=[ast.Tuple() as names], value=node) if isinstance(target, ast.Name):
+                return dict(unpacked(self._evaluator, names, Code(node, scope)))[target.id]
             case ast.AnnAssign(value=ast.expr() as node):
                 return evaluate(Code(node, scope))
             case ast.For(iter=node) if binding.statement.target is target:
@@ -265,6 +293,25 @@ class Names:
                 return UNBOUND
         return UNKNOWN
 
+    def _built(
+        self, value: Value, name: str, binding: Binding, scope: Scope, guards: tuple[Guard, ...]
+    ) -> Items | None:
+        """Returns a list after a loop has added to it in each turn, or None if this is no such statement."""
+        place = next((place for place, guard in enumerate(guards) if isinstance(guard.node, ast.For)), None)
+        if place is None or not isinstance(value, Items) or _keys_changed(binding):
+            return None
+        loop = guards[place].node
+        assert isinstance(loop, ast.For)
+        changes = scope.module.index(loop).bindings.get(name, ())
+        if not all(each.changes and last_name(each.target) not in REMOVING for each in changes):
+            return None
+        if (found := runs(self._evaluator, binding.statement, [loop], scope)) is None:
+            return None
+        empty = Items(kind=value.kind)
+        added = (self._changed(empty, binding, turn, guards[:place] + own, (), True, []) for turn, own in found)
+        # Several statements take turns, so their items' order is not known.
+        return joined([value, *added], set if changes[1:] and value.kind is list else value.kind)
+
     def _changed(
         self,
         value: Value,
@@ -273,12 +320,23 @@ class Names:
         guards: tuple[Guard, ...],
         otherwise: tuple[Guard, ...],
         ran: bool | None,
+        keys: Sequence[ast.expr],
     ) -> Value:
-        """Returns the value after `+=`, `append`, `remove`, `[key] =` and the like."""
+        """Returns the value after `+=`, `append`, `remove`, `[key] =` and the like, of what it holds under `keys`."""
         evaluate, target = self._evaluator.value, binding.target
+        if keys:
+            if ran is False or not (isinstance(value, Items) and value.kind is dict):
+                return value
+            key = Code(keys[0], scope)
+            inner = self._changed(
+                element(self._evaluator, value, key), binding, scope, guards, otherwise, ran, keys[1:]
+            )
+            return replace(value, items=(*value.items, Item(inner, key=key)))
         if not any(isinstance(each, Items) for each in options(value)) and value is not UNKNOWN:
             return value if ran is False or not isinstance(binding.statement, ast.AugAssign) else UNKNOWN
         before = items_of(value)
+        if value is UNKNOWN and isinstance(binding.statement, ast.Assign) and keys_of(target)[1][1:]:
+            before = replace(before, kind=dict)  # which a defaultdict made
         added: Value = UNKNOWN
         match binding.statement, target:
             case ast.AugAssign(op=ast.Add() | ast.BitOr(), value=node), _:

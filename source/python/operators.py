@@ -55,6 +55,7 @@ _LONGEST_TEXT = 10_000
 _PERCENT = re.compile(r"%(?:\(\w+\))?[-+#\d.]*[a-z]")
 _MOST_ITEMS = 2000
 _TYPES = {"str": str, "bool": bool, "int": int}
+_TOLD_APART = {"str", "tuple"}  # what `type` gives for a table's keys
 _KINDS = {"tuple": tuple, "list": list, "sorted": set, "set": set, "frozenset": set}
 # {}, {0}, {name!r:>8}
 _FIELD = re.compile(r"\{[^{}]*\}")
@@ -90,6 +91,10 @@ def equal(evaluator: Evaluating, left: Value, right: Value) -> Truth:
         if isinstance(one, OneOf):
             return agreed(equal(evaluator, each, other) for each in one.options)
         if other is None and (one in (TEST, TRUTHY) or isinstance(one, str | Items | Function | Class | Marked)):
+            return False
+        if isinstance(one, Opaque) and isinstance(other, Opaque) and {one.name, other.name} <= _TOLD_APART:
+            return one == other
+        if (isinstance(one, str) and isinstance(other, Items)) or (isinstance(one, Items) and dtype_name(other)):
             return False
         if dtype_name(one) and (dtype_name(other) or isinstance(other, CONSTANT)):
             return one == other
@@ -164,6 +169,10 @@ def call_builtin(evaluator: Evaluating, call: Call) -> Value:
             return evaluator.text(first)
         case "tuple" | "list" | "sorted" | "set" | "frozenset":
             return replace(evaluator.iterated(first), kind=_KINDS[name])
+        case "collections.defaultdict" if not rest:
+            return Items(all_known=False, kind=dict)
+        case "type" if not rest and (kind := _type_of(evaluator.value(first))) in _TOLD_APART:
+            return Opaque(kind)
         case "itertools.chain":
             return joined(map(evaluator.iterated, call.arguments))
         case "filter" if rest:
@@ -199,6 +208,8 @@ def call_method(evaluator: Evaluating, owner: str | Items, call: Call) -> Value:
             return joined([owner, *map(evaluator.iterated, call.arguments)], set)
         case Items(), "copy":
             return owner
+        case Items() as table, "items" if table.kind is dict:
+            return _pairs(evaluator, table)
         case Items(), "get":
             return element(evaluator, owner, first, call.argument(1, "default"))
         case str(), "format":
@@ -208,6 +219,23 @@ def call_method(evaluator: Evaluating, owner: str | Items, call: Call) -> Value:
         case str(), "startswith" if isinstance(first, str) and ANY_TEXT not in first + owner[: len(first)]:
             return owner.startswith(first)
     return UNKNOWN
+
+
+def _pairs(evaluator: Evaluating, table: Items) -> Items:
+    """Returns each key with its value, but for a value that a later one surely replaced."""
+    pairs: list[Item] = []
+    later: dict[object, Truth] = {}
+    for item in reversed(evaluator.present(table)):
+        key = repr(known) if (known := literal(evaluator, item.key)) is not UNKNOWN else object()
+        if not later.get(key):
+            guards = (*item.guards, PERHAPS) if key in later else item.guards
+            pairs.append(Item(Items((Item(item.key), Item(item.value))), guards))
+            later[key] = evaluator.hold(item.guards)
+    return Items(tuple(reversed(pairs)), table.all_known, set)
+
+
+def _type_of(value: Value) -> str:
+    return (value.kind if isinstance(value, Items) else type(value)).__name__
 
 
 def _quantified(evaluator: Evaluating, name: str, source: Items) -> Value:

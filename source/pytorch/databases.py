@@ -16,7 +16,9 @@ from parity.source.python.names import HELPERS
 from parity.source.python.operators import contains
 from parity.source.python.values import Call, Class, Code, Item, Opaque, Truth, Value, all_true, items_of, options
 from parity.source.pytorch.skips import Decoration, Kind, Place, skipped
+from parity.source.pytorch.tables import entries_of, entry_at
 
+_SKIPPED_OP = ("op_name", "variant_name", "device_type", "dtypes", "xfail")
 _FOREACH = [f"foreach_{kind}_op_db" for kind in ("unary", "binary", "pointwise", "reduce", "other")]
 # Each parametrizer's argument, and where to look when its own list cannot be followed
 PARAMETRIZERS = {
@@ -105,6 +107,26 @@ class Databases:
                 fits = all_true([*map(evaluator.equal, named, name), self._fits(call, subject)])
                 if fits is not False:
                     yield listed._replace(decorators=call.argument(None, "decorator", skipped()), fits=fits)
+            elif isinstance(node, ast.Tuple) and len(node.elts) == len(_SKIPPED_OP):
+                yield from self._skipped_row(listed, name, subject)
+
+    def _skipped_row(self, listed: Decoration, name: tuple[str, str], subject: Subject) -> Iterator[Decoration]:
+        """Yields the entry behind `("abs", "", "cuda", dtypes, False)`, which a function may have made of a table."""
+        evaluator = self._evaluator
+        values = [item.value for item in evaluator.present(listed.decorators)]
+        if len(values) != len(_SKIPPED_OP) or evaluator.equal(values[0], name[0]) is False:
+            return
+        row = dict(zip(_SKIPPED_OP, values, strict=True))
+        named = map(evaluator.equal, values, name)
+        fits = all_true([*named, self._fits(Call("", keywords=row), subject), evaluator.equal(row["xfail"], False)])
+        if fits is False:
+            return
+        if entry_at(evaluator, listed.decorators):
+            yield listed._replace(decorators=skipped(), fits=fits)
+        elif len(subject.dtypes) == 1:
+            found = entries_of(evaluator, row["dtypes"], dtype_named(subject.dtypes[0]))
+            for entry in filter(None, found):
+                yield Decoration(Place(Kind.ENTRY, *entry), skipped(), listed.guards, fits=None if found[1:] else fits)
 
     def _fits(self, listed: Call, subject: Subject) -> Truth:
         dtypes = self._evaluator.value(listed.argument(None, "dtypes"))

@@ -28,6 +28,7 @@ from parity.source.python.values import (
     all_true,
     options,
 )
+from parity.source.pytorch.tables import entries_read
 
 _DEEPEST_HELPER = 6
 
@@ -118,6 +119,9 @@ class Skips:
     def of_statements(self, scope: Scope) -> Iterator[Skip]:
         for statement, sure in self._evaluator.reached(scope):
             for skip in self._of_statement(statement, scope):
+                is_own = skip.place and skip.place.node in (statement, getattr(statement, "value", None))
+                if is_own and (found := entries_read(self._evaluator, statement, scope)):
+                    skip = skip._replace(place=Place(Kind.ENTRY, *found[0]) if found[0] and not found[1:] else None)
                 yield skip._replace(sure=skip.sure and sure)
 
     def _of_test(self, test: Value, call: Call) -> Iterator[Skip]:
