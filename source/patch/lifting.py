@@ -12,8 +12,10 @@ from parity.source.patch.exposure import Exposure, ends_the_test
 from parity.source.python.evaluation import ANYWHERE_BUT_ROCM, ROCM, Evaluator, TooHard
 from parity.source.python.modules import Def, Library, Module, last_name
 from parity.source.python.values import TEST, UNKNOWN, Call, Code, Function, Items, OneOf, Scope, Truth, Value
+from parity.source.pytorch.absences import RUNNER
 from parity.source.pytorch.sites import Site, span_of
 from parity.source.pytorch.skips import Decoration, Kind, Place, Skips, decorations_of, decorators_in
+from parity.source.pytorch.tables import is_looked_up
 
 _SHARED = "its condition is not about ROCm alone, and has no ROCm term to take out"
 _TOO_HARD = "its source is too hard to follow"
@@ -84,8 +86,11 @@ class Lifter:
         return next(node for node in nodes if isinstance(node, ast.stmt | ast.expr) and span_of(node) == site.span)
 
     def _decorator(self, node: ast.expr) -> list[Edit]:
-        if isinstance(node, ast.Constant) or self._is_for_rocm_alone(node) or self._only_skips_rocm(node):
-            return [self._removal(node)]  # a constant is an entry of ROCM_BLOCKLIST
+        if is_looked_up(self.module, node):
+            raise Unliftable("the file looks its key up with `[]`, which may raise without it")
+        is_blocklisted = isinstance(node, ast.Constant) and self.module.path == RUNNER
+        if is_blocklisted or self._is_for_rocm_alone(node) or self._only_skips_rocm(node):
+            return [self._removal(node)]
         for condition in (*getattr(node, "args", ()), *(each.value for each in getattr(node, "keywords", ()))):
             condition = condition.body if isinstance(condition, ast.Lambda) else condition
             on_rocm = self._truth(self._rocm, condition)

@@ -61,7 +61,9 @@ def _conditions(
             return [*exits, ()]
         before = guards
         for inner, branch in blocks_of(statement):
-            own = (Guard(statement, branch.test and Code(branch.test, scope), branch.wanted),) if branch else ()
+            own = (
+                (Guard(statement, Code(branch.test, scope) if branch.test else None, branch.wanted),) if branch else ()
+            )
             left = yield from _conditions(inner, scope, before + own)
             if isinstance(statement, ast.For | ast.While):  # only a `return` leaves more than the loop
                 left = [()] if any(isinstance(each, ast.Return) for each in ast.walk(statement)) else []

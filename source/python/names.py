@@ -327,11 +327,11 @@ class Names:
         if keys:
             if ran is False or not (isinstance(value, Items) and value.kind is dict):
                 return value
-            key = Code(keys[0], scope)
+            first = Code(keys[0], scope)
             inner = self._changed(
-                element(self._evaluator, value, key), binding, scope, guards, otherwise, ran, keys[1:]
+                element(self._evaluator, value, first), binding, scope, guards, otherwise, ran, keys[1:]
             )
-            return replace(value, items=(*value.items, Item(inner, key=key)))
+            return replace(value, items=(*value.items, Item(inner, key=first)))
         if not any(isinstance(each, Items) for each in options(value)) and value is not UNKNOWN:
             return value if ran is False or not isinstance(binding.statement, ast.AugAssign) else UNKNOWN
         before = items_of(value)

@@ -14,7 +14,7 @@ from parity.source.pytorch.origins import Origin, Origins
 from parity.source.pytorch.parameters import EXACT
 from parity.source.pytorch.skips import Kind, Place, decorations_of
 
-_RUNNER = "test/run_test.py"
+RUNNER = "test/run_test.py"
 # Some of a MISSED test's causes
 NO_LOG = "no_log"
 NO_CLASS, NO_TEST, _ELSEWHERE = "class_not_generated", "test_not_generated", "other_config"
@@ -37,7 +37,7 @@ class Absences:
 
     def _blocklist_entry(self) -> Place | None:
         """Returns the entry, or None. run_test.py leaves out each file whose name starts with an entry."""
-        if not (module := self._library.module(_RUNNER)):
+        if not (module := self._library.module(RUNNER)):
             return None
         self._runner.begin()
         blocklist = self._runner.names.bound("ROCM_BLOCKLIST", self._runner.names.scope_of(module))

@@ -64,8 +64,8 @@ def entry_at(evaluator: Evaluator, member: Value) -> Entry | None:
 
 def is_looked_up(module: Module, node: ast.expr) -> bool:
     """Returns whether the file may ask for this entry's key with `[]`, which would raise if the entry were gone."""
-    path = _path(module.tree, node)
-    if not isinstance(node, ast.Set | ast.List | ast.Tuple) or not isinstance(path[-2], ast.Assign | ast.Dict):
+    path = _path(module.tree, node) if isinstance(node, ast.Set | ast.List | ast.Tuple) else []
+    if not path or not isinstance(path[-2], ast.Assign | ast.Dict):
         return False
     match [each for each in path if isinstance(each, ast.stmt)][-1]:
         case (

@@ -1,9 +1,8 @@
 """Print, as JSON, each ROCm decorator that torch defines: its module, how it is written, and its skip's message.
 
-The GPU and the ROCm version are pretended. A function is a decorator if it makes a test skip.
+The GPU and the ROCm version are pretended. The message is null if the test ran.
 """
 
-import ast
 import importlib
 import json
 import re
@@ -31,8 +30,9 @@ for module, name in found:
     first = getattr(module, name).__code__.co_varnames[0]
     arch = "gfx942" if name.startswith("run") else "gfx90a"
     written = name + {"arch": f"(({arch!r},))", "version": "((99, 0))", "msg": "()"}.get(first, "")
-    decorator = eval(compile(ast.parse(written, mode="eval"), name, "eval"), vars(module))
+    decorator = eval(written, vars(module))
     members = {"test_a": decorator(lambda self: None), "device_type": "cuda", "no_magma": True}
+    members |= {"no_cudnn": False, "cudnn_version": 1}
     outcome = unittest.TestResult()
     type("TestA", (unittest.TestCase,), members)("test_a").run(outcome)
     assert outcome.wasSuccessful(), (name, outcome.errors)
