@@ -12,6 +12,7 @@ from math import prod
 from typing import Any
 
 from parity.source.python.dtypes import dtype_name
+from parity.source.python.modules import last_name
 from parity.source.python.values import (
     ANY_TEXT,
     CONSTANT,
@@ -139,7 +140,7 @@ def combine(evaluator: Evaluating, sign: ast.operator, left: Value, right: Value
 
 def element(evaluator: Evaluating, container: Value, key: Value, default: Value = UNKNOWN) -> Value:
     """Returns `container[key]`, or `container.get(key, default)`."""
-    if isinstance(container, Call):  # such as a NamedTuple
+    if isinstance(container, Call) and _makes_a_record(container):
         return evaluator.value(container.argument(key, "", UNKNOWN)) if type(key) is int and key >= 0 else UNKNOWN
     if not isinstance(container, Items):
         return UNKNOWN
@@ -219,6 +220,11 @@ def call_method(evaluator: Evaluating, owner: str | Items, call: Call) -> Value:
         case str(), "startswith" if isinstance(first, str) and ANY_TEXT not in first + owner[: len(first)]:
             return owner.startswith(first)
     return UNKNOWN
+
+
+def _makes_a_record(call: Call) -> bool:
+    """Returns whether it may make a NamedTuple, whose items are its arguments. Those of `text.split(":")` are not."""
+    return bool(call.of or (call.code and last_name(call.code.node).lstrip("_")[:1].isupper()))
 
 
 def _pairs(evaluator: Evaluating, table: Items) -> Items:

@@ -178,7 +178,7 @@ def test_every_rocm_decorator_of_torch(parity, torch_helpers):
     silent = {name for name, (_, _, message) in found.items() if message is None}
     assert silent == {"runOnRocm", "skipCUDAIfNotRocm", "skipCUDAIfNoMiopen"} and len(found) > 14
     # These skip on CUDA too, so they make no gap.
-    shared = {"skipCUDAIfRocmVersionLessThan", "skipCUDAIfRocmHipBlasltVersionLessThan"}
+    shared = {"skipCUDAIfRocmVersionLessThan", "skipCUDAIfRocmHipBlasltVersionLessThan", "skipCUDAIfNoHipsparseGeneric"}
     lines = [f"from {module} import {name}" for name, (module, _, _) in found.items()]
     lines += ["from torch.testing._internal.common_device_type import instantiate_device_type_tests", "class TestA:"]
     gaps, right = {}, {}
