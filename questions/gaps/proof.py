@@ -78,7 +78,14 @@ def proof(
         for lane in (shown if found else lanes or gaps)
         if lane not in runs
     ]
-    said += _others_that_fail(found, before, head, verdicts)
+    for lane, failed in _others_that_fail(found, before, head, verdicts):
+        if failed := [test for test in failed if not configs or test[0] in configs]:
+            name = "::".join(filter(None, failed[0][1:]))
+            text = f"{lane} fails {plural(len(failed), 'other test')} of these files that it skipped before, such as {name}."
+            said.append(Notice(NoticeKind.WARNING, text, head, lane))
+        # Only gaps have sites, so any of these may have been behind a chosen site, unless it is known to have another.
+        own = gaps[lane]
+        found += [_row(Side(head, lane), None, test, test in own, verdicts) for test in failed if not own.get(test)]
     remarks = [notice.text for notice in said]
     # What the PR lost is "not run" already. What the base lost may hide some of a site's tests.
     said += notices.advisory(notices.of_sides(db, [Side(head, lane) for lane in runs if not found or lane in shown]))
@@ -211,18 +218,16 @@ def _how_chosen(chosen: Mapping[str | None, set[Test]], base: str, pr: int) -> N
 
 def _others_that_fail(
     found: Sequence[Row], before: Mapping[str, Side], head: str, verdicts: Verdicts
-) -> Iterator[Notice]:
-    """Yield a warning for each lane that fails other freed tests of these files. A site may skip more than its gaps."""
-    listed = {tuple(row[key] for key in _TEST) for row in found}
-    files, lanes = sorted({test[1] for test in listed}), {row["lane"] for row in found}
-    for lane in sorted(lanes & set(before)):
-        failed = [
-            "::".join(filter(None, test[1:]))
+) -> Iterator[tuple[str, list[Test]]]:
+    """Yield each lane with the other tests of these files that it skipped and now fails. A site may skip more than its gaps."""
+    listed = {(row["lane"], tuple(row[key] for key in _TEST)) for row in found}
+    files = sorted({row["test_file"] for row in found})
+    for lane in sorted({row["lane"] for row in found} & set(before)):
+        failed = (
+            test
             for test_file in files
             for test, verdict in verdicts(Side(head, lane), test_file).items()
-            if verdict["status"] in RED and test not in listed
+            if verdict["status"] in RED and (lane, test) not in listed
             if _outcome(verdicts(before[lane], test_file).get(test)) == Outcome.SKIPPED
-        ]
-        if failed:
-            text = f"{lane} fails {plural(len(failed), 'other test')} of these files that it skipped before, such as {failed[0]}."
-            yield Notice(NoticeKind.WARNING, text, head, lane)
+        )
+        yield lane, sorted(failed)

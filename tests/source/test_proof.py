@@ -80,6 +80,17 @@ def test_a_lane_that_had_the_gap_and_did_not_run_is_no_pass(parity, world, is_on
     parity.run(*ASK, "--lane", "mi300", status=4)
 
 
+@pytest.mark.parametrize(("case", "status"), [(FAIL, 4), (PASS, 0), (SKIP, 0)])
+def test_a_freed_test_that_was_no_gap_must_not_fail(parity, world, case, status):
+    no_gap = Id("default", "test_a", "TestIt", "test_rocm_only")
+    world.trunk(suite(), suite(a1=SKIP) | {no_gap: SKIP})
+    pull_request(parity, world, suite() | {no_gap: case})
+    answer = parity.json(*ASK, status=status)
+    failed = [(row["test_name"], row["was_gap"]) for row in answer["tests"] if row["outcome"] == "failed"]
+    assert failed == ([("test_rocm_only", False)] if status else [])
+    assert answer["all_passed"] == (not status) and answer["counts"]["failed"] == len(failed)
+
+
 def test_thousands_of_cases_fit_a_comment_with_the_worst_first(parity, world):
     many = [Id("default", "test_a", "TestIt", f"test_case_{number}") for number in range(2000)]
     passes, no_gap = suite() | dict.fromkeys(many, PASS), Id("default", "test_a", "TestIt", "test_rocm_only")
@@ -87,5 +98,5 @@ def test_thousands_of_cases_fit_a_comment_with_the_worst_first(parity, world):
     pull_request(parity, world, passes | {many[999]: FAIL, many[998]: Case(flaky=True), no_gap: FAIL})
     text = parity.run(*ASK, "--format", "markdown", status=4).stdout
     assert len(text.encode()) < 65_536
-    assert "1,999 passed, 1 failed" in text and "more tests" in text and "test_rocm_only" in text
+    assert "1,999 passed, 2 failed" in text and "more tests" in text and "test_rocm_only" in text
     assert text.index("[failed]") < text.index("[passed (flaky)]") < text.index("[passed]")
