@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 import shlex
-from collections.abc import Collection
+import sys
+from collections.abc import Collection, Sequence
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
@@ -25,6 +26,7 @@ from parity.render.stored import print_stored, suggest_next
 if TYPE_CHECKING:
     from parity.ingest.ci.ingester import Ingester
     from parity.ingest.ci.old_logs import Waiting
+    from parity.ingest.ci.refs import Target
     from parity.ingest.ci.sync import Due
     from parity.ingest.upstream.records import WorkflowRun
 
@@ -102,9 +104,9 @@ def ingest(
         targets = targets_of(
             run.services, refs or ["latest"], pr, run.request._replace(lanes=_named_lanes(run)), run.rules
         )
-        for target in targets:
+        for done, target in enumerate(targets, 1):
             try:
-                run.ingest(target)
+                run.ingest(target, () if pr else targets[done:])  # a base is not wanted if its head fails
                 run.remember_name(target)
                 bar.clear()
                 incomplete |= _summarise(run, target.sha)
@@ -200,6 +202,7 @@ def sync(
     from parity.ingest.ci.ingester import ingester
 
     with Bar() as bar, ingester(db, repo, Request(lane or (), config or (), not no_logs), bar) as run:
+        run.services.github.client.patient = sys.stderr.isatty()  # a scheduled sync comes round again by itself
         branch = branch or run.services.main_branch
         runs, due = _find_commits(run, branch, window, catch_up)
         terminal.note(f"{plural(len(due), 'commit')} of {branch} to ingest")
@@ -209,7 +212,7 @@ def sync(
             return
         if oldest is not None:  # first, so that the new commits have room, even if this sync is cut short
             _prune(run, oldest, {commit.sha for commit in due}, bar)
-        outcomes = [_sync_commit(run, commit.sha, branch, bar) for commit in due]
+        outcomes = _sync_commits(run, due, branch, bar)
         _read_old_logs(run, bar)
         synced = {each.sha for each in runs} | {each.sha for each in due}
         if source and run.has_database:  # before the reports, which name the sites
@@ -255,14 +258,27 @@ def _find_commits(run: Ingester, branch: str, window: timedelta, catch_up: bool)
     return runs, due
 
 
-def _sync_commit(run: Ingester, sha: str, branch: str, bar: Bar) -> Exit:
-    from parity.ingest.ci.ingester import NoReports, NoRuns
+def _sync_commits(run: Ingester, due: list[Due], branch: str, bar: Bar) -> list[Exit]:
+    from parity.ingest.ci.forecast import Forecast
     from parity.ingest.ci.refs import Target
+
+    targets, outcomes = [Target(commit.sha, branch) for commit in due], []
+    forecast = Forecast(run.services.github.client, len(targets))
+    for done, target in enumerate(targets, 1):
+        outcomes.append(_sync_commit(run, target, targets[done:], bar))
+        if done < len(targets):
+            bar.tell(forecast.after(done, run.listed_ahead))
+    return outcomes
+
+
+def _sync_commit(run: Ingester, target: Target, upcoming: Sequence[Target], bar: Bar) -> Exit:
+    from parity.ingest.ci.ingester import NoReports, NoRuns
     from parity.ingest.ci.sync import is_running
     from parity.ingest.upstream.http import ServiceError
 
+    sha = target.sha
     try:
-        run.ingest(Target(sha, branch))
+        run.ingest(target, upcoming)
         bar.clear()
         incomplete = _summarise(run, sha, lanes_must_run=False)
     except NoRuns as error:

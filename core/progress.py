@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import sys
+import threading
 from typing import TYPE_CHECKING, Protocol
 
 from parity.core import terminal
@@ -19,6 +20,7 @@ class Progress(Protocol):
 class Bar:
     def __init__(self) -> None:
         self._bar: RichProgress | None = None
+        self._drawing = threading.RLock()  # other threads tell of waits
 
     def __enter__(self) -> Bar:
         return self
@@ -27,12 +29,16 @@ class Bar:
         self.clear()
 
     def tell(self, message: str) -> None:
-        self.clear()
-        terminal.note(message)
+        with self._drawing:
+            self.clear()
+            terminal.note(message)
 
     def step(self, doing: str, done: int, total: int) -> None:
-        if not sys.stderr.isatty():
-            return
+        if sys.stderr.isatty():
+            with self._drawing:
+                self._draw(doing, done, total)
+
+    def _draw(self, doing: str, done: int, total: int) -> None:
         if self._bar is None:
             from rich.console import Console
             from rich.progress import BarColumn, TextColumn, TimeElapsedColumn
@@ -46,6 +52,7 @@ class Bar:
         self._bar.update(self._bar.task_ids[0], description=text, completed=done, total=total + 1)
 
     def clear(self) -> None:
-        if self._bar:
-            self._bar.stop()
-            self._bar = None
+        with self._drawing:
+            if self._bar:
+                self._bar.stop()
+                self._bar = None

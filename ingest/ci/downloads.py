@@ -4,8 +4,9 @@ from __future__ import annotations
 
 import json
 import sqlite3
-from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections import defaultdict, deque
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import FIRST_COMPLETED, Future, wait
 from typing import NamedTuple
 
 from parity.core.kinds import Kind
@@ -25,6 +26,39 @@ class Request(NamedTuple):
     lanes: Sequence[str] = ()
     configs: Sequence[str] = ()
     logs: bool = True
+
+
+class Arrivals:
+    """Downloads, which start at once and are yielded as they end.
+
+    At most `room` are under way or waiting to be taken, so memory does not grow with the number of shards.
+    """
+
+    def __init__(self, start: Callable[[Download], Future[Downloaded]], downloads: list[Download], room: int) -> None:
+        self.total, self._start, self._room = len(downloads), start, room
+        # The largest first, so that no core is left idle while another parses the last.
+        self._waiting = deque(sorted(downloads, key=lambda wanted: wanted.size, reverse=True))
+        self._running: set[Future[Downloaded]] = set()
+        self._fill()
+
+    @property
+    def all_started(self) -> bool:
+        return not self._waiting
+
+    def __iter__(self) -> Iterator[Downloaded]:
+        while self._running:
+            first = wait(self._running, return_when=FIRST_COMPLETED).done.pop()
+            self._running.remove(first)
+            yield first.result()
+            self._fill()
+
+    def close(self) -> None:
+        for future in self._running:
+            future.cancel()
+
+    def _fill(self) -> None:
+        while self._waiting and len(self._running) < self._room:
+            self._running.add(self._start(self._waiting.popleft()))
 
 
 def downloads_due(

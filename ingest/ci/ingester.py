@@ -2,27 +2,31 @@
 
 Each run's listing and each job's evidence is stored in a transaction of its own, never across a network call, so an
 ingest that is killed keeps what it had. Verdicts appear only in the last one.
+
+With several commits, threads list the next two and download the next while this one is stored and published. Only the
+main thread uses the database.
 """
 
 from __future__ import annotations
 
 import sqlite3
-from collections.abc import Callable, Iterator
-from concurrent.futures import FIRST_COMPLETED, Future, wait
-from contextlib import ExitStack, contextmanager
-from itertools import islice
+import sys
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import Future
+from contextlib import ExitStack, closing, contextmanager
+from functools import partial
 from pathlib import Path
 
 from parity.core.errors import ParityError
 from parity.core.progress import Progress
 from parity.core.words import DEFAULT_REPO, plural, short
 from parity.ingest import database, rules
-from parity.ingest.ci.downloads import Request, downloads_due, store_downloaded
+from parity.ingest.ci.downloads import Arrivals, Request, downloads_due, store_downloaded
 from parity.ingest.ci.fetching import Download, Downloaded, Fetcher
 from parity.ingest.ci.old_logs import Reread, S3LogFetcher, logs_due
 from parity.ingest.ci.refs import Target, describe
+from parity.ingest.ci.survey import Survey, Surveyor, known_of
 from parity.ingest.database import reading
-from parity.ingest.judge.evidence import FOREIGN_EVENTS
 from parity.ingest.judge.lanes import lane_named
 from parity.ingest.rules import rules_in_force
 from parity.ingest.store import executions, listings, space
@@ -30,11 +34,13 @@ from parity.ingest.store.listings import CommitRow
 from parity.ingest.store.names import Names
 from parity.ingest.store.publish import publish
 from parity.ingest.upstream.http import CONNECTIONS, ServiceError
-from parity.ingest.upstream.records import Artifact, Job, Page, PullRequest, WorkflowRun
+from parity.ingest.upstream.records import PullRequest
 from parity.ingest.upstream.services import Services, understood
 from parity.ingest.workers import Threads, Workers, workers
 from parity.queries.connection import setting
 from parity.queries.database import now, set_setting, transaction
+
+_LISTED_AHEAD = 2  # commits
 
 
 class NoRuns(ParityError):
@@ -55,6 +61,10 @@ class Ingester:
         self.request = request._replace(lanes=[lane_named(lane, self.rules) for lane in request.lanes])
         self._workers = pool
         self._threads = Threads(max(CONNECTIONS, pool.size))
+        self._surveyor = Surveyor(self.services, self.request, self._threads)
+        self._survey_thread = Threads(1)
+        self._surveys: dict[Target, Future[Survey]] = {}
+        self._begun: dict[Target, Arrivals | ParityError] = {}
         stack.callback(self.services.stop)
 
     @property
@@ -68,22 +78,63 @@ class Ingester:
     def has_database(self) -> bool:
         return self._db is not None or database.check(self._path)
 
-    def ingest(self, target: Target) -> None:
-        sha = target.sha
+    @property
+    def listed_ahead(self) -> int:
+        """Returns how many of the commits to come have been listed already."""
+        return len(self._begun) + sum(survey.done() for survey in self._surveys.values())
+
+    def ingest(self, target: Target, upcoming: Sequence[Target] = ()) -> None:
+        """`upcoming` will be ingested next, in order. Work on them starts now, and their errors wait for their turn."""
+        sha, arrivals = target.sha, self._begun.pop(target, None)
+        if isinstance(arrivals, ParityError):
+            raise arrivals
+        if arrivals is None:
+            survey = self._survey(target)
+            if not survey.runs:
+                self._without_runs(target)
+                return
+            arrivals = self._begin(target, survey)
+        with closing(arrivals):
+            for later in upcoming[:_LISTED_AHEAD]:
+                if later not in self._surveys:
+                    ask = partial(self._surveyor.whole_survey, later)
+                    self._surveys[later] = self._survey_thread.submit(ask, known_of(self.db, later.sha))
+            names = Names(self.db, rules_in_force(self.db))
+            for done, downloaded in enumerate(arrivals, 1):
+                self._progress.step(f"{short(sha)} reading jobs", done, arrivals.total)
+                with transaction(self.db):
+                    store_downloaded(self.db, names, downloaded)
+                    if downloaded.log:
+                        self._mark_unfinished(sha)
+                if upcoming and arrivals.all_started:
+                    self._begin_early(upcoming[0])
+        self._progress.step(f"{short(sha)} comparing", 0, 0)
+        with transaction(self.db):
+            self._publish(sha)
+        self._need_results(sha)
+
+    def _survey(self, target: Target) -> Survey:
         if target.pull and self.has_database:  # even if it has no runs yet, so that no gate passes on an older head
             with transaction(self.db):
                 listings.store_pull_request(self.db, target.pull)
+        if ahead := self._surveys.pop(target, None):
+            self._progress.step(f"{short(target.sha)} listing runs", 0, 0)
+            return ahead.result()
+        return self._surveyor.survey(target, known_of(self.db if self.has_database else None, target.sha))
+
+    def _begin_early(self, target: Target) -> None:
+        """Only if its survey is in, so that a slow API never holds up the commit in hand."""
+        ahead = self._surveys.get(target)
+        if ahead and ahead.done() and not ahead.exception() and ahead.result().runs:
+            try:
+                self._begun[target] = self._begin(target, self._survey(target), early=True)
+            except ParityError as error:
+                self._begun[target] = error
+
+    def _begin(self, target: Target, survey: Survey, early: bool = False) -> Arrivals:
+        """Store what the survey found, and start the downloads."""
+        sha, row = target.sha, survey.row
         with understood():
-            runs = self.services.github.runs_of(sha)
-        known = (
-            self.db.execute("select * from _commits where sha = ?", (sha,)).fetchone() if self.has_database else None
-        )
-        if not runs:
-            self._without_runs(target)
-            return
-        settled = known and known["kind"] != "import" and known["position"] and not target.pull
-        with understood():
-            row = None if settled else describe(self.services, target, runs)
             pull = target.pull or self._moved_pull_request(row)
         main_branch = self.services.main_branch
         with transaction(self.db):
@@ -94,16 +145,17 @@ class Ingester:
                 listings.store_commit(self.db, row)
             if pull:
                 listings.store_pull_request(self.db, pull)
-            listings.store_runs(self.db, runs)
-        unlisted = self._list(sha, runs)
+            listings.store_runs(self.db, survey.runs)
+            if survey.changed:
+                self._mark_unfinished(sha)
+        unlisted = self._store_listings(sha, survey)
         with transaction(self.db):
             listings.label_jobs(self.db, sha, rules_in_force(self.db))
             executions.request(self.db, sha, self.request.lanes, self.request.configs)
-        self._fetch(sha, list(downloads_due(self.db, sha, self.request, self.services.buckets, unlisted)))
-        self._progress.step(f"{short(sha)} comparing", 0, 0)
-        with transaction(self.db):
-            self._publish(sha)
-        self._need_results(sha)
+        downloads = list(downloads_due(self.db, sha, self.request, self.services.buckets, unlisted))
+        if any(wanted.copies is not None for wanted in downloads):
+            self._mark_unfinished(sha)
+        return self._download(Fetcher(self.services, self._workers).fetch, downloads, early)
 
     def _moved_pull_request(self, row: CommitRow | None) -> PullRequest | None:
         """Returns the commit's PR as GitHub has it now, if the stored head is another commit. Otherwise None."""
@@ -142,9 +194,10 @@ class Ingester:
         fetcher = S3LogFetcher(self.services, self._workers)
         wanted = logs_due(self.db, sha, self.request, self.services.buckets, waiting_only)
         fetched: list[Downloaded] = []
-        for downloaded in self._in_parallel(fetcher.fetch, wanted):
-            fetched.append(downloaded)
-            self._progress.step(f"{short(sha)} reading logs again", len(fetched), len(wanted))
+        with closing(self._download(fetcher.fetch, wanted)) as arrivals:
+            for downloaded in arrivals:
+                fetched.append(downloaded)
+                self._progress.step(f"{short(sha)} reading logs again", len(fetched), len(wanted))
         found = [each for each in fetched if each.log]
         gone = {each.wanted.job_id for each in fetched if not each.log} - fetcher.unanswered
         with transaction(self.db):
@@ -190,89 +243,35 @@ class Ingester:
         """Until it is published, so that sync comes back to it if this ingest is cut short."""
         self.db.execute("update _commits set ingested_at = null where sha = ?", (sha,))
 
-    def _list(self, sha: str, runs: list[WorkflowRun]) -> set[int]:
+    def _store_listings(self, sha: str, survey: Survey) -> set[int]:
         """Store each run's jobs and artifacts. Returns the runs for which S3 could not be listed."""
-        github, pages = self.services.github, listings.known_pages(self.db, sha)
-        listed = dict(self.db.execute("select id, listed from _runs where sha = ?", (sha,)).fetchall())
-        sql = "select id from _runs where sha = ? and not runners_listed"
-        without_runners = {run_id for (run_id,) in self.db.execute(sql, (sha,))}
-        may_count = [run for run in runs if run.event not in FOREIGN_EVENTS and run.conclusion != "skipped"]
-        if any(listed[run.id] != run.state for run in may_count):
-            self._mark_unfinished(sha)
-        if not github.has_token:  # 60 requests an hour, and conditional ones are not free
-            runs = may_count
-        elif executions.EVERY_PLATFORM not in self.request.lanes:  # bots start a run for every comment
-            runs = [run for run in runs if run.event not in FOREIGN_EVENTS]
-        on_s3 = {run.id: self._threads.submit(self.services.buckets.artifacts, run.id) for run in runs}
-        for done, run in enumerate(runs):
-            self._progress.step(f"{short(sha)} listing runs", done, len(runs))
-            jobs: list[Job] = []
-            artifacts: list[Artifact] = []
-            new_pages: dict[str, Page] = {}
-            if (
-                github.has_token
-                or run.status != "completed"
-                or listed[run.id] != run.state
-                or run.id in without_runners
-            ):
-                with understood():
-                    jobs, new_pages = github.jobs(run.id, {} if run.id in without_runners else pages)
-                    if github.has_token and run.conclusion != "skipped":
-                        artifacts, more = self._github_artifacts(run.id, pages)
-                        new_pages |= more
-            artifacts += on_s3[run.id].result() or []
+        unlisted = set()
+        self._progress.step(f"{short(sha)} listing runs", 0, survey.to_list)
+        for done, (run, jobs, artifacts, pages, on_s3) in enumerate(survey.listings, 1):
+            self._progress.step(f"{short(sha)} listing runs", done, survey.to_list)
             with transaction(self.db):
                 listings.store_jobs(self.db, jobs)
                 listings.label_run(self.db, run.id, self.rules)
                 listings.store_artifacts(self.db, artifacts)
-                listings.store_pages(self.db, sha, new_pages)
+                listings.store_pages(self.db, sha, pages)
                 self.db.execute("update _runs set listed = ?, runners_listed = 1 where id = ?", (run.state, run.id))
-        return {run_id for run_id, listing in on_s3.items() if listing.result() is None}
+            if not on_s3:
+                unlisted.add(run.id)
+        return unlisted
 
-    def _github_artifacts(self, run_id: int, pages: dict[str, Page]) -> tuple[list[Artifact], dict[str, Page]]:
-        try:
-            return self.services.github.artifacts(run_id, pages)
-        except ServiceError as error:  # S3 may well have them all
-            self._progress.tell(f"cannot list the artifacts of run {run_id}: {error}")
-            return [], {}
-
-    def _fetch(self, sha: str, downloads: list[Download]) -> None:
-        if not downloads:
-            return
-        if any(wanted.copies is not None for wanted in downloads):
-            self._mark_unfinished(sha)
-        names = Names(self.db, rules_in_force(self.db))
-        fetcher = Fetcher(self.services, self._workers)
-        for done, downloaded in enumerate(self._in_parallel(fetcher.fetch, downloads), 1):
-            self._progress.step(f"{short(sha)} reading jobs", done, len(downloads))
-            with transaction(self.db):
-                store_downloaded(self.db, names, downloaded)
-                if downloaded.log:
-                    self._mark_unfinished(sha)
-
-    def _in_parallel(self, fetch: Callable[[Download], Downloaded], downloads: list[Download]) -> Iterator[Downloaded]:
-        """Yields each download as it ends. Few are under way at once, so memory does not grow with the number of shards."""
-        # The largest first, so that no core is left idle while another parses the last.
-        waiting = iter(sorted(downloads, key=lambda wanted: wanted.size, reverse=True))
-        running: set[Future[Downloaded]] = set()
-        try:
-            while True:
-                room = max(CONNECTIONS, self._workers.size + 2) - len(running)
-                running |= {self._threads.submit(fetch, wanted) for wanted in islice(waiting, room)}
-                if not running:
-                    return
-                first = wait(running, return_when=FIRST_COMPLETED).done.pop()
-                running.remove(first)
-                yield first.result()
-        finally:
-            for future in running:
-                future.cancel()
+    def _download(
+        self, fetch: Callable[[Download], Downloaded], downloads: list[Download], early: bool = False
+    ) -> Arrivals:
+        """`early` ones get twice the room, since none is taken until the commit before them is published."""
+        room = max(CONNECTIONS, self._workers.size + 2) * (2 if early else 1)
+        return Arrivals(partial(self._threads.submit, fetch), downloads, room)
 
 
 @contextmanager
 def ingester(
     path: Path, repo: str | None, request: Request, progress: Progress, pool: Workers | None = None
 ) -> Iterator[Ingester]:
+    sys.setswitchinterval(0.001)  # or a download would wait 5 ms at every read while a commit is published
     with ExitStack() as stack:
         yield Ingester(path, repo, request, progress, pool or stack.enter_context(workers()), stack)
 

@@ -29,8 +29,14 @@ class Due(NamedTuple):
 
 
 def time_behind(db: sqlite3.Connection, branch: str) -> timedelta:
-    """Returns the age of the branch's newest stored commit, or zero when it has none."""
-    sql = "select max(committed_at) from _commits where branch = ? and kind = 'branch'"
+    """Returns the age of the branch's newest published commit, else of its oldest stored one, else zero.
+
+    A sync that is cut short can leave two unpublished, and the next must reach both.
+    """
+    sql = """
+        select ifnull(max(committed_at) filter (where ingested_at not null), min(committed_at))
+        from _commits where branch = ? and kind = 'branch'
+    """
     (newest,) = db.execute(sql, (branch,)).fetchone()
     return datetime.now(UTC) - datetime.fromisoformat(newest) if newest else timedelta()
 

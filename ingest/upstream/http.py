@@ -8,7 +8,7 @@ from collections import Counter
 from collections.abc import Callable, Mapping
 from datetime import UTC, datetime
 from pathlib import Path
-from typing import TypeVar
+from typing import NamedTuple, TypeVar
 from urllib.parse import urlsplit
 
 import requests
@@ -26,6 +26,7 @@ CONNECTIONS = 8  # to storage, at once
 ATTEMPTS = 5
 _TIMEOUT = (10, 60)  # to connect, and between bytes
 _SHORT_LIMIT = 120  # seconds of rate limit worth waiting out
+_LONG_LIMIT = 3900  # and for a patient client: an hour, with room for a clock that is off
 _UNSTATED_LIMIT = 60  # GitHub's advice when it names no time: wait this long, and longer each time
 _LARGEST_DOWNLOAD = 16 << 30
 
@@ -50,6 +51,14 @@ class RateLimited(ParityError):
 
 class Garbled(Exception):
     """An answer whose body is not what it should be. Worth another try."""
+
+
+class Allowance(NamedTuple):
+    """What the latest answer said of the hourly limit."""
+
+    left: int
+    hourly: int  # 0 if it did not say
+    resets_at: int  # likewise
 
 
 class _Throttled(Transient):
@@ -103,6 +112,15 @@ class Client:
         self._unstated_limits = 0  # in a row
         self._limited_until = 0.0
         self._stopped = threading.Event()
+        self.patient = False  # whether to wait for the hourly limit to reset
+        self.allowance: Allowance | None = None
+        self.calls = 0  # that count against the allowance
+        self._waits = 0.0  # seconds, to the end of the latest
+
+    @property
+    def waited(self) -> float:
+        """Returns the seconds spent so far under rate limits."""
+        return self._waits - max(0, self._limited_until - time.monotonic())
 
     def stop(self) -> None:
         """Make other threads give up soon."""
@@ -128,6 +146,7 @@ class Client:
             with self._session.get(
                 url, headers=headers, timeout=_TIMEOUT, stream=True, allow_redirects=follow
             ) as reply:
+                self._count(reply)
                 self._refuse_rate_limit(reply, has_token="Authorization" in (headers or {}))
                 if reply.status_code < 500:
                     result = read(reply)
@@ -154,17 +173,25 @@ class Client:
                     raise ServiceError("the download is larger than the limit of 16 GiB, or was interrupted")
                 file.write(data)
 
+    def _count(self, reply: requests.Response) -> None:
+        self.calls += reply.status_code != 304
+        stated = [reply.headers.get(f"X-RateLimit-{name}", "") for name in ("Remaining", "Limit", "Reset")]
+        if stated[0].isdecimal():
+            self.allowance = Allowance(*(int(number) if number.isdecimal() else 0 for number in stated))
+
     def _refuse_rate_limit(self, reply: requests.Response, has_token: bool) -> None:
         if (seconds := self._seconds_to_wait(reply)) is None:
             return
         if seconds > _SHORT_LIMIT:
             until = datetime.fromtimestamp(time.time() + min(seconds, 86400), UTC)
             more = "" if has_token else ", or set GITHUB_TOKEN for 5,000 requests an hour"
-            raise RateLimited(
-                f"the rate limit of {self._service} is spent until {until:%H:%M} UTC. Run this again then{more}."
-            )
-        if seconds > 5:
+            spent = f"the rate limit of {self._service} is spent until {until:%H:%M} UTC"
+            if not self.patient or seconds > _LONG_LIMIT:
+                raise RateLimited(f"{spent}. Run this again then{more}.")
+            self._tell(f"{spent}. Waiting to go on then. You can stop with Ctrl-C, which loses nothing{more}.")
+        elif seconds > 5:
             self._tell(f"waiting {seconds:.0f} s for a rate limit of {self._service}")
+        self._waits = self.waited + seconds
         self._limited_until = time.monotonic() + seconds
         raise _Throttled(self._service, reply.status_code, seconds, self._essential)
 
