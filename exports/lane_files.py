@@ -2,14 +2,15 @@
 
 from __future__ import annotations
 
-import json
 import re
 import sqlite3
 import sys
+from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from functools import lru_cache
-from itertools import groupby, product
+from itertools import chain, groupby, product, tee
+from operator import attrgetter
 from pathlib import Path
 from typing import TextIO
 from xml.sax.saxutils import escape
@@ -17,12 +18,14 @@ from xml.sax.saxutils import escape
 from parity.core import identity
 from parity.core.errors import ParityError
 from parity.core.files import replacing_text
-from parity.core.words import ERROR, FAILED, SKIPPED, XFAILED, short
+from parity.core.words import DEFAULT, ERROR, FAILED, SKIPPED, XFAILED, short
 from parity.ingest.parse.records import LOST_EVIDENCE
-from parity.queries.connection import Row, rows
+from parity.queries.connection import Row, columns_of, rows
+from parity.queries.staging import bulk
 from parity.questions.losses import losses_of, sentences
 from parity.questions.scope import commits
 from parity.questions.scope.commits import Side
+from parity.render.csv_columns import LINE_END, Formatted, lines_of
 from parity.render.printing import write_csv
 
 _REPORT = "parity-junit.xml"
@@ -31,16 +34,6 @@ _FORBIDDEN = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ud800-\udfff\ufffe\uffff]")
 _IN_TEXT = re.compile("[\r\x7f-\x9f\u2028-\u202e\u2066-\u2069]")
 _IN_ATTRIBUTES = {'"': "&quot;", "\n": "&#10;", "\t": "&#9;"}
 _COUNTS = ("tests", "failures", "errors", "skipped")
-_VERDICTS = "from verdicts where sha = :sha and lane = :lane and config in (select value from json_each(:configs))"
-_SUITES = f"""
-    select test_file, config, count(*) as tests, sum(status = 'FAILED') as failures, sum(status = 'ERROR') as errors,
-        sum(status in ('SKIPPED', 'XFAILED')) as skipped, total(seconds) as seconds
-    {_VERDICTS} group by test_file, config
-"""
-_CASES = f"""
-    select test_file, config, test_class, test_name, status, flaky, seconds, message, detail
-    {_VERDICTS} order by test_file, config != 'default', config, test_class, test_name
-"""
 
 
 def write_junit(db: sqlite3.Connection, side: Side, asked: Sequence[str], out: Path | None) -> list[Row]:
@@ -70,10 +63,12 @@ def write_junit(db: sqlite3.Connection, side: Side, asked: Sequence[str], out: P
 def write_results(db: sqlite3.Connection, side: Side, asked: Sequence[str], out: Path | None) -> list[Row]:
     """The `results` view. Its configs are the jobs' own. Returns what makes them incomplete."""
     configs = _configs(db, side, "select distinct config from reports where sha = ? and lane = ? order by 1", asked)
-    sql = "select * from results where sha = ? and lane = ? and config in (select value from json_each(?))"
-    found = db.execute(sql, (*side, json.dumps(configs)))
+    columns = columns_of(db, "results")
+    blocks, same = tee(block for block in bulk.results_as_stored(db, side.sha, side.lane) if block.config in configs)
     with _opened(out / "results.csv" if out and _is_folder(out) else out) as file:
-        write_csv(file, [column[0] for column in found.description], found)
+        write_csv(file, columns, ())
+        for block, lines in zip(blocks, lines_of(columns, same), strict=True):
+            file.write(LINE_END.join([*block.in_view_order(lines), ""]))
     return [loss for loss in losses_of(db, side) if not asked or loss["job_config"] in asked]
 
 
@@ -105,20 +100,21 @@ def _opened(path: Path | None) -> Iterator[TextIO]:
 
 def _junit(db: sqlite3.Connection, side: Side, configs: Sequence[str], lost: Sequence[str]) -> Iterator[str]:
     """Yields the XML: a suite for each file and config, and a case for each test. `lost` says what evidence is missing."""
-    given = {"sha": side.sha, "lane": side.lane, "configs": json.dumps(list(configs))}
-    suites = {(suite["test_file"], suite["config"]): suite for suite in rows(db, _SUITES, **given)}
+    files: dict[str, dict[str, list[bulk.Verdicts]]] = defaultdict(lambda: defaultdict(list))
+    for block in bulk.verdicts(db, side.sha, side.lane or ""):
+        if block.config in configs:
+            files[block.test_file][block.config].append(block)
+    suites = {(file, config): _counts(blocks) for file, own in files.items() for config, blocks in own.items()}
     yield '<?xml version="1.0" encoding="utf-8"?>\n'
     yield f"<testsuites{_attributes(name=str(side), **_totals(suites.values(), _COUNTS[:3]))}>\n"
-    for file, cases in groupby(db.execute(_CASES, given), key=lambda case: case["test_file"]):
-        seen: set[tuple[str, str]] = set()
-        for config, own in groupby(cases, key=lambda case: case["config"]):
+    for file in list(files):
+        own = files.pop(file)  # so that only one file's names and messages are held
+        seen: dict[str, set[str]] = defaultdict(set)
+        for config in sorted(own, key=lambda config: config != DEFAULT):
             yield f"<testsuite{_attributes(name=file, **_totals([suites[file, config]], _COUNTS))}>\n"
             yield f"<properties><property{_attributes(name='config', value=config)}/></properties>\n"
-            for case in own:
-                # A reader would take the same name under a second config for a retry, which could hide a failure.
-                test = case["test_class"], case["test_name"]
-                yield _case(case, f"{test[1]} [{config}]" if test in seen else test[1])
-                seen.add(test)
+            for test_class, blocks in groupby(own[config], attrgetter("test_class")):
+                yield _cases(blocks, seen[test_class])
             yield "</testsuite>\n"
     if lost:
         text = _text("\n".join(lost))
@@ -127,27 +123,50 @@ def _junit(db: sqlite3.Connection, side: Side, configs: Sequence[str], lost: Seq
     yield "</testsuites>\n"
 
 
+def _counts(blocks: Sequence[bulk.Verdicts]) -> Row:
+    statuses = Counter(chain.from_iterable(block.status for block in blocks))
+    counts = statuses.total(), statuses[FAILED], statuses[ERROR], statuses[SKIPPED] + statuses[XFAILED]
+    seconds = sum(sum(filter(None, block.seconds)) for block in blocks)
+    return {**dict(zip(_COUNTS, counts, strict=True)), "seconds": seconds}
+
+
 def _totals(suites: Iterable[Row], counts: Sequence[str]) -> dict[str, str]:
     own = list(suites)
     seconds = sum(suite["seconds"] for suite in own)
     return {key: str(sum(suite[key] for suite in own)) for key in counts} | {"time": f"{seconds:.3f}"}
 
 
-def _case(case: sqlite3.Row, name: str) -> str:
-    time = None if case["seconds"] is None else f"{case['seconds']:.3f}"
-    classname, file = _spelling(case["test_file"], case["test_class"])
-    head = f"<testcase{_attributes(classname=classname, name=name, time=time, file=file)}"
-    status, message = case["status"], case["message"]
+def _cases(blocks: Iterable[bulk.Verdicts], seen: set[str]) -> str:
+    """Returns one class's cases in order of name, and adds their names to those `seen` under earlier configs."""
+    cases: dict[str, str] = {}
+    for block in blocks:
+        classname, file = _spelling(block.test_file, block.test_class)
+        start, in_file = f"<testcase{_attributes(classname=classname)}", _attributes(file=file)
+        ends = _ENDS.of(zip(block.status, block.flaky, block.message, block.detail, strict=True))
+        for name, time, end in zip(block.test_name, _TIMES.of(block.seconds), ends, strict=True):
+            # A reader would take the same name under a second config for a retry, which could hide a failure.
+            shown = _text(f"{name} [{block.config}]" if name in seen else name, _IN_ATTRIBUTES)
+            cases[name] = f'{start} name="{shown}"{time}{in_file}{end}'
+    seen.update(cases)
+    return "".join(map(cases.__getitem__, sorted(cases)))
+
+
+def _end_of_case(verdict: tuple[str, int, str | None, str | None]) -> str:
+    status, flaky, message, detail = verdict
     if status in (FAILED, ERROR):
         tag = "failure" if status == FAILED else "error"
-        body = f"<{tag}{_attributes(message=message)}>{_text(case['detail'] or message or '')}</{tag}>"
+        body = f"<{tag}{_attributes(message=message)}>{_text(detail or message or '')}</{tag}>"
     elif status in (SKIPPED, XFAILED):
         body = f"<skipped{_attributes(type='pytest.xfail' if status == XFAILED else None, message=message)}/>"
-    elif case["flaky"]:
+    elif flaky:
         body = '<flakyFailure type="flaky" message="It failed, then passed."/>'
     else:
-        return f"{head}/>\n"
-    return f"{head}>{body}</testcase>\n"
+        return "/>\n"
+    return f">{body}</testcase>\n"
+
+
+_ENDS = Formatted(_end_of_case, most=500)
+_TIMES = Formatted[float | None](lambda seconds: "" if seconds is None else f' time="{seconds:.3f}"', most=100_000)
 
 
 @lru_cache(maxsize=64)

@@ -4,7 +4,8 @@ from __future__ import annotations
 
 import sqlite3
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from functools import cache
 from statistics import fmean
 from typing import Any, NamedTuple
 
@@ -12,7 +13,8 @@ from parity.core.errors import ParityError, Unanswerable
 from parity.core.words import DEFAULT, plural, short
 from parity.planning.planner import Suite, file_name, procs_of, selected
 from parity.planning.shard_plans import some_of
-from parity.queries.connection import rows, saved_rows
+from parity.queries.connection import saved_rows
+from parity.queries.staging import bulk
 from parity.questions import notices
 from parity.questions.answers import Answer
 from parity.questions.notices import Notice, NoticeKind
@@ -23,11 +25,6 @@ DEFAULT_COMMITS = 3
 # A name is a file, or a file and class.
 Name = tuple[str, ...]
 
-_BY_CLASS = """
-    select test_file, test_class, total(seconds) as seconds from results
-    where sha = :sha and lane = :lane and config = :config and counted
-    group by test_file, test_class, rank
-"""
 _NEEDS = scopes.Needs(tests=False)  # a pruned commit is refused for its times
 _COLUMNS = ("build", "config", "test_file", "seconds")
 
@@ -89,15 +86,17 @@ class Averages(NamedTuple):
     partial: list[Name]  # build, config and name of each time that rests on lost evidence alone
 
 
-def _averaged(db: sqlite3.Connection, sources: Iterable[Source], by_class: bool) -> Averages:
+def _averaged(
+    db: sqlite3.Connection, sources: Iterable[Source], by_class: bool, modules_at: Callable[[str], Mapping[str, str]]
+) -> Averages:
     """A run that lost part of a file would drag its mean down, so it is used only when there is no whole one."""
     whole: dict[Name, list[float]] = defaultdict(list)
     partial: dict[Name, list[float]] = defaultdict(list)
     for source in sources:
         sql = "select test_file from losses where sha = ? and lane = ? and job_config = ?"
-        lost, modules = [file for (file,) in db.execute(sql, source[:3])], modules_of(db, source.sha)
+        lost, modules = [file for (file,) in db.execute(sql, source[:3])], modules_at(source.sha)
         cut_short = {file and modules.get(file, file_name(file)) for file in lost}
-        for name, seconds in _times(db, source, by_class).items():
+        for name, seconds in _times(db, source, by_class, modules).items():
             samples = partial if None in cut_short or name[0] in cut_short else whole
             samples[source.build, source.config, *name].append(seconds)
     # Each partial time is too short, so the longest is nearest the truth.
@@ -118,17 +117,19 @@ def _fallbacks(means: dict[Name, float], keys: Iterable[Name]) -> dict[Name, flo
     return {key: fmean(each) for key, each in pooled.items()}
 
 
-def _times(db: sqlite3.Connection, source: Source, by_class: bool) -> dict[Name, float]:
+def _times(
+    db: sqlite3.Connection, source: Source, by_class: bool, modules: Mapping[str, str] | None = None
+) -> dict[Name, float]:
     totals: dict[Name, float] = defaultdict(float)
     if by_class:
-        slowest: dict[tuple[str, str], float] = defaultdict(float)
-        for row in rows(db, _BY_CLASS, **source._asdict()):
-            key = row["test_file"], row["test_class"]
-            slowest[key] = max(slowest[key], row["seconds"])  # the ranks of a torchrun run side by side
-        modules = modules_of(db, source.sha)
-        for (test_file, test_class), seconds in slowest.items():
+        slowest: dict[tuple[str, str], int] = defaultdict(int)
+        for (test_file, test_class, _), milliseconds in bulk.class_milliseconds(db, *source[:3]).items():
+            key = test_file, test_class
+            slowest[key] = max(slowest[key], milliseconds)  # the ranks of a torchrun run side by side
+        modules = modules or modules_of(db, source.sha)
+        for (test_file, test_class), milliseconds in sorted(slowest.items()):
             if test_class:
-                totals[modules[test_file], test_class] += seconds
+                totals[modules[test_file], test_class] += milliseconds / 1000
     else:
         for row in saved_rows(db, "files_of_each_shard", **source._asdict()):
             totals[(file_name(row["module"]),)] += row["seconds"]
@@ -153,7 +154,8 @@ def mean_times(db: sqlite3.Connection, names: Sequence[str], lanes: Sequence[str
     named = [scopes.choose(db, _NEEDS, name, lanes) for name in names]
     chosen = named or scopes.recent(db, _NEEDS, lanes, DEFAULT_COMMITS)
     sources = list(dict.fromkeys(source for scope in chosen for source in _counted_sources(db, scope.sha, scope.asked)))
-    files, classes = (_averaged(db, sources, by_class) for by_class in (False, True))
+    modules_at = cache(lambda sha: modules_of(db, sha))
+    files, classes = (_averaged(db, sources, by_class, modules_at) for by_class in (False, True))
     said = notices.of_sides(db, list(dict.fromkeys(Side(source.sha, source.lane) for source in sources)))
     if files.partial:
         where = some_of(sorted({f"{build} {config}" for build, config, _ in files.partial}))

@@ -2,56 +2,28 @@
 
 from __future__ import annotations
 
-import csv
-import io
 import sqlite3
 from collections import Counter, defaultdict
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Iterable, Iterator
 from itertools import repeat
-from typing import Any, TextIO, TypeVar
+from typing import Any, TextIO
 
-from parity.core.files import csv_cell
 from parity.core.words import MISSED, PASSED, SKIPPED
 from parity.ingest.parse.records import clip
 from parity.questions.report.lane_reports import LaneReport
 from parity.questions.report.report_lists import job_urls
+from parity.render.csv_columns import LINE_END, Formatted, cells, name_cells
 from parity.render.printing import write_csv
 from parity.switching.all_tests import TRIAGE_FIELDS, ClassTests, ClassVerdicts, Past, Reasons, classes_of
 from parity.switching.summary import full_message
 
 _RAN, _BASE_RAN = "ran", "base ran"
-_LINE_END = csv.excel.lineterminator
 Seconds = list[float | None]
-T = TypeVar("T")
-
-
-def _cells(*values: str | None) -> str:
-    """Return these cells as part of a CSV line."""
-    line = io.StringIO()
-    csv.writer(line).writerow([*map(csv_cell, values), ""])  # the last cell keeps a lone empty one from being quoted
-    return line.getvalue().removesuffix(f",{_LINE_END}")
-
-
-class _Formatted(dict[T, str]):
-    """Formats each value once. Over millions of cells, a dict is much quicker than `lru_cache`."""
-
-    def __init__(self, format: Callable[[T], str], most: int) -> None:
-        self._format, self._most = format, most
-
-    def of(self, values: Iterable[T]) -> Iterator[str]:
-        return map(self.__getitem__, values)
-
-    def __missing__(self, value: T) -> str:
-        if len(self) >= self._most:
-            self.clear()
-        text = self[value] = self._format(value)
-        return text
-
 
 # A message is cut to the csv module's default limit, which the tools that read these files keep.
-_TEXTS = _Formatted[str | None](lambda text: _cells(clip(text or "")), most=500)
-_SECONDS = _Formatted[float | None](lambda number: "" if number is None else str(round(number, 3)), most=100_000)
-_PERCENTS = _Formatted[float | None](lambda share: "" if share is None else str(round(share, 2)), most=100_000)
+_TEXTS = Formatted[str | None](lambda text: cells(clip(text or "")), most=500)
+_SECONDS = Formatted[float | None](lambda number: "" if number is None else str(round(number, 3)), most=100_000)
+_PERCENTS = Formatted[float | None](lambda share: "" if share is None else str(round(share, 2)), most=100_000)
 
 
 class LaneCsvs:
@@ -63,7 +35,7 @@ class LaneCsvs:
         self._config_column = "work_flow_name" if legacy_headers else "test_config"
         self._past = Past(db, previous, lane.pairing) if previous else None
         self._urls = job_urls(db, lane.pairing)
-        self._job_cells = _Formatted(self._shards_and_urls, most=10_000)
+        self._job_cells = Formatted(self._shards_and_urls, most=10_000)
         self._counts: dict[tuple[str, str], Counter[str]] = defaultdict(Counter)  # by file and config
 
     def write_all_tests(self, file: TextIO) -> None:
@@ -84,7 +56,7 @@ class LaneCsvs:
                     names += tests.names
                     lines += self._lines(tests, reasons)
             in_order = map(lines.__getitem__, sorted(range(len(names)), key=names.__getitem__))
-            file.write(_LINE_END.join([*in_order, ""]))
+            file.write(LINE_END.join([*in_order, ""]))
 
     def write_running_times(self, file: TextIO) -> None:
         columns = [
@@ -101,16 +73,15 @@ class LaneCsvs:
         counts.update({_RAN: len(tests.ours.names), _BASE_RAN: len(tests.base.names)})
 
     def _lines(self, tests: ClassTests, reasons: Reasons) -> Iterator[str]:
-        """Lines are built by column, from cells that are quoted once each: the csv module is many times slower."""
         ours, base = tests.ours, tests.base
         seconds, base_seconds = ours.column("seconds"), base.column("seconds")
         extra, relative = _differences(seconds, base_seconds)
-        triage = {name: _cells(*values) for name, values in reasons.of(tests).items()}
+        triage = {name: cells(*values) for name, values in reasons.of(tests).items()}
         columns: list[Iterable[str]] = [
-            repeat(_cells(tests.test_file, tests.test_class)),
-            [name if name.isidentifier() else _cells(name) for name in tests.names],
-            repeat(_cells(tests.config)),
-            map(triage.get, tests.names, repeat(_cells(*[None] * len(TRIAGE_FIELDS)))),
+            repeat(cells(tests.test_file, tests.test_class)),
+            name_cells(tests.names),
+            repeat(cells(tests.config)),
+            map(triage.get, tests.names, repeat(cells(*[None] * len(TRIAGE_FIELDS)))),
             *_outcome_columns(ours, tests.statuses[0]),
             _SECONDS.of(seconds),
             *_outcome_columns(base, tests.statuses[1]),
@@ -125,7 +96,7 @@ class LaneCsvs:
         return map(",".join, zip(*columns, strict=False))
 
     def _shards_and_urls(self, shards_and_jobs: tuple[Any, ...]) -> str:
-        return _cells(*shards_and_jobs[:2], *map(self._urls.get, shards_and_jobs[2:]))
+        return cells(*shards_and_jobs[:2], *map(self._urls.get, shards_and_jobs[2:]))
 
     def _running_times(self) -> Iterator[list[object]]:
         times = {(file.test_file, file.config): file[2:] for file in self._lane.files}

@@ -9,7 +9,7 @@ import json
 import re
 import sqlite3
 import zlib
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from itertools import chain, islice
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -19,7 +19,9 @@ from datasette import Response
 from parity.core import terminal
 from parity.core.errors import ParityError, Unanswerable
 from parity.core.files import csv_cell
-from parity.queries.connection import Row, distinct_names
+from parity.queries.connection import Row, columns_of, distinct_names
+from parity.queries.staging import bulk
+from parity.render.csv_columns import LINE_END, lines_of
 from parity.web import snapshots
 
 _BATCH = 2_000  # rows
@@ -37,6 +39,7 @@ class Download(NamedTuple):
     parameters: Mapping[str, object]
     one_a_line: bool = False  # for JSON
     why_empty: str | None = None  # the error to give in place of no rows
+    whole: Mapping[str, str] | None = None  # the sha, and perhaps lane, when the SQL selects all their verdicts
 
 
 class Rows(NamedTuple):
@@ -61,14 +64,25 @@ async def stream(path: Path, download: Download, send: snapshots.Send, head_only
     def put(chunk: bytes | None) -> None:
         asyncio.run_coroutine_threadsafe(asyncio.wait_for(waiting.put(chunk), _PATIENCE_SECONDS), loop).result()
 
-    def produce(db: sqlite3.Connection) -> None:
-        cursor = db.execute(download.sql, download.parameters)
-        columns = [column[0] for column in cursor.description]
-        batches = iter(lambda: cursor.fetchmany(_BATCH), [])
-        first = list(islice(batches, 1))  # before anything is sent, so that a bad query can still get an error page
-        if download.why_empty and not first:
+    def begun(fetch: Callable[[], list[Any]]) -> Iterator[list[Any]]:
+        """Reads the first batch before anything is sent, so that a bad query can still get an error page."""
+        if first := fetch():
+            return chain([first], iter(fetch, []))
+        if download.why_empty:
             raise Unanswerable(download.why_empty)
-        for text in _text(download.format, columns, chain(first, batches), download.one_a_line):
+        return iter(())
+
+    def produce(db: sqlite3.Connection) -> None:
+        if download.whole and download.format == "csv":
+            columns = columns_of(db, "verdicts")
+            lines = chain.from_iterable(lines_of(columns, bulk.verdicts_as_stored(db, **download.whole)))
+            batches = begun(lambda: list(islice(lines, _BATCH)))
+            texts: Iterable[str] = chain([_csv([columns])], (LINE_END.join([*batch, ""]) for batch in batches))
+        else:
+            cursor = db.execute(download.sql, download.parameters)
+            columns = [column[0] for column in cursor.description]
+            texts = _text(download.format, columns, begun(lambda: cursor.fetchmany(_BATCH)), download.one_a_line)
+        for text in texts:
             put(zlib.compress(text.encode(), 1))
         put(None)
 

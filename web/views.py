@@ -138,6 +138,7 @@ async def _download(
         return None
 
     parameters: dict[str, object] = _Blanks({key: args[key] for key in args})
+    whole = None
     if canned:
         await need(datasette, request, "view-query", mount, name)
         sql = canned["sql"]
@@ -150,12 +151,25 @@ async def _download(
         if not (columns := await datasette.get_database(mount.name).table_columns(name)):
             return None
         sql, parameters = _select(name, columns, request)
+        if name == "verdicts":
+            whole = _whole_lanes(request)
     elif sql := args.get("sql"):
         await need_sql(datasette, request, mount)
         undocumented.need_select(sql)
     else:
         return None
-    return Download(name or args.get("_name") or "query", format, sql, parameters, one_a_line=bool(args.get("_nl")))
+    return Download(name or args.get("_name") or "query", format, sql, parameters, bool(args.get("_nl")), whole=whole)
+
+
+def _whole_lanes(request: Request) -> dict[str, str] | None:
+    """Return the sha, and perhaps the lane, if nothing else narrows, orders or cuts the rows."""
+    given = [
+        (key.removesuffix("__exact"), value)
+        for key in request.args
+        for value in request.args.getlist(key)
+        if key not in ("_stream", "_dl") and (key, value) != ("_size", "max")
+    ]
+    return dict(given) if sorted(key for key, _ in given) in (["sha"], ["lane", "sha"]) else None
 
 
 def _select(view: str, columns: list[str], request: Request) -> tuple[str, dict[str, object]]:

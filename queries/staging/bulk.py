@@ -7,7 +7,8 @@ from __future__ import annotations
 
 import json
 import sqlite3
-from collections.abc import Callable, Iterator, Sequence
+from collections import Counter
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from functools import cached_property, lru_cache, partial
 from itertools import compress
 from operator import itemgetter
@@ -20,6 +21,14 @@ T = TypeVar("T")
 _EVERY_BYTE = bytes(range(256))
 _ABSENT = b"-"
 _PASS_OR_FAILURE = bytes.maketrans(_EVERY_BYTE + b"PpFfEe", _ABSENT * 256 + b"PPFFFF")
+_CHUNKS = """
+    _executions e
+    cross join _reports r on r.execution_id = e.id
+    cross join _files f on f.id = r.file_id
+    cross join _chunks x on x.id between r.first_chunk and r.last_chunk
+    cross join _blocks k on k.id = x.block_id
+    cross join _classes c on c.id = k.class_id
+"""
 
 
 class _Outcome(NamedTuple):
@@ -37,7 +46,7 @@ class _Lookups:
     """The small rows that many blocks point to."""
 
     def __init__(self, db: sqlite3.Connection, sha: str) -> None:
-        self.db = db
+        self.db, self.sha = db, sha
         self.outcome: Callable[[int], _Outcome] = lru_cache(1024)(self._outcome)
         self.names: Callable[[int], list[str]] = lru_cache(1)(partial(names_in, db))
         sql = "select id, job_id, shard || '/' || total from _executions where sha = ?"
@@ -87,6 +96,7 @@ class Results(_Chunk):
 
     def __init__(self, lookups: _Lookups, row: Sequence[Any]) -> None:
         super().__init__(lookups, *row[:5])
+        self.sha = lookups.sha
         self._block_id: int = row[5]
         self.lane, self.job_id, self.variant, self.counted, self.config = row[6:11]
         self.test_file, self.test_class, self.rank, self.source_file = row[11:]
@@ -95,14 +105,19 @@ class Results(_Chunk):
     def test_name(self) -> list[str]:
         return _taken(self._lookups.names(self._block_id), self.slots)
 
+    def in_view_order(self, rows: Sequence[T]) -> list[T]:
+        """Returns a value for each row, which came in the report's order, as the view orders them."""
+        return _taken(rows, sorted(range(len(rows)), key=self.slots.__getitem__))
+
 
 class Verdicts:
     """Rows of `verdicts` from one class. `compared_status` and `four_gpu` are those of `diff_verdicts`."""
 
     def __init__(self, lookups: _Lookups, row: Sequence[Any]) -> None:
         self._lookups = lookups
-        self.config, self.test_file, self.test_class, self.excluded = row[:4]
-        self._side_id, self._block_id, codes, self._sources, self._chunk_ids = row[4:]
+        self.sha = lookups.sha
+        self.lane, self.config, self.test_file, self.test_class, self.excluded = row[:5]
+        self._side_id, self._block_id, codes, self._sources, self._chunk_ids = row[5:]
         self._slots = bytes(compress(_EVERY_BYTE, codes.replace(_ABSENT, b"\0")))
         self._codes: bytes = codes.replace(_ABSENT, b"")
 
@@ -200,8 +215,21 @@ class Verdicts:
 
 def verdicts(db: sqlite3.Connection, sha: str, lane: str, test_file: str | None = None) -> Iterator[Verdicts]:
     """In order of file, config and class."""
+    where = "s.lane = :lane" if test_file is None else "s.lane = :lane and f.name = :test_file"
+    given = {"sha": sha, "lane": lane, "test_file": test_file}
+    return _verdicts(db, f"{where} order by f.name, s.config, c.name, k.id", given)
+
+
+def verdicts_as_stored(db: sqlite3.Connection, sha: str, lane: str | None = None) -> Iterator[Verdicts]:
+    """In the view's order. With no lane, those of every lane."""
+    return _verdicts(
+        db, "s.lane = coalesce(:lane, s.lane) order by s.lane, s.config, v.block_id", {"sha": sha, "lane": lane}
+    )
+
+
+def _verdicts(db: sqlite3.Connection, clauses: str, given: Mapping[str, Any]) -> Iterator[Verdicts]:
     sql = f"""
-        select s.config, f.name, c.name, c.excluded, s.id, k.id, l.codes, sources.codes, v.chunks
+        select s.lane, s.config, f.name, c.name, c.excluded, s.id, k.id, l.codes, sources.codes, v.chunks
         from _sides s
         join _verdicts v on v.side_id = s.id
         join _blocks k on k.id = v.block_id
@@ -209,32 +237,48 @@ def verdicts(db: sqlite3.Connection, sha: str, lane: str, test_file: str | None 
         join _files f on f.id = c.file_id
         cross join _lists l on l.id = v.list_id
         cross join _lists sources on sources.id = v.sources_id
-        where s.sha = :sha and s.lane = :lane {"" if test_file is None else "and f.name = :test_file"}
-        order by f.name, s.config, c.name, k.id
+        where s.sha = :sha and {clauses}
     """
-    lookups = _Lookups(db, sha)
-    return (Verdicts(lookups, row) for row in db.execute(sql, {"sha": sha, "lane": lane, "test_file": test_file}))
+    lookups = _Lookups(db, given["sha"])
+    return (Verdicts(lookups, row) for row in db.execute(sql, given))
 
 
 def results(db: sqlite3.Connection, sha: str) -> Iterator[Results]:
     """In order of file and class."""
-    sql = """
+    return _results(db, "order by f.name, c.name, k.id, x.id", {"sha": sha})
+
+
+def results_as_stored(db: sqlite3.Connection, sha: str, lane: str | None = None) -> Iterator[Results]:
+    """In the view's order. With no lane, those of every lane."""
+    return _results(db, "and e.lane = coalesce(:lane, e.lane)", {"sha": sha, "lane": lane})
+
+
+def _results(db: sqlite3.Connection, clauses: str, given: Mapping[str, Any]) -> Iterator[Results]:
+    sql = f"""
         select slots.codes, x.outcomes, numbers.codes, x.high, x.low, x.block_id,
             e.lane, e.job_id, e.variant, e.counted, e.config,
             f.name, c.name, r.rank, (select stem from _stems where id = r.stem_id) || r.tail
-        from _executions e
-        cross join _reports r on r.execution_id = e.id
-        cross join _files f on f.id = r.file_id
-        cross join _chunks x on x.id between r.first_chunk and r.last_chunk
-        cross join _blocks k on k.id = x.block_id
-        cross join _classes c on c.id = k.class_id
+        from {_CHUNKS}
         cross join _lists slots on slots.id = x.slots_id
         cross join _lists numbers on numbers.id = x.numbers_id
-        where e.sha = ?
-        order by f.name, c.name, k.id, x.id
+        where e.sha = :sha {clauses}
     """
-    lookups = _Lookups(db, sha)
-    return (Results(lookups, row) for row in db.execute(sql, (sha,)))
+    lookups = _Lookups(db, given["sha"])
+    return (Results(lookups, row) for row in db.execute(sql, given))
+
+
+def class_milliseconds(
+    db: sqlite3.Connection, sha: str, lane: str, config: str
+) -> Counter[tuple[str, str, int | None]]:
+    """Returns the time of a job config's counted results, by file, class and rank."""
+    sql = f"""
+        select f.name, c.name, r.rank, x.high, x.low from {_CHUNKS}
+        where e.sha = ? and e.lane = ? and e.config = ? and e.counted
+    """
+    totals = Counter[tuple[str, str, int | None]]()
+    for test_file, test_class, rank, high, low in db.execute(sql, (sha, lane, config)):
+        totals[test_file, test_class, rank] += durations.milliseconds_in(high, low)
+    return totals
 
 
 def passes_and_failures(db: sqlite3.Connection, side_ids: Sequence[int | None], block_id: int) -> str:

@@ -49,6 +49,13 @@ def from_text(high: str | None, low: str) -> list[float | None]:
     return seconds
 
 
+def milliseconds_in(high: str | None, low: str) -> int:
+    """Returns the sum of the durations."""
+    if high:
+        return sum(round(seconds * 1000) for seconds in from_text(high, low) if seconds)
+    return total_milliseconds(low.encode() if low.isascii() else array("I", low.encode(_UTF32)))
+
+
 def _seconds(code: int) -> float | None:
     return None if code == _NO_DURATION else (code - _OFFSET) / 1000
 
