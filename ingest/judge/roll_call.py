@@ -86,7 +86,7 @@ def _shortfall_by_name(launches: list[Launch], reports: list[Reported], needs_mo
     listed = Counter[Name]()
     unnamed: dict[object, int] = {}
     for place, launch in enumerate(launches):
-        ids = {each for names in launch.lists for each in names.split("\n")}
+        ids = {each for own in launch.lists for each in own.ids()}
         names = Counter({short_name(*split_node_id(f"::{each}")[1:]) for each in ids})
         # A slice that is launched twice has the same tests, unless it is for another backend.
         listed = listed + names if per_backend else listed | names

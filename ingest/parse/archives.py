@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import errno
-import gzip
 import io
 import lzma
 import re
@@ -18,6 +17,8 @@ from dataclasses import dataclass
 from functools import partial
 from typing import IO, NamedTuple, cast
 
+from isal import igzip, isal_zlib
+
 from parity.ingest.parse.records import GIB, MAX_FILE_BYTES, Damaged
 
 MAX_ARCHIVE_BYTES = 16 * GIB
@@ -30,6 +31,7 @@ _UNREADABLE = (
     zipfile.BadZipFile,
     tarfile.TarError,
     zlib.error,
+    isal_zlib.error,
     lzma.LZMAError,
     EOFError,
     OSError,
@@ -110,7 +112,7 @@ def inflated(member: Member) -> Iterator[tuple[IO[bytes], int]]:
             if member.route[-1].endswith(".xml") or not is_gzipped:
                 yield stream, member.size
                 return
-            with _copied(lambda: cast("IO[bytes]", gzip.GzipFile(fileobj=stream)), MAX_FILE_BYTES) as plain:
+            with _copied(lambda: cast("IO[bytes]", igzip.IGzipFile(fileobj=stream)), MAX_FILE_BYTES) as plain:
                 size = plain.seek(0, io.SEEK_END)
                 plain.seek(0)
                 yield plain, size
@@ -152,7 +154,15 @@ def _zip(stream: IO[bytes], route: Route, budget: _Budget) -> Iterator[Member]:
         budget.spend(sum(info.file_size for info in archive.infolist()), len(archive.infolist()))
         for info in archive.infolist():
             if info.filename and not info.is_dir():
-                yield Member(_route(route, info.filename), info.file_size, partial(archive.open, info))
+                yield Member(_route(route, info.filename), info.file_size, partial(_unzipped, archive, info))
+
+
+def _unzipped(archive: zipfile.ZipFile, info: zipfile.ZipInfo) -> IO[bytes]:
+    """Returns the member's stream, inflated by ISA-L, which is quicker than zlib. zipfile still makes all its checks."""
+    member = archive.open(info)
+    if info.compress_type == zipfile.ZIP_DEFLATED:
+        member._decompressor = isal_zlib.decompressobj(-isal_zlib.MAX_WBITS)  # type: ignore[attr-defined]
+    return member
 
 
 def _within_budget(archive: tarfile.TarFile, budget: _Budget) -> Iterator[tarfile.TarInfo]:

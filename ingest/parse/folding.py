@@ -58,8 +58,9 @@ def read_folded(data: bytes) -> list[Suite] | None:
 
 
 def _unescaped(values: list[str], declaration: str) -> list[str]:
-    same = values[0] == values[-1] and values.count(values[0]) == len(values)
-    if _is_plain(values[0] if same else "".join(values)):
+    if len(values) > 1 and values[0] == values[-1] and values.count(values[0]) == len(values):
+        return _unescaped(values[:1], declaration) * len(values)  # one object, so later comparisons cost nothing
+    if _is_plain("".join(values)):
         return values
     return [value if _is_plain(value) else _attribute(value, declaration) for value in values]
 

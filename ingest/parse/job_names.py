@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Sequence
+from functools import lru_cache
 from typing import NamedTuple
 
 NORMAL, RERUN_DISABLED, MEM_LEAK = "normal", "rerun_disabled_tests", "mem_leak_check"
@@ -93,6 +94,7 @@ def looks_like_a_test_job(name: str) -> bool:
     return bool(re.match(r"test[\w-]* \(.*, \d+, \d+", name.rpartition(" / ")[2]))
 
 
+@lru_cache(4096)  # asked of every folder above every report
 def read_shard_name(name: str) -> ShardName | None:
     """Returns the job that a folder or archive is named for."""
     match = _SHARD.fullmatch(name) or _SHARD_WITHOUT_JOB.fullmatch(name)

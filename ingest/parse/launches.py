@@ -8,6 +8,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
+from isal import isal_zlib
+
 from parity.core.identity import dotted
 from parity.ingest.parse.records import Progress, Slice, Slices, add_progress
 from parity.ingest.parse.skip_lists import DESELECT, SkipLists, add_list, negated, split_options, terms_of
@@ -56,12 +58,27 @@ def selection_of(arguments: Sequence[str], classes: str) -> Selection:
     return Selection(BOTH_PASSES & markers or BOTH_PASSES, " and ".join(sorted(markers & _SHARES)))
 
 
+class Listed(NamedTuple):
+    """The tests of one file in one list. A commit's lists are tens of megabytes and seldom read, so they are deflated."""
+
+    size: int
+    separator: str
+    deflated: bytes
+
+    @classmethod
+    def of(cls, text: str, separator: str) -> Listed:
+        return cls(text.count(separator) + 1, separator, isal_zlib.compress(text.encode(), isal_zlib.ISAL_BEST_SPEED))
+
+    def ids(self) -> list[str]:
+        """Returns the ids without their file: TestA::test_x"""
+        return isal_zlib.decompress(self.deflated).decode().split(self.separator)
+
+
 @dataclass
 class Launch:
     which: Slice
     selection: Selection | None = None  # None: the log does not show its command
-    lists: tuple[str, ...] = ()  # each is ids without their file, a line for each: TestA::test_x
-    listed: int = 0  # the ids in those lists
+    lists: tuple[Listed, ...] = ()
     count: int | None = None  # the most tests that it said it had, where it did not name them all
     printed: bool = False  # run_test.py has given its result
     ended: bool = False
@@ -70,6 +87,10 @@ class Launch:
     finished: bool = False  # by a `Finished` or `failed!` line, which follows the last backend
     of_a_backend: bool = False  # a distributed file is launched again for each
     further_backend: bool = False
+
+    @property
+    def listed(self) -> int:
+        return sum(each.size for each in self.lists)
 
     @property
     def is_silent(self) -> bool:
@@ -143,11 +164,9 @@ class Launches:
     def collected(self, count: int, ids: str, speaking: Launch | None, test_file: str | None) -> None:
         """Notes `Running N items in this shard: ids`. `speaking` is the launch whose output is being printed."""
         lists = _lists_by_file(ids, count)
-        for file, (names, listed) in lists.items():
-            launch = self._owner(file, speaking)
-            launch.lists += (names,)
-            launch.listed += listed
-        if not count or sum(listed for _, listed in lists.values()) < count:
+        for file, listed in lists.items():
+            self._owner(file, speaking).lists += (listed,)
+        if not count or sum(listed.size for listed in lists.values()) < count:
             named = next(iter(lists), test_file) if len(lists) <= 1 else None
             if counted := speaking or (self._owner(named, None) if named else None):
                 counted.count = max(count, counted.count or 0)
@@ -204,17 +223,16 @@ class Launches:
         return frozenset([SERIAL]) if in_two and place % 2 == 0 else BOTH_PASSES
 
 
-def _lists_by_file(ids: str, count: int) -> dict[str, tuple[str, int]]:
-    """Returns each file's tests, a line for each, and how many they are. The last id of a list that is cut short is left out."""
+def _lists_by_file(ids: str, count: int) -> dict[str, Listed]:
+    """Returns each file's tests. The last id of a list that is cut short is left out."""
     path, separator, rest = ids.partition("::")
     if not separator:
         return {}
-    names = rest.replace(f", {path}::", "\n")
-    if names.count("\n") + 1 == count:  # all of one file, as nearly always
-        return {dotted(path): (names, count)}
+    if (listed := Listed.of(rest, f", {path}::")).size == count:  # all of one file, as nearly always
+        return {dotted(path): listed}
     each = _NEXT_ID.split(ids)
     by_file: dict[str, list[str]] = defaultdict(list)
     for node in each if len(each) >= count else each[:-1]:
         path, _, name = node.partition("::")
         by_file[dotted(path)].append(name)
-    return {file: ("\n".join(own), len(own)) for file, own in by_file.items()}
+    return {file: Listed.of("\n".join(own), "\n") for file, own in by_file.items()}

@@ -77,7 +77,7 @@ class Log:
         """Returns, by file, how many results the launches that succeeded must have left."""
         fewest = Counter[str]()
         for launch in (launch for launch in self.launches if launch.succeeded and launch.lists):
-            fewest[launch.which.test_file] += launch.lists[0].count("\n") + 1
+            fewest[launch.which.test_file] += launch.lists[0].size
         return fewest
 
     @property

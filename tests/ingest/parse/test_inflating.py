@@ -1,0 +1,39 @@
+"""Damage inside compressed data is named as damage, and costs no other file."""
+
+import gzip
+import io
+import zipfile
+
+import pytest
+from driver import case, junit
+
+from parity.ingest.reading import read_file
+
+REPORT = junit(*(case(f"test_{number}") for number in range(200))).encode()
+
+
+def overwritten(data, place):
+    return data[:place] + b"\xff" * 4 + data[place + 4 :]
+
+
+@pytest.mark.parametrize("place", [0, 150], ids=["block header", "data"])
+def test_a_garbled_member_of_a_zip(tmp_path, place):
+    buffer = io.BytesIO()
+    with zipfile.ZipFile(buffer, "w", zipfile.ZIP_DEFLATED) as archive:
+        archive.writestr("a.xml", REPORT)
+        archive.writestr("b.xml", REPORT)
+    (tmp_path / "r.zip").write_bytes(overwritten(buffer.getvalue(), zipfile.sizeFileHeader + len("a.xml") + place))
+    garbled, whole = read_file(tmp_path / "r.zip", ("r.zip",))
+    assert garbled.incidents[0].message.startswith("is damaged: it cannot be read")
+    assert (garbled.readable, whole.batches[0].size) == (False, 200)
+
+
+@pytest.mark.parametrize(
+    "damage",
+    [lambda data: overwritten(data, 10), lambda data: overwritten(data, len(data) - 8), lambda data: data[:-20]],
+    ids=["block header", "checksum", "cut short"],
+)
+def test_a_damaged_gzip(tmp_path, damage):
+    (tmp_path / "a.xml.gz").write_bytes(damage(gzip.compress(REPORT)))
+    (report,) = read_file(tmp_path / "a.xml.gz", ("a.xml.gz",))
+    assert report.incidents[0].message.startswith("is damaged: it cannot be read")
