@@ -125,11 +125,10 @@ def store_chunks(
     start = last = 0
     for block_id, slots_id, length in layout.chunks:
         span = slice(start, start := start + length)
-        own = list(indexes[span])
         # Numbered as they first appear, so that a message which differs on every run leaves the list as it was.
-        numbers = {index: number for number, index in enumerate(dict.fromkeys(own))}
+        numbers: dict[int, int] = defaultdict(count().__next__)
+        numbers_id = lists.list_id(bytes(map(numbers.__getitem__, indexes[span])))
         outcomes = json_ids(tuple(map(outcome_ids.__getitem__, numbers)))
-        numbers_id = lists.list_id(bytes(map(numbers.__getitem__, own)) if len(numbers) > 1 else bytes(length))
         times = ((high and high[span].rstrip(LOWEST_DIGIT)) or None, low[span])
         last = db.execute(_ADD_CHUNK, (execution_id, block_id, slots_id, outcomes, numbers_id, *times)).lastrowid or 0
     return last - len(layout.chunks) + 1, last
