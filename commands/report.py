@@ -78,8 +78,8 @@ def digest(
     """Write the weekly report: how each lane moved and why, ROCm's own failures, assignees and overdue reviews."""
     from parity.render.digest import MAX_BYTES, document_of
 
-    result = warehouse(db).digest(commit, since=since, lane=lane).details
-    show(document_of(result), format, MAX_BYTES.get(format))
+    result = warehouse(db).digest(commit, since=since, lane=lane)
+    show(document_of(result.details, result), format, MAX_BYTES.get(format))
 
 
 def reconcile(

@@ -22,7 +22,7 @@ if TYPE_CHECKING:
 _ROOT = Path(__file__).parent
 _MACROS = ("definitions", "staging/macros")
 _VIEWS, _STATEMENTS = ("staging", "views"), ("rollups", "saved")
-_RETIRED_VIEWS = ("_standings",)  # that an earlier release installed
+_RETIRED_VIEWS = ("_standings", "_gap_ages")  # that an earlier release installed
 # :sha and :lane_a, but not '12:30' or a::b
 _PARAMETER = re.compile(r"(?<![\w:'])[:]([a-z_]+)")
 

@@ -53,8 +53,9 @@ _MOST_BARS = 12
 _LEAST_SPAN = 0.1  # points of AGREE %, so that a few tests do not look like a cliff
 
 
-def document_of(digest: Digest) -> Document:
-    answer, day = answer_of(digest), day_of(digest.report.commit["committed_at"])
+def document_of(digest: Digest, answer: Answer | None = None) -> Document:
+    """`answer` is the digest's own, if it has been worked out already."""
+    answer, day = answer or answer_of(digest), day_of(digest.report.commit["committed_at"])
     title = f"ROCm parity digest, {day}" if day else "ROCm parity digest"
     layout = _Layout(digest, answer).blocks()
     return Document(title, layout, json={"lanes": answer} | answer.summary, notices=digest.notices, is_brief=True)

@@ -5,7 +5,7 @@ from __future__ import annotations
 import csv
 import json
 import sys
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from enum import StrEnum
 from itertools import chain
 from typing import TextIO
@@ -18,6 +18,7 @@ from parity.render.to_markup import html_of, markdown_of
 from parity.render.to_terminal import text_of
 
 _LOSSES_SHOWN = 12
+_PLAIN = {str, int, float, bool, type(None)}
 
 
 class Format(StrEnum):
@@ -36,13 +37,36 @@ def write_rows(file: TextIO, rows: Iterable[Iterable[object]]) -> None:
     csv.writer(file).writerows(map(csv_cell, row) for row in rows)
 
 
+def _json_parts(value: object, margin: str = "\n") -> Iterator[str]:
+    """Yields the text of `json.dumps(value, indent=2)` a row at a time.
+
+    Asked to indent, json.dumps leaves C for Python and holds every token. So here a row's separator does the indenting.
+    """
+    inner = margin + "  "
+    if not (value and isinstance(value, dict | list | tuple)):
+        yield json.dumps(value)
+    elif _PLAIN.issuperset(map(type, value.values() if isinstance(value, dict) else value)):
+        text = json.dumps(value, separators=("," + inner, ": "))
+        yield text[0] + inner + text[1:-1] + margin + text[-1]
+    elif isinstance(value, dict):
+        for place, (key, each) in enumerate(value.items()):
+            yield ("," if place else "{") + inner + json.dumps({key: 0})[1:-2]
+            yield from _json_parts(each, inner)
+        yield margin + "}"
+    else:
+        for place, each in enumerate(value):
+            yield ("," if place else "[") + inner
+            yield from _json_parts(each, inner)
+        yield margin + "]"
+
+
 def print_document(document: Document, format: str = Format.TABLE, max_bytes: int | None = None) -> None:
     """Prints the answer on stdout, and the rest on stderr. `format` may also be "html"; `max_bytes` limits a page."""
     if format in (Format.JSON, Format.CSV):
         for line in document.context:
             terminal.note(line)
     if format == Format.JSON:
-        print(json.dumps(document.json, indent=2))
+        sys.stdout.writelines(chain(_json_parts(document.json), ["\n"]))
     elif format == Format.CSV:
         write_rows(sys.stdout, document.csv)
     elif format == Format.TABLE:

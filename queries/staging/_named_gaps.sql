@@ -1,7 +1,4 @@
 -- Every stored gap, with its name, its message, what the skip rules made of it, and where its run as a gap began.
-{% macro of_age(column) -%}
-(select {{ column }} from _gap_ages a where (a.side_id, a.block_id, a.slot) = (s.id, g.block_id, g.slot))
-{%- endmacro %}
 {% set term = '(select term from _skip_terms where side_id = s.id and outcome_id = g.outcome_id)' %}
 select
     s.sha,
@@ -12,9 +9,9 @@ select
     n.test_name,
     iif(g.missed, 'MISSED', 'SKIPPED') as status,
     (select message from _outcomes where id = g.outcome_id) as message,
-    {{ of_age('since_sha') }} as since_sha,
-    {{ of_age('since_at_least') }} as since_at_least,
-    {{ of_age('last_passed_sha') }} as last_passed_sha,
+    age.sha as since_sha,
+    age.at_least as since_at_least,
+    age.passed_sha as last_passed_sha,
     case when g.missed then {{ term }} end as term,
     case when not g.missed then null when {{ term }} is not null then 'deselected' else (
         select cause from _causes where side_id = s.id and block_id = g.block_id and slot = g.slot
@@ -33,6 +30,15 @@ select
     l.dtype,
     l.owners_id
 from _sides s
+cross join _commits c on c.sha = s.sha
 cross join _gaps g on g.side_id = s.id
 cross join _names n on n.block_id = g.block_id and n.slot = g.slot
 cross join _gap_labels l on l.block_id = g.block_id and l.slot = g.slot and l.outcome_id = g.outcome_id
+-- A side outside a branch's history has no start.
+left join _gap_starts age
+    on (age.branch, age.lane, age.config, age.block_id, age.slot) = (c.branch, s.lane, s.config, g.block_id, g.slot)
+    and age.position = (
+        select max(position) from _gap_starts
+        where (branch, lane, config, block_id, slot) = (c.branch, s.lane, s.config, g.block_id, g.slot)
+            and position <= c.position
+    )

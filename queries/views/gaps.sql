@@ -26,7 +26,7 @@
 -- site_url: A permalink to that line.
 -- term: The term of a logged `-k` or `--deselect` that left it out.
 {% macro said(field) -%}
-case when has_triage.is_b then {{ triage_value('n', field) }} end
+case when instr(entered.value, '{{ field }}') or entered.value = '*' then {{ triage_value('n', field) }} end
 {%- endmacro %}
 {% macro by_owner_rule(column) -%}
 case when g.own_assignee is null then (
@@ -79,8 +79,9 @@ from (
         {{ said('ticket') }} as ticket,
         {{ said('review_by') }} as review_by
     from _named_gaps n
-    -- Joined, so that a test with no triage costs one look-up in all.
-    cross join _either has_triage on has_triage.is_b = (exists (
-        select 1 from _triage e where (e.test_file, e.test_class, e.test_name) = (n.test_file, n.test_class, n.test_name)
-    ) or n.test_name in (select test_name from _former_names))
+    -- The fields that have entries, or * if a former name may have any. Joined, so that one look-up rules out the others.
+    cross join json_each(json_array(case when n.test_name in (select test_name from _former_names) then '*' else (
+        select group_concat(field) from _triage e
+        where (e.test_file, e.test_class, e.test_name) = (n.test_file, n.test_class, n.test_name)
+    ) end)) entered
 ) g

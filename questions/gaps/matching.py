@@ -8,7 +8,8 @@ from dataclasses import replace
 
 from parity.core.errors import ParityError, Unanswerable
 from parity.core.words import plural, short
-from parity.queries.connection import Row, saved_rows
+from parity.queries import catalog
+from parity.queries.connection import Row, rows, saved_rows
 from parity.questions import notices
 from parity.questions.gaps.filters import NONE, Filter
 from parity.questions.notices import Notice, NoticeKind
@@ -57,6 +58,14 @@ def select(
         raise ParityError("the filter kind is for untested tests, not gaps. Leave it out.")
     lanes = lanes_of(db, scope, only)
     return [row for lane in lanes for row in saved_rows(db, query, by=by, **parameters(db, scope, lane, only))]
+
+
+def skim(db: sqlite3.Connection, scope: Scope, only: Filter, columns: str = "*", most: int = -1) -> list[Row]:
+    """Return only some columns of the gaps that match, or only each lane's first. The rest is never worked out."""
+    query = catalog.installed(db, "gaps_of_a_commit")
+    sql, unset = f"select {columns} from ({query.sql}) limit :most", dict.fromkeys(query.parameters, "")
+    given = [unset | parameters(db, scope, lane, only) for lane in lanes_of(db, scope, only)]
+    return [row for each in given for row in rows(db, sql, most=most, **each)]
 
 
 def lanes_of(db: sqlite3.Connection, scope: Scope, only: Filter) -> list[str]:

@@ -85,8 +85,8 @@ def _tests(found: Iterable[Row]) -> int:
 
 def _tests_by(found: Sequence[Row], column: str) -> dict[str, int]:
     """Return how many tests have each value of a column, largest first."""
-    counts = Counter(value for value, _ in dict.fromkeys((row.get(column), key_of(row)) for row in found) if value)
-    return dict(counts.most_common())
+    pairs = {(value, key_of(row)): value for row in found if (value := row.get(column))}
+    return dict(Counter(pairs.values()).most_common())
 
 
 def _label(gap: Row) -> tuple[str, str]:

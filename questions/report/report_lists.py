@@ -172,7 +172,7 @@ def job_urls(db: sqlite3.Connection, pairing: Pairing) -> dict[int | None, str]:
 
 
 def key_of(row: Row) -> tuple[str, ...]:
-    return tuple(row[key] or "" for key in TEST)
+    return row["config"] or "", row["test_file"] or "", row["test_class"] or "", row["test_name"] or ""
 
 
 def _sides(pairing: Pairing) -> list[tuple[Side, tuple[str, ...]]]:

@@ -14,6 +14,7 @@ from parity.questions.gaps import untested as untested_tests
 from parity.questions.gaps.filters import NONE, Filter, State, UntestedKind
 from parity.questions.gaps.fixes import Fix, fixes
 from parity.questions.gaps.gaps import Listing
+from parity.questions.gaps.matching import notices_of, skim
 from parity.questions.gaps.matching import parameters as filter_parameters
 from parity.questions.notices import Notice, NoticeKind
 from parity.questions.scope.commits import Side
@@ -31,14 +32,22 @@ _HEADINGS = {"skip_reason": "Reason", "assignee": "Assignee", "masked_message": 
 _OF_AN_ISSUE = "issue_url: Issue, gaps, since: Since, age_days: Days, rerun_passes: Rerun passes, rerun_failures: Rerun failures, advice"
 UNTESTED_FILTERS = (*untested_tests.FILTERS, "class")
 _SHOWN = 50
+_SUMMED_UP = "test_file, skip_reason, assignee, state, overdue"
 
 
 def gaps(page: Page) -> Context:
     outcome = triage_form.outcome(page)
-    scope, only, found = matching(page)
+    scope, only, by = page.scope(), _filter_of(page, FILTERS), _groupings(page)
+    # Only the rows shown are read whole, unless a form must remember what each one said.
+    found = skim(page.db, scope, only, "*" if page.mount.editable else _SUMMED_UP)
+    page.notices += notices_of(page.db, scope, only, bool(found))
     _warn_of_unloaded_triage(page)
-    by, given = _groupings(page), _pinned_parameters(page, scope, only)
-    table = _groups(page, question.gaps(page.db, scope, only, by)) if by else _gaps(page, given, found)
+    given = _pinned_parameters(page, scope, only)
+    if by:
+        table = _groups(page, question.gaps(page.db, scope, only, by))
+    else:
+        table = _gaps(page, given, skim(page.db, scope, only, most=page.rows_needed("gaps", _SHOWN)))
+        table.total = len(found)
     return sections.controls(page, scope) | {
         "gaps": table,
         "matched": len(found),
@@ -75,7 +84,7 @@ def _gaps(page: Page, given: dict[str, str], found: Sequence[Row]) -> Table:
     columns = (
         "test, config, status, skip_reason: Reason, why: Message, assignee: Assignee, progress: State, since: Since"
     )
-    table = page.table_of("gaps", found, columns, saved("gaps_of_a_commit", **given), size=50)
+    table = page.table_of("gaps", found, columns, saved("gaps_of_a_commit", **given), _SHOWN)
     for row in table.rows:
         row |= gap_cells.of_gap(page, row)
     return gap_cells.narrowing(page, table, config="config", status="status", skip_reason="reason", assignee="assignee")
