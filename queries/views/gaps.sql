@@ -29,7 +29,7 @@
 case when instr(entered.value, '{{ field }}') or entered.value = '*' then {{ triage_value('n', field) }} end
 {%- endmacro %}
 {% macro by_owner_rule(column) -%}
-case when g.own_assignee is null then (
+case when g.owners_id is not null and g.own_assignee is null then (
         select o.{{ column }} from _owners o
         where o.id = g.owners_id and o.reason in ('', coalesce(g.own_reason, g.reason))
         order by o.reason desc

@@ -154,6 +154,12 @@ def gaps(db: sqlite3.Connection, scope: Scope, only: Filter, by: Sequence[str] |
     return listing
 
 
+def first_gaps(db: sqlite3.Connection, scope: Scope, only: Filter, most: int) -> Answer:
+    """Return each lane's first rows of `gaps`, with the same notices."""
+    found = matching.skim(db, scope, only, most=most)
+    return Answer(found, columns_of(db, "gaps"), matching.notices_of(db, scope, only, bool(found)))
+
+
 def _about_terms(groups: Sequence[Row], total: int) -> Notice:
     if not groups:
         return Notice(NoticeKind.NOTE, "no log shows a skip list (-k or --deselect) that leaves out any of these gaps.")

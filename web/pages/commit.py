@@ -2,6 +2,9 @@
 
 from __future__ import annotations
 
+from collections import Counter
+from collections.abc import Sequence
+
 from parity.core.errors import NotFound, ParityError
 from parity.core.words import short
 from parity.ingest.job_reasons import ReasonKind
@@ -76,13 +79,21 @@ def _lane_sections(page: Page, lane: lane_reports.LaneReport, before: str | None
         "failures": sections.failures(page, sha, name, before, size=15),
         "in_logs": page.table_of("in_logs", in_logs, columns, incidents, size=10),
         "flaky": page.table_of("flaky", lane.flaky_tests, "test, config, message, job_id: Job", flaky, size=10),
-        "gaps_by": [_gaps_by(page, sha, name, by) for by in (Grouping.REASON, Grouping.FILE) if compared],
+        "gaps_by": _gaps_by(page, sha, name, (Grouping.REASON, Grouping.FILE)) if compared else [],
     }
 
 
-def _gaps_by(page: Page, sha: str, lane: str, by: Grouping) -> Table:
-    found = grouped(page.db, choose(page.db, GAPS, sha, [lane]), Filter(), [by])
-    groups = [group | {"label": group[by.column] or NONE} for group in found.rows]
+def _gaps_by(page: Page, sha: str, lane: str, groupings: Sequence[Grouping]) -> list[Table]:
+    """Return a table for each grouping, from one pass over the gaps."""
+    found = grouped(page.db, choose(page.db, GAPS, sha, [lane]), Filter(), groupings)
+    return [_sums(page, found.rows, by) for by in groupings]
+
+
+def _sums(page: Page, parts: Sequence[Row], by: Grouping) -> Table:
+    sums = Counter[str]()
+    for part in parts:
+        sums[part[by.column] or ""] += part["gaps"]
+    groups = [{"label": key or NONE, "gaps": sums[key]} for key in sorted(sums, key=lambda key: (-sums[key], key))]
     source = Source(None, *(page.link(f"gaps.{format}", by=by) for format in ("csv", "json")))
     table = page.table_of(f"by_{by}", groups, f"label: {by.capitalize()}, gaps", source, size=10)
     return table.drawing("gaps").linking(gaps=lambda group: page.link("gaps", **{by.value: group["label"]}))

@@ -14,8 +14,8 @@ from parity.questions.gaps import untested as untested_tests
 from parity.questions.gaps.filters import NONE, Filter, State, UntestedKind
 from parity.questions.gaps.fixes import Fix, fixes
 from parity.questions.gaps.gaps import Listing
-from parity.questions.gaps.matching import notices_of, skim
 from parity.questions.gaps.matching import parameters as filter_parameters
+from parity.questions.gaps.matching import skim
 from parity.questions.notices import Notice, NoticeKind
 from parity.questions.scope.commits import Side
 from parity.questions.scope.scopes import Scope
@@ -40,14 +40,13 @@ def gaps(page: Page) -> Context:
     scope, only, by = page.scope(), _filter_of(page, FILTERS), _groupings(page)
     # Only the rows shown are read whole, unless a form must remember what each one said.
     found = skim(page.db, scope, only, "*" if page.mount.editable else _SUMMED_UP)
-    page.notices += notices_of(page.db, scope, only, bool(found))
-    _warn_of_unloaded_triage(page)
     given = _pinned_parameters(page, scope, only)
     if by:
         table = _groups(page, question.gaps(page.db, scope, only, by))
     else:
-        table = _gaps(page, given, skim(page.db, scope, only, most=page.rows_needed("gaps", _SHOWN)))
+        table = _gaps(page, given, question.first_gaps(page.db, scope, only, page.rows_needed("gaps", _SHOWN)))
         table.total = len(found)
+    _warn_of_unloaded_triage(page)
     return sections.controls(page, scope) | {
         "gaps": table,
         "matched": len(found),

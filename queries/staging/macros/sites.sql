@@ -6,5 +6,7 @@
 
 {# One column of the gap `g`'s site, such as `site` or `url`. Null when it has none. #}
 {% macro of_site(column, g) -%}
-cast((select blamed.{{ column }} from _blamed_gaps blamed where {{ blamed('blamed', g) }}) as text)
+cast(case when {{ g }}.sha in (select sha from _blames) then (
+        select blamed.{{ column }} from _blamed_gaps blamed where {{ blamed('blamed', g) }}
+    ) end as text)
 {%- endmacro %}
