@@ -5,10 +5,10 @@ from __future__ import annotations
 import heapq
 import sqlite3
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import cached_property
 from itertools import compress, count, filterfalse, groupby, repeat
-from operator import attrgetter
+from operator import attrgetter, itemgetter
 from typing import Any, NamedTuple
 
 from parity.core.identity import flat_name, module_of
@@ -37,17 +37,18 @@ class ClassVerdicts:
     def __init__(self, blocks: list[bulk.Verdicts]) -> None:
         self.blocks = blocks
         self.names: list[str] = self._whole("test_name")
-        self._places: list[int] | None = None
+        self._lined_up: Callable[[list[Any]], tuple[Any, ...]] | None = None
 
     def line_up_with(self, names: list[str]) -> None:
         if names != self.names:
             places = dict(zip(self.names, count()))
-            self._places = list(map(places.get, names, repeat(-1)))
+            # With two places to spare, the getter gives a tuple however few the names are.
+            self._lined_up = itemgetter(*map(places.get, names, repeat(-1)), -1, -1)
 
     def column(self, name: str) -> list[Any]:
         """Return an attribute of `bulk.Verdicts`, with None for each test that has no verdict."""
         values = self._whole(name)
-        return values if self._places is None else list(map([*values, None].__getitem__, self._places))
+        return list(self._lined_up([*values, None])[:-2]) if self._lined_up else values
 
     def _whole(self, name: str) -> list[Any]:
         values: list[Any] = []
@@ -79,7 +80,7 @@ class ClassTests:
     def statuses(self) -> tuple[list[str], list[str | None]]:
         """Return the lane's statuses and the base's. SQL decides those that differ, so every MISSED and UNKNOWN."""
         ours, base = (side.column("compared_status") for side in (self.ours, self.base))
-        for place in compress(count(), map(self._differences.__contains__, self.names)):
+        for place in compress(count(), map(self._differences.__contains__, self.names if self._differences else ())):
             difference = self._differences[self.names[place]]
             ours[place], base[place] = difference.status, difference.base_status
         return ours, base
@@ -87,8 +88,10 @@ class ClassTests:
 
 def classes_of(db: sqlite3.Connection, pairing: Pairing) -> Iterator[list[ClassTests]]:
     """Yield a list for each class, in order of file and class, with each compared config that has it."""
+    names = bulk.recent_names(db)
     sides = [
-        bulk.verdicts(db, side.sha, side.lane) if side and side.lane else () for side in (pairing.side, pairing.base)
+        bulk.verdicts(db, side.sha, side.lane, names=names) if side and side.lane else ()
+        for side in (pairing.side, pairing.base)
     ]
     streams: Iterable[Iterator[tuple[int, Any]]] = (
         zip(repeat(number), stream) for number, stream in enumerate((*sides, _differences(db, pairing)))

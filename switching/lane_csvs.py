@@ -69,7 +69,7 @@ class LaneCsvs:
 
     def _count(self, tests: ClassTests) -> None:
         counts = self._counts[tests.test_file, tests.config]
-        counts.update(tests.statuses[0])
+        counts.update({status: tests.statuses[0].count(status) for status in (PASSED, SKIPPED, MISSED)})
         counts.update({_RAN: len(tests.ours.names), _BASE_RAN: len(tests.base.names)})
 
     def _lines(self, tests: ClassTests, reasons: Reasons) -> Iterator[str]:
@@ -89,14 +89,12 @@ class LaneCsvs:
             _SECONDS.of(extra),
             _PERCENTS.of(relative),
             *([self._past.answers(tests)] if self._past else []),
-            self._job_cells.of(
-                zip(*(side.column(name) for name in ("shard", "job_id") for side in (ours, base)), strict=True)
-            ),
+            self._job_cells.of(zip(ours.column("job"), base.column("job"), strict=True)),
         ]
         return map(",".join, zip(*columns, strict=False))
 
-    def _shards_and_urls(self, shards_and_jobs: tuple[Any, ...]) -> str:
-        return cells(*shards_and_jobs[:2], *map(self._urls.get, shards_and_jobs[2:]))
+    def _shards_and_urls(self, jobs: tuple[Any, ...]) -> str:
+        return cells(*(job and job.shard for job in jobs), *(self._urls.get(job and job.id) for job in jobs))
 
     def _running_times(self) -> Iterator[list[object]]:
         times = {(file.test_file, file.config): file[2:] for file in self._lane.files}
@@ -111,8 +109,10 @@ class LaneCsvs:
 
 
 def _outcome_columns(side: ClassVerdicts, statuses: Iterable[str | None]) -> list[Iterable[str]]:
-    messages, details = side.column("message"), side.column("detail")
-    return [_TEXTS.of(statuses), _TEXTS.of(map(full_message, messages, details) if any(details) else messages)]
+    messages: Iterable[str | None] = side.column("message")
+    if any(any(block.detail) for block in side.blocks):
+        messages = map(full_message, messages, side.column("detail"))
+    return [_TEXTS.of(statuses), _TEXTS.of(messages)]
 
 
 def _differences(seconds: Seconds, base: Seconds) -> tuple[Seconds, Seconds]:

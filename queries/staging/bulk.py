@@ -9,6 +9,7 @@ import json
 import sqlite3
 from collections import Counter
 from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
 from functools import cached_property, lru_cache, partial
 from itertools import compress
 from operator import itemgetter
@@ -18,6 +19,7 @@ from parity.core.words import PASSED, SKIPPED, UNKNOWN
 from parity.queries.staging import durations
 
 T = TypeVar("T")
+Names = Callable[[int], list[str]]  # a block's, by slot
 _EVERY_BYTE = bytes(range(256))
 _ABSENT = b"-"
 _PASS_OR_FAILURE = bytes.maketrans(_EVERY_BYTE + b"PpFfEe", _ABSENT * 256 + b"PPFFFF")
@@ -37,7 +39,8 @@ class _Outcome(NamedTuple):
     detail: str | None
 
 
-class _Job(NamedTuple):
+@dataclass(eq=False)  # hashed by identity, which is quick
+class Job:
     id: int | None
     shard: str | None
 
@@ -45,12 +48,12 @@ class _Job(NamedTuple):
 class _Lookups:
     """The small rows that many blocks point to."""
 
-    def __init__(self, db: sqlite3.Connection, sha: str) -> None:
+    def __init__(self, db: sqlite3.Connection, sha: str, names: Names | None = None) -> None:
         self.db, self.sha = db, sha
         self.outcome: Callable[[int], _Outcome] = lru_cache(1024)(self._outcome)
-        self.names: Callable[[int], list[str]] = lru_cache(1)(partial(names_in, db))
+        self.names = names or recent_names(db)
         sql = "select id, job_id, shard || '/' || total from _executions where sha = ?"
-        self.jobs = {row[0]: _Job(*row[1:]) for row in db.execute(sql, (sha,))}
+        self.jobs = {row[0]: Job(*row[1:]) for row in db.execute(sql, (sha,))}
         self.compared, self.four_gpu = [""] * 256, [0] * 256  # by code
         for code, status, four_gpu in db.execute("select code, status, four_gpu from _codes"):
             self.compared[ord(code)], self.four_gpu[ord(code)] = status, four_gpu
@@ -155,17 +158,19 @@ class Verdicts:
         return self._with_alerts([None] * len(self._slots), lambda outcome, _: outcome.detail)
 
     @cached_property
+    def job(self) -> list[Job | None]:
+        return self._with_alerts(self._of_deciding_chunks([job for _, job in self._chunks]), lambda _, job: job)
+
+    @cached_property
     def job_id(self) -> list[int | None]:
-        jobs = [job.id for _, job in self._chunks]
-        return self._with_alerts(self._of_deciding_chunks(jobs), lambda _, job: job.id)
+        return [job.id if job else None for job in self.job]
 
     @cached_property
     def shard(self) -> list[str | None]:
-        shards = self._of_deciding_chunks([job.shard for _, job in self._chunks])
-        return self._with_alerts(shards, lambda _, job: job.shard)
+        return [job.shard if job else None for job in self.job]
 
     @cached_property
-    def _chunks(self) -> list[tuple[_Chunk, _Job]]:
+    def _chunks(self) -> list[tuple[_Chunk, Job]]:
         sql = """
             select slots.codes, x.outcomes, numbers.codes, x.high, x.low, x.execution_id
             from json_each(?) j cross join _chunks x on x.id = j.value
@@ -175,7 +180,7 @@ class Verdicts:
         return [(_Chunk(self._lookups, *row[:5]), self._lookups.jobs[row[5]]) for row in rows]
 
     @cached_property
-    def _alerts(self) -> list[tuple[int, _Outcome, _Job]]:
+    def _alerts(self) -> list[tuple[int, _Outcome, Job]]:
         sql = "select slot, outcome_id, execution_id from _alerts where side_id = ? and block_id = ?"
         return [
             (self._slots.index(slot), self._lookups.outcome(outcome_id), self._lookups.jobs[execution_id])
@@ -207,17 +212,19 @@ class Verdicts:
             return [values[0]] * len(self._slots)
         return _taken([*values, *[None] * (256 - len(values))], self._slots.translate(self._sources))
 
-    def _with_alerts(self, column: list[T], value: Callable[[_Outcome, _Job], T]) -> list[T]:
+    def _with_alerts(self, column: list[T], value: Callable[[_Outcome, Job], T]) -> list[T]:
         for place, outcome, job in self._alerts:
             column[place] = value(outcome, job)
         return column
 
 
-def verdicts(db: sqlite3.Connection, sha: str, lane: str, test_file: str | None = None) -> Iterator[Verdicts]:
+def verdicts(
+    db: sqlite3.Connection, sha: str, lane: str, test_file: str | None = None, names: Names | None = None
+) -> Iterator[Verdicts]:
     """In order of file, config and class."""
     where = "s.lane = :lane" if test_file is None else "s.lane = :lane and f.name = :test_file"
     given = {"sha": sha, "lane": lane, "test_file": test_file}
-    return _verdicts(db, f"{where} order by f.name, s.config, c.name, k.id", given)
+    return _verdicts(db, f"{where} order by f.name, s.config, c.name, k.id", given, names)
 
 
 def verdicts_as_stored(db: sqlite3.Connection, sha: str, lane: str | None = None) -> Iterator[Verdicts]:
@@ -227,7 +234,9 @@ def verdicts_as_stored(db: sqlite3.Connection, sha: str, lane: str | None = None
     )
 
 
-def _verdicts(db: sqlite3.Connection, clauses: str, given: Mapping[str, Any]) -> Iterator[Verdicts]:
+def _verdicts(
+    db: sqlite3.Connection, clauses: str, given: Mapping[str, Any], names: Names | None = None
+) -> Iterator[Verdicts]:
     sql = f"""
         select s.lane, s.config, f.name, c.name, c.excluded, s.id, k.id, l.codes, sources.codes, v.chunks
         from _sides s
@@ -239,7 +248,7 @@ def _verdicts(db: sqlite3.Connection, clauses: str, given: Mapping[str, Any]) ->
         cross join _lists sources on sources.id = v.sources_id
         where s.sha = :sha and {clauses}
     """
-    lookups = _Lookups(db, given["sha"])
+    lookups = _Lookups(db, given["sha"], names)
     return (Verdicts(lookups, row) for row in db.execute(sql, given))
 
 
@@ -293,6 +302,11 @@ def passes_and_failures(db: sqlite3.Connection, side_ids: Sequence[int | None], 
         key: codes.ljust(256).translate(_PASS_OR_FAILURE).decode() for key, codes in db.execute(sql, (list_ids,))
     }
     return "".join([letters.get(key, "-" * 256) for key in json.loads(list_ids)])
+
+
+def recent_names(db: sqlite3.Connection) -> Names:
+    """Returns `names_in` with a short memory, which lanes that are read side by side can share."""
+    return lru_cache(256)(partial(names_in, db))
 
 
 def names_in(db: sqlite3.Connection, block_id: int) -> list[str]:

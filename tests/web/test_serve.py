@@ -169,6 +169,14 @@ def test_no_link_leads_to_a_cut_file(many, url):
         assert len({row["test_name"] for row in rows}) == len(rows) == MANY, link
 
 
+@pytest.mark.parametrize("lane", ["", "&lane=mi350"])
+def test_whole_lanes_download_as_the_view_has_them(site, lane):
+    url = f"/parity/verdicts.csv?sha=latest{lane}"
+    whole = site.get(url).text
+    assert whole.count("SKIPPED") > 1
+    assert whole == site.get(f"{url}&test_name__notnull=1").text
+
+
 def test_a_download_obeys_its_page_and_holds_no_formula(many):
     url = "/parity/verdicts.csv?test_name__glob=*_7&_col=test_name&_col=message"
     assert many.get(url).text == "test_name,message\r\ntest_7,'=1+1\r\n"
