@@ -405,6 +405,7 @@ def import_(
 ) -> None:
     """Store test reports from disk, under the same rules as CI's."""
     from parity.ingest.local import importer
+    from parity.queries.database import warm_up
     from parity.switching import old_reports
     from parity.switching.old_csv import is_sheet
 
@@ -416,7 +417,7 @@ def import_(
     if any(map(is_sheet, paths)):
         lanes = old_reports.read_old_csvs(paths, lane, config, terminal.note)
     else:
-        lanes = {lane: importer.read_paths(paths, config, ranks)}
+        lanes = {lane: importer.read_paths(paths, config, ranks, meanwhile=lambda: warm_up(db))}
     with database.writing(db) as connection:
         lanes = old_reports.sparing_cuda(connection, sha, lanes, terminal.note)
         commit = old_reports.commit_row(connection, sha, landed)

@@ -33,9 +33,19 @@ class Workers(NamedTuple):
 
     def run(self, work: Callable[[], T]) -> T:
         """Returns the work's result, through a file, since megabytes pass slowly through the pool's pipe."""
-        with tempfile.NamedTemporaryFile(dir=self.scratch) as file:
-            self.pool.submit(_save_result, work, Path(file.name)).result()
-            return cast("T", pickle.load(file))
+        return self.start(work)()
+
+    def start(self, work: Callable[[], T]) -> Callable[[], T]:
+        """Returns a function, to be called once, that waits for the work and returns its result."""
+        saved = self.pool.submit(_save_result, work, self.scratch)
+
+        def result() -> T:
+            path = saved.result()
+            data = path.read_bytes()
+            path.unlink()
+            return cast("T", pickle.loads(data))
+
+        return result
 
 
 class Threads:
@@ -77,9 +87,10 @@ def workers() -> Iterator[Workers]:
         shutil.rmtree(scratch, ignore_errors=True)
 
 
-def _save_result(work: Callable[[], object], path: Path) -> None:
-    with path.open("r+b") as file:
+def _save_result(work: Callable[[], object], scratch: Path) -> Path:
+    with tempfile.NamedTemporaryFile(dir=scratch, delete=False) as file:
         pickle.dump(work(), file, pickle.HIGHEST_PROTOCOL)
+    return Path(file.name)
 
 
 def collect_rarely() -> None:

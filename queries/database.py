@@ -47,6 +47,14 @@ def check(path: Path) -> bool:
         return format_of(db, path) > 0
 
 
+def warm_up(path: Path) -> None:
+    """Loads and expands what creating this database will need, by creating one in memory. Nothing is written."""
+    if not path.exists():
+        with closing(sqlite3.connect(":memory:", isolation_level=None)) as db:
+            _migrate(db)
+            catalog.install(db)
+
+
 @contextmanager
 def transaction(db: sqlite3.Connection) -> Iterator[None]:
     """Takes the write lock at once: a deferred transaction that reads first fails if another writer commits."""

@@ -46,8 +46,13 @@ def check_names(label: str, *names: str | None) -> None:
             raise ParityError(f"{name!r} cannot name a lane or config. Use letters, digits, and . _ + -")
 
 
-def read_paths(paths: Sequence[Path], config: str | None, ranks: int | None) -> list[LocalJob]:
-    """Returns the jobs that these files and folders hold. Raises unless they give a verdict."""
+def read_paths(
+    paths: Sequence[Path], config: str | None, ranks: int | None, meanwhile: Callable[[], None]
+) -> list[LocalJob]:
+    """Returns the jobs that these files and folders hold. Raises unless they give a verdict.
+
+    `meanwhile` is called while the parser processes work.
+    """
     for path in paths:
         if not path.exists():
             raise ParityError(f"{path} does not exist. Check the path.")
@@ -56,9 +61,11 @@ def read_paths(paths: Sequence[Path], config: str | None, ranks: int | None) -> 
     folders: list[Route] = []
     files = {file: _route(file) for path in given for file in _files(path, folders, items)}
     with workers() as pool:
-        size = max(1, min(16, len(files) // (4 * pool.size)))
-        for read in pool.pool.map(partial(read_file, digests=True), files, files.values(), chunksize=size):
-            items += read
+        size = max(1, min(64, len(files) // (4 * pool.size)))
+        pairs = list(files.items())
+        started = [pool.start(partial(_read_files, pairs[at : at + size])) for at in range(0, len(pairs), size)]
+        meanwhile()
+        items += [item for result in started for item in result()]
     cwd = _route(Path.cwd())
 
     def path_of(route: Route) -> str:
@@ -82,6 +89,10 @@ def read_paths(paths: Sequence[Path], config: str | None, ranks: int | None) -> 
     ]
     _tell_some(terminal.warn, blank, "log", "showed no test run")
     return jobs
+
+
+def _read_files(files: list[tuple[Path, Route]]) -> list[Item]:
+    return [item for path, route in files for item in read_file(path, route, digests=True)]
 
 
 def _tell_some(tell: Callable[[str], None], lines: list[str], noun: str, of_the_rest: str) -> None:

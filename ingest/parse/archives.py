@@ -31,7 +31,7 @@ _UNREADABLE = (
     zipfile.BadZipFile,
     tarfile.TarError,
     zlib.error,
-    isal_zlib.error,
+    cast("type[Exception]", isal_zlib.error),
     lzma.LZMAError,
     EOFError,
     OSError,
@@ -112,7 +112,7 @@ def inflated(member: Member) -> Iterator[tuple[IO[bytes], int]]:
             if member.route[-1].endswith(".xml") or not is_gzipped:
                 yield stream, member.size
                 return
-            with _copied(lambda: cast("IO[bytes]", igzip.IGzipFile(fileobj=stream)), MAX_FILE_BYTES) as plain:
+            with _copied(lambda: cast("IO[bytes]", igzip.IGzipFile(fileobj=stream)), MAX_FILE_BYTES) as plain:  # type: ignore[no-untyped-call]
                 size = plain.seek(0, io.SEEK_END)
                 plain.seek(0)
                 yield plain, size
