@@ -67,9 +67,12 @@ def render(template: str) -> str:
 
 @cache
 def digest() -> str:
-    """Returns a checksum of all the SQL."""
-    templates = [query.template for folder in (*_VIEWS, *_STATEMENTS) for query in _all(folder)]
-    return str(zlib.crc32(repr([templates, _macros(), HEADLINE_CONFIGS]).encode()))
+    """Returns a checksum of all the SQL. Every command asks, so the files are not parsed."""
+    checksum = zlib.crc32(repr(HEADLINE_CONFIGS).encode())
+    for folder in (*_VIEWS, *_STATEMENTS, *_MACROS):
+        for path in sorted((_ROOT / folder).glob("*.sql"), key=str):
+            checksum = zlib.crc32(path.read_bytes(), checksum)
+    return str(checksum)
 
 
 def install(db: sqlite3.Connection) -> None:
