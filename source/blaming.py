@@ -5,7 +5,7 @@ from __future__ import annotations
 import gc
 import sqlite3
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Container, Iterable, Mapping, Sequence
 from functools import cache, partial
 from pathlib import Path
 from typing import NamedTuple
@@ -21,7 +21,7 @@ from parity.queries.database import now, transaction
 from parity.source.authors import Authorship, authors_of
 from parity.source.checkout import Checkout, opened
 from parity.source.patch.editing import Unliftable
-from parity.source.patch.patches import Patcher
+from parity.source.patch.lifting import Lifter
 from parity.source.python.modules import Library
 from parity.source.pytorch.absences import NO_CLASS, NO_LOG, NO_TEST
 from parity.source.pytorch.sites import Gap, Site
@@ -40,8 +40,12 @@ def blame(db: sqlite3.Connection, sha: str, checkout: Checkout, progress: Progre
     gaps, repo, library = _gaps_by_file(db, sha), repository(db), Library(checkout)
     last = {test_file: found for test_file in gaps if (found := _last_search(db, test_file, repo))}
     searches: dict[str, Search] = {}
+    conditions: dict[Site, str] = {}
     for test_file, found in search_all(library, {name: own.values() for name, own in gaps.items()}, last, repo):
         searches[test_file] = found
+        for site in filter(None, dict.fromkeys(found.sites.values())):  # while its file is still parsed
+            if site not in conditions and not _known_conditions(db, site):
+                conditions[site] = _condition(library, site)
         progress.step("reading test files", len(searches), len(gaps))
     changed = {test_file: found for test_file, found in searches.items() if found != last.get(test_file)}
     sites = {(test_file, gap): searches[test_file].sites[own[gap]] for test_file, own in gaps.items() for gap in own}
@@ -62,7 +66,7 @@ def blame(db: sqlite3.Connection, sha: str, checkout: Checkout, progress: Progre
     if not checkout.sha and db.execute("select 1 from _blames where sha = ? and at_commit", (sha,)).fetchone():
         warnings.append("the stored sites came from the commit's own source, so they are kept.")
     else:
-        conditions = _conditions(db, checkout, distinct, progress)
+        conditions |= _other_conditions(db, library, distinct, conditions)
         _store_sites(db, sha, bool(checkout.sha), sites, authors, conditions, changed)
     problems = {path: problem for found in searches.values() for path, problem in found.problems.items()}
     warnings += [f"{path} does not parse ({problem}), so no site in it is known." for path, problem in problems.items()]
@@ -132,21 +136,31 @@ def _known_authors(db: sqlite3.Connection, sites: Iterable[Site]) -> dict[tuple[
     return {(site.path, site.line): Authorship(*row) for site, row in rows if row}
 
 
-def _conditions(db: sqlite3.Connection, checkout: Checkout, sites: set[Site], progress: Progress) -> dict[Site, str]:
-    """Returns what each site's condition reads. That takes a full parse, so a file of the same content is read once."""
-    patcher, found = Patcher(checkout), {}
+def _known_conditions(db: sqlite3.Connection, site: Site) -> list[str]:
+    """Returns the conditions already stored for the site's line, in a file of the same content."""
     sql = "select distinct condition from _sites where (path, blob, line) = (?, ?, ?) and condition not null"
-    on_line = Counter(site[:2] for site in sites)
-    for done, site in enumerate(sorted(sites, key=str)):
-        progress.step("reading conditions", done, len(sites))
-        known = db.execute(sql, (site.path, site.blob, site.line)).fetchall()
-        found[site] = known[0][0] if len(known) == on_line[site[:2]] == 1 else _condition(patcher, site)
+    return [condition for (condition,) in db.execute(sql, (site.path, site.blob, site.line))]
+
+
+def _other_conditions(
+    db: sqlite3.Connection, library: Library, sites: set[Site], done: Container[Site]
+) -> dict[Site, str]:
+    """Returns the conditions of the sites not yet done. The stored one serves where a line has only one site."""
+    on_line, found = Counter(site[:2] for site in sites), {}
+    for site in sorted((site for site in sites if site not in done), key=str):
+        known = _known_conditions(db, site)
+        found[site] = known[0] if len(known) == on_line[site[:2]] == 1 else _condition(library, site)
     return found
 
 
-def _condition(patcher: Patcher, site: Site) -> str:
+def _condition(library: Library, site: Site) -> str:
+    """Returns what the site's condition reads."""
+    library.begin_search()  # so that the last search's notes stay as they are
+    library.release_tests()
+    module = library.module(site.path)
+    assert module
     try:
-        reads = patcher.reads([site])
+        reads = Lifter(library, module).reads(site)
     except Unliftable:
         return "unknown"
     return "version" if reads.version else "architecture" if reads.architecture else "rocm"

@@ -4,13 +4,14 @@ from __future__ import annotations
 
 import ast
 from collections.abc import Iterator
+from functools import cached_property
 
 from parity.source.patch.architectures import Narrower
 from parity.source.patch.conditions import Reads, architectures_in, reads
 from parity.source.patch.editing import Drop, Edit, Keep, Unliftable, Unwrap, is_elif
 from parity.source.patch.exposure import Exposure, ends_the_test
 from parity.source.python.evaluation import ANYWHERE_BUT_ROCM, ROCM, Evaluator, TooHard
-from parity.source.python.modules import Def, Library, Module, last_name
+from parity.source.python.modules import Def, Library, Module, first_line, last_line, last_name
 from parity.source.python.values import TEST, UNKNOWN, Call, Code, Function, Items, OneOf, Scope, Truth, Value
 from parity.source.pytorch.absences import RUNNER
 from parity.source.pytorch.sites import Site, span_of
@@ -28,13 +29,19 @@ _RECORDS = {
 
 
 class Lifter:
-    """For the sites of one file, which must have been parsed in full."""
+    """For the sites of one file. To give edits, it must have been parsed in full."""
 
     def __init__(self, library: Library, module: Module) -> None:
         self.module, self._library = module, library
-        self.parents = {child: node for node in ast.walk(module.tree) for child in ast.iter_child_nodes(node)}
+        self._around: dict[ast.AST, ast.AST] = {}  # the parents of what has been looked at
         self._rocm, self._elsewhere = Evaluator(library, ROCM), Evaluator(library, ANYWHERE_BUT_ROCM)
         self._scopes: dict[ast.AST, Scope] = {module.tree: Scope(module, module.tree)}
+
+    @cached_property
+    def parents(self) -> dict[ast.AST, ast.AST]:
+        """Of every node. Only an edit needs so many."""
+        self._around |= {child: node for node in ast.walk(self.module.tree) for child in ast.iter_child_nodes(node)}
+        return self._around
 
     def reads(self, site: Site) -> Reads:
         """Returns what decides, on ROCm, whether the site skips."""
@@ -82,8 +89,18 @@ class Lifter:
 
     def _node_of(self, site: Site) -> ast.stmt | ast.expr:
         line = int(site.span.split()[1].partition(":")[0])
-        nodes = (node for node in self.parents if getattr(node, "lineno", 0) == line)
+        nodes = self._holding(line, self.module.tree)
         return next(node for node in nodes if isinstance(node, ast.stmt | ast.expr) and span_of(node) == site.span)
+
+    def _holding(self, line: int, node: ast.AST) -> Iterator[ast.AST]:
+        """Yields the nodes that hold the line, outermost first, and notes the parents of their children."""
+        yield node
+        self.module.body(node)
+        children = list(ast.iter_child_nodes(node))
+        self._around |= dict.fromkeys(children, node)
+        for child in children:
+            if not isinstance(child, ast.stmt | ast.expr) or first_line(child) <= line <= last_line(child):
+                yield from self._holding(line, child)
 
     def _decorator(self, node: ast.expr) -> list[Edit]:
         if is_looked_up(self.module, node):
@@ -193,7 +210,7 @@ class Lifter:
 
     def _branches(self, node: ast.AST) -> Iterator[tuple[ast.If | ast.IfExp, bool]]:
         """Yields each `if` around the node, innermost first, with the branch that holds it."""
-        while parent := self.parents.get(node):
+        while parent := self._around.get(node):
             if isinstance(parent, ast.If | ast.IfExp) and node is not parent.test:
                 yield parent, node is parent.body or (isinstance(parent, ast.If) and node in parent.body)
             node = parent
@@ -237,7 +254,7 @@ class Lifter:
 
     def _scope_of(self, node: ast.AST) -> Scope:
         """Returns the scope with every argument unknown, since an edit holds for every test that passes through it."""
-        parent = self.parents[node]
+        parent = self._around.get(node) or self.parents[node]
         is_loop = isinstance(parent, ast.ListComp | ast.SetComp | ast.DictComp | ast.GeneratorExp)
         is_inside = isinstance(parent, Def | ast.ClassDef | ast.Module) and node in parent.body
         if not (is_loop or is_inside or isinstance(parent, ast.Lambda)):

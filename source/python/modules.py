@@ -222,7 +222,7 @@ def _without_bodies(text: str) -> str:
     return "\n".join(lines)
 
 
-def first_line(node: ast.stmt) -> int:
+def first_line(node: ast.stmt | ast.expr) -> int:
     decorators = getattr(node, "decorator_list", None)
     return int(decorators[0].lineno if decorators else node.lineno)
 

@@ -134,7 +134,9 @@ class Site(NamedTuple):
 
 
 def span_of(node: ast.stmt | ast.expr) -> str:
-    return f"{type(node).__name__} {node.lineno}:{node.col_offset}-{node.end_lineno}:{node.end_col_offset}"
+    """A statement's has no end, since in a file's outline a function ends at another column."""
+    end = f"-{node.end_lineno}:{node.end_col_offset}" if isinstance(node, ast.expr) else ""
+    return f"{type(node).__name__} {node.lineno}:{node.col_offset}{end}"
 
 
 def site_at(place: Place, blob: str, repo: str) -> Site:

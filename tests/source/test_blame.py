@@ -224,3 +224,17 @@ def test_a_file_indented_by_two_is_not_taken_for_broken(parity, checkout):
     store(parity, sha, A1)
     assert "does not parse" not in parity.run("blame", sha, "--source", checkout.folder).stderr
     assert parity.rows("select line from gap_sites") == [(before.count("\n") + 1,)]
+
+
+def test_a_guard_that_ends_in_a_function_is_found_and_lifted(parity, checkout):
+    guarded = (
+        "class TestIt(TestCase):\n    if not TEST_WITH_ROCM:\n        def test_a1(self):\n            assert 1 + 1\n"
+    )
+    sha = checkout.commit({"test/test_a.py": HEAD + guarded})
+    store(parity, sha, {"test_a::TestIt::test_a1": None})
+
+    (site,) = parity.json("blame", sha, "--source", checkout.folder)["sites"]
+
+    assert (site["site"], site["kind"]) == ("test/test_a.py:6", "guard")
+    parity.run("unskip", sha, "--source", checkout.folder, "--site", site["site"], "--patch", "p")
+    assert "-    if not TEST_WITH_ROCM:" in (parity.folder / "p").read_text()
