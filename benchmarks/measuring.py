@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import io
+import math
 import os
 import socket
 import sqlite3
@@ -13,6 +14,7 @@ import zipfile
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import closing, contextmanager, suppress
 from pathlib import Path
+from subprocess import DEVNULL, PIPE
 from typing import NamedTuple
 from xml.parsers import expat
 
@@ -21,63 +23,87 @@ import requests
 
 class Cost(NamedTuple):
     seconds: float
-    cpu_seconds: float  # of all its processes
+    cpu_seconds: float  # of all its processes. It is not measured for a page.
     mib: float = 0
 
     def __str__(self) -> str:
         return f"{self.seconds:.2f} s ({self.cpu_seconds:.2f} s of CPU)" + (f", {self.mib:.0f} MiB" if self.mib else "")
 
 
+class Failed(Exception):
+    """What was to be measured ended in an error."""
+
+
 class Product:
+    """Its commands run in the database's folder."""
+
     def __init__(self, db: Path, services: Mapping[str, str]) -> None:
         self.db, self._environment = db, {**os.environ, **services, "PARITY_DB": str(db)}
 
-    def _start(self, *arguments: object, stderr: int = subprocess.DEVNULL) -> subprocess.Popen[bytes]:
-        command = ["parity", *map(str, arguments)]
-        return subprocess.Popen(command, env=self._environment, stdout=subprocess.DEVNULL, stderr=stderr)
+    def _start(
+        self, *arguments: object, program: str = "parity", stdout: int = DEVNULL, stderr: int = PIPE
+    ) -> subprocess.Popen[bytes]:
+        command = [program, *map(str, arguments)]
+        return subprocess.Popen(
+            command, env=self._environment, cwd=self.db.parent, stdin=DEVNULL, stdout=stdout, stderr=stderr
+        )
 
-    def cost(self, *arguments: object) -> Cost:
-        started, cpu, peaks, done = time.perf_counter(), _childrens_cpu(), [0.0], threading.Event()
-        process = self._start(*arguments, stderr=subprocess.PIPE)
+    def output(self, *arguments: object) -> bytes:
+        return _finish(self._start(*arguments, stdout=PIPE))
 
-        def weigh() -> None:
-            while not done.wait(0.25):
-                peaks.append(_mib(process.pid))
-
-        threading.Thread(target=weigh, daemon=True).start()
-        _, said = process.communicate()
-        done.set()
-        if process.returncode:
-            raise SystemExit(f"{process.args!r} exited {process.returncode}:\n{said.decode()}")
-        return Cost(time.perf_counter() - started, _childrens_cpu() - cpu, max(peaks))
-
-    def best(self, *arguments: object) -> Cost:
-        """Of three runs, for a command too short to weigh."""
-        costs = [self.cost(*arguments) for _ in range(3)]
-        return Cost(min(cost.seconds for cost in costs), min(cost.cpu_seconds for cost in costs))
+    def cost(self, *arguments: object, program: str = "parity") -> Cost:
+        started, cpu = time.perf_counter(), _childrens_cpu()
+        process = self._start(*arguments, program=program)
+        with _weighing(process.pid) as weights:
+            _finish(process)
+        return Cost(time.perf_counter() - started, _childrens_cpu() - cpu, max(weights))
 
     @property
-    def bytes(self) -> int:
+    def size(self) -> int:
         sql = "select (page_count - freelist_count) * page_size from pragma_page_count, pragma_freelist_count, pragma_page_size"
         with closing(sqlite3.connect(self.db)) as db:
             return int(db.execute(sql).fetchone()[0])
 
-    @contextmanager
-    def pages(self) -> Iterator[Callable[[str], float]]:
+    def page(self, path: str) -> Cost:
+        """Returns the best of three requests, to a server of its own, so that the memory is this page's."""
         with socket.create_server(("127.0.0.1", 0)) as probe:
             port = probe.getsockname()[1]
-        with self._start("serve", "--port", port) as server, requests.Session() as session:
+        with self._start("serve", "--port", port, stderr=DEVNULL) as server, requests.Session() as session:
             session.trust_env = False
             try:
                 for _ in range(300):
                     with suppress(OSError), socket.create_connection(("127.0.0.1", port)):
                         break
                     time.sleep(0.1)
-                yield lambda path: best_of_three(
-                    lambda: session.get(f"http://127.0.0.1:{port}{path}").raise_for_status()
-                )
+                with _weighing(server.pid) as weights:
+                    seconds = best_of_three(lambda: session.get(f"http://127.0.0.1:{port}{path}").raise_for_status())
+                return Cost(seconds, math.nan, max(weights))
+            except requests.RequestException as error:
+                raise Failed(str(error)) from None
             finally:
                 server.terminate()
+
+
+def _finish(process: subprocess.Popen[bytes]) -> bytes:
+    printed, said = process.communicate()
+    if process.returncode:
+        raise Failed(f"{process.args!r} exited {process.returncode}:\n{said.decode()}")
+    return printed
+
+
+@contextmanager
+def _weighing(pid: int) -> Iterator[list[float]]:
+    weights, done = [_mib(pid)], threading.Event()
+
+    def weigh() -> None:
+        while not done.wait(0.05):
+            weights.append(_mib(pid))
+
+    threading.Thread(target=weigh, daemon=True).start()
+    try:
+        yield weights
+    finally:
+        done.set()
 
 
 def best_of_three(work: Callable[[], object]) -> float:

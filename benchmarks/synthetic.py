@@ -29,7 +29,7 @@ HOURS_APART = 0.4  # 60 commits a day
 _SHARES = {"default": 0.85, "distributed": 0.015, "inductor": 0.135}
 _DTYPES = ("float16", "float32", "float64", "bfloat16", "int32", "int64", "bool", "complex64")
 _TESTS_PER_CLASS = 2000
-_SKIPPED, _GAPS, _FLAKY = 0.25, 0.01, 0.001  # of all tests
+_SKIPPED, _GAPS, _FLAKY = 0.25, 0.0075, 0.001  # of all tests
 _WITH_ADDRESS = 0.02  # of the skips
 _WITH_OUTPUT = 0.1  # of the passes
 _REASONS = ("Only runs on cpu", "Skipped!", "test is slow", "Op has no inplace variant!")
@@ -65,7 +65,10 @@ class _Process(NamedTuple):
 class Suite:
     """`lean` leaves out what takes time to make and is never stored: captured output, lists in logs, and compression."""
 
-    def __init__(self, tests: int, commits: int, lanes: int = 2, shard_factor: int = 1, lean: bool = False) -> None:
+    def __init__(
+        self, tests: int, commits: int, lanes: int = 2, shard_factor: int = 1, lean: bool = False, gaps: float = _GAPS
+    ) -> None:
+        self._gaps = gaps / (1 - _SKIPPED)  # what CUDA skips too is no gap
         self._dice, self._lean, self._few = random.Random(0), lean, max(1, tests // 40_000)
         self._slice_size = max(100, tests // 60 // shard_factor)
         self.world = World(start=datetime.now(UTC).replace(microsecond=0) - timedelta(hours=HOURS_APART * commits + 6))
@@ -87,7 +90,12 @@ class Suite:
 
     def break_more(self, count: int) -> None:
         """From the next commit on, so many more tests fail on ROCm, for one new cause and each with its own message."""
-        passing = [(file, place) for file in self._files for place, tail in enumerate(file.tails) if tail == _PASS]
+        passing = [
+            (file, place)
+            for file in self._files
+            for place, tail in enumerate(file.tails)
+            if tail == _PASS and place not in file.gaps
+        ]
         cause = "".join(self._dice.choices("GHJKLMNPQRSTVWXZ", k=8))
         for key in self._dice.sample([key for key in passing if key not in self._broken], count):
             message = f"RuntimeError: HIPBLAS_STATUS_{cause} when calling hipblasLtMatmul with m {len(self._broken)}"
@@ -122,7 +130,7 @@ class Suite:
             file.add(test, _skip(self._dice.choice(_REASONS)) if skipped else _PASS)
             if skipped and chance() < _WITH_ADDRESS:
                 file.with_address.append(place)
-            if chance() < _GAPS:
+            if chance() < self._gaps:
                 file.gaps.add(place)
         return file
 
