@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import hashlib
 import re
-from collections.abc import Collection, Container, Iterable, Iterator
+from collections.abc import Callable, Collection, Container, Iterable, Iterator
 from contextlib import suppress
 from datetime import UTC, date, datetime, timedelta
 from typing import NamedTuple
@@ -125,9 +125,12 @@ def _combined(one: Entry, other: Entry) -> Entry:
 
 
 class Entries:
-    """One entry for each test, field and config."""
+    """One entry for each test, field and config. `fetch` gives more for a test and field, when those are first used."""
 
-    def __init__(self, entries: Iterable[Entry] = ()) -> None:
+    def __init__(
+        self, entries: Iterable[Entry] = (), fetch: Callable[[Test, str], Iterable[Entry]] = lambda test, field: ()
+    ) -> None:
+        self._fetch = fetch
         self._entries: dict[tuple[Test, str], dict[str, Entry]] = {}
         self.before_edits: dict[tuple[Test, str], Values] = {}  # of each test and field that `apply` changed
         # Newest first, so that an entry which its own author has since replaced is nobody's rival.
@@ -137,8 +140,13 @@ class Entries:
     def __iter__(self) -> Iterator[Entry]:
         return (entry for by_config in self._entries.values() for entry in by_config.values())
 
+    def _by_config(self, test: Test, field: str) -> dict[str, Entry]:
+        if (found := self._entries.get((test, field))) is None:
+            found = self._entries[test, field] = {entry.config: entry for entry in self._fetch(test, field)}
+        return found
+
     def _merge(self, entry: Entry) -> None:
-        by_config = self._entries.setdefault((entry.test, entry.field), {})
+        by_config = self._by_config(entry.test, entry.field)
         known = by_config.get(entry.config, entry)
         by_config[entry.config] = entry if known == entry else _combined(known, entry)
 
@@ -161,7 +169,7 @@ class Entries:
 
     def overruled_by(self, test: Test, field: str, config: str) -> list[Entry]:
         """Returns the entries that an edit would overrule, oldest first. For one config, the last is the one in force."""
-        found = self._entries.get((test, field), {}).values()
+        found = self._by_config(test, field).values()
         overlapping = (entry for entry in found if EVERY_CONFIG in (config, entry.config) or entry.config == config)
         return sorted(overlapping, key=lambda entry: (entry.updated_at, entry.config))
 

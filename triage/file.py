@@ -3,8 +3,10 @@
 from __future__ import annotations
 
 import json
+from bisect import bisect_left
 from collections.abc import Iterable
 from datetime import UTC, datetime
+from functools import cache
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -18,6 +20,7 @@ from parity.triage.entries import Entry, checked, is_signature, stamp, subject_o
 _VERSION = 3
 _VERSIONS = (1, 2, _VERSION)
 _CONFLICT_MARKERS = ("<<<<<<<", "|||||||", "=======", ">>>>>>>")
+_to_json = json.JSONEncoder(ensure_ascii=False).encode
 
 
 class _Line(msgspec.Struct, forbid_unknown_fields=True):
@@ -77,16 +80,39 @@ def parse(data: bytes, path: Path) -> Contents:
 
 
 def render(entries: Iterable[Entry]) -> bytes:
-    records: list[object] = [{"format": TRIAGE_FORMAT, "version": _VERSION}]
+    return amended(_line({"format": TRIAGE_FORMAT, "version": _VERSION}), entries)
+
+
+def amended(rendered: bytes, entries: Iterable[Entry]) -> bytes:
+    """Returns a file that `render` made, with these entries added or replaced. It decodes only the lines that it compares."""
+    lines = rendered.splitlines(keepends=True)
+
+    @cache
+    def key_at(number: int) -> tuple[Test, str, str]:
+        line = msgspec.json.decode(lines[number], type=_Line)
+        return _subject(line), line.field, line.config
+
+    result, done = lines[:1], 1
     for entry in sorted(entries):
-        current = {"field": entry.field, "config": entry.config, "value": entry.value, "updated_at": entry.updated_at}
-        past = {"replaced": entry.replaced, "rivals": entry.rivals, "seen": entry.seen, "id": entry.id}
-        subject = {"signature": entry.test.test_name} if is_signature(entry.test) else entry.test._asdict()
-        records.append(subject | current | {key: value for key, value in past.items() if value})
-    text = "".join(f"{json.dumps(record, ensure_ascii=False)}\n" for record in records)
+        place = bisect_left(range(len(lines)), entry.key, lo=done, key=key_at)
+        result += [*lines[done:place], _line(_record(entry))]
+        done = place + (place < len(lines) and key_at(place) == entry.key)
+    return b"".join(result + lines[done:])
+
+
+def _record(entry: Entry) -> dict[str, object]:
+    current = {"field": entry.field, "config": entry.config, "value": entry.value, "updated_at": entry.updated_at}
+    past = {"replaced": entry.replaced, "rivals": entry.rivals, "seen": entry.seen, "id": entry.id}
+    subject = {"signature": entry.test.test_name} if is_signature(entry.test) else entry.test._asdict()
+    return {**subject, **current, **{key: value for key, value in past.items() if value}}
+
+
+def _line(record: dict[str, object]) -> bytes:
+    text = _to_json(record)
     for line_break in "\x85\u2028\u2029":  # to some editors
-        text = text.replace(line_break, f"\\u{ord(line_break):04x}")
-    return text.encode()
+        if line_break in text:
+            text = text.replace(line_break, f"\\u{ord(line_break):04x}")
+    return f"{text}\n".encode()
 
 
 def _text(line: bytes, path: Path, number: int) -> str:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import fnmatch
+import json
 import re
 import sqlite3
 from collections.abc import Mapping, Sequence
@@ -19,6 +20,8 @@ from parity.questions.scope.spellings import spelling_of
 from parity.triage.entries import EVERY_CONFIG, REASON
 from parity.triage.shown import Gap, tests_by_config
 
+_IS_NAMED = "+test_name in (select value from json_each(:names))"
+
 
 def tests_to_edit(db: sqlite3.Connection, patterns: Sequence[str], scope: Scope, only: Filter) -> dict[str, list[Test]]:
     """Return the tests by config. A pattern names tests, in every config, but a filter chooses single gaps."""
@@ -34,14 +37,12 @@ def tests_to_edit(db: sqlite3.Connection, patterns: Sequence[str], scope: Scope,
 
 def _tests_matching(db: sqlite3.Connection, patterns: Sequence[str], scope: Scope, only: Filter) -> list[Test]:
     """Returns the gaps that match the filter and any pattern. With no filter, a test that is no gap can be named exactly."""
-    found = matching.select(db, scope, only)
-    if not found and only.given():
+    candidates, tests = _gap_tests(db, scope, only), set[Test]()
+    if not candidates and only.given():
         why = matching.no_match("gap", only, lambda each: matching.select(db, scope, each))
         raise ParityError(f"nothing was changed, since on {short(scope.sha)} {why}")
-    candidates, tests = set(map(_test_of, found)), set[Test]()
     for pattern in patterns or ["*"]:
-        wanted = _compiled(pattern)
-        matched = {test for test in candidates if any(map(wanted.match, _spellings(test)))}
+        matched = _fitting(pattern, candidates)
         if not matched:
             named = tests_spelled(db, spelling_of(pattern))
             matched = candidates.intersection(named) or set(named if len(named) == 1 and not only.given() else ())
@@ -54,9 +55,22 @@ def _tests_matching(db: sqlite3.Connection, patterns: Sequence[str], scope: Scop
     return sorted(tests)
 
 
+def _gap_tests(db: sqlite3.Connection, scope: Scope, only: Filter) -> set[Test]:
+    """Returns the tests of the gaps that match. With no filter it reads names alone, as the other columns cost far more."""
+    if only.given():
+        return set(map(_test_of, matching.select(db, scope, only)))
+    sql = """
+        select test_file, test_class, test_name from gaps
+        where sha = ? and lane = ? and (? or config in (select value from json_each(?)))
+    """
+    configs = not scope.configs, json.dumps(list(scope.configs))
+    return {Test(*row) for lane in scope.lanes for row in db.execute(sql, (scope.sha, lane, *configs))}
+
+
 def not_gaps(db: sqlite3.Connection, sha: str, tests: Mapping[str, Sequence[Test]]) -> list[tuple[str, Test]]:
     """Returns those of these tests, by config, that are a gap on no lane of the commit."""
-    found = rows(db, "select config, test_file, test_class, test_name from gaps where sha = :sha", sha=sha)
+    sql = f"select config, test_file, test_class, test_name from gaps where sha = :sha and {_IS_NAMED}"
+    found = rows(db, sql, sha=sha, names=_names(tests))
     known = {(config, _test_of(gap)) for gap in found for config in (EVERY_CONFIG, gap["config"])}
     return [(config, test) for config, own in tests.items() for test in own if (config, test) not in known]
 
@@ -68,27 +82,35 @@ def reasons_replaced(
     if REASON not in values:
         return {}
     edited = {(config, test) for config, own in tests.items() for test in own}
-    sql = """
+    sql = f"""
         select config, test_file, test_class, test_name, skip_reason from gaps
-        where sha = :sha and skip_reason != :reason and (:reason != '' or rule is null)  -- a rule's cannot be cleared
+        where sha = :sha and {_IS_NAMED}
+            and skip_reason != :reason and (:reason != '' or rule is null)  -- a rule's cannot be cleared
     """
     return {
         _test_of(gap): gap["skip_reason"]
-        for gap in rows(db, sql, sha=sha, reason=values[REASON])
+        for gap in rows(db, sql, sha=sha, names=_names(tests), reason=values[REASON])
         if edited & {(EVERY_CONFIG, _test_of(gap)), (gap["config"], _test_of(gap))}
     }
+
+
+def _names(tests: Mapping[str, Sequence[Test]]) -> str:
+    return json.dumps([test.test_name for own in tests.values() for test in own], ensure_ascii=False)
 
 
 def _test_of(gap: Row) -> Test:
     return Test(*(gap[key] for key in Test._fields))
 
 
-def _compiled(pattern: str) -> re.Pattern[str]:
-    """Returns the pattern as a regex. Brackets are text, since test names have them. A file may be written as a path."""
+def _fitting(pattern: str, tests: set[Test]) -> set[Test]:
+    """Returns the tests that fit the pattern. Brackets are text, since test names have them. A file may be written as a path."""
     file, separator, rest = pattern.strip().partition("::")
     if "[" not in file:
         file = typed_file(file)
-    return re.compile(fnmatch.translate(f"{file}{separator}{rest}".replace("[", "[[]")))
+    glob = f"{file}{separator}{rest}"
+    wanted = re.compile(fnmatch.translate(glob.replace("[", "[[]")))
+    piece = max(re.split(r"[*?:]", glob), key=len)  # every test that fits has it, and it is quick to look for
+    return {test for test in tests if piece in ":".join(test) and any(map(wanted.match, _spellings(test)))}
 
 
 def _spellings(test: Test) -> tuple[str, ...]:

@@ -8,6 +8,7 @@ import sqlite3
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -26,6 +27,7 @@ if TYPE_CHECKING:
     from parity.triage.file import Contents
 
 _DIGEST = "triage_file_digest"  # of the file as it was when the two last agreed
+_RENDERED = "triage_file_rendered"  # the digest of the stored entries as a file, with no line moved or reworded
 _LARGEST_FILE = 1 << 28
 _COLUMNS = "test_file, test_class, test_name, field, config, value, updated_at, replaced, seen, rivals"
 
@@ -54,28 +56,42 @@ def merged(db: sqlite3.Connection, path: Path, dry_run: bool = False) -> Iterato
     need_replaceable(path, Protected.TRIAGE_FILE)
     # Several databases may share one file, so the database's own lock is not enough.
     with transaction(db), locked(target.with_name(f".{target.name}.lock")):
-        stored, data = set(_stored(db)), _read(path)
-        contents = file.parse(data, path)
-        state = _load(db, stored, contents)
+        data = _read(path)
+        digest = _digest(data)
+        stored = set[Entry]()
+        if _is_rendering(db, data, digest):  # there is nothing to merge, so only the entries in use are read
+            contents, state = None, Merged(Entries(fetch=partial(_fetched, db, stored)), [])
+        else:
+            stored.update(_stored(db))
+            contents = file.parse(data, path)
+            state = _load(db, stored, contents)
         entries = state.entries
         known = {(entry.key, rival) for entry in stored for rival in entry.rivals}
         conflicts = [(entry, rival) for entry in entries for rival in entry.rivals if (entry.key, rival) not in known]
         db.execute("savepoint merged")
-        stored = _save(db, stored, set(entries))
+        if contents is not None:
+            stored = _save(db, stored, set(entries))
         yield state
         if dry_run:
             db.execute("rollback to merged")
             return
-        stored = _save(db, stored, set(entries))
-        if (data or stored) and (
-            contents.needs_repair or sorted(contents.entries + contents.without_id) != sorted(stored)
-        ):
-            as_read, data, state.written = data, file.render(stored), True
+        final = _save(db, stored, set(entries))
+        if contents is None:
+            state.written = final != stored
+            rendered = file.amended(data, final - stored) if state.written else data
+        else:
+            state.written = bool(data or final) and (
+                contents.needs_repair or sorted(contents.entries + contents.without_id) != sorted(final)
+            )
+            rendered = file.render(final)
+        if state.written:
             with replacing(path, Protected.TRIAGE_FILE) as draft:
-                draft.write_bytes(data)
-                if _read(path) != as_read:  # git and editors do not wait for the lock
+                draft.write_bytes(rendered)
+                if _read(path) != data:  # git and editors do not wait for the lock
                     raise ParityError(f"another program changed {path} just now, so nothing was saved. Try again.")
-        set_setting(db, _DIGEST, _digest(data))
+        rendered_digest = digest if rendered == data else _digest(rendered)
+        set_setting(db, _RENDERED, rendered_digest)
+        set_setting(db, _DIGEST, rendered_digest if state.written else digest)
     for entry, rival in sorted(conflicts):
         terminal.warn(_conflict(entry, rival))
 
@@ -114,6 +130,20 @@ def _read(path: Path) -> bytes:
         return b""
 
 
+def _is_rendering(db: sqlite3.Connection, data: bytes, digest: str) -> bool:
+    """Returns whether the file is, byte for byte, what the stored entries would be written as."""
+    if not digest == setting(db, _DIGEST) == setting(db, _RENDERED):
+        return False
+    return bool(db.execute("select count(*) + 1 = ? from _triage", (data.count(b"\n"),)).fetchone()[0])
+
+
+def _fetched(db: sqlite3.Connection, so_far: set[Entry], test: Test, field: str) -> list[Entry]:
+    """Returns the stored entries of a test's field, and adds them to `so_far`."""
+    found = list(_stored(db, "(test_file, test_class, test_name, field) = (?, ?, ?, ?)", *test, field))
+    so_far.update(found)
+    return found
+
+
 def _load(db: sqlite3.Connection, stored: Iterable[Entry], contents: Contents) -> Merged:
     ours, theirs = list(_trimmed(db, stored)), list(_trimmed(db, contents.entries))
     originals = {(entry.key, entry.updated_at): entry for entry in (*theirs, *ours)}
@@ -149,7 +179,7 @@ def _trimmed(db: sqlite3.Connection, entries: Iterable[Entry]) -> Iterator[Entry
         test = Test(*map(str.strip, entry.test))
         if test != entry.test and _is_stored(db, entry.test):
             test = entry.test
-        yield entry._replace(test=test, config=entry.config.strip(), value=entry.value.strip())
+        yield Entry(test, entry.field, entry.config.strip(), entry.value.strip(), *entry[4:])
 
 
 def _is_stored(db: sqlite3.Connection, test: Test) -> bool:
@@ -157,10 +187,10 @@ def _is_stored(db: sqlite3.Connection, test: Test) -> bool:
     return bool(db.execute(sql, test).fetchone())
 
 
-def _stored(db: sqlite3.Connection) -> Iterator[Entry]:
-    for row in db.execute(f"select {_COLUMNS} from _triage"):
+def _stored(db: sqlite3.Connection, where: str = "true", *values: str) -> Iterator[Entry]:
+    for row in db.execute(f"select {_COLUMNS} from _triage where {where}", values):
         field, config, value, updated_at = row[3:7]
-        replaced, seen, rivals = (tuple(json.loads(each)) for each in row[7:])
+        replaced, seen, rivals = (() if each == "[]" else tuple(json.loads(each)) for each in row[7:])
         yield Entry(Test(*row[:3]), field, config, value, updated_at, replaced, seen, rivals)
 
 
@@ -178,7 +208,7 @@ def _save(db: sqlite3.Connection, before: set[Entry], after: set[Entry]) -> set[
 
 
 def _row(entry: Entry) -> tuple[str, ...]:
-    past = (json.dumps(each, ensure_ascii=False) for each in (entry.replaced, entry.seen, entry.rivals))
+    past = (json.dumps(each, ensure_ascii=False) if each else "[]" for each in (entry.replaced, entry.seen, entry.rivals))
     return (*entry.test, entry.field, entry.config, entry.value, entry.updated_at, *past)
 
 

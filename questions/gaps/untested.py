@@ -1,17 +1,18 @@
 """What is untested without being a gap? Tests that a lane expects to fail, and tests that every lane skips.
 
-A full commit has some 100,000 of these, so they are counted and paged in SQL.
+A full commit has some 100,000 of these, so only those up to a limit are read.
 """
 
 from __future__ import annotations
 
 import sqlite3
 from collections.abc import Sequence
+from itertools import islice
 
 from parity.core.errors import ParityError
 from parity.queries import catalog
 from parity.queries.connection import Row, columns_of, rows
-from parity.queries.staging.bulk_skips import count_skipped_everywhere
+from parity.queries.staging.bulk_skips import count_skipped_everywhere, skipped_everywhere
 from parity.questions import notices
 from parity.questions.gaps.filters import Filter, UntestedKind
 from parity.questions.gaps.gaps import Grouping, Listing
@@ -43,7 +44,11 @@ def untested(
         found = select(f"select {names}, count(*) as tests from ({{}}) group by {names} order by {order}")
     else:
         keys, columns = [], columns_of(db, "untested")
-        found = select(f"{{}} limit {limit:d}")
+        if only.given().keys() - {"kind"} or only.kind == UntestedKind.XFAILED:
+            found = select(f"{{}} limit {limit:d}")
+        else:  # all that are skipped everywhere, which the view is slow to list
+            found = [] if only.kind else select(f"{{}} limit {limit:d}", Filter(kind=UntestedKind.XFAILED.value))
+            found += islice(skipped_everywhere(db, scope.sha, scope.configs), None if limit < 0 else limit - len(found))
 
     beside = notices.of_scope(db, scope)
     lanes: list[str | None] = [*scope.lanes] if only.kind != UntestedKind.SKIPPED_EVERYWHERE else []

@@ -7,7 +7,7 @@ from driver import PASS, SKIP, Id, suite
 from parity.demo.artifacts import Case
 from parity.demo.world import MI300, MI350
 from parity.ingest.database import reading
-from parity.questions.gaps.untested import count_skipped_everywhere
+from parity.queries.staging.bulk_skips import count_skipped_everywhere, skipped_everywhere
 
 XFAIL = Case("XFAILED", "known to differ")
 CPU_ONLY = Case("SKIPPED", "Only runs on cpu")
@@ -65,5 +65,7 @@ def test_the_view_and_the_quick_count_follow_the_definition_on_random_lanes(pari
         found = parity.rows("select config, test_file, test_class, test_name, lane from untested where sha = ?", sha)
         assert len(found) == len(rows) and set(found) == rows
         with reading(parity.db) as db:
+            sql = "select * from untested where sha = ? and lane is null order by 2, 3, 4, 5"
+            assert [tuple(row.values()) for row in skipped_everywhere(db, sha)] == parity.rows(sql, sha)
             assert count_skipped_everywhere(db, sha) == sum(row[-1] is None for row in rows)
     assert "mi350" in parity.run("gaps", sha, "--untested", "--lane", "mi300", status=3).stderr
