@@ -8,7 +8,7 @@ from __future__ import annotations
 import sqlite3
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
-from functools import cache, lru_cache
+from functools import cache
 from itertools import compress, groupby
 from operator import itemgetter
 
@@ -43,11 +43,11 @@ def skipped_everywhere(db: sqlite3.Connection, sha: str, configs: Sequence[str] 
     for (code,) in db.execute("select code from _codes where status not in (?, ?)", (SKIPPED, UNKNOWN)):
         ran[ord(code)] = 1
 
-    @lru_cache(16)
-    def verdicts(lane: str, test_file: str) -> dict[tuple[str, str], list[bulk.Verdicts]]:
+    @cache
+    def verdicts(lane: str) -> dict[tuple[str, str, str], list[bulk.Verdicts]]:
         by_class = defaultdict(list)
-        for block in bulk.verdicts(db, sha, lane, test_file):
-            by_class[block.config, block.test_class].append(block)
+        for block in bulk.verdicts(db, sha, lane):
+            by_class[block.config, block.test_file, block.test_class].append(block)
         return by_class
 
     blocks = sorted(
@@ -68,7 +68,7 @@ def skipped_everywhere(db: sqlite3.Connection, sha: str, configs: Sequence[str] 
         messages: dict[str, str | None] = {}
         for side_id, names in by_side.items():
             every: dict[str, str | None] = {}
-            for block in verdicts(lanes[side_id], test_file)[config, test_class]:
+            for block in verdicts(lanes[side_id]).pop((config, test_file, test_class)):
                 every.update(zip(block.test_name, block.message, strict=True))
             messages |= {name: every[name] for name in names}
         for name in sorted(messages):
