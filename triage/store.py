@@ -208,7 +208,9 @@ def _save(db: sqlite3.Connection, before: set[Entry], after: set[Entry]) -> set[
 
 
 def _row(entry: Entry) -> tuple[str, ...]:
-    past = (json.dumps(each, ensure_ascii=False) if each else "[]" for each in (entry.replaced, entry.seen, entry.rivals))
+    past = (
+        json.dumps(each, ensure_ascii=False) if each else "[]" for each in (entry.replaced, entry.seen, entry.rivals)
+    )
     return (*entry.test, entry.field, entry.config, entry.value, entry.updated_at, *past)
 
 

@@ -36,7 +36,7 @@ def count_skipped_everywhere(db: sqlite3.Connection, sha: str, configs: Sequence
 def skipped_everywhere(db: sqlite3.Connection, sha: str, configs: Sequence[str] = ()) -> Iterator[Row]:
     """Yields the view's rows by config, file, class and name. A class is read only when its turn comes."""
     sql = "select id, lane from _sides where sha = ? order by lane != 'cuda', lane"
-    lanes = {side_id: lane for side_id, lane in db.execute(sql, (sha,))}
+    lanes: dict[int, str] = dict(db.execute(sql, (sha,)))
     sql = "select c.id, f.name, c.name from _classes c cross join _files f on f.id = c.file_id"
     classes = {class_id: (file, name) for class_id, file, name in db.execute(sql)}
     ran = bytearray(256)
