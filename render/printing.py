@@ -37,7 +37,7 @@ def write_csv(file: TextIO, columns: Sequence[str], rows: Iterable[Iterable[obje
 def write_rows(file: TextIO, rows: Iterable[Iterable[object]]) -> None:
     """Writes CSV in which no text can be taken for a formula.
 
-    The text is that of `csv.writer`, which takes three times as long, since most cells repeat one above them.
+    The text is that of `csv.writer`, which is slower: most cells repeat, and here each is quoted once.
     """
     known = lru_cache(1024)(_csv_field)
     cells = ([known(cell) if cell is None or type(cell) is str else _csv_field(cell) for cell in row] for row in rows)
