@@ -343,7 +343,8 @@ def _printed_list(line: str) -> list[str]:
     nodes = []
     for quoted in re.findall(r"""'(?:[^'\\]|\\.)*+'|"(?:[^"\\]|\\.)*+\"""", line.partition("[")[2]):
         try:
-            nodes.append(str(ast.literal_eval(quoted)).encode(errors="replace").decode().replace("\0", ""))
+            text = str(ast.literal_eval(quoted)) if "\\" in quoted else quoted[1:-1]
+            nodes.append(text.encode(errors="replace").decode().replace("\0", ""))
         except (SyntaxError, ValueError):
             nodes.append(quoted[1:-1].replace("\0", ""))
     return nodes
