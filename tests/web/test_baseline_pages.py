@@ -1,5 +1,7 @@
 """A run whose baseline is a commit from CI: its pages and commands, the baseline's losses, and pruning."""
 
+from importlib.util import find_spec
+
 from browsing import browsing
 from driver import case, junit, suite
 
@@ -26,7 +28,7 @@ def test_every_page_and_command_works_and_names_the_baseline(parity, world):
     for command in ("failures", "slow", "unskip"):
         parity.run(command, "rock")
     parity.run("diff", "n1", "n2", "--fail-on", "new_gap")
-    parity.run("export", "n2", "--format", "parquet", "--out", "rows")
+    parity.run("export", "n2", "--format", "parquet" if find_spec("pyarrow") else "csv", "--out", "rows")
     with browsing(parity.db) as site:
         for name in PAGES.keys() - {"test", "job", "shards", "home"}:
             site.get(f"/parity/-/{name}?sha=n2")
