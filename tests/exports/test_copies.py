@@ -117,12 +117,16 @@ def lossy_run(world):
     return run, lambda: setattr(job, "on_s3", reports)
 
 
-def assert_same_diffs(parity, clickhouse, pairs):
+def assert_same_diffs(parity, clickhouse, pairs, columns=None):
     mine = Counter()
     for pair in pairs:
         mine.update(parity.rows("select * from commit_diff where sha_a = ? and sha_b = ?", *pair))
     listed = ", ".join(map(repr, pairs))
-    assert Counter(clickhouse.query(f"select * from commit_diff where (sha_a, sha_b) in ({listed})")) == mine
+    theirs = clickhouse.query(f"select * from commit_diff where (sha_a, sha_b) in ({listed})")
+    uneven = Counter(row[:columns] for row in theirs)
+    uneven.subtract(row[:columns] for row in mine.elements())
+    # Only the rows that differ, since pytest takes many minutes to explain two large counters.
+    assert not [(row, count) for row, count in uneven.items() if count][:10]
     return mine
 
 
@@ -247,9 +251,13 @@ def test_an_export_that_stopped_halfway_is_finished_by_the_next(parity, world, f
 def test_clickhouse_gives_the_demos_rows(demo, clickhouse):
     clickhouse.send(demo)
     clickhouse.assert_equals(demo)
-    shas = [sha for (sha,) in demo.rows("select sha from commits")]
+    shas = [sha for (sha,) in demo.rows("select sha from commits where branch is not 'nightly'")]
+    nightlies = [sha for (sha,) in demo.rows("select sha from commits where branch = 'nightly'")]
     assert demo.rows("select 1 from commits where not complete")
     assert assert_same_diffs(demo, clickhouse, list(product(shas, shas)))
+    # ClickHouse has no skip lists, so beside a nightly it agrees on the tests and statuses, but not on `change`.
+    pairs = [*product(shas + nightlies, nightlies), *product(nightlies, shas)]
+    assert assert_same_diffs(demo, clickhouse, pairs, columns=9)
 
 
 @pytest.mark.slow
