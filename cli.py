@@ -10,6 +10,7 @@ from parity.core.pipes import Outlet
 
 _INTERRUPTED = 130  # as a shell reports Ctrl-C
 
+gc.set_threshold(50_000, 20, 100)  # loading and parsing make millions of objects, and few cycles
 atexit.register(gc.freeze)  # Python's last search for garbage is a fifth of a short command's time
 
 

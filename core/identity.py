@@ -29,6 +29,7 @@ def layout_file(path: Sequence[str]) -> str | None:
     return path[-2] if any(folder in _RUNNER_FOLDERS for folder in path[:-2]) else None
 
 
+@lru_cache(4096)
 def module_of(test_file: str) -> str:
     """Returns a test file without its backend suffix: what a log calls it."""
     return _BACKEND_SUFFIX.sub("", test_file)

@@ -109,6 +109,8 @@ def _has_every_slice(runs: list[_Run], name: str) -> bool:
 
 def _has_every_class(selections: set[str]) -> bool:
     """Target determination may split a file into `TestA or TestB` and `not (TestA or TestB)`."""
+    if "" in selections:
+        return True
     named = {selection: set(re.findall(r"\w+", selection)) - {"not", "or"} for selection in selections}
     picked = {name for selection, names in named.items() if not selection.startswith("not ") for name in names}
-    return any(not selection or (selection.startswith("not ") and named[selection] <= picked) for selection in named)
+    return any(selection.startswith("not ") and named[selection] <= picked for selection in named)

@@ -5,14 +5,15 @@ A chunk is one report's results for one block of tests. It holds no test twice: 
 
 from __future__ import annotations
 
+import io
 import json
 import sqlite3
 import struct
 import zlib
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from itertools import count
-from operator import itemgetter
+from operator import itemgetter, ne
 from typing import NamedTuple
 
 from parity.core.words import RED
@@ -135,23 +136,26 @@ def store_chunks(
 
 
 def _new_layout(lists: Lists, tests: list[int]) -> Layout:
-    blocks = [test // SLOTS for test in tests]
-    keys: Sequence[object] = blocks
-    if len(set(tests)) < len(tests):
+    keys = [test // SLOTS for test in tests]
+    blocks = max(keys) + 1
+    if len(set(tests)) < len(tests):  # each further try of a test goes in a further chunk of its block
         tries: dict[int, Iterator[int]] = defaultdict(count)
-        keys = [(test // SLOTS, next(tries[test])) for test in tests]
-    block_of = dict(zip(keys, blocks, strict=True))
-    numbers = {key: number for number, key in enumerate(block_of)}
-    chunk_of = list(map(numbers.__getitem__, keys))
-    slots = [bytearray() for _ in numbers]
-    for number, test in zip(chunk_of, tests, strict=True):
-        slots[number].append(test % SLOTS)
-    chunks = [(block, lists.list_id(bytes(own)), len(own)) for block, own in zip(block_of.values(), slots, strict=True)]
-    return Layout(chunks, None if chunk_of == sorted(chunk_of) else chunk_of)
+        keys = [key + blocks * next(tries[test]) for key, test in zip(keys, tests, strict=True)]
+    sizes = Counter(keys)
+    chunk_of = None
+    if len(sizes) < 1 + sum(map(ne, keys, keys[1:])):  # some chunk's results do not come together
+        chunk_of = list(map(dict(zip(sizes, count())).__getitem__, keys))
+        tests = [tests[place] for place in _chunk_by_chunk(chunk_of)]
+    slots = io.BytesIO(bytes([test % SLOTS for test in tests]))
+    return Layout([(key % blocks, lists.list_id(slots.read(size)), size) for key, size in sizes.items()], chunk_of)
+
+
+def _chunk_by_chunk(chunk_of: Sequence[int]) -> list[int]:
+    return sorted(range(len(chunk_of)), key=chunk_of.__getitem__)
 
 
 def _reordered(results: Columns, chunk_of: Sequence[int]) -> Columns:
-    in_order = itemgetter(*sorted(range(len(chunk_of)), key=chunk_of.__getitem__))
+    in_order = itemgetter(*_chunk_by_chunk(chunk_of))
     high = results.high and "".join(in_order(results.high))
     return Columns(results.outcome_ids, in_order(results.outcome_indexes), high, "".join(in_order(results.low)))
 

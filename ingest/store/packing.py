@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import hashlib
 from array import array
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from itertools import groupby
 from typing import NamedTuple
 
@@ -24,7 +24,7 @@ class Packed(NamedTuple):
     classes: list[tuple[str, int]]  # runs of one class, and their lengths
     names: str  # joined by NUL, which no name holds
     outcomes: list[Outcome]
-    outcome_indexes: array[int]
+    outcome_indexes: Sequence[int]
     high: str | None  # the durations' digits
     low: str
     stands_in: bool
@@ -40,20 +40,21 @@ class Packed(NamedTuple):
 
 
 def pack(batch: Batch) -> Packed:
-    codes = list(map(_DURATION_CODES.__getitem__, batch.times))
+    high, low = durations.to_text(list(map(_DIGITS.__getitem__, batch.times)))
     classes = _runs(batch.classes)
     names = "\0".join(batch.names)
     return Packed(
         batch.test_file,
         batch.timestamp,
         durations.milliseconds(batch.suite_seconds),
-        durations.total_milliseconds(codes),
+        durations.milliseconds_in(high, low),
         digest(f"{batch.test_file!r}{classes}{names}".encode()),
         classes,
         names,
         batch.outcomes,
-        array("I", batch.outcome_indexes),
-        *durations.to_text(codes),
+        bytes(batch.outcome_indexes) if len(batch.outcomes) <= 256 else array("I", batch.outcome_indexes),
+        high,
+        low,
         batch.stands_in,
     )
 
@@ -62,17 +63,17 @@ def digest(data: bytes) -> bytes:
     return hashlib.sha256(data).digest()[:16]
 
 
-class _DurationCodes(dict[str, int]):
+class _Digits(dict[str, str]):
     """Twice as quick as `lru_cache`, and asked once for every result."""
 
-    def __missing__(self, time: str) -> int:
+    def __missing__(self, time: str) -> str:
         if len(self) > 100_000:
             self.clear()
-        code = self[time] = durations.code_of(seconds_of(time))
-        return code
+        digits = self[time] = durations.digits_of(seconds_of(time))
+        return digits
 
 
-_DURATION_CODES = _DurationCodes()
+_DIGITS = _Digits()
 
 
 def _runs(classes: list[str]) -> list[tuple[str, int]]:

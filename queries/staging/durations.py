@@ -14,7 +14,7 @@ from collections.abc import Sequence
 _NO_DURATION = 1
 _OFFSET = 2
 _BASE = 50_000  # below the surrogates
-_UTF32 = f"utf-32-{sys.byteorder[0]}e"
+_UTF16 = f"utf-16-{sys.byteorder[0]}e"
 LOWEST_DIGIT = "\x01"  # a text of higher digits may leave these off its end
 
 
@@ -23,21 +23,19 @@ def milliseconds(seconds: float | None) -> int | None:
     return None if seconds is None or seconds * 1000 > _BASE * _BASE - 1 - _OFFSET else round(seconds * 1000)
 
 
-def code_of(seconds: float | None) -> int:
+def digits_of(seconds: float | None) -> str:
+    """Returns a duration's lower digit, after its higher one if it needs one."""
     ms = milliseconds(seconds)
-    return _NO_DURATION if ms is None else ms + _OFFSET
+    high, low = divmod((_NO_DURATION if ms is None else ms + _OFFSET) - 1, _BASE)
+    return chr(high + 1) + chr(low + 1) if high else chr(low + 1)
 
 
-def total_milliseconds(codes: Sequence[int]) -> int:
-    return sum(codes) - _OFFSET * len(codes) + codes.count(_NO_DURATION) * (_OFFSET - _NO_DURATION)
-
-
-def to_text(codes: Sequence[int]) -> tuple[str | None, str]:
-    """The higher and the lower digits."""
-    if max(codes, default=0) <= _BASE:
-        return None, array("I", codes).tobytes().decode(_UTF32)
-    high, low = [(code - 1) // _BASE + 1 for code in codes], [(code - 1) % _BASE + 1 for code in codes]
-    return to_text(high)[1], to_text(low)[1]
+def to_text(digits: Sequence[str]) -> tuple[str | None, str]:
+    """Returns the text of the higher digits, and that of the lower ones."""
+    if len(low := "".join(digits)) == len(digits):
+        return None, low
+    pairs = "".join([each.rjust(2, LOWEST_DIGIT) for each in digits])
+    return pairs[::2], pairs[1::2]
 
 
 def from_text(high: str | None, low: str) -> list[float | None]:
@@ -53,7 +51,8 @@ def milliseconds_in(high: str | None, low: str) -> int:
     """Returns the sum of the durations."""
     if high:
         return sum(round(seconds * 1000) for seconds in from_text(high, low) if seconds)
-    return total_milliseconds(low.encode() if low.isascii() else array("I", low.encode(_UTF32)))
+    unmeasured = low.count(chr(_NO_DURATION))
+    return sum(array("H", low.encode(_UTF16))) - _OFFSET * (len(low) - unmeasured) - _NO_DURATION * unmeasured
 
 
 def _seconds(code: int) -> float | None:
