@@ -11,7 +11,7 @@ from parity.core.kinds import Kind, LossKind
 from parity.core.words import DEFAULT, DISTRIBUTED, FOUR_GPU, HEADLINE_CONFIGS, INDUCTOR
 from parity.ingest.judge.evidence import ALL_TESTS_CSV, LOOSE_LOG, Execution, Loss
 from parity.ingest.judge.losses import config_not_run, not_picked
-from parity.ingest.judge.proof import proof_of, whole_files
+from parity.ingest.judge.proof import whole_files
 from parity.ingest.judge.selection import Family
 from parity.ingest.parse.records import Incident, Progress
 
@@ -78,7 +78,7 @@ def evidence_by_config(chosen: Mapping[str, Family], lane: LaneFacts) -> list[Co
         ):
             evidence.losses = [loss._replace(expected=False) for loss in evidence.losses]
     if DEFAULT in chosen and not by_config[DEFAULT].subset:
-        _note_moved_files(by_config[DEFAULT], by_config.get(INDUCTOR), lane)
+        _note_moved_files(by_config[DEFAULT], chosen[DEFAULT], by_config.get(INDUCTOR), lane)
     return list(by_config.values())
 
 
@@ -105,7 +105,7 @@ def _evidence(config: str, chosen: Mapping[str, Family], lane: LaneFacts) -> Con
             loss for loss in losses if loss.expected or loss.cause != LossKind.CONFIG_NOT_RUN or not lane.subset
         ]
     if any(loss.cause == LossKind.ENDED_EARLY for loss in evidence.losses):
-        _prove_files(evidence, lane)
+        _prove_files(evidence, chosen, lane)
     return evidence
 
 
@@ -121,9 +121,8 @@ def _feeding(config: str) -> Sequence[str]:
     return FEEDS_DISTRIBUTED if config == DISTRIBUTED else (config,)
 
 
-def _prove_files(evidence: ConfigEvidence, lane: LaneFacts) -> None:
-    job_configs = dict.fromkeys(execution.config for execution in evidence.counted)
-    proofs = {config: proof_of([each for each in evidence.counted if each.config == config]) for config in job_configs}
+def _prove_files(evidence: ConfigEvidence, chosen: Mapping[str, Family], lane: LaneFacts) -> None:
+    proofs = {config: chosen[config].proof for config in dict.fromkeys(each.config for each in evidence.counted)}
     # A run on one GPU does not make up for a run on several that a job left out.
     early = {loss.job_config for loss in evidence.multi_gpu_losses if loss.cause == LossKind.ENDED_EARLY}
     expected = {config: set(map(module_of, lane.files_elsewhere.get(config, ()))) for config in early}
@@ -147,12 +146,14 @@ def _narrowed(losses: list[Loss], files: list[str]) -> Iterator[Loss]:
         yield from (loss._replace(test_file=file) for file in files) if loss.cause == LossKind.ENDED_EARLY else [loss]
 
 
-def _note_moved_files(default: ConfigEvidence, inductor: ConfigEvidence | None, lane: LaneFacts) -> None:
+def _note_moved_files(
+    default: ConfigEvidence, family: Family, inductor: ConfigEvidence | None, lane: LaneFacts
+) -> None:
     """PyTorch leaves some `inductor.*` files to the `inductor` job, and does not do so on every lane at once."""
     in_default, in_inductor = default.files, inductor.files if inductor else set()
     default.moved_files = sorted(file for file in in_inductor - in_default if file.startswith("inductor."))
     if default.moved_files and any(loss.cause == LossKind.ENDED_EARLY for loss in default.losses):
-        moved = set(default.moved_files) - proof_of(default.counted).seen
+        moved = set(default.moved_files) - family.proof.seen
         default.whole_files = sorted(moved.union(default.whole_files))
     if inductor:
         losses = [loss for loss in inductor.losses if loss.cause != LossKind.NOT_PICKED]
@@ -161,7 +162,7 @@ def _note_moved_files(default: ConfigEvidence, inductor: ConfigEvidence | None, 
     if not losses or any(not loss.test_file and loss.cause != LossKind.ENDED_EARLY for loss in default.losses):
         return
     # Without the inductor job's evidence, a file that `default` lacks may have moved or not.
-    proof, elsewhere = proof_of(default.counted), lane.files_elsewhere
+    proof, elsewhere = family.proof, lane.files_elsewhere
     absent = elsewhere.get(DEFAULT, set()) - in_inductor - proof.seen - proof.whole
     for file in sorted(
         file for file in absent if file.startswith("inductor.") and file in elsewhere.get(INDUCTOR, absent)

@@ -12,7 +12,7 @@ from parity.core.words import plural
 from parity.ingest.parse.launches import Launch
 from parity.ingest.parse.records import Incident
 
-Name = tuple[str, str]  # a test's innermost class, and its name
+Name = str  # a test's innermost class and its name: TestA::test_x
 
 # run_test.py launches these as it does test files, but they neither list their tests nor write a report.
 _WRITES_NO_REPORT = ("cpp.", "doctests")
@@ -26,9 +26,15 @@ class Reported(NamedTuple):
     names: Callable[[], set[Name]]  # asked only when the counts differ
 
 
-def short_name(test_class: str | None, name: str | None) -> Name:
-    """Returns the name as reports and logs share it: the innermost of nested classes, and no spaces at the end."""
-    return (test_class or "").rpartition(".")[2], (name or "").rstrip()
+def short_names(test_class: str, names: Iterable[str]) -> list[Name]:
+    """Returns the names as reports and logs share them: the innermost of nested classes, and no spaces at the end."""
+    innermost = test_class.rpartition(".")[2]
+    return [f"{innermost}::{name}".rstrip() for name in names]
+
+
+def _name_of_id(listed: str) -> Name:
+    _, test_class, name = split_node_id(f"::{listed}")
+    return short_names(test_class or "", [name or ""])[0]
 
 
 def call_roll(launches: Sequence[Launch], reported: Iterable[Reported]) -> Iterator[Incident]:
@@ -86,13 +92,14 @@ def _shortfall_by_name(launches: list[Launch], reports: list[Reported], needs_mo
     listed = Counter[Name]()
     unnamed: dict[object, int] = {}
     for place, launch in enumerate(launches):
-        ids = {each for own in launch.lists for each in own.ids()}
-        names = Counter({short_name(*split_node_id(f"::{each}")[1:]) for each in ids})
+        ids = set[str]().union(*(own.ids() for own in launch.lists))
+        spelled_otherwise = ids - have.keys()
+        names = (ids - spelled_otherwise).union(map(_name_of_id, spelled_otherwise))
         # A slice that is launched twice has the same tests, unless it is for another backend.
-        listed = listed + names if per_backend else listed | names
+        listed.update(names if per_backend else names - listed.keys())
         unnamed[place if per_backend else (launch.which, launch.selection)] = max(0, (launch.count or 0) - len(ids))
-    if missing := listed - have:
-        example = "::".join(filter(None, next(iter(sorted(missing)))))
+    if not listed.items() <= have.items() and (missing := listed - have):
+        example = min(missing).removeprefix("::")
         return f"no report holds {missing.total():,} of the {plural(listed.total(), 'test')} that the log lists, such as {example}"
     expected = listed.total() + sum(unnamed.values())
     if have.total() < expected:

@@ -5,12 +5,14 @@ from __future__ import annotations
 from collections import defaultdict
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import NamedTuple
 
 from parity.core.kinds import LossKind
 from parity.ingest.job_reasons import Reason, ReasonKind
 from parity.ingest.judge.evidence import FOREIGN_EVENTS, Execution, Loss, Run
 from parity.ingest.judge.losses import absent_shard, losses_of
+from parity.ingest.judge.proof import Proof, proof_of
 from parity.ingest.parse.job_names import NORMAL
 
 
@@ -38,6 +40,10 @@ class Family:
     @property
     def run(self) -> Run:
         return self.key.run or Run(0, "", "", None, "")
+
+    @cached_property
+    def proof(self) -> Proof:
+        return proof_of(self.counted)
 
     @property
     def has_every_shard(self) -> bool:

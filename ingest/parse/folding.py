@@ -18,7 +18,7 @@ _DECLARATION = re.compile(r"(?:\xef\xbb\xbf)?(?:<\?xml\s[^>]*>)?")
 # <testcase classname="TestCommonCUDA" name="test_out_abs_cuda_float32" time="0.012"
 _HEAD = re.compile(r'<testcase classname="([^"]*+)" name="([^"]*+)" time="([^"]*+)"')
 _BLANK_HEAD = '<testcase classname="" name="" time=""'
-_CAPTURED_OUTPUT = re.compile(r"<system-(out|err)>[^<]*</system-\1>")
+_CAPTURED_OUTPUT = re.compile(r"<system-(out|err)>[^<]*+</system-\1>")
 _SPECIAL = b"&<" + bytes(range(32))
 _SMALL = 2000
 _LONGEST_CASE = 1 << 20
@@ -35,15 +35,14 @@ def read_folded(data: bytes) -> list[Suite] | None:
     declaration = match[0] if (match := _DECLARATION.match(start)) else ""
     distinct = list(dict.fromkeys(rests))
     rebuilt = _BLANK_HEAD.join([start, *distinct, end])
-    if "<!" in rebuilt or rebuilt.find("<?", len(declaration)) >= 0:  # in a comment or CDATA, a tag is no tag
-        return None
     if len(rebuilt) > _LONGEST_CASE and max(map(len, [start, *distinct, end])) > _LONGEST_CASE:
         return None
-    kept = distinct
-    if "<system-" in rebuilt:  # captured output is never stored, and makes equal cases differ
-        kept = [_CAPTURED_OUTPUT.sub(r"<o/>", rest) for rest in distinct]
-        rebuilt = _BLANK_HEAD.join([start, *dict.fromkeys(kept), end])
+    # Captured output is never stored, and makes equal cases differ.
+    kept = _CAPTURED_OUTPUT.sub("<o/>", rebuilt).split(_BLANK_HEAD)[1:-1] if "<system-" in rebuilt else distinct
     read = dict.fromkeys(kept)
+    rebuilt = _BLANK_HEAD.join([start, *read, end])
+    if "<!" in rebuilt or rebuilt.find("<?", len(declaration)) >= 0:  # in a comment or CDATA, a tag is no tag
+        return None
     suites = read_suites([rebuilt.encode(_BYTES)])
     holding = [suite for suite in suites if suite.names or suite.nameless]
     if len(holding) != 1 or (suite := holding[0]).nameless or not suite.plain or len(suite.names) != len(read) + 1:

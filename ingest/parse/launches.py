@@ -43,7 +43,7 @@ def selection_of(arguments: Sequence[str], classes: str) -> Selection:
     A skip list does not narrow a launch, since it says just which tests are left out.
     """
     markers: set[str] = set()
-    words = iter(split_options(arguments))
+    words = iter(arguments)
     for word in words:
         value = next(words, "") if word in _TAKES_A_VALUE else None
         if word == "-m" and value is not None:
@@ -134,6 +134,7 @@ class Launches:
             (self._again(launch) if launch.printed or launch.lists else launch).of_a_backend = True
 
     def command(self, test_file: str, arguments: Sequence[str]) -> None:
+        arguments = split_options(arguments)
         add_list(self.skip_lists, terms_of(arguments), [test_file])
         own = [launch for launch in self._latest[test_file].values() if not launch.finished]
         waiting = [launch for launch in own if launch.is_silent and not launch.printed]

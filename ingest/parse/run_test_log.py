@@ -10,6 +10,7 @@ import ast
 import re
 import signal
 from dataclasses import dataclass
+from functools import lru_cache
 
 from parity.core.identity import dotted, module_of, split_node_id
 from parity.core.kinds import Kind
@@ -28,6 +29,8 @@ _FILES = r"(?P<files>(?:\w[\w./]*+ ?)+)"
 # ... PASSED [0.1s]    ... SKIPPED [0.0003s] (SIGABRT is produced)
 _SETTLED = re.compile(r"\b(?:PASSED|SKIPPED|XFAIL|XPASS)\b")
 _RED = re.compile(r"\b(?:FAILED|ERROR|RERUN)\b")
+# 'test_a.py::test_x'    "test_a.py::test_y['a\tb']"
+_QUOTED = re.compile(r"""'(?:[^'\\]++|\\.)*+'|"(?:[^"\\]++|\\.)*+\"""")
 _OOM = r"torch\.(?:cuda\.)?OutOfMemoryError|(?:CUDA|HIP) (?:error: )?out of memory|std::bad_alloc"
 
 
@@ -335,19 +338,27 @@ class RunTestReader:
 
 
 def _slice(match: re.Match[str]) -> Slice:
-    return Slice(dotted(match["file"]), match["classes"] or "", int(match["number"]), int(match["total"]))
+    return _slice_named(*match.group("file", "classes", "number", "total"))
+
+
+@lru_cache(1024)  # ten lines name each one
+def _slice_named(file: str, classes: str | None, number: str, total: str) -> Slice:
+    return Slice(dotted(file), classes or "", int(number), int(total))
 
 
 def _printed_list(line: str) -> list[str]:
     """Returns the strings of a printed Python list, even one that is cut short."""
-    nodes = []
-    for quoted in re.findall(r"""'(?:[^'\\]|\\.)*+'|"(?:[^"\\]|\\.)*+\"""", line.partition("[")[2]):
-        try:
-            text = str(ast.literal_eval(quoted)) if "\\" in quoted else quoted[1:-1]
-            nodes.append(text.encode(errors="replace").decode().replace("\0", ""))
-        except (SyntaxError, ValueError):
-            nodes.append(quoted[1:-1].replace("\0", ""))
-    return nodes
+    items = line.partition("[")[2].replace("\0", "")
+    if "\\" not in items and '"' not in items:
+        return items.split("'")[1:-1:2]
+    return [_unescaped(quoted) if "\\" in quoted else quoted[1:-1] for quoted in _QUOTED.findall(items)]
+
+
+def _unescaped(quoted: str) -> str:
+    try:
+        return str(ast.literal_eval(quoted)).encode(errors="replace").decode().replace("\0", "")
+    except (SyntaxError, ValueError):
+        return quoted[1:-1]
 
 
 def _signal_name(code: int) -> str:

@@ -15,6 +15,8 @@ EVERY_FILE = ""
 Terms = frozenset[tuple[str, str]]  # each is an option and its term
 SkipLists = dict[Terms, set[str]]  # with the files that each was applied to
 
+# --deselect=test_a.py::test_x    -kfoo
+_JOINED = re.compile(r"(--deselect(?==)|-k)=?(.+)", re.DOTALL)
 _WORD = r"(?!(?:not|and|or)(?:[ )]|$))[\w:+.\[\]\\/-]++"
 # not test_a    not (TestA and test_a)
 _NEGATED = rf"not ({_WORD}|\({_WORD}(?: and {_WORD})*+\))"
@@ -29,13 +31,18 @@ def negated(expression: str) -> list[str]:
 
 def split_options(arguments: Iterable[str]) -> list[str]:
     """Returns the arguments, with `--deselect=x` and `-kx` each as two."""
-    joined = ((word, re.fullmatch(r"(--deselect(?==)|-k)=?(.+)", word, re.DOTALL)) for word in arguments)
-    return [part for word, match in joined for part in (match.groups() if match else (word,))]
+    words: list[str] = []
+    for word in arguments:
+        if word.startswith((KEYWORD, DESELECT)) and (joined := _JOINED.fullmatch(word)):
+            words += joined.groups()
+        else:
+            words.append(word)
+    return words
 
 
-def terms_of(arguments: Sequence[str]) -> Terms:
-    """Returns what these arguments leave out. pytest obeys every `--deselect`, and only the last `-k`."""
-    pairs = list(pairwise(split_options(arguments)))
+def terms_of(words: Sequence[str]) -> Terms:
+    """Returns what the words of `split_options` leave out. pytest obeys every `--deselect`, and only the last `-k`."""
+    pairs = list(pairwise(words)) if KEYWORD in words or DESELECT in words else []
     keywords = [(KEYWORD, term) for term in negated(dict(pairs).get(KEYWORD, ""))]
     return frozenset([*keywords, *(pair for pair in pairs if pair[0] == DESELECT and pair[1])])
 
@@ -56,7 +63,7 @@ def add_command(lists: SkipLists, arguments: str, quoted: bool) -> None:
         words = shlex.split(arguments) if quoted else _unquoted(arguments)
     except ValueError:  # it is cut short
         return
-    add_list(lists, terms_of(words), _files(words) or [EVERY_FILE])
+    add_list(lists, terms_of(split_options(words)), _files(words) or [EVERY_FILE])
 
 
 def _unquoted(arguments: str) -> list[str]:

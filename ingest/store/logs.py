@@ -10,7 +10,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from functools import partial
 
 from parity.core.identity import split_node_id
-from parity.ingest.judge.roll_call import Name, Reported, call_roll, short_name
+from parity.ingest.judge.roll_call import Name, Reported, call_roll, short_names
 from parity.ingest.parse.log import Log
 from parity.ingest.parse.records import Incident, Progress, Slice, Slices
 from parity.queries.staging.bulk import names_in
@@ -85,8 +85,7 @@ def _names(db: sqlite3.Connection, execution_id: int, file_id: int) -> set[Name]
         blocks[block_id, test_class].update(slots)
     found: set[Name] = set()
     for (block_id, test_class), slots in blocks.items():
-        names = names_in(db, block_id)
-        found.update(short_name(test_class, names[slot]) for slot in slots)
+        found.update(short_names(test_class, map(names_in(db, block_id).__getitem__, slots)))
     return found
 
 
