@@ -226,8 +226,12 @@ class Warehouse:
         if by not in (None, *ledger.GROUPINGS, "test"):
             raise ParityError(f"by is {by}. Choose one of: {', '.join(ledger.GROUPINGS)}, test.")
         detail = by or ("test" if causes else None)
-        given = (_named(a), _named(b), lane, _names(config))
-        return self._ask(lambda db: _detailed(lambda moved: moved.answer(causes, detail), ledger.ledger_of(db, *given)))
+
+        def question(db: sqlite3.Connection) -> Detailed[Ledger]:
+            moved = ledger.ledger_of(db, _scope(db, scopes.LEDGER, _named(b), lane or None, config, _named(a)))
+            return Detailed(moved.answer(causes, detail), moved)
+
+        return self._ask(question)
 
     def fixes(
         self,

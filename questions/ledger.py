@@ -18,7 +18,7 @@ from parity.questions.moves import Move
 from parity.questions.notices import Notice
 from parity.questions.scope import commits
 from parity.questions.scope.commits import Side
-from parity.questions.scope.scopes import LEDGER, choose
+from parity.questions.scope.scopes import Scope
 
 # The causes in `gap_changes`, in the order in which a ledger lists them.
 CAUSES = {
@@ -136,11 +136,8 @@ class Ledger:
         return [dict(zip(keys, group, strict=True)) for group in groups], keys
 
 
-def ledger_of(
-    db: sqlite3.Connection, before: str, after: str, lane: str | None = None, configs: Sequence[str] = ()
-) -> Ledger:
-    """Each is COMMIT or COMMIT@lane. The lane may be left out when the commits share only one beside CUDA."""
-    scope = choose(db, LEDGER, after, [lane] if lane else [], configs, base=before)
+def ledger_of(db: sqlite3.Connection, scope: Scope) -> Ledger:
+    """Return the ledger of the scope's one lane, from its base to its commit."""
     (pairing,) = scope.pairings
     assert pairing.base
     ledger = explain(db, pairing.base, pairing.side, scope.configs)

@@ -15,10 +15,10 @@ from parity.questions.figures import Figures, Tally, is_firm
 from parity.questions.losses import losses_of
 from parity.questions.scope import commits
 from parity.questions.scope.commits import Side
+from parity.questions.scope.neighbours import WEEK
 from parity.questions.scope.pairings import Pairing
 
 DAY = 24 * 3600
-WEEK = 7 * DAY
 _CANDIDATES = 200  # sound commits to try, on each side of the period's start
 
 

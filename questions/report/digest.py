@@ -19,7 +19,7 @@ from parity.questions.report.lane_reports import LaneReport, Report, agree_row, 
 from parity.questions.report.report_lists import TEST, key_of
 from parity.questions.scope import commits, missing_lanes
 from parity.questions.scope.commits import Side
-from parity.questions.scope.neighbours import baseline
+from parity.questions.scope.neighbours import WEEK, baseline
 
 DEFAULT_PERIOD = "7d"
 _STALE_AFTER = timedelta(days=2)
@@ -29,7 +29,7 @@ _GAPS = f"""
     select lane, {", ".join(TEST)}, masked_message, skip_reason, site, site_url, assignee, state, ticket, review_by, overdue
     from gaps where sha = :sha and lane = :lane
 """
-_TREND_SECONDS = 4 * moves.WEEK  # unless the period is longer
+_TREND_SECONDS = 4 * WEEK  # unless the period is longer
 _TREND_POINTS = 20
 _POINT = ("sha", "committed_at", "agree_pct", "agree_min_pct", "agree_max_pct")
 

@@ -8,9 +8,11 @@ from collections.abc import Sequence
 from contextlib import suppress
 
 from parity.core.errors import NotFound
+from parity.core.words import CUDA
 from parity.queries.connection import Row
 from parity.questions.scope import commits
 
+WEEK = 7 * 24 * 3600
 _NEIGHBOUR = """
     select sha from commits c
     where branch = :branch and position {} :position
@@ -53,6 +55,35 @@ def newer(db: sqlite3.Connection, commit: Row, lane: str | None = None) -> str |
 
 def branches(db: sqlite3.Connection) -> list[str]:
     return [name for (name,) in db.execute(_BRANCHES)]
+
+
+def diff_base(db: sqlite3.Connection, sha: str, lane: str, name: str, other: str) -> tuple[str | None, str | None]:
+    """Return what a commit's lane is compared with, as COMMIT@lane, and any warning about that choice.
+
+    The base's commit (`name`) and lane (`other`) may be blank. With neither, it is an earlier commit, else CUDA.
+    """
+    if name and not other and has_one_lane(db, name):
+        return name, None
+    other = commits.lane_name(db, other or lane)
+    if name:
+        return f"{name}@{other}", None
+    if other != lane:
+        return f"{sha if other in commits.lanes_of(db, sha) else 'latest'}@{other}", None
+    if earlier := baseline(db, sha, [lane]):
+        return f"{earlier}@{lane}", None
+    if lane == CUDA or not commits.has_cuda(db, sha):
+        return None, None
+    return f"{commits.cuda_of(db, sha).sha}@{CUDA}", f"No earlier commit has {lane}, so it is compared with cuda."
+
+
+def has_one_lane(db: sqlite3.Connection, name: str) -> bool:
+    """Return whether the commit has a single lane, as an import often has. A diff then needs no lane for it."""
+    return len(commits.lanes_of(db, commits.resolve(db, name))) == 1
+
+
+def timing_base(db: sqlite3.Connection, sha: str, lanes: Sequence[str]) -> str | None:
+    """Return the commit to compare test times with: one a week older, or in a shorter history, the nearest."""
+    return baseline(db, sha, lanes, WEEK) or baseline(db, sha, lanes)
 
 
 def baseline(db: sqlite3.Connection, sha: str, lanes: Sequence[str] = (), seconds: int = 0) -> str | None:

@@ -16,6 +16,8 @@ from driver import Parity, built_app, built_command
 
 from parity import Answer, Warehouse, connect
 from parity.core.words import short
+from parity.queries.connection import snapshot
+from parity.questions.scope.neighbours import diff_base, timing_base
 from parity.web.routes import PAGES
 
 READS_A_FILE = {"reconcile", "blame"}  # which their own tests make
@@ -178,6 +180,16 @@ def test_a_diff(lossy, a, b):
         columns = {"Test": "test_name", lane_a: "status_a", lane_b: "status_b"}
     url = f"/parity/-/compare?a={a}&b={b}"
     same_answer(lossy.parity, lossy.site, ["diff", a, b], url, "changes", columns, lambda answer: answer["changes"])
+
+
+def test_a_page_with_no_base_gets_the_scopes_default(lossy):
+    with snapshot(lossy.parity.db) as db:
+        assert diff_base(db, lossy.cancelled, "mi350", "", "") == (f"{lossy.first}@mi350", None)
+        base, warning = diff_base(db, lossy.first, "mi350", "", "")
+        earlier = timing_base(db, lossy.newest, ["mi350"])
+    assert base == f"{lossy.first}@cuda"
+    assert warning in lossy.page(f"compare?b={lossy.first}&lane=mi350").notices
+    assert short(earlier) in lossy.page(f"slow?sha={lossy.newest}&lane=mi350").section("slowed").text
 
 
 @pytest.mark.parametrize("commit", ["latest", "cancelled", "cuda_lost", "newest", "pr"])

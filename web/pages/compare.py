@@ -11,17 +11,22 @@ from parity.questions import diff, ledger
 from parity.questions.gaps.filters import NONE
 from parity.questions.notices import Notice, NoticeKind
 from parity.questions.scope import commits, neighbours, scopes
-from parity.questions.scope.neighbours import baseline
 from parity.render.changes import change_words
 from parity.render.wording import node_id
 from parity.web import cells, charts
 from parity.web.mounts import linked
-from parity.web.page import LATEST, Choice, Context, Page, saved, view
+from parity.web.page import Choice, Context, Page, saved, view
 
 
 def compare(page: Page) -> Context:
     _tidy_arguments(page)
-    before, after = _names(page)
+    scope = scopes.choose(page.db, scopes.ONE_LANE, page.commit_name, page.one_lane())
+    (lane,) = scope.lanes
+    page.show(scope.sha, lane)
+    after = f"{page.commit_name}@{lane}"
+    before, warning = neighbours.diff_base(page.db, scope.sha, lane, page.get("a"), page.get("lane_a"))
+    if warning:
+        page.notices.append(Notice(NoticeKind.WARNING, warning))
     branches = (commits.default_branch(page.db), None)
     recent = [row for each in branches for row in page.rows(saved("commits_of_a_branch", branch=each), limit=30)]
     context: Context = {"lanes": commits.stored_lanes(page.db), "recent": recent, "pair": None}
@@ -66,32 +71,8 @@ def _tidy_arguments(page: Page) -> None:
     lane_a = lane_a or page.get("lane_a") or (page.get("lane") if lane_b else "")
     tidy = {"a": a, "b": b or page.get("sha"), "lane": lane_b or page.get("lane"), "lane_a": lane_a}
     page.arguments = {key: value for key, value in (page.arguments | tidy).items() if key not in ("pr", "sha")}
-    if lane_a and not page.get("lane") and not _has_one_lane(page, page.commit_name):
+    if lane_a and not page.get("lane") and not neighbours.has_one_lane(page.db, page.commit_name):
         page.arguments["lane"] = lane_a
-
-
-def _names(page: Page) -> tuple[str | None, str]:
-    """Before and After, each as COMMIT@lane. Before is by default an earlier commit, else the same commit's CUDA."""
-    scope = scopes.choose(page.db, scopes.ONE_LANE, page.commit_name, page.one_lane())
-    sha, (lane,) = scope.sha, scope.lanes
-    page.show(sha, lane)
-    after, stored = f"{page.commit_name}@{lane}", commits.lanes_of(page.db, sha)
-    other = commits.lane_name(page.db, page.get("lane_a", lane))
-    if name := page.get("a"):
-        return name if not page.get("lane_a") and _has_one_lane(page, name) else f"{name}@{other}", after
-    if other != lane:
-        return f"{sha if other in stored else LATEST}@{other}", after
-    if earlier := baseline(page.db, sha, [lane]):
-        return f"{earlier}@{lane}", after
-    if lane == CUDA or not commits.has_cuda(page.db, sha):
-        return None, after
-    page.notices.append(Notice(NoticeKind.WARNING, f"No earlier commit has {lane}, so it is compared with cuda."))
-    return f"{commits.cuda_of(page.db, sha).sha}@{CUDA}", after
-
-
-def _has_one_lane(page: Page, name: str) -> bool:
-    """As an import often has. A diff then needs no lane for it."""
-    return len(commits.lanes_of(page.db, commits.resolve(page.db, name))) == 1
 
 
 def _parameters(pair: diff.Pair, config: str | None) -> dict[str, object]:

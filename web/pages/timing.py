@@ -6,10 +6,9 @@ from parity.core.errors import ParityError
 from parity.core.words import CUDA
 from parity.planning import LIMIT_MINUTES, MAX_SHARDS, shard_plans, stored_times
 from parity.planning.shards import shards as shards_of
-from parity.questions import moves
 from parity.questions.answers import Answer
 from parity.questions.scope import commits, scopes
-from parity.questions.scope.neighbours import baseline
+from parity.questions.scope.neighbours import timing_base
 from parity.questions.scope.scopes import Scope
 from parity.questions.slow import slow as slow_files
 from parity.questions.slow import slowest as slowest_files
@@ -31,8 +30,7 @@ def slow(page: Page) -> Context:
         "slowed": None,
         "against_cuda": None,
     }
-    earlier = (baseline(page.db, scope.sha, scope.lanes, seconds) for seconds in (moves.WEEK, 0))
-    if since := page.get("before") or next(filter(None, earlier), None):
+    if since := page.get("before") or timing_base(page.db, scope.sha, scope.lanes):
         answer = slow_files(page.db, scopes.choose(page.db, scopes.SINCE, *asked, base=since))
         page.pinned["before"] = linked(before := answer.summary["before"])
         context |= {
