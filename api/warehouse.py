@@ -124,16 +124,15 @@ class Warehouse:
         """A row for each lane: its AGREE %, failures, flaky tests and times. `against` stands in for the commit's CUDA."""
         from parity.questions.report import lane_reports
 
-        given = (_named(commit), _names(lane), _names(config), against)
-        return self._ask(lambda db: _detailed(lane_reports.answer_of, lane_reports.report_of(db, *given)))
+        given = (scopes.REPORT, commit, lane, config, against)
+        return self._ask(lambda db: _detailed(lane_reports.answer_of, lane_reports.report_of(db, _scope(db, *given))))
 
     def digest(self, commit: Commit = "latest", *, since: str = "7d", lane: Names = None) -> Detailed[Digest]:
         """A row for each lane: its move, and what opened and closed. `since` is a length of time, or a commit."""
         from parity.questions.report import digest, digest_rows
 
-        return self._ask(
-            lambda db: _detailed(digest_rows.answer_of, digest.digest_of(db, _named(commit), str(since), _names(lane)))
-        )
+        given, period = (scopes.REPORT, commit, lane), str(since)
+        return self._ask(lambda db: _detailed(digest_rows.answer_of, digest.digest_of(db, _scope(db, *given), period)))
 
     def reconcile(self, old_csv: str | os.PathLike[str], commit: Commit, *, lane: str | None = None) -> Answer:
         """Return a row for each cause of difference between the ROCm scripts' AGREE %, from their all-tests CSV, and ours."""

@@ -11,6 +11,7 @@ import typer
 from parity.commands.options import CommitArgument, Configs, Db, FormatOption, Lanes, show, warehouse, whole_commit
 from parity.core.files import DEFAULT_DB
 from parity.ingest.database import reading
+from parity.questions.scope.scopes import REPORT, choose
 from parity.render.printing import Format
 
 
@@ -52,7 +53,7 @@ def report(
 
     if out:  # the files and the report must be of one state of the database
         with reading(db) as connection:
-            result = report_of(connection, commit, lane or (), config or (), against)
+            result = report_of(connection, choose(connection, REPORT, commit, lane, config, against))
             earlier = whole_commit(connection, previous, lane) if previous else None
             written = write_report(connection, out, result, previous=earlier, legacy_headers=legacy_headers)
     else:

@@ -3,11 +3,13 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from functools import lru_cache
+from typing import Any
 
 from parity.core.words import DEFAULT, DISTRIBUTED, FOUR_GPU
 
+TEST = ("config", "test_file", "test_class", "test_name")  # the columns that name a test
 _RUNNER_FOLDERS = ("python-pytest", "python-unittest", "cpp-unittest")
 _BACKEND_FOLDERS = ("dist-", "-init-")
 # distributed.test_distributed_spawn_dist-nccl-init-env, distributed.test_distributed_spawn_-init-file
@@ -97,9 +99,19 @@ def name_of(name: str) -> str:
     return _ADDRESS.sub(" at 0x", name)
 
 
-def split_node_id(node_id: str) -> tuple[str, str | None, str | None]:
+def key_of(row: Mapping[str, Any]) -> tuple[str, ...]:
+    """Returns a row's `TEST` columns. What a failed file or job lacks is empty, so that keys can be sorted."""
+    return row["config"] or "", row["test_file"] or "", row["test_class"] or "", row["test_name"] or ""
+
+
+def node_id(row: Mapping[str, Any]) -> str:
+    """Returns a test's name as commands take it: test_ops::TestCommonCUDA::test_out."""
+    return "::".join(filter(None, (row["test_file"], row["test_class"], row["test_name"])))
+
+
+def split_node_id(text: str) -> tuple[str, str | None, str | None]:
     """File, class and name from pytest's `test/a/b.py::Class::test[x::y]`. A bare file has neither."""
-    plain, bracket, parameters = node_id.partition("[")
+    plain, bracket, parameters = text.partition("[")
     path, *parts = plain.split("::")
     if not parts:
         return dotted(path), None, None

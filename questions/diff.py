@@ -7,6 +7,7 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 
+from parity.core.identity import TEST
 from parity.core.kinds import LossKind
 from parity.core.words import CHANGES, CUDA, PASSED, RED, UNKNOWN, XFAILED
 from parity.queries.connection import Row, rows, saved_rows
@@ -18,7 +19,6 @@ from parity.questions.scope import commits
 from parity.questions.scope.commits import Side
 from parity.questions.scope.scopes import Scope
 
-TEST = ("config", "test_file", "test_class", "test_name")
 OLD_NAME = ("old_test_file", "old_test_class", "old_test_name")  # of a test that moved
 _CHANGE = ("status_a", "status_b", "change", "message_a", "message_b")
 COLUMNS = ("sha_a", "lane_a", "sha_b", "lane_b", *TEST, *_CHANGE, *OLD_NAME)

@@ -5,14 +5,15 @@ from __future__ import annotations
 from collections import Counter
 from collections.abc import Iterator, Sequence
 
+from parity.core.identity import TEST, node_id
 from parity.core.words import CUDA, Change
 from parity.queries.connection import Row
-from parity.questions.diff import COLUMNS, NEW_GAP, NEWLY_XFAILED, TEST, Diff, Pair
+from parity.questions.diff import COLUMNS, NEW_GAP, NEWLY_XFAILED, Diff, Pair
 from parity.questions.figures import Figures, is_firm
 from parity.questions.ledger import Ledger
 from parity.render.document import Alert, Block, Cell, Document, Items, Paragraph, Section, Table, Tone, csv_of
 from parity.render.red_trunk import each_cause_first, opening
-from parity.render.wording import heading, node_id, percent_text
+from parity.render.wording import heading, percent_text
 
 _OTHER_FAILURES = "other failures"  # of a PR: those that did not regress
 _ORDER = tuple(dict.fromkeys((Change.REGRESSED, _OTHER_FAILURES, NEW_GAP, NEWLY_XFAILED, *Change)))

@@ -8,6 +8,7 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from datetime import datetime
 from itertools import product
 
+from parity.core.identity import key_of, node_id
 from parity.core.words import HEADLINE_CONFIGS, PASSED, RED, UNKNOWN, plural, short
 from parity.queries.connection import Row
 from parity.questions.answers import Answer
@@ -16,7 +17,6 @@ from parity.questions.notices import NoticeKind
 from parity.questions.report.digest import UNCERTAIN_CAUSES, Digest, LaneDigest
 from parity.questions.report.digest_rows import all_failures, answer_of, is_its_own
 from parity.questions.report.lane_reports import by_sentence, untested_lines
-from parity.questions.report.report_lists import key_of
 from parity.render.document import (
     Alert,
     Block,
@@ -35,7 +35,7 @@ from parity.render.document import (
 from parity.render.failures import totals_text
 from parity.render.red_trunk import each_cause_first, opening
 from parity.render.report import NOT_KNOWN, headline_text
-from parity.render.wording import clipped, heading, node_id
+from parity.render.wording import clipped, heading
 
 # A GitHub comment holds 65,536 characters, and a workflow may add lines of its own. Gmail cuts a mail at 102 KB.
 MAX_BYTES = {"markdown": 60_000, "html": 90_000}

@@ -6,6 +6,7 @@ from dataclasses import replace
 from typing import TYPE_CHECKING
 
 from parity.core import terminal
+from parity.core.identity import node_id
 from parity.core.words import plural, short
 from parity.queries.connection import Row
 from parity.questions.answers import Answer
@@ -13,7 +14,7 @@ from parity.questions.notices import Notice, NoticeKind
 from parity.render.document import Block, Cell, Document, Item, Items, Paragraph, Section, Table, csv_of
 from parity.render.listings import lanes_document, rows_document
 from parity.render.to_markup import markdown_of
-from parity.render.wording import heading, node_id
+from parity.render.wording import heading
 
 if TYPE_CHECKING:
     from parity.source.unskipping import Lift, Unskipped

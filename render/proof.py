@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 
+from parity.core.identity import node_id
 from parity.core.words import XFAILED, plural, short
 from parity.queries.connection import Row
 from parity.questions.answers import Answer
@@ -23,7 +24,7 @@ from parity.render.document import (
     Tone,
     csv_of,
 )
-from parity.render.wording import heading, node_id
+from parity.render.wording import heading
 
 COMMENT_BYTES = 60_000  # GitHub takes 65,536 characters, and the author may add some words
 _COUNTED = (Outcome.PASSED, Outcome.FAILED, Outcome.SKIPPED, Outcome.NOT_RUN)

@@ -6,10 +6,10 @@ import shlex
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 
+from parity.core.identity import TEST
 from parity.core.words import short
 from parity.queries.connection import Row
 from parity.questions.answers import Answer
-from parity.questions.diff import TEST
 from parity.render.document import Paragraph, Section, Tone
 from parity.render.failures import signatures_block, totals_text
 from parity.render.wording import heading

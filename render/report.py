@@ -4,12 +4,13 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Iterator
 
+from parity.core.identity import node_id
 from parity.core.words import FAILED, RED, UNKNOWN, plural
 from parity.queries.connection import Row
 from parity.questions.report.lane_reports import LaneReport, Report, agree_row, answer_of, notes_of, untested_lines
 from parity.render.document import Alert, Block, Cell, Document, Item, Items, Link, Paragraph, Section, Table, Tone
 from parity.render.red_trunk import each_cause_first, opening
-from parity.render.wording import agree_text, heading, node_id
+from parity.render.wording import agree_text, heading
 
 Column = tuple[str, Callable[[LaneReport], Cell]]
 NOT_KNOWN = "n/a"

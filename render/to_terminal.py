@@ -10,6 +10,7 @@ import textwrap
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
 
+from parity.core.identity import node_id
 from parity.core.terminal import coloured, one_line
 from parity.render.document import (
     Alert,
@@ -26,7 +27,7 @@ from parity.render.document import (
     cell_text,
     shortened,
 )
-from parity.render.wording import clipped, node_id
+from parity.render.wording import clipped
 
 _LONGEST_CELL = 300
 _NARROWEST_TEXT = 40  # a column that would get less goes below its row

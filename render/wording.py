@@ -66,8 +66,3 @@ def range_text(bounds: Bounds) -> str:
 
 def clipped(text: str, limit: int) -> str:
     return text if len(text) <= limit else f"{text[:limit]}…"
-
-
-def node_id(test: Mapping[str, Any]) -> str:
-    """Returns a test's name as commands take it: test_ops::TestCommonCUDA::test_out."""
-    return "::".join(filter(None, (test["test_file"], test["test_class"], test["test_name"])))

@@ -15,7 +15,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from parity.core.errors import ParityError
-from parity.core.identity import class_of, module_of, verdict_config
+from parity.core.identity import class_of, module_of, node_id, verdict_config
 from parity.core.words import (
     CUDA,
     DEFAULT,
@@ -38,7 +38,7 @@ from parity.questions.scope import commits
 from parity.questions.scope.pairings import Pairing
 from parity.questions.scope.scopes import GAPS, REPORT, Scope, choose
 from parity.render.document import Block, Cell, Document, Name, Paragraph, Section, Table, Tone, csv_of
-from parity.render.wording import heading, node_id
+from parity.render.wording import heading
 from parity.switching.old_csv import OldCsv, open_old_csv
 
 # In the order in which they are applied.

@@ -19,12 +19,12 @@ from parity.core.files import need_replaceable, replacing, replacing_text
 from parity.core.words import CUDA, short
 from parity.ingest.ci.hold_back import Decision, HoldBack
 from parity.queries.connection import Row, rows, setting
-from parity.questions import notices
 from parity.questions.listings import evidence_of
 from parity.questions.notices import absent_lanes
-from parity.questions.report.digest import DEFAULT_PERIOD, digest_from
+from parity.questions.report.digest import digest_of
 from parity.questions.report.lane_reports import Report, report_of
 from parity.questions.scope import commits, missing_lanes
+from parity.questions.scope.scopes import REPORT, choose
 from parity.render.digest import document_of as digest_document
 from parity.render.document import Item, Items, Section
 from parity.render.printing import write_rows
@@ -140,7 +140,7 @@ class ReportFolder:
         if existed and (folder / PAGE).is_file() and stamp.is_file() and stamp.read_bytes() == made_from:
             return
         try:
-            report = report_of(db, sha, decision.lanes, self.configs)
+            report = report_of(db, choose(db, REPORT, sha, decision.lanes, self.configs))
         except ParityError as error:
             yield f"{short(sha)}: no report, as {error}"
             return
@@ -174,9 +174,7 @@ def write_index(db: sqlite3.Connection, folder: Path, branch: str, lanes: Sequen
         return
     path, sha = folder / "index.html", commits.newest_sound(db, lanes, branch=branch) or reported[0]
     try:
-        report = report_of(db, sha, lanes)
-        report.notices += notices.of_choice(db, "latest", sha, lanes)
-        digest = digest_from(db, report, DEFAULT_PERIOD, is_latest=True)
+        digest = digest_of(db, choose(db, REPORT, sha, lanes)._replace(name="latest"))  # of its own branch
     except ParityError as error:
         yield f"{path} was not written, as {error}"
         return

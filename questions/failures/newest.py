@@ -19,7 +19,8 @@ def red_beside(
     Returns None if that commit was pruned, or has none of the lanes (default: any).
     """
     if name.partition("@")[0].lower() == "latest":
-        finished = (commits.newest_finished(db, each) for each in [[lane] for lane in lanes] or [[]])
+        branch = commits.branch_of(db, sha)
+        finished = (commits.newest_finished(db, each, branch) for each in [[lane] for lane in lanes] or [[]])
         sha = max([sha, *filter(None, finished)], key=lambda each: commits.commit(db, each)["position"] or 0)
     own = [lane for lane in commits.lanes_of(db, sha) if lane in lanes] if lanes else commits.usual_lanes(db, sha)
     if not own or commits.commit(db, sha)["pruned"]:

@@ -4,22 +4,22 @@ from __future__ import annotations
 
 import json
 import sqlite3
-from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from datetime import UTC, datetime, timedelta
 
 from parity.core.errors import NotFound, ParityError, Unanswerable
+from parity.core.identity import TEST, key_of
 from parity.core.words import POSITIONS_PER_SECOND, RED, UNKNOWN, short
 from parity.queries.connection import Row, rows, saved_rows
 from parity.questions import ledger, moves
 from parity.questions.moves import has_point, trend
 from parity.questions.notices import Notice, NoticeKind
 from parity.questions.report.lane_reports import LaneReport, Report, agree_row, report_of
-from parity.questions.report.report_lists import TEST, key_of
 from parity.questions.scope import commits, missing_lanes
 from parity.questions.scope.commits import Side
 from parity.questions.scope.neighbours import WEEK, baseline
+from parity.questions.scope.scopes import REPORT, Scope, choose
 
 DEFAULT_PERIOD = "7d"
 _STALE_AFTER = timedelta(days=2)
@@ -161,15 +161,12 @@ class Digest:
         return [notice.text for notice in self.notices if notice.incomplete]
 
 
-def digest_of(
-    db: sqlite3.Connection, commit: str = "latest", since: str = DEFAULT_PERIOD, lanes: Sequence[str] = ()
-) -> Digest:
-    """`since` is a length of time or a COMMIT. Under `latest`, a lane that runs less often comes from its own newest."""
-    return digest_from(db, report_of(db, commit, lanes), since, is_latest=commit.lower() == "latest")
+def digest_of(db: sqlite3.Connection, scope: Scope, since: str = DEFAULT_PERIOD) -> Digest:
+    """Return the digest of a report's scope. `since` is a length of time or a COMMIT.
 
-
-def digest_from(db: sqlite3.Connection, report: Report, since: str, is_latest: bool) -> Digest:
-    """Return a report's digest. `is_latest` adds the lanes that its commit lacks, if they were sound in the period."""
+    Under `latest`, a lane that runs less often comes from its own newest sound commit, if that is in the period.
+    """
+    report, is_latest = report_of(db, scope), scope.name.lower() == "latest"
     commits.need_details(db, report.sha)
     if not report.two_sided:
         lanes = ", ".join(commits.lanes_of(db, report.sha))
@@ -179,7 +176,7 @@ def digest_from(db: sqlite3.Connection, report: Report, since: str, is_latest: b
     period, reports, said = Period(db, report.commit, since), [report], list(report.notices)
     for absent in report.absent:
         if is_latest and not absent.incomplete and absent.lane and absent.sha and period.includes(absent.sha):
-            reports.append(report_of(db, absent.sha, [absent.lane]))
+            reports.append(report_of(db, choose(db, REPORT, absent.sha, [absent.lane])))
             said += reports[-1].notices
             if missing_lanes.cause(db, report.sha, absent.lane):
                 said.append(absent)

@@ -8,13 +8,13 @@ from __future__ import annotations
 from collections import Counter, defaultdict
 from collections.abc import Callable, Hashable, Iterable, Sequence
 
+from parity.core.identity import TEST, key_of
 from parity.core.words import RED, UNKNOWN
 from parity.queries.connection import Row
 from parity.questions.answers import Answer
 from parity.questions.gaps.filters import State
 from parity.questions.report.digest import Digest, LaneDigest
 from parity.questions.report.lane_reports import agree_row, move_row
-from parity.questions.report.report_lists import TEST, key_of
 
 # What a gap is grouped by: the first of these that it has
 _GROUPINGS = {"site": "site", "reason": "skip_reason", "message": "masked_message", "file": "test_file"}

@@ -22,7 +22,7 @@ from parity.questions.report import report_lists
 from parity.questions.scope import commits
 from parity.questions.scope.commits import Side
 from parity.questions.scope.pairings import Pairing, sha8
-from parity.questions.scope.scopes import REPORT, Scope, choose
+from parity.questions.scope.scopes import Scope
 
 _HUD_FILTER = "%28trunk.*cuda%7Cinductor%7Crocm%29.*test.*%28default%7Cdistributed%7Cinductor%7Cslow%29%2C"
 _FIGURES = (
@@ -122,15 +122,8 @@ class Report:
         return f"https://hud.pytorch.org/hud/{self.repo}/{self.sha}/1?{query}"
 
 
-def report_of(
-    db: sqlite3.Connection,
-    commit: str = "latest",
-    lanes: Sequence[str] = (),
-    configs: Sequence[str] = (),
-    against: str | None = None,
-) -> Report:
-    """Return the report of a commit. `commit` and `against` are each COMMIT or COMMIT@lane."""
-    scope = choose(db, REPORT, commit, lanes, configs, against)
+def report_of(db: sqlite3.Connection, scope: Scope) -> Report:
+    """Return the report of a scope that was chosen for `REPORT`."""
     sha, base, row = scope.sha, scope.base, commits.commit(db, scope.sha)
     reports = [_lane_report(db, row, pairing) for pairing in scope.pairings]
     absent = notices.absent_lanes(db, sha, scope.asked)

@@ -8,7 +8,7 @@ import zlib
 from collections import defaultdict
 from typing import NamedTuple
 
-from parity.core.identity import module_of, verdict_config
+from parity.core.identity import TEST, key_of, module_of, verdict_config
 from parity.core.kinds import FAILS_ITS_FILE, Kind, LossKind
 from parity.core.words import FAILED, PASSED, UNKNOWN, XFAILED
 from parity.queries.connection import Row, rows
@@ -17,7 +17,6 @@ from parity.questions.scope import commits
 from parity.questions.scope.commits import Side
 from parity.questions.scope.pairings import Pairing, config_order
 
-TEST = ("config", "test_file", "test_class", "test_name")
 _LEFT_OUT, _SUCCEEDED = 0, 1  # the stored numbers of ingest's `Progress`
 
 
@@ -169,10 +168,6 @@ def xfailed(db: sqlite3.Connection, pairing: Pairing) -> int | None:
 def job_urls(db: sqlite3.Connection, pairing: Pairing) -> dict[int | None, str]:
     sql = "select id, url from jobs where sha = ? and lane = ?"
     return {job: url for side, _ in _sides(pairing) for job, url in db.execute(sql, side)}
-
-
-def key_of(row: Row) -> tuple[str, ...]:
-    return row["config"] or "", row["test_file"] or "", row["test_class"] or "", row["test_name"] or ""
 
 
 def _sides(pairing: Pairing) -> list[tuple[Side, tuple[str, ...]]]:

@@ -266,9 +266,9 @@ def newest(db: sqlite3.Connection, lanes: Sequence[str] = ()) -> str:
     return _newest(db, _HAS_LANES, lanes) or _latest(db, lanes)
 
 
-def newest_finished(db: sqlite3.Connection, lanes: Sequence[str] = ()) -> str | None:
+def newest_finished(db: sqlite3.Connection, lanes: Sequence[str] = (), branch: str | None = None) -> str | None:
     """Return the newest commit on which these lanes (default: all its own but CUDA) have finished, sound or not."""
-    return _newest(db, _FINISHED, [lane_name(db, lane) for lane in lanes])
+    return _newest(db, _FINISHED, [lane_name(db, lane) for lane in lanes], branch=branch)
 
 
 def newest_sound(

@@ -51,6 +51,12 @@ def test_every_summary_opens_with_the_newest_commits_signatures(parity, world, t
     assert FAIL.message not in parity.run("report", second).stdout
 
 
+def test_the_index_page_opens_with_the_newest_commits_signatures(parity, world, trunk):
+    *_, red = ingest(parity, world)
+    parity.run("sync", "--since", "9999d", "--reports", "reports", status=(0, 3))
+    assert f"Failures on {red[:9]}" in (parity.folder / "reports/index.html").read_text(encoding="utf-8")
+
+
 def test_why_says_since_when_a_test_fails(parity, world, trunk):
     _, second, red = ingest(parity, world)
     row = parity.json("why", "test_a1", red, "--lane", "mi350", status=3)[0]

@@ -7,11 +7,11 @@ from hypothesis import given
 from hypothesis import strategies as st
 from rich.cells import cell_len
 
+from parity.core.identity import node_id
 from parity.core.terminal import one_line
 from parity.render.document import Document, Message, Table
 from parity.render.to_markup import html_of, markdown_of, markdown_text
 from parity.render.to_terminal import text_of
-from parity.render.wording import node_id
 
 ROWS = [
     {"tests": 1_234_567_890_123, "name": "[bold]x[/] :smile: \x1b[2J", "message": "word " * 40},

@@ -36,7 +36,7 @@ def commit(page: Page) -> Context:
         "report": None,
     }
     if lane and not commit["pruned"]:
-        report = lane_reports.report_of(page.db, sha, [lane])
+        report = lane_reports.report_of(page.db, choose(page.db, scopes.REPORT, sha, [lane]))
         context |= {"report": report} | _lane_sections(page, report.lanes[0], before)
     return context
 

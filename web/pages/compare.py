@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable
 
 from parity.core.errors import ParityError
+from parity.core.identity import TEST, node_id
 from parity.core.words import CHANGES, CUDA, PASSED
 from parity.queries.connection import Row
 from parity.questions import diff, ledger
@@ -12,7 +13,6 @@ from parity.questions.gaps.filters import NONE
 from parity.questions.notices import Notice, NoticeKind
 from parity.questions.scope import commits, neighbours, scopes
 from parity.render.changes import change_words
-from parity.render.wording import node_id
 from parity.web import cells, charts
 from parity.web.mounts import linked
 from parity.web.page import Choice, Context, Page, saved, view
@@ -95,7 +95,7 @@ def _changes(page: Page, pair: diff.Pair, config: str | None) -> Context:
         row["change"] = cells.change(row["change"], change_words(row["change"], pair))
         row["message"] = row["message_b"] or (row["message_a"] and f"{before}: {row['message_a']}")
         if row["old_test_name"]:
-            old = node_id({key: row[f"old_{key}"] for key in diff.TEST[1:]})
+            old = node_id({key: row[f"old_{key}"] for key in TEST[1:]})
             row["message"] = ". ".join(filter(None, (f"Was {old}", row["message"])))
     counts = pair.counts
     labels = {str(name): f"{change_words(name, pair)} {counts[name]:,}" for name in CHANGES if counts[name]}
