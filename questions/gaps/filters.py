@@ -13,14 +13,9 @@ from parity.core.identity import dotted, typed_file
 from parity.core.words import MISSED, SKIPPED
 
 NONE = "(none)"  # as a filter's value: the gaps that lack one
-_OTHER_NAMES = {
-    "test_file": "file",
-    "class": "test_class",
-    "skip_reason": "reason",
-    "owner": "assignee",
-    "since_sha": "since",
-    "issue_url": "issue",
-}
+# The column of the `gaps` view that a filter or a grouping reads, where their names differ.
+COLUMN_OF = {"file": "test_file", "reason": "skip_reason", "since": "since_sha", "issue": "issue_url"}
+_OTHER_NAMES = {column: name for name, column in COLUMN_OF.items()} | {"class": "test_class", "owner": "assignee"}
 _SWITCHES = ("untriaged", "overdue")
 _YES, _NO = ("1", "true", "yes", "on"), ("", "0", "false", "no", "off")
 # test/test_ops.py, test/inductor/test_*.py::TestFoo
@@ -37,7 +32,7 @@ class State(StrEnum):
 
     @classmethod
     def of(cls, text: str) -> State:
-        """Also as people write it, such as `In progress` or `Won't fix`."""
+        """Return the state, which may be written as `In progress` or `Won't fix`."""
         letters = "".join(filter(str.isalnum, text.lower()))
         for state in cls:
             if state.replace("_", "") == letters:
@@ -48,6 +43,9 @@ class State(StrEnum):
 class UntestedKind(StrEnum):
     XFAILED = "xfailed"
     SKIPPED_EVERYWHERE = "skipped_everywhere"
+
+
+_CHOICES = {"status": (SKIPPED.lower(), MISSED.lower()), "kind": tuple(UntestedKind)}
 
 
 @dataclass(frozen=True)
@@ -81,7 +79,7 @@ class Filter:
 
     @classmethod
     def of(cls, given: Mapping[str, object]) -> Filter:
-        """From a page's arguments, `--where` or keywords. None is not given, and '' is NONE."""
+        """Return the filter of a page's arguments, `--where` or keywords. None is not given, and '' is NONE."""
         values: dict[str, Any] = {}
         for name, value in given.items():
             own = cls.name_of(name)
@@ -93,7 +91,7 @@ class Filter:
 
     @classmethod
     def name_of(cls, name: str) -> str:
-        """A field's name, from any of its spellings."""
+        """Return a field's name, from any of its spellings."""
         names = [field.name for field in fields(cls)]
         key = name.strip().lower().replace("-", "_")
         if (own := _OTHER_NAMES.get(key, key)) not in names:
@@ -101,7 +99,7 @@ class Filter:
         return own
 
     def given(self) -> dict[str, str]:
-        """The fields that narrow, as text that `of` reads back."""
+        """Return the fields that narrow, as text that `of` reads back."""
         return {
             name: "1" if value is True else value or NONE
             for name, value in vars(self).items()
@@ -109,7 +107,7 @@ class Filter:
         }
 
     def as_parameters(self) -> dict[str, str]:
-        """For the saved queries, which know a file only by its dotted name."""
+        """Return the parameters of the saved queries, which know a file only by its dotted name."""
         found = self.given()
         if file := found.pop("file", None):
             found["test_file"] = typed_file(file)
@@ -125,15 +123,9 @@ def _checked(name: str, value: str) -> str | bool | None:
         return value.lower() in _YES
     if name == "state":
         return State.of(value).value
-    if name == "status":
-        return _one_of(name, value, (SKIPPED.lower(), MISSED.lower()))
-    if name == "kind":
-        return _one_of(name, value, tuple(UntestedKind))
+    if choices := _CHOICES.get(name):
+        if value.lower() not in choices:
+            raise ParityError(f'the {name} is {" or ".join(choices)}, not "{value}".')
+        return value.lower()
     # Every gap has a file, and any text holds the empty one, so these narrow nothing when empty.
     return (value or None) if name in ("file", "message", "text", "new_since", "test") else value
-
-
-def _one_of(name: str, value: str, choices: tuple[str, ...]) -> str:
-    if value.lower() not in choices:
-        raise ParityError(f'the {name} is {" or ".join(choices)}, not "{value}".')
-    return value.lower()

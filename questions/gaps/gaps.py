@@ -13,8 +13,8 @@ from parity.queries.connection import Row, columns_of, rows
 from parity.questions.answers import Answer
 from parity.questions.gaps import issues as gap_issues
 from parity.questions.gaps import matching
-from parity.questions.gaps.filters import NONE, Filter
-from parity.questions.gaps.matching import COLUMN_OF, select
+from parity.questions.gaps.filters import COLUMN_OF, NONE, Filter
+from parity.questions.gaps.matching import select
 from parity.questions.notices import Notice, NoticeKind
 from parity.questions.scope import commits
 from parity.questions.scope.scopes import Scope
@@ -22,7 +22,6 @@ from parity.questions.scope.scopes import Scope
 COUNTS = ("gaps", "skipped", "missed", "untriaged", "actionable")
 _ABOUT_A_SITE = ("path", "line", "text", "url", "author", "pr")
 _ABOUT_A_TERM = ("unnamed", "files", "example")
-_FILTER_OF = {column: name for name, column in COLUMN_OF.items()} | {"message": "masked_message"}
 
 
 class Grouping(StrEnum):
@@ -109,9 +108,10 @@ def _idle_terms(db: sqlite3.Connection, scope: Scope, groups: Sequence[Row]) -> 
 def filter_of(group: Row, keys: Sequence[str]) -> dict[str, str]:
     """Return the filters that select this group's gaps, within its lane and config."""
     return {
-        _FILTER_OF[key]: group[key] or NONE
+        "masked_message" if key == "message" else Filter.name_of(key): group[key] or NONE
         for key in keys
-        if key in _FILTER_OF and not (key == "masked_message" and group.get("site") and group[key] is None)
+        if key not in ("sha", "lane", "config")
+        and not (key == "masked_message" and group.get("site") and group[key] is None)
     }
 
 
@@ -133,7 +133,7 @@ class Listing(Answer):
 
 def gaps(db: sqlite3.Connection, scope: Scope, only: Filter, by: Sequence[str] | None = None) -> Listing:
     """Return the gaps that match, or with `by`, their counts."""
-    found = grouped(db, scope, only, by) if by else Groups(matching.select(db, scope, only), [], columns_of(db, "gaps"))
+    found = grouped(db, scope, only, by) if by else Groups(select(db, scope, only), [], columns_of(db, "gaps"))
     # The groups of issues and of terms leave out the gaps that have none.
     partial = by and ("lane" not in found.keys or "term" in found.keys)
     counted = grouped(db, scope, only, [Grouping.LANE]).rows if partial else found.rows
@@ -156,7 +156,7 @@ def gaps(db: sqlite3.Connection, scope: Scope, only: Filter, by: Sequence[str] |
 
 def first_gaps(db: sqlite3.Connection, scope: Scope, only: Filter, most: int) -> Answer:
     """Return each lane's first rows of `gaps`, with the same notices."""
-    found = matching.skim(db, scope, only, most=most)
+    found = select(db, scope, only, sql=f"{{}} limit {most:d}")
     return Answer(found, columns_of(db, "gaps"), matching.notices_of(db, scope, only, bool(found)))
 
 

@@ -13,6 +13,7 @@ from parity.core.identity import verdict_config
 from parity.core.words import plural
 from parity.queries.connection import Row, rows, saved_rows
 from parity.questions.scope import commits
+from parity.questions.scope.lookup import Test
 
 COLUMNS = (
     *("sha", "issue_url", "tests", "gaps", "lanes", "since_sha", "since_at_least", "age_days"),
@@ -22,11 +23,9 @@ _DISABLED = "Test is disabled because an issue exists disabling it"
 # for platform(s) rocm, xpu. If you're seeing this...
 _PLATFORMS = re.compile(r" for platform\(s\) ([\w, ]+)")
 
-_Test = tuple[str, ...]
-
 
 def issues_of(db: sqlite3.Connection, gaps: Sequence[Row]) -> list[Row]:
-    """One row for each issue that these gaps cite, those that could be closed first.
+    """Return a row for each issue that these gaps cite, those that could be closed first.
 
     Its record covers all of the commit's gaps that cite it, so that no filter can hide a failing test.
     """
@@ -35,12 +34,12 @@ def issues_of(db: sqlite3.Connection, gaps: Sequence[Row]) -> list[Row]:
     sha = gaps[0]["sha"]
     every = _by_issue(rows(db, "select * from gaps where sha = :sha and issue_url is not null", sha=sha))
     history = _History(db, sha)
-    found = [
-        {"sha": sha, "issue_url": url} | _size(own) | history.age(own) | history.record(every[url])
-        for url, own in listed.items()
-    ]
-    found.sort(key=lambda issue: (-issue["closable"], -issue["tests"], issue["issue_url"]))
-    return [{column: issue[column] for column in COLUMNS} for issue in found]
+    found: list[Row] = []
+    for url, own in listed.items():
+        tests, lanes = set(map(Test.of, own)), ", ".join(sorted({gap["lane"] for gap in own}))
+        size = {"tests": len(tests), "gaps": len(own), "lanes": lanes, "example": str(min(tests))}
+        found.append({"sha": sha, "issue_url": url} | size | history.age(own) | history.record(every[url]))
+    return sorted(found, key=lambda issue: (-issue["closable"], -issue["tests"], issue["issue_url"]))
 
 
 class _History:
@@ -49,31 +48,28 @@ class _History:
     def __init__(self, db: sqlite3.Connection, sha: str) -> None:
         self._sha = sha
         self._commit = cache(lambda each: commits.commit(db, each))
-        self._reruns: dict[_Test, list[Row]] = defaultdict(list)
+        self._reruns: dict[tuple[str, Test], list[Row]] = defaultdict(list)
         self._lanes_that_rerun = set()
         for rerun in saved_rows(db, "reruns_of_disabled_tests", sha=sha):
             config = verdict_config(rerun["config"], rerun["test_file"])
-            self._reruns[config, *_name(rerun)].append(rerun)
+            self._reruns[config, Test.of(rerun)].append(rerun)
             self._lanes_that_rerun.add(rerun["lane"])
 
     def age(self, gaps: Sequence[Row]) -> Row:
-        """That of the oldest gap. Outside a branch's history there is none."""
+        """Return the age of the oldest gap. Outside a branch's history there is none."""
         if not (dated := [gap for gap in gaps if gap["since_sha"]]):
             return dict.fromkeys(("since_sha", "since_at_least", "age_days"))
         oldest = min(dated, key=lambda gap: (self._commit(gap["since_sha"])["position"], -gap["since_at_least"]))
-        start, end = (
-            datetime.fromisoformat(self._commit(each)["committed_at"]) for each in (oldest["since_sha"], self._sha)
-        )
-        return {
-            "since_sha": oldest["since_sha"],
-            "since_at_least": oldest["since_at_least"],
-            "age_days": (end - start).days,
-        }
+        age = self._time(self._sha) - self._time(oldest["since_sha"])
+        return {"since_sha": oldest["since_sha"], "since_at_least": oldest["since_at_least"], "age_days": age.days}
+
+    def _time(self, sha: str) -> datetime:
+        return datetime.fromisoformat(self._commit(sha)["committed_at"])
 
     def record(self, gaps: Sequence[Row]) -> Row:
         reruns = {id(rerun): rerun for gap in gaps for rerun in self._reruns_of(gap)}.values()
         passes, failures = (sum(rerun[count] for rerun in reruns) for count in ("passes", "failures"))
-        unproved = {_name(gap) for gap in gaps if not self._passed(gap)}
+        unproved = {Test.of(gap) for gap in gaps if not self._passed(gap)}
         others = sorted({platform for gap in gaps for platform in _platforms(gap["message"])} - {"rocm"})
         closable = False
         if not any(_DISABLED in gap["message"] for gap in gaps):
@@ -93,12 +89,12 @@ class _History:
         return {"rerun_passes": passes, "rerun_failures": failures, "closable": int(closable), "advice": advice}
 
     def _reruns_of(self, gap: Row) -> list[Row]:
-        """On any lane. A rerun from before the test became a gap was of an earlier problem."""
+        """Return its reruns on any lane. One from before the test became a gap was of an earlier problem."""
         began = self._commit(gap["since_sha"])["position"] if gap["since_sha"] and not gap["since_at_least"] else 0
-        return [rerun for rerun in self._reruns[gap["config"], *_name(gap)] if rerun["position"] >= began]
+        return [rerun for rerun in self._reruns[gap["config"], Test.of(gap)] if rerun["position"] >= began]
 
     def _passed(self, gap: Row) -> bool:
-        """On its own lane. Some lanes never rerun disabled tests, so for those any other will do."""
+        """Return whether a rerun passed on its lane, or on any other if its own never reruns disabled tests."""
         lanes = {rerun["lane"] for rerun in self._reruns_of(gap) if rerun["passes"]}
         return gap["lane"] in lanes if gap["lane"] in self._lanes_that_rerun else bool(lanes)
 
@@ -109,19 +105,6 @@ def _by_issue(gaps: Iterable[Row]) -> dict[str, list[Row]]:
         if gap["issue_url"]:
             found[gap["issue_url"]].append(gap)
     return found
-
-
-def _size(gaps: Sequence[Row]) -> Row:
-    return {
-        "tests": len(set(map(_name, gaps))),
-        "gaps": len(gaps),
-        "lanes": ", ".join(sorted({gap["lane"] for gap in gaps})),
-        "example": "::".join(filter(None, min(map(_name, gaps)))),
-    }
-
-
-def _name(row: Row) -> _Test:
-    return row["test_file"], row["test_class"], row["test_name"]
 
 
 def _platforms(message: str) -> list[str]:

@@ -9,35 +9,14 @@ from dataclasses import replace
 from parity.core.errors import ParityError, Unanswerable
 from parity.core.words import plural, short
 from parity.queries import catalog
-from parity.queries.connection import Row, rows, saved_rows
+from parity.queries.connection import Row, rows
 from parity.questions import notices
-from parity.questions.gaps.filters import NONE, Filter
+from parity.questions.gaps.filters import COLUMN_OF, NONE, Filter
 from parity.questions.notices import Notice, NoticeKind
 from parity.questions.scope import commits
 from parity.questions.scope.commits import Side
 from parity.questions.scope.scopes import Scope
 
-# The column of the `gaps` view that each of these filters compares with a whole value.
-COLUMN_OF = {
-    "file": "test_file",
-    "test_class": "test_class",
-    "status": "status",
-    "reason": "skip_reason",
-    "rule": "rule",
-    "assignee": "assignee",
-    "state": "state",
-    "ticket": "ticket",
-    "masked_message": "masked_message",
-    "cause": "cause",
-    "template": "template",
-    "operator": "operator",
-    "dtype": "dtype",
-    "since": "since_sha",
-    "site": "site",
-    "issue": "issue_url",
-    "term": "term",
-    "kind": "kind",
-}
 _NONE_THAT = {
     "message": 'has "{}" in its message',
     "masked_message": 'has the whole message "{}"',
@@ -51,21 +30,19 @@ _CHOICES_SHOWN = 12
 
 
 def select(
-    db: sqlite3.Connection, scope: Scope, only: Filter, query: str = "gaps_of_a_commit", by: str = ""
+    db: sqlite3.Connection, scope: Scope, only: Filter, query: str = "gaps_of_a_commit", by: str = "", sql: str = "{}"
 ) -> list[Row]:
     """Return the gaps that match, lane after lane, or the rows of another saved query that takes the same filters."""
     if only.kind:
         raise ParityError("the filter kind is for untested tests, not gaps. Leave it out.")
-    lanes = lanes_of(db, scope, only)
-    return [row for lane in lanes for row in saved_rows(db, query, by=by, **parameters(db, scope, lane, only))]
+    given = (parameters(db, scope, lane, only) | {"by": by} for lane in lanes_of(db, scope, only))
+    return [row for each in given for row in rows_around(db, query, sql, each)]
 
 
-def skim(db: sqlite3.Connection, scope: Scope, only: Filter, columns: str = "*", most: int = -1) -> list[Row]:
-    """Return only some columns of the gaps that match, or only each lane's first. The rest is never worked out."""
-    query = catalog.installed(db, "gaps_of_a_commit")
-    sql, unset = f"select {columns} from ({query.sql}) limit :most", dict.fromkeys(query.parameters, "")
-    given = [unset | parameters(db, scope, lane, only) for lane in lanes_of(db, scope, only)]
-    return [row for each in given for row in rows(db, sql, most=most, **each)]
+def rows_around(db: sqlite3.Connection, name: str, sql: str, given: dict[str, str]) -> list[Row]:
+    """Return the rows of `sql`, in which {} is the saved query. Columns and rows that it drops are never worked out."""
+    query = catalog.installed(db, name)
+    return rows(db, sql.format(query.sql), **dict.fromkeys(query.parameters, "") | given)
 
 
 def lanes_of(db: sqlite3.Connection, scope: Scope, only: Filter) -> list[str]:
@@ -105,19 +82,17 @@ def parameters(db: sqlite3.Connection, scope: Scope, lane: str, only: Filter) ->
 
 def no_match(noun: str, only: Filter, rows_of: Callable[[Filter], list[Row]]) -> Notice:
     """Return a notice of why no row matched, so that a mistyped filter does not pass for work that is done."""
-    return Notice(NoticeKind.WARNING if only.given() else NoticeKind.NOTE, _why_none(noun, only, rows_of))
-
-
-def _why_none(noun: str, only: Filter, rows_of: Callable[[Filter], list[Row]]) -> str:
     given = only.given()
     if not given or not (every := rows_of(Filter())):
-        return f"no {noun} is known in these lanes and configs."
+        kind = NoticeKind.WARNING if given else NoticeKind.NOTE
+        return Notice(kind, f"no {noun} is known in these lanes and configs.")
     counts = {name: len(rows_of(Filter.of({name: value}))) if len(given) > 1 else 0 for name, value in given.items()}
     for name, count in counts.items():
         if not count:
-            return f"no {noun} matches: of {len(every):,}, none {_lack(name, given[name], every)}."
+            lack = _lack(name, given[name], every)
+            return Notice(NoticeKind.WARNING, f"no {noun} matches: of {len(every):,}, none {lack}.")
     each = ", ".join(f"{name}={given[name]} has {plural(count, noun)}" for name, count in counts.items())
-    return f"no {noun} matches all of the filters together. Alone, {each}."
+    return Notice(NoticeKind.WARNING, f"no {noun} matches all of the filters together. Alone, {each}.")
 
 
 def _lack(name: str, value: str, every: Sequence[Row]) -> str:
@@ -126,7 +101,8 @@ def _lack(name: str, value: str, every: Sequence[Row]) -> str:
     what = "first commit" if name == "since" else name.replace("_", " ")
     if value == NONE:
         return f"lacks a value for {what}"
-    known = sorted({short(row[COLUMN_OF[name]]) for row in every if row[COLUMN_OF[name]]})
+    column = COLUMN_OF.get(name, name)
+    known = sorted({short(row[column]) for row in every if row[column]})
     if not known:
         return f"has any {what}" + (". Find the sites with: parity blame" if name == "site" else "")
     if len(known) <= _CHOICES_SHOWN:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import sqlite3
 from collections import Counter, defaultdict
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from enum import StrEnum
 from functools import cache
 
@@ -72,25 +72,27 @@ def proof(
         raise NotFound(f"none of those tests of PR {pr} fits --file and --config. Leave them out to see all.")
 
     shown, files = sorted({row["lane"] for row in found}), {row["test_file"] for row in found}
-    said = [] if sites else [_how_chosen(chosen, base, pr)]
-    said += [
+    beside = [] if sites else [_how_chosen(chosen, base, pr)]
+    beside += [
         Notice(NoticeKind.WARNING, f"{lane} has no results on PR {pr}'s head, {short(head)}.", head, lane)
         for lane in (shown if found else lanes or gaps)
         if lane not in runs
     ]
-    for lane, failed in _others_that_fail(found, before, head, verdicts):
-        if failed := [test for test in failed if not configs or test[0] in configs]:
+    for lane in sorted(before.keys() & shown):  # a site may skip more than its gaps
+        listed = {tuple(row[key] for key in _TEST) for row in found if row["lane"] == lane}
+        others = _newly_failing(before[lane], Side(head, lane), files, verdicts) - listed
+        if failed := sorted(test for test in others if not configs or test[0] in configs):
             name = "::".join(filter(None, failed[0][1:]))
             text = f"{lane} fails {plural(len(failed), 'other test')} of these files that it skipped before, such as {name}."
-            said.append(Notice(NoticeKind.WARNING, text, head, lane))
+            beside.append(Notice(NoticeKind.WARNING, text, head, lane))
         # Only gaps have sites, so any of these may have been behind a chosen site, unless it is known to have another.
         own = gaps[lane]
         found += [_row(Side(head, lane), None, test, test in own, verdicts) for test in failed if not own.get(test)]
-    remarks = [notice.text for notice in said]
+    remarks = [notice.text for notice in beside]
     # What the PR lost is "not run" already. What the base lost may hide some of a site's tests.
-    said += notices.advisory(notices.of_sides(db, [Side(head, lane) for lane in runs if not found or lane in shown]))
+    beside += notices.advisory(notices.of_sides(db, [Side(head, lane) for lane in runs if not found or lane in shown]))
     lost = (loss for lane in shown if lane in before for loss in losses.losses_of(db, before[lane], configs, True))
-    said += notices.of_losses(loss for loss in lost if loss["test_file"] in (None, *files))
+    beside += notices.of_losses(loss for loss in lost if loss["test_file"] in (None, *files))
     counts = Counter(row["outcome"] for row in found)
     summary = {
         "pr": pr,
@@ -101,7 +103,7 @@ def proof(
         "flaky": sum(row["flaky"] for row in found),
         "remarks": remarks,
     }
-    return Answer(found, _COLUMNS, said, commits.commit(db, head) | {"pr": pr}, summary)
+    return Answer(found, _COLUMNS, beside, commits.commit(db, head) | {"pr": pr}, summary)
 
 
 def _lanes_asked(db: sqlite3.Connection, names: Sequence[str]) -> list[str]:
@@ -128,23 +130,16 @@ def _sides_before(db: sqlite3.Connection, base: str) -> dict[str, Side]:
 
 def _gaps(db: sqlite3.Connection, side: Side, with_sites: bool) -> dict[Test, str | None]:
     """Return a side's gaps. Lines move, so only the base's sites are of use."""
-    sql = f"select {', '.join(_TEST)}, {{}} where sha = ? and lane = ?"
-    sources = ["null from gaps", "site from gap_sites"][: 1 + with_sites]
-    return {tuple(test): site for source in sources for *test, site in db.execute(sql.format(source), side)}
+    sql = f"select {', '.join(_TEST)}, {'site' if with_sites else 'null'} from gaps where sha = ? and lane = ?"
+    return {tuple(test): site for *test, site in db.execute(sql, side)}
 
 
 def _verdicts(db: sqlite3.Connection, side: Side, test_file: str) -> dict[Test, Row]:
     sql = f"""
-        select {", ".join(_TEST)}, status, flaky, message, job_id
-        from verdicts where sha = :sha and lane = :lane and test_file = :test_file
+        select {", ".join(_TEST)}, status, flaky, message, job_id, (select url from jobs where id = v.job_id) as job_url
+        from verdicts v where sha = :sha and lane = :lane and test_file = :test_file
     """
-    found = rows(db, sql, test_file=test_file, **side._asdict())
-    urls = {
-        job: url
-        for job in {row["job_id"] for row in found}
-        for (url,) in db.execute("select url from jobs where id = ?", (job,))
-    }
-    return {tuple(row[key] for key in _TEST): row | {"job_url": urls.get(row["job_id"])} for row in found}
+    return {tuple(row[key] for key in _TEST): row for row in rows(db, sql, test_file=test_file, **side._asdict())}
 
 
 def _tests_by_site(gaps: Gaps) -> dict[str | None, set[Test]]:
@@ -216,18 +211,11 @@ def _how_chosen(chosen: Mapping[str | None, set[Test]], base: str, pr: int) -> N
     return Notice(NoticeKind.NOTE, text, base)
 
 
-def _others_that_fail(
-    found: Sequence[Row], before: Mapping[str, Side], head: str, verdicts: Verdicts
-) -> Iterator[tuple[str, list[Test]]]:
-    """Yield each lane with the other tests of these files that it skipped and now fails. A site may skip more than its gaps."""
-    listed = {(row["lane"], tuple(row[key] for key in _TEST)) for row in found}
-    files = sorted({row["test_file"] for row in found})
-    for lane in sorted({row["lane"] for row in found} & set(before)):
-        failed = (
-            test
-            for test_file in files
-            for test, verdict in verdicts(Side(head, lane), test_file).items()
-            if verdict["status"] in RED and (lane, test) not in listed
-            if _outcome(verdicts(before[lane], test_file).get(test)) == Outcome.SKIPPED
-        )
-        yield lane, sorted(failed)
+def _newly_failing(before: Side, after: Side, files: Iterable[str], verdicts: Verdicts) -> set[Test]:
+    """Return the tests of these files that were skipped before, and fail after."""
+    return {
+        test
+        for test_file in files
+        for test, verdict in verdicts(after, test_file).items()
+        if verdict["status"] in RED and _outcome(verdicts(before, test_file).get(test)) == Outcome.SKIPPED
+    }

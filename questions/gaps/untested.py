@@ -10,17 +10,14 @@ from collections.abc import Sequence
 from itertools import islice
 
 from parity.core.errors import ParityError
-from parity.queries import catalog
-from parity.queries.connection import Row, columns_of, rows
-from parity.queries.staging.bulk_skips import count_skipped_everywhere, skipped_everywhere
+from parity.queries.connection import Row, columns_of
+from parity.queries.staging.bulk_skips import skipped_everywhere
 from parity.questions import notices
 from parity.questions.gaps.filters import Filter, UntestedKind
 from parity.questions.gaps.gaps import Grouping, Listing
-from parity.questions.gaps.matching import no_match
+from parity.questions.gaps.matching import no_match, rows_around
 from parity.questions.scope import commits
 from parity.questions.scope.scopes import Scope
-
-__all__ = ["FILTERS", "GROUPINGS", "count_skipped_everywhere", "parameters", "untested"]
 
 FILTERS = ("kind", "file", "test_class", "message", "masked_message", "text")
 GROUPINGS = (Grouping.KIND, Grouping.LANE, Grouping.CONFIG, Grouping.FILE, Grouping.CLASS, Grouping.MESSAGE)
@@ -32,8 +29,7 @@ def untested(
     """Return the untested tests that match, up to `limit` of them, or with `by`, their counts for each lane and kind."""
 
     def select(outer: str, narrowed_by: Filter = only) -> list[Row]:
-        query = catalog.installed(db, "untested_tests")
-        return rows(db, outer.format(query.sql), **dict.fromkeys(query.parameters, "") | parameters(scope, narrowed_by))
+        return rows_around(db, "untested_tests", outer, parameters(scope, narrowed_by))
 
     if by:
         chosen = [Grouping.of(name, GROUPINGS) for name in by]

@@ -15,7 +15,7 @@ from parity.questions import losses, moves, notices
 from parity.questions.answers import Answer
 from parity.questions.failures.newest import red_beside
 from parity.questions.figures import Figures, Tally
-from parity.questions.gaps import untested
+from parity.queries.staging.bulk_skips import count_skipped_everywhere
 from parity.questions.moves import Move
 from parity.questions.notices import Notice, NoticeKind
 from parity.questions.report import report_lists
@@ -140,7 +140,7 @@ def report_of(db: sqlite3.Connection, scope: Scope) -> Report:
         notices=list(
             dict.fromkeys([*(each for each in absent if each.incomplete), *_notices(db, scope, reports, unpaired)])
         ),
-        skipped_everywhere=untested.count_skipped_everywhere(db, sha, scope.configs) if can_tell else None,
+        skipped_everywhere=count_skipped_everywhere(db, sha, scope.configs) if can_tell else None,
         red=red_beside(db, scope.name, sha, scope.asked, scope.configs),
     )
 

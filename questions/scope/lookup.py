@@ -8,6 +8,7 @@ from typing import NamedTuple
 from parity.core.errors import NotFound, ParityError
 from parity.core.identity import class_of, module_of
 from parity.queries import catalog
+from parity.queries.connection import Row
 from parity.questions.scope.spellings import LONGEST_LINE, Spelling, file_in, file_named, spelling_of, spellings_in
 
 
@@ -15,6 +16,10 @@ class Test(NamedTuple):
     test_file: str
     test_class: str
     test_name: str
+
+    @classmethod
+    def of(cls, row: Row) -> Test:
+        return cls(row["test_file"], row["test_class"], row["test_name"])
 
     def __str__(self) -> str:
         return "::".join(filter(None, self))

@@ -15,7 +15,7 @@ from parity.questions.gaps.filters import NONE, Filter, State, UntestedKind
 from parity.questions.gaps.fixes import Fix, fixes
 from parity.questions.gaps.gaps import Listing
 from parity.questions.gaps.matching import parameters as filter_parameters
-from parity.questions.gaps.matching import skim
+from parity.questions.gaps.matching import select
 from parity.questions.notices import Notice, NoticeKind
 from parity.questions.scope.commits import Side
 from parity.questions.scope.scopes import Scope
@@ -32,14 +32,14 @@ _HEADINGS = {"skip_reason": "Reason", "assignee": "Assignee", "masked_message": 
 _OF_AN_ISSUE = "issue_url: Issue, gaps, since: Since, age_days: Days, rerun_passes: Rerun passes, rerun_failures: Rerun failures, advice"
 UNTESTED_FILTERS = (*untested_tests.FILTERS, "class")
 _SHOWN = 50
-_SUMMED_UP = "test_file, skip_reason, assignee, state, overdue"
+_SUMMED_UP = "select test_file, skip_reason, assignee, state, overdue from ({})"
 
 
 def gaps(page: Page) -> Context:
     outcome = triage_form.outcome(page)
     scope, only, by = page.scope(), _filter_of(page, FILTERS), _groupings(page)
     # Only the rows shown are read whole, unless a form must remember what each one said.
-    found = skim(page.db, scope, only, "*" if page.mount.editable else _SUMMED_UP)
+    found = select(page.db, scope, only, sql="{}" if page.mount.editable else _SUMMED_UP)
     given = _pinned_parameters(page, scope, only)
     if by:
         table = _groups(page, question.gaps(page.db, scope, only, by))
