@@ -92,7 +92,7 @@ def reports(parts: list[Slice], start: datetime, seed: int) -> dict[str, str]:
 
 
 def log(parts: list[Slice], start: datetime, image: str, toolkit: str, names: bool = True) -> str:
-    """Return what run_test.py prints: its plan, then each slice's `serial` pass, which is empty, then the other pass.
+    """Returns what run_test.py prints: its plan, then each slice's `serial` pass, which is empty, then the other pass.
 
     Without `names`, each launch gives the count of its tests and no list.
     """

@@ -48,6 +48,17 @@ file = "test_transformers"
 assignee = "distributed-team"
 file = "distributed.*"
 """
+_TODAY = datetime.now(UTC).date()
+_TRIAGE: dict[str, dict[str, str]] = {
+    "test_linalg": {STATE: State.IN_PROGRESS.value, TICKET: "DEMO-12", REVIEW_BY: str(_TODAY + timedelta(days=10))},
+    "test_transformers": {
+        STATE: State.BLOCKED.value,
+        TICKET: "DEMO-7",
+        REVIEW_BY: str(_TODAY - timedelta(days=3)),
+        COMMENTS: "Waits for custom masks in the attention kernels",
+    },
+    "test_matmul_cuda": {STATE: State.WONT_FIX.value, ASSIGNEE: "gemm-team", COMMENTS: "CUTLASS runs only on NVIDIA"},
+}
 _MARK = "SYNTHETIC"  # a file by which the folder is known to be ours
 # A line that ends in "  @5" is there from the story's commit 5 on, and one that ends in "  @5-10" until commit 10.
 _WHEN = re.compile(r"(.*)  @(\d+)(?:-(\d+))?")
@@ -85,30 +96,11 @@ def _add_triage(path: Path) -> None:
     with writing(path) as db, TemporaryDirectory() as scratch:  # the demo leaves no triage file behind
         change_rules(db, _RULES, lambda *_: None)
         with store.merged(db, Path(scratch, "triage.jsonl")) as both:
-            for file, values in _triage().items():
+            for file, values in _TRIAGE.items():
                 sql = "select distinct test_file, test_class, test_name from gaps where test_file = ?"
                 for test in map(Test._make, db.execute(sql, (file,)).fetchall()):
                     for field, value in values.items():
                         both.entries.apply(Edit(test, field, EVERY_CONFIG, value), stamp())
-
-
-def _triage() -> dict[str, dict[str, str]]:
-    """Returns the demo's triage values, by test file."""
-    today = datetime.now(UTC).date()
-    return {
-        "test_linalg": {STATE: State.IN_PROGRESS.value, TICKET: "DEMO-12", REVIEW_BY: str(today + timedelta(days=10))},
-        "test_transformers": {
-            STATE: State.BLOCKED.value,
-            TICKET: "DEMO-7",
-            REVIEW_BY: str(today - timedelta(days=3)),
-            COMMENTS: "Waits for custom masks in the attention kernels",
-        },
-        "test_matmul_cuda": {
-            STATE: State.WONT_FIX.value,
-            ASSIGNEE: "gemm-team",
-            COMMENTS: "CUTLASS runs only on NVIDIA",
-        },
-    }
 
 
 def checkout_of(path: Path) -> Path:

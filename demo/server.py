@@ -163,14 +163,12 @@ class Fake:
 
     def _runs(self, request: Request, workflow: str | None) -> Reply:
         start, _, end = request.query.get("created", "..9").partition("..")
+        status = request.query.get("status")
 
         def matches(run: Run) -> bool:
             facts = {"head_sha": run.commit.sha, "event": run.event, "branch": run.branch}
             agrees = all(request.query.get(name, fact) == fact for name, fact in facts.items())
-            ended = "status" not in request.query or request.query["status"] in (
-                run.conclusion,
-                run.conclusion and "completed",
-            )
+            ended = status is None or (run.conclusion is not None and status in (run.conclusion, "completed"))
             asked = not run.repo and workflow in (None, run.workflow)
             return agrees and ended and asked and start <= stamp(run.created) <= end
 
@@ -205,10 +203,8 @@ class Fake:
     def _download(self, request: Request, kind: str, number: str) -> Reply:
         if "authorization" not in request.headers:
             return as_json({"message": "A token is needed"}, 403)
-        content = self._content(kind, int(number))
-        return (
-            Reply(302, b"", (("Location", f"{self.url(BLOBS)}/{kind}/{number}?sig=secret"),)) if content else _NOT_FOUND
-        )
+        location = ("Location", f"{self.url(BLOBS)}/{kind}/{number}?sig=secret")
+        return Reply(302, b"", (location,)) if self._content(kind, int(number)) else _NOT_FOUND
 
     def _blob(self, request: Request) -> Reply:
         if "authorization" in request.headers:

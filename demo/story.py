@@ -10,7 +10,7 @@ from itertools import product
 from parity.core.words import FAILED, PASSED, SKIPPED, XFAILED
 from parity.demo.artifacts import Case, Test, stamped
 from parity.demo.nightlies import two_nightlies
-from parity.demo.world import CUDA, MI300, MI350, NAVI31, PREVIEW, Run, World
+from parity.demo.world import CUDA, MI300, MI350, NAVI31, PREVIEW, Build, Run, World
 
 PR = 1001
 _OPERATORS = "abs add addmm cholesky conv2d cumsum fft_rfft gather layer_norm linalg_eig linalg_svd pow softmax topk"
@@ -80,23 +80,24 @@ class _Story:
         self.skip("test_transformers", "float16", "Efficient attention on ROCM doesn't support custom_mask_type==2")
         self.skip("test_matmul_cuda", "addmm", "ROCm doesn't support CUTLASS")
         self.skip("inductor.test_fp8", "float64", "FP8 is only supported on H100+")
-        self.rocm |= dict.fromkeys(
-            self.pick("test_meta", "outplace_cholesky_cuda_float"), Case(XFAILED, _WRONG_STRIDES)
-        )
+        self.rocm |= self.alike("test_meta", "outplace_cholesky_cuda_float", Case(XFAILED, _WRONG_STRIDES))
         self.skip("distributed.fsdp.test_fsdp_core", "gather", "Need at least 4 CUDA devices")
 
     def pick(self, file: str, word: str) -> list[Test]:
         return [t for t, case in self.cuda.items() if t.file == file and word in t.name and case.status == PASSED]
 
+    def alike(self, file: str, word: str, case: Case) -> Suite:
+        return dict.fromkeys(self.pick(file, word), case)
+
     def skip(self, file: str, word: str, message: str) -> None:
-        self.rocm |= dict.fromkeys(self.pick(file, word), Case(SKIPPED, message, 0.001))
+        self.rocm |= self.alike(file, word, Case(SKIPPED, message, 0.001))
 
     def enable(self, file: str, word: str) -> None:
         for test in self.pick(file, word):
             self.rocm.pop(test, None)
 
     def fail(self, file: str, word: str, crashes: bool = False) -> None:
-        self.rocm |= {test: Case(FAILED, _NOT_CLOSE, 4, crashes=crashes) for test in self.pick(file, word)}
+        self.rocm |= self.alike(file, word, Case(FAILED, _NOT_CLOSE, 4, crashes=crashes))
 
     def add(self, name: str, message: str | None) -> None:
         for dtype in _DTYPES.split():
@@ -135,33 +136,27 @@ class _Story:
             run.job(_TRUNK, "default", 3).runner_name = _BAD_MACHINE
         return run
 
+    def scheduled(self, workflow: str, build: Build, suite: Suite, flags: str = "") -> None:
+        self.world.add_build(self.world.run(self.world.commits[-1], workflow, "schedule"), build, suite, flags)
+
     def slow_gather(self) -> Suite:
         return self.failing("distributed.test_c10d_nccl", "gather_cuda_float", _TOO_SLOW)
 
     def land(self, title: str, image: int = 1, lost: bool = False, once: Suite | None = None) -> None:
-        world, run = self.world, self.trunk(title, 22, image, {}, once or {})
-        commit = run.commit
+        run = self.trunk(title, 22, image, {}, once or {})
         if lost:
             run.job(_TRUNK, "default", 2).cancel()
-        if len(world.commits) % 2 == 0:
+        if len(self.world.commits) % 2 == 0:
             suite = self.on_rocm(lambda test: test.file == "test_matmul_cuda")
-            suite |= dict.fromkeys(
-                self.pick("test_meta", "conv2d"), Case(SKIPPED, "skipIfRocm: test skipped on ('gfx942',)", 0.001)
-            )
-            world.add_build(world.run(commit, "rocm-mi300", "schedule"), MI300, suite)
+            suite |= self.alike("test_meta", "conv2d", Case(SKIPPED, "skipIfRocm: test skipped on ('gfx942',)", 0.001))
+            self.scheduled("rocm-mi300", MI300, suite)
 
     def other_lanes(self) -> None:
-        world, commit = self.world, self.world.commits[-1]
-        world.add_build(
-            world.run(commit, "rocm-preview", "schedule"), PREVIEW, self.on_rocm(lambda test: "linalg" in test.file)
-        )
-        world.add_build(
-            world.run(commit, "rocm-rx7900", "schedule"),
-            NAVI31,
-            {t: c for t, c in self.on_rocm().items() if t.file == "test_ops" and c.status != FAILED},
-        )
+        self.scheduled("rocm-preview", PREVIEW, self.on_rocm(lambda test: "linalg" in test.file))
+        subset = {t: case for t, case in self.on_rocm().items() if t.file == "test_ops" and case.status != FAILED}
+        self.scheduled("rocm-rx7900", NAVI31, subset)
         disabled = {test: Case(seconds=2) for test, case in self.rocm.items() if case.message == _DISABLED}
-        world.add_build(world.run(commit, "trunk", "schedule"), MI350.only(default=1), disabled, "rerun_disabled_tests")
+        self.scheduled("trunk", MI350.only(default=1), disabled, "rerun_disabled_tests")
 
     def red_day(self) -> None:
         """A shard is lost too, so `latest` stays on the commit before."""

@@ -11,54 +11,27 @@ from markupsafe import Markup, escape
 from parity.core.words import CHANGES, short
 from parity.queries.connection import Row
 from parity.render.document import cell_text
+from parity.render.wording import clipped
 from parity.web.mounts import Mount
 from parity.web.page import Page, Table
 
 # So that no status is told by its colour alone.
 SIGNS = {"PASSED": "✓", "SKIPPED": "»", "XFAILED": "≈", "FAILED": "✕", "ERROR": "!", "MISSED": "∅", "UNKNOWN": "?"}
-PROSE = frozenset(
-    {
-        "message",
-        "message_a",
-        "message_b",
-        "masked_message",
-        "detail",
-        "cause_detail",
-        "remedy",
-        "reason",
-        "comments",
-        "title",
-        "lost",
-        "why",
-        "advice",
-    }
-)
-_FLAGS = frozenset({"counted", "complete", "sound", "four_gpu", "has_log", "has_logs", "triaged", "is_gap"})
-_NAMES = frozenset(
-    {
-        "name",
-        "family",
-        "test_file",
-        "test_class",
-        "label",
-        "example",
-        "command",
-        "lines",
-        "value",
-        "evidence",
-        "lanes",
-        "site",
-    }
-)
-_SHORT = frozenset({"skip_reason", "assignee", "progress"})
+_PROSE = {"message", "detail", "cause_detail", "remedy", "reason", "title", "lost", "why", "advice", "masked_message"}
+_NAMES = {"name", "family", "test_file", "test_class", "label", "example", "command", "lines", "value", "site"}
+_FLAGS = {"counted", "complete", "has_log", "is_gap"}
+# The CSS class of each column that is neither a number nor one word.
+_CLASSES = {
+    **dict.fromkeys((*_PROSE, *_NAMES, "evidence", "lanes"), "text"),
+    **dict.fromkeys(("skip_reason", "assignee", "progress"), "short"),
+}
 _EXCERPT = 160
 
 
 @cache
 def status(value: str) -> Markup:
-    return Markup('<span class="status {}"><i aria-hidden="true">{}</i>{}</span>').format(
-        value.lower(), SIGNS[value], value
-    )
+    html = Markup('<span class="status {}"><i aria-hidden="true">{}</i>{}</span>')
+    return html.format(value.lower(), SIGNS[value], value)
 
 
 def change(value: str, text: str) -> Markup:
@@ -109,8 +82,12 @@ def small(*parts: str | None) -> Markup:
     return text and Markup("<small>{}</small>").format(text)
 
 
+def folded(summary: str, text: str) -> Markup:
+    return Markup("<details><summary>{}</summary><pre>{}</pre></details>").format(summary, text)
+
+
 def excerpt(text: str) -> str:
-    return text if len(text) <= _EXCERPT else f"{text[:_EXCERPT]}…"
+    return clipped(text, _EXCERPT)
 
 
 @lru_cache(1024)
@@ -172,9 +149,9 @@ def cell(page: Page, column: str, row: Row) -> Markup:
     if column == "command":
         return Markup('<code class="command">{}</code>').format(value)
     if column == "lines":
-        return Markup("<details><summary>Show</summary><pre>{}</pre></details>").format(value)
-    if column in PROSE and len(value) > _EXCERPT:
-        return Markup("<details><summary>{}…</summary><pre>{}</pre></details>").format(value[:_EXCERPT], value)
+        return folded("Show", value)
+    if column in _PROSE and len(value) > _EXCERPT:
+        return folded(excerpt(value), value)
     return escape(cell_text(column, value))
 
 
@@ -190,7 +167,6 @@ def columns(table: Table) -> list[tuple[str, str, str]]:
 def _kind(column: str, rows: list[Row]) -> str:
     if column == "test":
         return "test"
-    is_number = any(isinstance(row[column], int | float) for row in rows)
-    if is_number:
+    if any(isinstance(row[column], int | float) for row in rows):
         return "word" if column in _FLAGS or column.endswith("id") else "number"
-    return "text" if column in PROSE or column in _NAMES else "short" if column in _SHORT else "word"
+    return _CLASSES.get(column, "word")

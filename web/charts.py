@@ -55,28 +55,22 @@ def dates(times: Sequence[str | None]) -> list[Tick]:
     ]
 
 
-class Step(NamedTuple):
-    start: float
-    end: float
-
-
-def waterfall(opening: int, counts: Sequence[int]) -> list[Step]:
-    """The opening, each move, and the closing. Moves are tiny beside totals, so the scale spans only the moves."""
+def waterfall(opening: int, counts: Sequence[int]) -> list[tuple[float, float]]:
+    """Returns the start and end of the opening, each move, and the closing. The scale spans only the moves, which are tiny."""
     totals = list(accumulate(counts, initial=opening))
     scale = Axis(min(totals), max(*totals, min(totals) + 1), 1)
-    places = [scale.at(total) for total in (opening, *totals, totals[-1])]
-    return [Step(*pair) for pair in pairwise(places)]
+    return list(pairwise(scale.at(total) for total in (opening, *totals, totals[-1])))
 
 
-class Tile(NamedTuple):
+class Point(NamedTuple):
     x: float
-    height: float  # of its duration, from 0 to 1
+    y: float
     row: Row
 
 
 class Strip(NamedTuple):
     lane: str
-    tiles: list[Tile]
+    tiles: list[Point]  # whose `y` is the height of a duration, from 0 to 1
     longest: float
 
 
@@ -84,16 +78,10 @@ def strips(history: Sequence[Row], order: Sequence[str]) -> list[Strip]:
     """One for each lane, on one scale of time. A commit has the same place in all of them."""
     across = {sha: round(100 * place / len(order), 3) for place, sha in enumerate(order)}
     longest = max(row["seconds"] or 0 for row in history) or 1
-    lanes: dict[str, list[Tile]] = {}
+    lanes: dict[str, list[Point]] = {}
     for row in history:
-        lanes.setdefault(row["lane"], []).append(Tile(across[row["sha"]], (row["seconds"] or 0) / longest, row))
+        lanes.setdefault(row["lane"], []).append(Point(across[row["sha"]], (row["seconds"] or 0) / longest, row))
     return [Strip(lane, tiles, max(tile.row["seconds"] or 0 for tile in tiles)) for lane, tiles in lanes.items()]
-
-
-class Point(NamedTuple):
-    x: float
-    y: float
-    row: Row
 
 
 class Series(NamedTuple):
@@ -117,31 +105,25 @@ class Trend(NamedTuple):
 
 
 def chart_of(rows: Sequence[Row], main_lane: str | None = None) -> Trend | None:
-    """Return the chart of `queries.trend` rows, with commits evenly spaced, or None when no figure is sound."""
+    """Returns the chart of `queries.trend` rows, with commits evenly spaced, or None when no figure is sound."""
     lanes: dict[str, list[Row]] = defaultdict(list)
     for row in rows:
         lanes[row["lane"]].append(row)
-    order = sorted(lanes, key=lambda lane: (lane != main_lane, -len(lanes[lane]), lane))
+    busiest_first = sorted(lanes, key=lambda lane: (-len(lanes[lane]), lane))
+    order = sorted(busiest_first, key=lambda lane: lane != main_lane)
     if not (values := [figures for lane in order if (figures := _bounds(lanes[lane]))]):
         return None
     scale = _scale(values)
     times = {row["sha"]: row["committed_at"] for row in rows}
     across = {sha: round(100 * (place + 0.5) / len(times), 2) for place, sha in enumerate(times)}
     decimals = max(0, -math.floor(math.log10(scale.step)))
-    return Trend(
-        _names_apart(
-            [
-                _series(lane, lanes[lane], across, scale)
-                for lane in sorted(lanes, key=lambda lane: (-len(lanes[lane]), lane))
-            ]
-        ),
-        [Tick(100 - scale.at(value), f"{value:.{decimals}f}%") for value in scale.values],
-        dates(list(times.values())),
-    )
+    levels = [Tick(100 - scale.at(value), f"{value:.{decimals}f}%") for value in scale.values]
+    series = [_series(lane, lanes[lane], across, scale) for lane in busiest_first]
+    return Trend(_names_apart(series), levels, dates(list(times.values())))
 
 
 def _alike(rows: Sequence[Row]) -> list[Row]:
-    """Return a lane's sound figures for its most usual set of configs. Only these can be joined."""
+    """Returns a lane's sound figures for its most usual set of configs. Only these can be joined."""
     sound = [row for row in rows if has_point(row)]
     times = Counter(row["configs"] for row in sound)
     usual = max(times, key=lambda configs: (times[configs], len(configs or "")), default=None)
@@ -153,7 +135,7 @@ def _bounds(rows: Sequence[Row]) -> list[float]:
 
 
 def _scale(lanes: Sequence[Sequence[float]]) -> Axis:
-    """Return an axis that fits the first lane, and each other that would not flatten it, as a tiny import might."""
+    """Returns an axis that fits the first lane, and each other that would not flatten it, as a tiny import might."""
     low, high = min(lanes[0]), max(lanes[0])
     most = max(_MOST_STRETCH * (high - low), _ALWAYS_FITS)
     for values in lanes[1:]:

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import asyncio
-import csv
 import io
 import json
 import re
@@ -18,10 +17,10 @@ from datasette import Response
 
 from parity.core import terminal
 from parity.core.errors import ParityError, Unanswerable
-from parity.core.files import csv_cell
 from parity.queries.connection import Row, columns_of, distinct_names
 from parity.queries.staging import bulk
 from parity.render.csv_columns import LINE_END, lines_of
+from parity.render.printing import write_rows
 from parity.web import snapshots
 
 _BATCH = 2_000  # rows
@@ -30,6 +29,7 @@ _BATCH = 2_000  # rows
 _BATCHES_AHEAD = 2_000
 _PATIENCE_SECONDS = 30
 _TYPES = {"csv": "text/csv; charset=utf-8", "json": "application/json; charset=utf-8"}
+Rows = tuple[str, Iterable[Iterable[object]]]  # a file's name, and a document's `csv`
 
 
 class Download(NamedTuple):
@@ -42,18 +42,13 @@ class Download(NamedTuple):
     whole: Mapping[str, str] | None = None  # the sha, and perhaps lane, when the SQL selects all their verdicts
 
 
-class Rows(NamedTuple):
-    """A download that is worked out in Python, and so is small."""
-
-    name: str
-    columns: Sequence[str]
-    rows: Sequence[Row]
-
-    def response(self, format: str) -> Response:
-        cells = [[row[column] for column in self.columns] for row in self.rows]
-        text = "".join(_text(format, self.columns, [cells] if cells else []))
-        headers = _headers(self.name, format)
-        return Response(text, content_type=headers.pop("content-type"), headers=headers)
+def response(download: Rows, format: str) -> Response:
+    """Returns a download that is worked out in Python, and so is small."""
+    name, table = download
+    columns, *rows = (list[Any](row) for row in table)
+    text = "".join(_text(format, columns, [rows] if rows else []))
+    headers = _headers(name, format)
+    return Response(text, content_type=headers.pop("content-type"), headers=headers)
 
 
 async def stream(path: Path, download: Download, send: snapshots.Send, head_only: bool = False) -> None:
@@ -133,7 +128,7 @@ def _text(format: str, columns: Sequence[str], batches: Iterable[list[Any]], one
 
 def _csv(rows: Iterable[Iterable[object]]) -> str:
     text = io.StringIO()
-    csv.writer(text).writerows(map(csv_cell, row) for row in rows)
+    write_rows(text, rows)
     return text.getvalue()
 
 

@@ -42,19 +42,19 @@ def once(action: Action, mount: Mount, arguments: dict[str, str], form: Form) ->
 
 
 def page_of(form: Form) -> str:
-    """Return the name of the page that sent the form."""
+    """Returns the name of the page that sent the form."""
     return "failures" if ("page", "failures") in form else "gaps"
 
 
 def set_values(mount: Mount, arguments: dict[str, str], form: Form) -> str:
-    """Return what was done. As with `triage set --config`, a config in the page's address keeps the edit to that config."""
+    """Returns what was done. As with `triage set --config`, a config in the page's address keeps the edit to that config."""
     values, sent = _values(form), dict(form)
     pinned = {key.removeprefix("pinned_"): value for key, value in form if key.startswith("pinned_")}
     _load_triage_file(mount)
     with reading(mount.path) as db:
         page = Page(mount, page_of(form), db, arguments | pinned)
         if page.name == "failures":
-            scope, found = page.choose(FAILURES), triage_form.subjects_of(failures.matching(page))
+            scope, found = page.choose(FAILURES), list(map(triage_form.subject, failures.matching(page)))
             noun, configs = "signature", [EVERY_CONFIG]
         else:
             scope, _, found = gaps.matching(page)
@@ -74,7 +74,7 @@ def set_values(mount: Mount, arguments: dict[str, str], form: Form) -> str:
 
 
 def undo(mount: Mount, arguments: dict[str, str], form: Form) -> str:
-    """Return what was done. It takes back only the edit that the page showed, so that an old tab undoes nothing else."""
+    """Returns what was done. It takes back only the edit that the page showed, so that an old tab undoes nothing else."""
     if not (edit := dict(form).get("edit", "")).isdecimal() or len(edit) > 18:
         raise ParityError("the form names no edit. Reload the page, and try again.")
     with writing(mount.path) as db:

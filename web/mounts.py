@@ -9,7 +9,7 @@ from dataclasses import dataclass, replace
 from functools import lru_cache
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
-from urllib.parse import urlencode
+from urllib.parse import parse_qsl, urlencode
 from weakref import WeakKeyDictionary
 
 from parity.core.files import APPLICATION_ID, triage_file_of
@@ -17,6 +17,7 @@ from parity.core.words import short
 from parity.queries.connection import connect_read_only
 
 if TYPE_CHECKING:
+    from datasette import Request
     from datasette.app import Datasette
     from datasette.database import Database
 
@@ -60,6 +61,10 @@ class Mount:
 def linked(sha: str) -> str:
     """A SHA for a link that people will keep: short, but long enough to stay unambiguous."""
     return sha if short(sha) == sha else sha[:12]
+
+
+def arguments_of(request: Request) -> list[tuple[str, str]]:
+    return parse_qsl(request.query_string, keep_blank_values=True)
 
 
 def address(path: str, arguments: Mapping[str, object]) -> str:

@@ -13,12 +13,12 @@ from itertools import islice
 from typing import Any, NamedTuple
 
 from parity.core.errors import ParityError
-from parity.core.words import CUDA
+from parity.core.words import CUDA, HEADLINE_CONFIGS
 from parity.queries import catalog
 from parity.queries.connection import Row
 from parity.questions import notices
 from parity.questions.answers import Answer
-from parity.questions.notices import Notice
+from parity.questions.notices import Notice, NoticeKind
 from parity.questions.scope import commits, missing_lanes, neighbours, scopes
 from parity.questions.scope.scopes import Needs, Scope
 from parity.web.mounts import Mount, address, linked
@@ -26,6 +26,7 @@ from parity.web.mounts import Mount, address, linked
 Link = Callable[[Row], str | None]
 Context = dict[str, Any]  # a template's variables
 LATEST = "latest"
+SPANS = ("30", "100", "300", "1000")  # of commits, for a page about a period
 PAGING = "_page"  # ends the argument that says which of a table's rows are shown
 
 
@@ -46,9 +47,8 @@ class Query(NamedTuple):
     is_saved: bool
 
     def source(self, mount: Mount) -> Source:
-        path, given = mount.view(self.name), dict(self.parameters)
-        if self.is_saved:
-            given = {key: value for key, value in given.items() if value}
+        path = mount.view(self.name)
+        given = {key: value for key, value in self.parameters.items() if value or not self.is_saved}
         return Source(
             address(path, given | {"_show_sql": 1 if self.is_saved else None}),
             address(f"{path}.csv", given),
@@ -61,6 +61,11 @@ def saved(name: str, /, **given: object) -> Query:
     found = catalog.saved(name)
     parameters = {key: "" if given.get(key) is None else str(given[key]) for key in found.parameters}
     return Query(name, found.sql, parameters, is_saved=True)
+
+
+def saved_of(scope: Scope, name: str, /, **given: object) -> Query:
+    """Returns a saved query about a scope's commit, lane and configs."""
+    return saved(name, sha=scope.sha, lane=scope.lanes[0], config=",".join(scope.configs), **given)
 
 
 def view(name: str, columns: str = "*", /, **equal_to: object) -> Query:
@@ -113,7 +118,6 @@ class Page:
     pinned: dict[str, object] = field(default_factory=dict)  # the arguments that would keep this answer as it is
     notices: list[Notice] = field(default_factory=list)
     kept_lane: str | None = None  # the one that chose the commit, though the address may not name it
-    ignored: list[str] = field(default_factory=list)  # arguments that the page does not know
     commit_key: str = "sha"  # the argument that names the commit
 
     def __post_init__(self) -> None:
@@ -133,7 +137,7 @@ class Page:
         return self.arguments.get(key, "").strip() or default
 
     def listed(self, key: str) -> list[str]:
-        """An argument as a repeatable option would give it."""
+        """Returns an argument as a repeatable option would give it."""
         return [value] if (value := self.get(key)) else []
 
     def number(self, key: str, default: int, most: int = 1_000_000, least: int = 1) -> int:
@@ -149,7 +153,7 @@ class Page:
         return self.get(self.commit_key, LATEST)
 
     def choose(self, needs: Needs, lanes: Sequence[str] | None = None) -> Scope:
-        """Return the scope that the address names, and show its commit. `lanes` stands in for the address's."""
+        """Returns the scope that the address names, and show its commit. `lanes` stands in for the address's."""
         lanes = self.listed("lane") if lanes is None else lanes
         name = self.get(self.commit_key) or None
         scope = scopes.choose(self.db, needs, name, lanes, self.listed("config"))
@@ -161,14 +165,6 @@ class Page:
         """The lane asked for, else the default one. Empty when nothing has results."""
         self.kept_lane = self.get("lane") or scopes.default_lane(self.db, self.commit_name)
         return [self.kept_lane] if self.kept_lane else []
-
-    def overview(self) -> tuple[Row, str | None]:
-        """Return the commit to show, and its lane to show in detail. If it lacks the lane asked for, a notice says why."""
-        scope = self.choose(scopes.LISTING)
-        absent = notices.absent_lanes(self.db, scope.sha, scope.lanes) if scope.lanes else []
-        self.notices += notices.of_names(self.db, scope) + absent
-        lane = scope.lanes[0] if scope.lanes and not absent else scopes.default_lane(self.db, scope.sha)
-        return self.show(scope.sha, lane), lane
 
     def scope(self, against_cuda: bool = True) -> Scope:
         """One commit and one lane. The caller adds the notices, which come with the answer to its question."""
@@ -187,10 +183,17 @@ class Page:
         """Whether the address names its commit by something that moves, such as `latest` or a branch."""
         return not (self.shown and self.shown["sha"].lower().startswith(self.commit_name.lower()))
 
+    def is_compared(self, sha: str) -> bool:
+        """Returns whether CUDA has verdicts to set beside the lane's. If not, its gaps are unknown, not none."""
+        return any(row["cuda_total"] for row in self.rows(view("parity_summary", sha=sha, lane=self.lane or "")))
+
+    def warn(self, text: str | None) -> None:
+        if text:
+            self.notices.append(Notice(NoticeKind.WARNING, text))
+
     def all_notices(self) -> list[Notice]:
-        moved_on = []
-        if self.shown and not self.is_live:
-            moved_on = notices.newer(self.db, self.shown["sha"], [self.lane] if self.lane else [])
+        lanes = [self.lane] if self.lane else []
+        moved_on = notices.newer(self.db, self.shown["sha"], lanes) if self.shown and not self.is_live else []
         return list(dict.fromkeys(self.notices + moved_on))
 
     # Links
@@ -244,6 +247,16 @@ class Page:
         found = [Choice(value, self.url(**{key: value}, **fixed), value == chosen) for value in values]
         return [Choice(every, self.url(**{key: None}, **fixed), not chosen), *found] if every else found
 
+    def controls(self, scope: Scope, with_cuda: bool = False) -> Context:
+        """Returns what the macro `heading` needs, on a page about one commit, lane and config."""
+        stored = sorted(commits.configs_of(self.db, commits.Side(scope.sha, self.lane)))
+        outside = [config for config in stored if config not in HEADLINE_CONFIGS]
+        return {
+            "lanes": self.lane_choices(with_cuda, config=None),
+            "configs": self.choices("config", stored, next(iter(scope.configs), None), every="all"),
+            "outside_headline": outside if scope.against_cuda and not scope.configs else [],
+        }
+
     # Tables
 
     def rows(self, query: Query, limit: int | None = None) -> list[Row]:
@@ -295,7 +308,5 @@ class Page:
 
     def own_download(self, **changes: object) -> Source:
         """For rows that no SQL gives: this page's address, pinned, with .csv or .json."""
-        csv, json = (
-            self.mount.page(f"{self.name}.{end}", **(self.state | self.pinned | changes)) for end in ("csv", "json")
-        )
-        return Source(None, csv, json)
+        arguments = self.state | self.pinned | changes
+        return Source(None, *(self.mount.page(f"{self.name}.{end}", **arguments) for end in ("csv", "json")))

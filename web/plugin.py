@@ -94,10 +94,9 @@ def extra_template_vars(
 ) -> dict[str, object]:
     from parity.web import views
 
-    mount = mount_of(datasette, database)
-    return (
-        views.template_variables(mount, columns, request) if mount and request and "pks" not in request.url_vars else {}
-    )
+    if (mount := mount_of(datasette, database)) and request and "pks" not in request.url_vars:
+        return views.template_variables(mount, columns, request)
+    return {}
 
 
 @hookimpl(hookwrapper=True)

@@ -13,6 +13,7 @@ from markupsafe import Markup
 
 from parity.core.words import CUDA, HEADLINE_CONFIGS, VERSION, plural, short
 from parity.questions.figures import is_firm
+from parity.questions.gaps.filters import State
 from parity.render import wording
 from parity.render.document import cell_text
 from parity.web import cells
@@ -77,6 +78,7 @@ def stylesheet(mount: Mount, name: str) -> str:
 
 _environment.globals.update(
     cells=cells,
+    states=list(State),
     range_text=wording.range_text,
     is_firm=is_firm,
     headline_configs=HEADLINE_CONFIGS,
@@ -104,7 +106,7 @@ def header(mount: Mount, section: str, commit: str | None = None, lane: str | No
 
 
 def _link(mount: Mount, page: str, kept: Mapping[str, str]) -> str:
-    """Return a page's address, with as much of the kept commit and lane as that page can take."""
+    """Returns a page's address, with as much of the kept commit and lane as that page can take."""
     if page == "sql":
         return address(mount.root, kept)
     arguments = dict(kept)

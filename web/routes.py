@@ -14,13 +14,12 @@ from datasette.app import Datasette
 
 from parity.core.errors import ParityError
 from parity.questions.arguments import given_once
-from parity.questions.notices import Notice, NoticeKind
-from parity.web import editing, guards, rendering, snapshots, undocumented
+from parity.web import downloads, editing, guards, rendering, snapshots, undocumented
 from parity.web.downloads import Rows
 from parity.web.guards import need_sql
-from parity.web.mounts import Mount
+from parity.web.mounts import Mount, arguments_of
 from parity.web.page import PAGING, Context, Page
-from parity.web.pages import commit, compare, failures, gaps, history, home, timing, triage_form
+from parity.web.pages import compare, failures, gaps, history, overview, stored, timing, triage_form
 
 
 class Route(NamedTuple):
@@ -35,11 +34,11 @@ class Route(NamedTuple):
 
 # A name is a route, and so is stable for ever. It is also the name of the page's template.
 PAGES = {
-    "home": Route(home.home, "commits"),
-    "commits": Route(home.stored_commits, "branch"),
-    "commit": Route(commit.commit, ""),
-    "jobs": Route(commit.jobs, "config all counted reason"),
-    "job": Route(commit.job, "id"),
+    "home": Route(overview.home, "commits"),
+    "commits": Route(stored.stored_commits, "branch"),
+    "commit": Route(overview.report, ""),
+    "jobs": Route(stored.jobs, "config all counted reason"),
+    "job": Route(stored.job, "id"),
     "failures": Route(failures.failures_page, f"{failures.ARGUMENTS} {triage_form.DONE}", failures.download),
     "compare": Route(compare.compare, "a b pr lane_a config cause change"),
     "gaps": Route(gaps.gaps, f"config by {triage_form.DONE} {' '.join(gaps.FILTERS)}", gaps.download),
@@ -59,12 +58,10 @@ async def show(mount: Mount, datasette: Datasette, request: Request) -> Response
     await need_sql(datasette, request, mount)  # a page reads many views, so it is for those who may run any query
     if (name := request.url_vars.get("page", "home")) not in PAGES:
         raise NotFound(name)
-    more: Context = (
-        {"csrf_token": undocumented.csrf_token(request), "sent": [], "refusal": None} if mount.editable else {}
-    )
-    building = snapshots.read(mount.path, lambda db: _html(Page(mount, name, db, _arguments(request)), more))
-    html = await snapshots.while_wanted(request.receive, building)
-    if not html:
+    more = {"csrf_token": mount.editable and undocumented.csrf_token(request), "sent": [], "refusal": None}
+    arguments = given_once(arguments_of(request))
+    building = snapshots.read(mount.path, lambda db: _html(Page(mount, name, db, arguments), more))
+    if not (html := await snapshots.while_wanted(request.receive, building)):
         return None
     response = rendering.response(html)
     if triage_form.DONE in request.args:  # or Back would show its message after an Undo
@@ -77,16 +74,16 @@ async def download(mount: Mount, datasette: Datasette, request: Request) -> Resp
     name = request.url_vars["page"]
     if name not in PAGES or not (rows_of := PAGES[name].download):
         raise NotFound(name)
-    arguments = _arguments(request)
+    arguments = given_once(arguments_of(request))
     if unknown := _unknown(name, arguments):  # a file has no room for a warning
         raise ParityError(_about_unknown(name, unknown))
     rows = await snapshots.read(mount.path, lambda db: rows_of(Page(mount, name, db, arguments)))
-    return rows.response(request.url_vars["format"])
+    return downloads.response(rows, request.url_vars["format"])
 
 
 async def edit(mount: Mount, datasette: Datasette, request: Request) -> Response:
     """The address of an edit has the arguments of the page that it was made on, and leads back there."""
-    arguments = _arguments(request)
+    arguments = given_once(arguments_of(request))
     if request.method != "POST":
         return Response.redirect(mount.page("gaps", **arguments))
     form = parse_qsl((await request.post_body()).decode(errors="replace"), keep_blank_values=True)
@@ -94,7 +91,7 @@ async def edit(mount: Mount, datasette: Datasette, request: Request) -> Response
     action = editing.undo if request.url_vars["action"] == "undo" else editing.set_values
 
     def refusal(db: sqlite3.Connection, error: ParityError) -> str:
-        more = {"csrf_token": token} | triage_form.refused(db, form, error)
+        more = {"csrf_token": token, "sent": form, "refusal": str(error)} | triage_form.refused(db, form, error)
         return _html(Page(mount, editing.page_of(form), db, arguments), more)
 
     try:
@@ -117,25 +114,17 @@ async def stylesheet(request: Request) -> Response:
     return Response(path.read_bytes(), headers=headers, content_type="text/css; charset=utf-8")
 
 
-def _arguments(request: Request) -> dict[str, str]:
-    return given_once(parse_qsl(request.query_string, keep_blank_values=True))
-
-
 def _html(page: Page, more: Context) -> str:
     if not page.db.execute("select 1 from commits limit 1").fetchone():
         return rendering.render("empty", page.mount, {"header": rendering.header(page.mount, page.name)})
-    _drop_unknown_arguments(page)
+    if unknown := _unknown(page.name, page.arguments):  # a mistyped filter must not pass for one that was applied
+        page.warn(_about_unknown(page.name, unknown))
+        page.arguments = {key: value for key, value in page.arguments.items() if key not in unknown}
     context = PAGES[page.name].build(page)
     header = rendering.header(page.mount, page.name, page.get(page.commit_key), page.kept_lane or page.get("lane"))
-    return rendering.render(page.name, page.mount, {"page": page, "header": header} | more | context)
-
-
-def _drop_unknown_arguments(page: Page) -> None:
-    """With a warning, as a mistyped filter must not pass for one that was applied."""
-    if unknown := _unknown(page.name, page.arguments):
-        page.notices.append(Notice(NoticeKind.WARNING, _about_unknown(page.name, unknown)))
-        page.arguments = {key: value for key, value in page.arguments.items() if key not in unknown}
-        page.ignored = unknown
+    return rendering.render(
+        page.name, page.mount, {"page": page, "header": header, "ignored": unknown} | more | context
+    )
 
 
 def _unknown(name: str, arguments: dict[str, str]) -> list[str]:

@@ -8,6 +8,7 @@ import threading
 from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any, TypeVar
+from urllib.parse import urlencode
 
 from datasette import Request, Response
 from datasette.app import Datasette, DatasetteClient
@@ -82,8 +83,8 @@ def csrf_token(request: Request) -> str:
     return str(request.scope["csrftoken"]())
 
 
-def changed(request: Request, **scope: object) -> Request:
-    return Request(request.scope | scope, request.receive)
+def changed(request: Request, arguments: Sequence[tuple[str, str]], **scope: object) -> Request:
+    return Request(request.scope | scope | {"query_string": urlencode(arguments).encode()}, request.receive)
 
 
 async def canned_query(datasette: Datasette, database: str, name: str, request: Request) -> dict[str, Any] | None:

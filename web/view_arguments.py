@@ -48,9 +48,9 @@ def saved_queries() -> dict[str, catalog.Query]:
     return {query.name: query for query in catalog.saved_queries()}
 
 
-def is_filter(key: str) -> bool:
-    """The other arguments, such as `_sort`, are Datasette's own."""
-    return not key.startswith("_") or "__" in key
+def filters(arguments: Arguments) -> Arguments:
+    """Returns the arguments that are not Datasette's own, as `_sort` is."""
+    return [(key, value) for key, value in arguments if not key.startswith("_") or "__" in key]
 
 
 def missing_commits(name: str, arguments: Arguments) -> list[str]:
@@ -59,7 +59,7 @@ def missing_commits(name: str, arguments: Arguments) -> list[str]:
         given = {key for key, value in arguments if value}
         # A blank `base_sha` means the same commit.
         return [key for key in saved_queries()[name].parameters if key in (*_AFTER, "sha_a") and key not in given]
-    is_filtered = any(is_filter(key) or key.startswith(("_where", "_filter")) for key, _ in arguments)
+    is_filtered = filters(arguments) or any(key.startswith(("_where", "_filter")) for key, _ in arguments)
     return [] if is_filtered else list(OPENS_AT.get(name, ()))
 
 
@@ -81,11 +81,11 @@ def resolve(db: sqlite3.Connection, name: str, arguments: Arguments) -> Resolved
     if name in views():
         need_columns(name, columns_of(db, name), arguments)
     elif query:
-        need_parameters(query, (key for key, value in arguments if value and is_filter(key)))
+        need_parameters(query, (key for key, value in filters(arguments) if value))
     elif name:  # the user's own table
         return Resolved(arguments)
     # In the user's own SQL, an argument such as `status` may mean anything.
-    ours = [pair for pair in arguments if (is_filter(pair[0]) if name else {"sha", "lane"} & set(pair[0].split("_")))]
+    ours = filters(arguments) if name else [pair for pair in arguments if {"sha", "lane"} & set(pair[0].split("_"))]
     given = given_once((_parts(key)[0], value) for key, value in ours if _parts(key)[1] in _EQUAL)
     if query and name in saved_queries():
         given = dict.fromkeys(query.parameters, "") | given
@@ -123,7 +123,7 @@ def resolve(db: sqlite3.Connection, name: str, arguments: Arguments) -> Resolved
 
 def need_columns(view: str, columns: Sequence[str], arguments: Arguments) -> None:
     """SQLite would take an unknown name for a string, and find no rows."""
-    named = [_parts(key)[0] for key, _ in arguments if is_filter(key)]
+    named = [_parts(key)[0] for key, _ in filters(arguments)]
     named += [value for key, value in arguments if key in _NAMING_COLUMNS and value]
     named += [value for key, value in arguments if key == "_facet" and not value.startswith("{")]
     if unknown := [name for name in named if name not in columns]:

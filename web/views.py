@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 import json
+from collections import defaultdict
 from collections.abc import Sequence
-from urllib.parse import parse_qsl, urlencode
+from urllib.parse import urlencode
 
 from datasette import Request, Response
 from datasette.app import Datasette
@@ -15,7 +16,7 @@ from parity.questions.notices import NoticeKind
 from parity.web import cells, downloads, rendering, snapshots, undocumented, view_arguments
 from parity.web.downloads import Download
 from parity.web.guards import may_view, need, need_sql
-from parity.web.mounts import Mount
+from parity.web.mounts import Mount, arguments_of
 from parity.web.view_arguments import Arguments, Resolved
 
 _LARGE = frozenset({*view_arguments.OPENS_AT, "test_history", "tests"})
@@ -34,7 +35,7 @@ async def show(mount: Mount, datasette: Datasette, request: Request, send: snaps
 
 def template_variables(mount: Mount, columns: Sequence[str] | None, request: Request) -> dict[str, object]:
     """What templates/datasette needs. `renderers` replaces Datasette's link to one page of JSON."""
-    arguments = [pair for pair in _arguments(request) if pair[0] not in _PAGING]
+    arguments = [pair for pair in arguments_of(request) if pair[0] not in _PAGING]
     path = mount.view(name) if (name := request.url_vars.get("table")) else mount.root
     resolved: Resolved = request.scope.get(_RESOLVED, Resolved(arguments))
     ours = view_arguments.views() | view_arguments.saved_queries()
@@ -56,21 +57,21 @@ def template_variables(mount: Mount, columns: Sequence[str] | None, request: Req
 
 async def _answer(datasette: Datasette, mount: Mount, request: Request, send: snapshots.Send) -> Response | None:
     name, format = tilde_decode(request.url_vars["table"] or ""), request.url_vars["format"]
-    arguments = _arguments(request)
+    arguments = arguments_of(request)
     if not format and (missing := view_arguments.missing_commits(name, arguments)):
         filled = await snapshots.read(mount.path, lambda db: view_arguments.with_newest(db, arguments, missing))
         if filled:
             return Response.redirect(f"{mount.view(name)}?{urlencode(filled)}")
 
     resolved = await snapshots.read(mount.path, lambda db: view_arguments.resolve(db, name, arguments))
-    request = _with(request, resolved.arguments, **{_RESOLVED: resolved})
+    request = undocumented.changed(request, resolved.arguments, **{_RESOLVED: resolved})
     why_empty = _why_empty(name, resolved)
     if download := await _download(datasette, mount, name, format, request):
         await downloads.stream(mount.path, download._replace(why_empty=why_empty), send, request.method == "HEAD")
         return None
     if name in view_arguments.views():
-        undocumented.need_filters(name, [pair for pair in arguments if view_arguments.is_filter(pair[0])])
-        request = _with(request, _without_counts(name, format, resolved.arguments))
+        undocumented.need_filters(name, view_arguments.filters(arguments))
+        request = undocumented.changed(request, _without_counts(name, format, resolved.arguments))
     if format == "json":
         return await _json(datasette, request, resolved, why_empty)
     return await undocumented.own_page(datasette, request)
@@ -80,7 +81,7 @@ async def _json(datasette: Datasette, request: Request, resolved: Resolved, why_
     """Datasette's own, with our notices. Its objects keep only the last of two columns with one name, so we make them."""
     as_objects = request.args.get("_shape") == "objects" and "sql" in request.args
     if as_objects:
-        request = _with(request, [pair for pair in resolved.arguments if pair[0] != "_shape"])
+        request = undocumented.changed(request, [pair for pair in resolved.arguments if pair[0] != "_shape"])
     response = await undocumented.own_page(datasette, request)
     if response.status != 200 or request.args.get("_nl") or not (as_objects or resolved.notices):
         return response
@@ -108,25 +109,10 @@ def _without_counts(view: str, format: str | None, arguments: Arguments) -> Argu
     return arguments + [(key, "1") for key in unwanted if key not in dict(arguments)]
 
 
-def _arguments(request: Request) -> Arguments:
-    return parse_qsl(request.query_string, keep_blank_values=True)
-
-
-def _with(request: Request, arguments: Arguments, **scope: object) -> Request:
-    return undocumented.changed(request, query_string=urlencode(arguments).encode(), **scope)
-
-
-class _Blanks(dict[str, object]):
-    """A parameter that is not given is '', as on the query's page."""
-
-    def __missing__(self, key: str) -> str:
-        return ""
-
-
 async def _download(
     datasette: Datasette, mount: Mount, name: str, format: str | None, request: Request
 ) -> Download | None:
-    """Return the SQL that a download stands for. None leaves the request to Datasette, whose JSON is paged."""
+    """Returns the SQL that a download stands for. None leaves the request to Datasette, whose JSON is paged."""
     args = request.args
     if format == "csv" and not name and not args.get("sql"):
         raise ParityError("a CSV needs a query. Give its SQL, or download a view, as in /parity/commits.csv.")
@@ -137,8 +123,8 @@ async def _download(
     if format == "json" and not (args.get("_stream") or is_bare_array):
         return None
 
-    parameters: dict[str, object] = _Blanks({key: args[key] for key in args})
-    whole = None
+    # A parameter that is not given is blank, as on the query's page.
+    parameters: dict[str, object] = defaultdict(str, {key: args[key] for key in args})
     if canned:
         await need(datasette, request, "view-query", mount, name)
         sql = canned["sql"]
@@ -151,22 +137,20 @@ async def _download(
         if not (columns := await datasette.get_database(mount.name).table_columns(name)):
             return None
         sql, parameters = _select(name, columns, request)
-        if name == "verdicts":
-            whole = _whole_lanes(request)
     elif sql := args.get("sql"):
         await need_sql(datasette, request, mount)
         undocumented.need_select(sql)
     else:
         return None
+    whole = _whole_lanes(request) if name == "verdicts" and not canned else None
     return Download(name or args.get("_name") or "query", format, sql, parameters, bool(args.get("_nl")), whole=whole)
 
 
 def _whole_lanes(request: Request) -> dict[str, str] | None:
-    """Return the sha, and perhaps the lane, if nothing else narrows, orders or cuts the rows."""
+    """Returns the sha, and perhaps the lane, if nothing else narrows, orders or cuts the rows."""
     given = [
         (key.removesuffix("__exact"), value)
-        for key in request.args
-        for value in request.args.getlist(key)
+        for key, value in arguments_of(request)
         if key not in ("_stream", "_dl") and (key, value) != ("_size", "max")
     ]
     return dict(given) if sorted(key for key, _ in given) in (["sha"], ["lane", "sha"]) else None
@@ -174,12 +158,9 @@ def _whole_lanes(request: Request) -> dict[str, str] | None:
 
 def _select(view: str, columns: list[str], request: Request) -> tuple[str, dict[str, object]]:
     """The SQL of a view's page, less its limit unless `_size` gives one."""
-    args = request.args
-    given = [(key, value) for key in args for value in args.getlist(key)]
+    args, given = request.args, arguments_of(request)
     view_arguments.need_columns(view, columns, given)
-    clauses, parameters = undocumented.where_clauses(
-        view, [pair for pair in given if view_arguments.is_filter(pair[0])]
-    )
+    clauses, parameters = undocumented.where_clauses(view, view_arguments.filters(given))
     clauses += [f"({clause})" for clause in args.getlist("_where")]
     shown = [column for column in args.getlist("_col") or columns if column not in args.getlist("_nocol")]
     sql = f"select {', '.join(map(_quoted, shown))} from {_quoted(view)} where {' and '.join(clauses) or 1}"

@@ -54,7 +54,7 @@ def compare(page: Page) -> Context:
 
 
 def _step(page: Page, compared: diff.Diff, neighbour: Callable[..., str | None]) -> str | None:
-    """Return the address for After's neighbour. Before stays only while it is the earlier one, and else moves along."""
+    """Returns the address for After's neighbour. Before stays only while it is the earlier one, and else moves along."""
     if not (sha := neighbour(page.db, compared.after, page.lane)):
         return None
     before, (pair,) = compared.before, compared.pairs

@@ -10,10 +10,9 @@ from parity.queries.connection import Row
 from parity.questions.answers import Answer
 from parity.questions.failures.failures import FILTERS, failures
 from parity.questions.gaps.filters import Filter, State
-from parity.questions.notices import Notice, NoticeKind
 from parity.questions.scope import scopes
 from parity.render.disabling import disabled_issue
-from parity.render.failures import cuda_text, pattern_texts, totals_text
+from parity.render.failures import cuda_text, failures_document, pattern_texts, totals_text
 from parity.triage import store
 from parity.web import cells
 from parity.web.downloads import Rows
@@ -34,8 +33,7 @@ def failures_page(page: Page) -> Context:
     outcome = triage_form.outcome(page)
     answer, tests = matching(page), None
     page.notices += answer.notices
-    if warning := store.unloaded(page.db, page.mount.triage_path):
-        page.notices.append(Notice(NoticeKind.WARNING, warning))
+    page.warn(store.unloaded(page.db, page.mount.triage_path))
     is_queue = "untriaged" in answer.summary["filters"]
     if page.get("signature"):
         tests = page.table_of("tests", answer.summary["failures"], _TESTS, page.own_download(), size=50)
@@ -48,8 +46,6 @@ def failures_page(page: Page) -> Context:
         "signatures": signatures(page, answer, None if tests else page.own_download(), size=25),
         "tests": tests,
         "disabling": _disabling(answer) if tests else None,
-        "states": list(State),
-        "is_grouped": False,
         "edit": triage_form.of_signatures(page, answer, outcome) if page.mount.editable else None,
         "lanes": page.lane_choices(with_cuda=True, every="all", signature=None),
         "queue": [
@@ -61,27 +57,22 @@ def failures_page(page: Page) -> Context:
 
 
 def _disabling(answer: Answer) -> Markup:
-    """Return the link to one signature's DISABLED issue, or why there is none."""
+    """Returns the link to one signature's DISABLED issue, or why there is none."""
     try:
         issue = disabled_issue([row for row in answer.summary["failures"] if row["lane"] != CUDA])
     except ParityError as error:
         return cells.small(str(error))
     link = cells.outside(issue.url, f"Draft the issue that disables {plural(len(issue.tests), 'test')} on ROCm")
-    body = Markup("<details><summary>Its body</summary><pre>{}</pre></details>").format(issue.body)
-    return Markup("{}{}{}").format(link, cells.small(*issue.warnings), body)
+    return link + cells.small(*issue.warnings) + cells.folded("Its body", issue.body)
 
 
 def download(page: Page) -> Rows:
-    """Return the signatures, or the tests of the one that is asked for."""
-    answer = matching(page)
-    if page.get("signature") and (failed := answer.summary["failures"]):
-        return Rows("failures", list(failed[0]), failed)
-    flat = [row | {key: ", ".join(value) for key, value in row.items() if isinstance(value, list)} for row in answer]
-    return Rows("failures", answer.columns, flat)
+    """Returns the signatures, or the tests of the one that is asked for."""
+    return "failures", failures_document(matching(page), of_one=bool(page.get("signature"))).csv
 
 
 def signatures(page: Page, answer: Answer, source: Source | None, size: int) -> Table:
-    """Return a table of an answer's signatures, each of which leads to its tests."""
+    """Returns a table of an answer's signatures, each of which leads to its tests."""
     table = page.table_of("failures", list(answer), _SIGNATURES, source, size)
     kept = page.state if page.name == "failures" else {"lane": page.get("lane") or None}
     for row in table.rows:
@@ -92,13 +83,11 @@ def signatures(page: Page, answer: Answer, source: Source | None, size: int) -> 
         message = cells.link(url, cells.excerpt(row["message"] or "(no message)"))
         files = row["files"] and f"in {', '.join(row['files'][:_FILES])}{more}"
         row["why"] = badge + message + cells.small(row["signature"], files) + cells.small("; ".join(pattern_texts(row)))
-        row["failed"] = cells.link(
-            url, plural(row["tests"] + row["unnamed"], "failure" if row["unnamed"] else "test")
-        ) + cells.small(", ".join(row["lanes"]))
-        row["failed"] += cells.small(cuda_text(row))
+        count = plural(row["tests"] + row["unnamed"], "failure" if row["unnamed"] else "test")
+        row["failed"] = cells.link(url, count) + cells.small(", ".join(row["lanes"])) + cells.small(cuda_text(row))
         row["began"] = _began(page, row)
-        said = (row["state"] != State.OPEN and cells.words(row["state"]), row["ticket"], row["comments"])
-        row["progress"] = Markup.escape(row["assignee"] or "") + cells.small(*filter(None, said))
+        said = (None if row["state"] == State.OPEN else cells.words(row["state"]), row["ticket"], row["comments"])
+        row["progress"] = Markup.escape(row["assignee"] or "") + cells.small(*said)
     return table
 
 

@@ -14,7 +14,7 @@ from parity.web import cells
 from parity.web.mounts import linked
 from parity.web.page import Link, Page, Table
 
-_NO_MESSAGE = "(no message)"
+_BLANKS = {"masked_message": "(no message)"}
 
 
 def of_gap(page: Page, gap: Row) -> Row:
@@ -32,41 +32,34 @@ def of_gap(page: Page, gap: Row) -> Row:
 
 
 def of_group(page: Page, group: Row, keys: Sequence[str]) -> Row:
-    """Its names lead to its gaps."""
-    found: Row = {}
-    for key in keys:
-        if key == "since_sha" and group[key]:
-            found[key] = since(page, group)
-        elif key == "issue_url" and group[key]:
-            found[key] = cells.outside(group[key], group[key].removeprefix("https://github.com/"))
-        else:
-            found[key] = cells.link(
-                group["its_gaps"], cells.excerpt(group[key] or (_NO_MESSAGE if key == "masked_message" else NONE))
-            )
+    """Returns a group's cells. Its names lead to its gaps, unless they name a commit, an issue or a site."""
+    found: Row = {
+        key: cells.link(group["its_gaps"], cells.excerpt(group[key] or _BLANKS.get(key, NONE))) for key in keys
+    }
+    if group.get("since_sha"):
+        found["since_sha" if "since_sha" in keys else "since"] = since(page, group)
+    if url := group.get("issue_url"):
+        found["issue_url"] = cells.outside(url, url.removeprefix("https://github.com/"))
     if "site" in keys:
-        found["site"] = (
-            site(group["site"], group) if group["site"] else found["masked_message"] + cells.small("no site")
-        )
-    if "age_days" in group:
-        found["since"] = since(page, group)
-    return found
+        name = group["site"]
+        found["site"] = site(name, group) if name else found["masked_message"] + cells.small("no site")
+    return {"since": None} | found
 
 
 def test_cell(page: Page, row: Row) -> Markup:
-    place: list[str] = [cells.narrow(narrowed(page, file=row["test_file"]), row["test_file"])]
-    if row["test_class"]:
-        place += [
-            "›",
-            cells.narrow(narrowed(page, file=row["test_file"], test_class=row["test_class"]), row["test_class"]),
-        ]
-    return cells.link(page.test_link(row), row["test_name"]) + cells.small(*place)
+    file, name = row["test_file"], row["test_class"]
+    place = cells.narrow(narrowed(page, file=file), file)
+    if name:
+        place += " › " + cells.narrow(narrowed(page, file=file, test_class=name), name)
+    return cells.link(page.test_link(row), row["test_name"]) + cells.small(place)
 
 
-def site(name: str, about: Row) -> Markup:
-    """`about` has the line's `url`, `text`, `author` and `pr`."""
-    written = ", ".join(filter(None, (about["author"], about["pr"] and f"PR {about['pr']}")))
-    code = Markup("<code>{}</code>").format(cells.excerpt(about["text"] or ""))
-    return cells.outside(about["url"], name) + cells.small(code) + cells.small(written)
+def site(name: str, row: Row, prefix: str = "") -> Markup:
+    """Returns a site's cell. The row has its `url`, `text`, `author` and `pr`, each after `prefix`."""
+    url, text, author, pr = (row[prefix + column] for column in ("url", "text", "author", "pr"))
+    written = ", ".join(filter(None, (author, pr and f"PR {pr}")))
+    code = Markup("<code>{}</code>").format(cells.excerpt(text or ""))
+    return cells.outside(url, name) + cells.small(code) + cells.small(written)
 
 
 def since(page: Page, gap: Row, narrows: bool = False) -> Markup | None:
@@ -74,11 +67,8 @@ def since(page: Page, gap: Row, narrows: bool = False) -> Markup | None:
         return None
     day = (commits.commit(page.db, sha)["committed_at"] or "")[:10]
     date = cells.narrow(narrowed(page, since=linked(sha)), day) if narrows else escape(day)
-    return (
-        cells.small("at least" if gap.get("since_at_least") else None)
-        + date
-        + cells.small(cells.commit_link(page.mount, sha, page.lane))
-    )
+    doubt = cells.small("at least" if gap.get("since_at_least") else None)
+    return doubt + date + cells.small(cells.commit_link(page.mount, sha, page.lane))
 
 
 def _progress(page: Page, gap: Row) -> Markup | None:
@@ -94,12 +84,12 @@ def _progress(page: Page, gap: Row) -> Markup | None:
 
 
 def narrowed(page: Page, **filters: object) -> str:
-    """Return the address of this page with one more filter."""
+    """Returns the address of this page with one more filter."""
     return page.url(**filters) + f"#{page.name}"
 
 
 def members(page: Page, group: Row, keys: Sequence[str]) -> str:
-    """Return the address of this page with exactly the rows that a group counts."""
+    """Returns the address of this page with exactly the rows that a group counts."""
     config = group.get("config") or page.get("config") or None
     return narrowed(page, **gaps.filter_of(group, keys), config=config, by=None)
 

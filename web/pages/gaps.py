@@ -16,20 +16,20 @@ from parity.questions.gaps.fixes import Fix, fixes
 from parity.questions.gaps.gaps import Listing
 from parity.questions.gaps.matching import parameters as filter_parameters
 from parity.questions.gaps.matching import select
-from parity.questions.notices import Notice, NoticeKind
-from parity.questions.scope.commits import Side
 from parity.questions.scope.scopes import Scope
+from parity.render.document import csv_of
 from parity.triage import store
 from parity.web import cells
 from parity.web.downloads import Rows
 from parity.web.mounts import linked
-from parity.web.page import Context, Page, Table, saved, view
-from parity.web.pages import gap_cells, sections, triage_form
+from parity.web.page import Context, Page, Table, saved, saved_of, view
+from parity.web.pages import gap_cells, triage_form
 
 FILTERS = (*(field.name for field in fields(Filter) if field.name != "kind"), "class", "owner", "test_file")
 _GROUPINGS = "site template operator dtype message reason file assignee state issue since term"
 _HEADINGS = {"skip_reason": "Reason", "assignee": "Assignee", "masked_message": "Message", "since_sha": "Since"}
 _OF_AN_ISSUE = "issue_url: Issue, gaps, since: Since, age_days: Days, rerun_passes: Rerun passes, rerun_failures: Rerun failures, advice"
+_OF_A_FIX = "agree_points: AGREE points, gpu_minutes: GPU minutes, files, example"
 UNTESTED_FILTERS = (*untested_tests.FILTERS, "class")
 _SHOWN = 50
 _SUMMED_UP = "select test_file, skip_reason, assignee, state, overdue from ({})"
@@ -46,16 +46,15 @@ def gaps(page: Page) -> Context:
     else:
         table = _gaps(page, given, question.first_gaps(page.db, scope, only, page.rows_needed("gaps", _SHOWN)))
         table.total = len(found)
-    _warn_of_unloaded_triage(page)
-    return sections.controls(page, scope) | {
+    page.warn(store.unloaded(page.db, page.mount.triage_path))
+    return page.controls(scope) | {
         "gaps": table,
         "matched": len(found),
         "is_grouped": bool(by),
         "groupings": page.choices("by", _GROUPINGS.split(), page.get("by"), every="none"),
         "filters": list(only.given()),
-        "states": list(State),
         "suggestions": {
-            name: sorted({gap[column] for gap in found if gap[column]}) + [NONE] * (name != "file")
+            name: sorted({gap[column] for gap in found if gap[column]}) + ([] if name == "file" else [NONE])
             for name, column in (("file", "test_file"), ("reason", "skip_reason"), ("assignee", "assignee"))
         },
         "actionable": sum(gap["state"] != State.WONT_FIX for gap in found),
@@ -66,7 +65,7 @@ def gaps(page: Page) -> Context:
 
 
 def matching(page: Page, by: Sequence[str] = ()) -> tuple[Scope, Filter, Listing]:
-    """Return the scope and the filter that the address gives, and the gaps that they select, or their groups."""
+    """Returns the scope and the filter that the address gives, and the gaps that they select, or their groups."""
     scope, only = page.scope(), _filter_of(page, FILTERS)
     found = question.gaps(page.db, scope, only, by)
     page.notices += found.notices
@@ -74,9 +73,9 @@ def matching(page: Page, by: Sequence[str] = ()) -> tuple[Scope, Filter, Listing
 
 
 def download(page: Page) -> Rows:
-    """Return the page's gaps, or its groups."""
+    """Returns the page's gaps, or its groups."""
     _, _, found = matching(page, _groupings(page))
-    return Rows("gap_groups" if found.keys else "gaps", found.columns, found)
+    return "gap_groups" if found.keys else "gaps", csv_of(found, found.columns)
 
 
 def _gaps(page: Page, given: dict[str, str], found: Sequence[Row]) -> Table:
@@ -106,24 +105,25 @@ def _groups(page: Page, groups: Listing) -> Table:
 def fix_first(page: Page) -> Context:
     scope, only, asked = page.scope(), _filter_of(page, FILTERS), page.get("by").lower()
     answer = fixes(page.db, scope, only, asked)
-    _warn_of_unloaded_triage(page)
+    page.warn(store.unloaded(page.db, page.mount.triage_path))
     by = asked or (Fix.SITE if any(row["grouped_by"] == Fix.SITE for row in answer) else Fix.MESSAGE)
 
     def its_gaps(group: Row) -> str:
         return page.link("gaps", config=",".join(scope.configs) or None, **only.given() | _filters_of_a_fix(group, by))
 
-    columns = (
-        f"label: {by.capitalize()}, tests: Gaps, agree_points: AGREE points, gpu_minutes: GPU minutes, files, example"
-    ) + ", wont_fix: Won’t fix" * any(row["wont_fix"] for row in answer)
+    columns = f"label: {by.capitalize()}, tests: Gaps, {_OF_A_FIX}"
+    if any(row["wont_fix"] for row in answer):
+        columns += ", wont_fix: Won’t fix"
     source = saved("fix_first", **_pinned_parameters(page, scope, only), by=asked)
     table = page.table_of("fix_first", answer, columns, source, 30)
+    no_site = cells.small("no site" if by == Fix.SITE else None)
     for row in table.rows:
         row["its_gaps"] = its_gaps(row)
         if row["grouped_by"] == Fix.SITE:
             row["label"] = gap_cells.site(row["label"], row)
         else:
-            row["label"] = cells.link(row["its_gaps"], row["label"] or NONE) + cells.small("no site" * (by == Fix.SITE))
-    return sections.controls(page, scope) | {
+            row["label"] = cells.link(row["its_gaps"], row["label"] or NONE) + no_site
+    return page.controls(scope) | {
         "by": by,
         "filters": list(only.given()),
         "groupings": page.choices("by", Fix, by),
@@ -139,16 +139,16 @@ def unskip(page: Page) -> Context:
     for row in table.rows:
         site = row["site"] and cells.outside(row["site_url"], row["site"])
         row["why"] = cells.excerpt(row["message"] or "") + cells.small(site)
-    return sections.controls(page, scope) | {"candidates": table}
+    return page.controls(scope) | {"candidates": table}
 
 
 def unskip_download(page: Page) -> Rows:
     answer = candidates.unskip(page.db, page.scope(), page.get("file"))
-    return Rows("unskip_candidates", answer.columns, answer)
+    return "unskip_candidates", csv_of(answer, answer.columns)
 
 
 def _filters_of_a_fix(group: Row, by: str) -> dict[str, str]:
-    """Return the filters of the gaps page that select exactly this group."""
+    """Returns the filters of the gaps page that select exactly this group."""
     if group["grouped_by"] != Fix.MESSAGE:
         return {group["grouped_by"]: group["label"] or NONE}
     filters = {"masked_message": group["masked_message"] or NONE} | ({"site": NONE} if by == Fix.SITE else {})
@@ -158,21 +158,20 @@ def _filters_of_a_fix(group: Row, by: str) -> dict[str, str]:
 def absent(page: Page) -> Context:
     scope = page.scope()
     page.notices += notices.of_scope(page.db, scope)
-    given, side = sections.parameters(scope), Side(scope.sha, page.lane)
-    config = given["config"] or None
-    missed = page.table(saved("missed_by_file", **given), "test_file: File, cause: Why, tests", "missed")
+    config = ",".join(scope.configs) or None
+    missed = page.table(saved_of(scope, "missed_by_file"), "test_file: File, cause: Why, tests", "missed")
     lost = [
         loss
         for expected in (True, False)
-        for loss in losses.losses_of(page.db, side, scope.configs, with_cuda=True, expected=expected)
+        for loss in losses.losses_of(page.db, scope.side, scope.configs, with_cuda=True, expected=expected)
         if expected or loss["tests"]  # what was left out on purpose matters only if it hides a test
     ]
     columns = "test, config, status, cuda_status: On CUDA, cause_detail: Why"
-    unknown = page.table(saved("unknown_tests", **given), columns, "unknown", count=False)
+    unknown = page.table(saved_of(scope, "unknown_tests"), columns, "unknown", count=False)
     summaries = page.rows(view("parity_summary", sha=scope.sha, lane=page.lane, config=config))
     unknown.total = sum(summary["unknown"] for summary in summaries)
     columns = "lane, config, detail: What, tests, remedy, job_id: Job"
-    return sections.controls(page, scope) | {
+    return page.controls(scope) | {
         "missed": missed.drawing("tests").linking(
             tests=lambda row: page.link("gaps", config=config, status=MISSED, file=row["test_file"], cause=row["cause"])
         ),
@@ -187,14 +186,9 @@ def untested(page: Page) -> Context:
     scope, only = page.scope(), _filter_of(page, UNTESTED_FILTERS)
     # There may be 100,000, so only those up to the rows shown are read.
     found = untested_tests.untested(page.db, scope, only, _groupings(page), page.rows_needed("untested", _SHOWN))
-    table = (
-        _untested_groups(page, found)
-        if found.keys
-        else _untested_tests(page, found, untested_tests.parameters(scope, only))
-    )
-    return sections.controls(page, scope) | {
+    return page.controls(scope) | {
         "outside_headline": [],
-        "untested": table,
+        "untested": _untested_groups(page, found) if found.keys else _untested_tests(page, scope, only, found),
         "filters": list(only.given()),
         "kinds": page.choices("kind", UntestedKind, only.kind, every="all"),
         "groupings": page.choices("by", ("kind", "config", "file", "class", "message"), page.get("by"), every="none"),
@@ -202,13 +196,13 @@ def untested(page: Page) -> Context:
 
 
 def untested_download(page: Page) -> Rows:
-    """Return the page's tests, or its groups."""
+    """Returns the page's tests, or its groups."""
     found = untested_tests.untested(page.db, page.scope(), _filter_of(page, UNTESTED_FILTERS), _groupings(page))
-    return Rows("untested", found.columns, found)
+    return "untested", csv_of(found, found.columns)
 
 
-def _untested_tests(page: Page, tests: Listing, given: dict[str, str]) -> Table:
-    source = saved("untested_tests", **given)
+def _untested_tests(page: Page, scope: Scope, only: Filter, tests: Listing) -> Table:
+    source = saved("untested_tests", **untested_tests.parameters(scope, only))
     table = page.table_of("untested", tests, "test, kind, config, message", source, _SHOWN, count=False)
     for row in table.rows:
         row["test"] = gap_cells.test_cell(page, row)
@@ -222,20 +216,15 @@ def _untested_groups(page: Page, groups: Listing) -> Table:
     return table.drawing("tests").linking(tests=lambda group: gap_cells.members(page, group, groups.keys))
 
 
-def _warn_of_unloaded_triage(page: Page) -> None:
-    if warning := store.unloaded(page.db, page.mount.triage_path):
-        page.notices.append(Notice(NoticeKind.WARNING, warning))
-
-
 def _filter_of(page: Page, names: Sequence[str]) -> Filter:
-    """Return the filter that the address gives. It is written back under the filter's own names, which links then use."""
+    """Returns the filter that the address gives. It is written back under the filter's own names, which links then use."""
     only = Filter.of({name: page.get(name) for name in names if page.get(name)})
     page.arguments = {key: value for key, value in page.arguments.items() if key not in names} | only.given()
     return only
 
 
 def _pinned_parameters(page: Page, scope: Scope, only: Filter) -> dict[str, str]:
-    """Return the parameters of the saved queries about gaps, and pin the commits that the filter names."""
+    """Returns the parameters of the saved queries about gaps, and pin the commits that the filter names."""
     given = filter_parameters(page.db, scope, scope.lanes[0], only)
     page.pinned |= {key: linked(given[key]) for key in ("since", "new_since") if key in given}
     return given

@@ -21,7 +21,7 @@ from parity.questions.scope.spellings import file_named
 from parity.questions.search import search as find_tests
 from parity.render.listings import reason_of
 from parity.web import cells, charts
-from parity.web.page import Context, Page, Table, saved, view
+from parity.web.page import SPANS, Context, Page, Table, saved, view
 from parity.web.pages import gap_cells
 
 _SHOWN = 25  # tests at a time
@@ -61,7 +61,7 @@ def test(page: Page) -> Context:
     return _over_time(page, scope, name) | {
         "test": name,
         "statuses": statuses,
-        "gaps": [_gap(page, row, name) for row in statuses.rows if row["is_gap"]],
+        "gaps": [_gap(page, row) for row in statuses.rows if row["is_gap"]],
         "tracebacks": [alert for alert in page.rows(view("alerts", sha=sha, **given)) if alert["detail"]],
         "triage": page.table_of("triage", newest_first, "field, value, config, updated_at: Updated", triage),
         "trials": page.table(view("trial_runs", **given), trials),
@@ -79,7 +79,7 @@ def flaky(page: Page) -> Context:
     source = saved("flaky_tests", sha=scope.sha, lane=page.lane, config=page.get("config"), last=span)
     return {
         "lanes": page.choices("lane", commits.stored_lanes(page.db), page.lane, every="all"),
-        "spans": page.choices("commits", ("30", "100", "300", "1000"), str(span)),
+        "spans": page.choices("commits", SPANS, str(span)),
         "flaky": page.table_of("flaky_tests", answer, columns, source, _SHOWN, count=False).drawing("flake_pct"),
     }
 
@@ -94,14 +94,14 @@ def _named(page: Page) -> lookup.Test:
 
 
 def _every_lane(page: Page) -> Scope:
-    """Return a scope of every lane. The one in the address only says what `latest` is, and is kept in links."""
+    """Returns a scope of every lane. The one in the address only says what `latest` is, and is kept in links."""
     scope = page.choose(scopes.LISTING)
     page.notices += notices.of_names(page.db, scope)
     return scope._replace(lanes=[])
 
 
 def _over_time(page: Page, scope: Scope, name: lookup.Test) -> Context:
-    """Return a branch's history for a chart, and beside it the PRs and imports. With no branch, the chart has those."""
+    """Returns a branch's history for a chart, and beside it the PRs and imports. With no branch, the chart has those."""
     span = page.number("commits", 60, most=5_000)
     try:
         answer = history(page.db, scope, [name], last=span, every_commit=True)
@@ -122,6 +122,7 @@ def _over_time(page: Page, scope: Scope, name: lookup.Test) -> Context:
     order = sorted({row["sha"] for row in answer}, key=place)
     runs = sorted(stretches(answer), key=lambda row: place(row["first_sha"]), reverse=True)
     others = sorted(others, key=lambda row: place(row["sha"]), reverse=True)
+    spans = ("30", "60", "200", "1000") if len(order) >= 30 or page.get("commits") else ()
     columns = "lane, config, status, first_sha: From, last_sha: To, commits, unknown, why: Message, job_id: Job"
     return {
         "branch": None if branch == NO_BRANCH else branch,
@@ -132,9 +133,7 @@ def _over_time(page: Page, scope: Scope, name: lookup.Test) -> Context:
             config: charts.strips(list(own), order) for config, own in groupby(answer, lambda row: row["config"])
         },
         "history_source": in_branch.source(page.mount),
-        "spans": page.choices("commits", ("30", "60", "200", "1000"), str(span))
-        if len(order) >= 30 or page.get("commits")
-        else [],
+        "spans": page.choices("commits", spans, str(span)),
         "stretches": page.table_of("stretches", runs, columns, in_branch, size=15),
         "others": page.table_of(
             "others", others, "sha: Commit, place: Kind, lane, config, status, why: Message", outside, size=15
@@ -142,15 +141,13 @@ def _over_time(page: Page, scope: Scope, name: lookup.Test) -> Context:
     }
 
 
-def _gap(page: Page, status: Row, name: lookup.Test) -> Row:
-    """The row of `gaps` for a row of why_a_test, with its site."""
-    key = {column: status[column] for column in ("sha", "lane", "config")} | name._asdict()
-    (gap,), sites = page.rows(view("gaps", **key)), page.rows(view("gap_sites", **key))
-    return gap | {
-        "found_at": next(iter(sites), None),
-        "where": next((gap_cells.site(site["site"], site) for site in sites), None),
-        "began": gap["since_sha"] and commits.commit(page.db, gap["since_sha"]),
-    }
+def _gap(page: Page, status: Row) -> Row:
+    """Returns a gap's row of why_a_test, with what else its panel shows."""
+    key = {column: status[column] for column in ("sha", "lane", "config", *lookup.Test._fields)}
+    (gap,) = page.rows(view("gaps", "overdue", **key))
+    gap["where"] = status["site"] and gap_cells.site(status["site"], status, prefix="site_")
+    gap["began"] = status["since_sha"] and commits.commit(page.db, status["since_sha"])
+    return status | gap
 
 
 def _add_statuses(page: Page, table: Table, sha: str) -> None:

@@ -12,18 +12,18 @@ from parity.questions.scope.neighbours import timing_base
 from parity.questions.scope.scopes import Scope
 from parity.questions.slow import slow as slow_files
 from parity.questions.slow import slowest as slowest_files
+from parity.render.document import csv_of
 from parity.web import charts
 from parity.web.downloads import Rows
 from parity.web.mounts import linked
-from parity.web.page import Context, Page, Table, saved, view
-from parity.web.pages import sections
+from parity.web.page import Context, Page, Table, saved_of, view
 
 
 def slow(page: Page) -> Context:
     scope = page.scope(against_cuda=False)
     asked = (scope.name, scope.lanes, scope.configs)
     columns = "test_file: File, config, seconds: Took, share_pct: Share, results, cuda_seconds: On CUDA"
-    source = saved("slowest_files", **sections.parameters(scope))
+    source = saved_of(scope, "slowest_files")
     slowest = slowest_files(page.db, scope)
     context: Context = {
         "slowest": page.table_of("slowest", slowest, columns, source, 15).drawing("seconds"),
@@ -37,10 +37,10 @@ def slow(page: Page) -> Context:
             "before": commits.commit(page.db, before),
             "slowed": _slower(page, scope, answer, "slowed", "before"),
         }
-    if page.lane != CUDA and sections.is_compared(page, scope.sha, page.lane):
+    if page.lane != CUDA and page.is_compared(scope.sha):
         answer = slow_files(page.db, scopes.choose(page.db, scopes.GAPS, *asked))
         context["against_cuda"] = _slower(page, scope, answer, "against_cuda", "on CUDA")
-    return sections.controls(page, scope, with_cuda=True) | context
+    return page.controls(scope, with_cuda=True) | context
 
 
 def _slower(page: Page, scope: Scope, answer: Answer, key: str, base: str) -> Table:
@@ -48,7 +48,7 @@ def _slower(page: Page, scope: Scope, answer: Answer, key: str, base: str) -> Ta
         f"test_file: File, config, extra_seconds: Extra, ratio, seconds: Took, base_seconds: Took {base}, "
         f"results, base_results: Results {base}"
     )
-    source = saved("slow_files", **sections.parameters(scope), before=answer.summary["before"])
+    source = saved_of(scope, "slow_files", before=answer.summary["before"])
     return page.table_of(key, answer, columns, source, size=15).drawing("extra_seconds")
 
 
@@ -95,7 +95,7 @@ def shard_plan(page: Page) -> Rows:
     answer = shards(page)["answer"]
     match table := page.get("table", "plan"):
         case "plan":
-            return Rows("shard_plan", shard_plans.UNIT_COLUMNS, shard_plans.planned_units(answer))
+            return "shard_plan", csv_of(shard_plans.planned_units(answer), shard_plans.UNIT_COLUMNS)
         case "counts":
-            return Rows("shard_counts", list(answer["counts"][0]), answer["counts"])
+            return "shard_counts", csv_of(answer["counts"], list(answer["counts"][0]))
     raise ParityError(f"table is {table}. Choose one of: plan, counts.")

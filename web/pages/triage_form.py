@@ -35,12 +35,12 @@ def keep_message(mount: Mount, db: sqlite3.Connection, key: str, message: str) -
 
 
 def message_of(mount: Mount, db: sqlite3.Connection, key: str) -> str | None:
-    """Return what a form did, or None once anything else has been set or undone."""
+    """Returns what a form did, or None once anything else has been set or undone."""
     return _MESSAGES.get(mount, {}).get((key, last_edit(db)))
 
 
 def outcome(page: Page) -> str | None:
-    """Return what the edit that led here did. Its key leaves the arguments, so that no link repeats it."""
+    """Returns what the edit that led here did. Its key leaves the arguments, so that no link repeats it."""
     key = page.arguments.pop(DONE, None)
     return message_of(page.mount, page.db, key) if key else None
 
@@ -63,37 +63,31 @@ def form(page: Page, gaps: Sequence[Row], outcome: str | None) -> Context:
 
 
 def of_signatures(page: Page, signatures: Sequence[Row], outcome: str | None) -> Context:
-    """Return the same form for rows of `failures`. What was shown of each is what people have said of the signature itself."""
+    """Returns the same form for rows of `failures`. What was shown of each is what people have said of the signature itself."""
     said = {row["signature"]: row for row in rows(page.db, "select * from _signature_owners")}
     subjects = [
-        dict.fromkeys(FIELDS) | said.get(row["signature"], {}) | _subject(row) | {"triaged": True} for row in signatures
+        dict.fromkeys(FIELDS) | said.get(row["signature"], {}) | subject(row) | {"triaged": True} for row in signatures
     ]
     return form(page, subjects, outcome) | {
         "fields": {name: FIELDS[name] for name in ("assignee", "state", "ticket", "comments")},
         "noun": "signature",
-        "key": lambda row: key_of(_subject(row)),
+        "key": lambda row: key_of(subject(row)),
     }
 
 
-def subjects_of(signatures: Sequence[Row]) -> list[Row]:
-    """Return rows of `failures` as the form knows them: each under the name that its triage is kept by."""
-    return list(map(_subject, signatures))
-
-
-def _subject(signature: Row) -> Row:
+def subject(signature: Row) -> Row:
+    """Returns a row of `failures` as the form knows it: under the name that its triage is kept by."""
     return subject_of(signature["signature"])._asdict() | {"config": EVERY_CONFIG}
 
 
 def refused(db: sqlite3.Connection, sent: Sequence[tuple[str, str]], error: ParityError) -> Context:
-    """Return what the page adds after a refusal. A colleague's value counts as seen only once a refusal has named it."""
+    """Returns what the page adds after a refusal. A colleague's value counts as seen only once a refusal has named it."""
     given = dict(sent)
     if isinstance(error, UnseenValues):
-        return {"sent": sent, "refusal": str(error), "meanwhile": error.values, "carried": {}}
+        return {"meanwhile": error.values, "carried": {}}
     names = ("seen", "shown_at", "fingerprint") if isinstance(error, ExpiredForm) else ("seen", "shown_at")
     newer = rows(db, "select * from triage where updated_at > :at order by updated_at desc", at=given.get("shown_at"))
     return {
-        "sent": sent,
-        "refusal": str(error),
         "meanwhile": [Edit(Gap.of(row).test, row["field"], row["config"], row["value"]) for row in newer],
         "carried": {name: given[name] for name in names if name in given},
     }
