@@ -18,7 +18,8 @@ from parity.core.words import VERSION
 # Each module here, and its commands. Only the one asked for is loaded: building all of them takes longer
 # than a diff does.
 _MODULES = {
-    "ingest": "ingest sync import",
+    "ingest": "ingest import",
+    "sync": "sync",
     "diff": "diff",
     "report": "report digest reconcile",
     "gaps": "gaps",

@@ -10,11 +10,10 @@ from typing import NamedTuple
 from parity.core.errors import ParityError
 from parity.ingest.ci.downloads import Request
 from parity.ingest.ci.old_logs import commits_waiting
-from parity.ingest.ci.sync import is_running
 from parity.ingest.judge import losses
 from parity.ingest.store import gap_states, space
 from parity.ingest.store.executions import EVERY_PLATFORM
-from parity.ingest.store.listings import runs_against
+from parity.ingest.store.listings import is_running, runs_against
 from parity.ingest.store.publish import PER_TEST_TABLES, store_losses
 from parity.ingest.store.results import delete_reports
 from parity.queries import catalog
@@ -44,7 +43,7 @@ def plan(db: sqlite3.Connection, older_than: timedelta) -> Plan:
     cutoff = f"{datetime.now(UTC) - older_than:%Y-%m-%dT%H:%M:%SZ}"
     old = [commit for commit in rows(db, sql, cutoff=cutoff) if commit["results"]]
     # A pruned commit's summary is final, so it must not be one that an outdated log has left unproved.
-    waiting = {commit.sha for commit in commits_waiting(db, Request([EVERY_PLATFORM], (), True)) if commit.red}
+    waiting = {sha for sha, red in commits_waiting(db, Request([EVERY_PLATFORM], (), True)).items() if red}
     waiting |= {commit["sha"] for commit in old if is_running(db, commit["sha"])}
     kept = {commit["sha"] for commit in old if commit["kept_before"]}
     weekly = {}

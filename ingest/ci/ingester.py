@@ -23,7 +23,7 @@ from parity.core.words import DEFAULT_REPO, plural, short
 from parity.ingest import database, rules
 from parity.ingest.ci.downloads import Arrivals, Request, downloads_due, store_downloaded
 from parity.ingest.ci.fetching import Download, Downloaded, Fetcher
-from parity.ingest.ci.old_logs import Reread, S3LogFetcher, logs_due
+from parity.ingest.ci.old_logs import S3LogFetcher, logs_due
 from parity.ingest.ci.refs import Target, describe
 from parity.ingest.ci.survey import Survey, Surveyor, known_of
 from parity.ingest.database import reading
@@ -186,10 +186,11 @@ class Ingester:
         reason = "GitHub deletes them after 90 days, and a push of several commits runs only the last"
         raise NoRuns(f"{short(sha)} has no workflow runs: {reason}. Try a newer commit, or: parity ingest latest")
 
-    def read_logs_again(self, sha: str, waiting_only: bool = True) -> Reread:
+    def read_logs_again(self, sha: str, waiting_only: bool = True) -> bool:
         """Fetch a stored commit's outdated logs from S3, and publish it. A log that cannot be had changes nothing.
 
         It is all one transaction, so the commit never looks unfinished, and one that is cut short is still waiting.
+        Returns False if S3 gave no answer at all.
         """
         fetcher = S3LogFetcher(self.services, self._workers)
         wanted = logs_due(self.db, sha, self.request, self.services.buckets, waiting_only)
@@ -209,15 +210,15 @@ class Ingester:
                 for downloaded in found:
                     store_downloaded(self.db, names, downloaded)
                 publish(self.db, sha)
-        done = Reread(len(found), len(gone), len(fetched) - len(found) - len(gone))
+        unanswered = len(fetched) - len(found) - len(gone)
         fates = {
-            f"read {plural(done.read, 'log')} again": done.read,
-            f"S3 lacks {plural(done.gone, 'log')}, so what was stored stands": done.gone,
-            f"{plural(done.unanswered, 'log')} could not be downloaded just now": done.unanswered,
+            f"read {plural(len(found), 'log')} again": found,
+            f"S3 lacks {plural(len(gone), 'log')}, so what was stored stands": gone,
+            f"{plural(unanswered, 'log')} could not be downloaded just now": unanswered,
         }
         if fetched:
-            self._progress.tell(f"{short(sha)}: {'; '.join(fate for fate, count in fates.items() if count)}.")
-        return done
+            self._progress.tell(f"{short(sha)}: {'; '.join(fate for fate, logs in fates.items() if logs)}.")
+        return bool(found or gone or not fetched)
 
     def remember_name(self, target: Target) -> None:
         """Queries may name a commit as it was ingested, though `viable/strict` or a tag is in main's history."""

@@ -6,7 +6,6 @@ import sqlite3
 from collections.abc import Callable, Iterator
 from functools import partial
 from pathlib import Path
-from typing import NamedTuple
 
 from parity.ingest.ci.downloads import Request, downloads_due
 from parity.ingest.ci.fetching import Download, Fetcher
@@ -19,23 +18,11 @@ from parity.ingest.workers import Workers
 _WAITING = "e.counted and e.has_log and not e.log_is_current and not e.log_is_gone"
 
 
-class Waiting(NamedTuple):
-    """A stored commit with jobs that count, whose logs an earlier release read."""
+def commits_waiting(db: sqlite3.Connection, request: Request) -> dict[str, bool]:
+    """Returns the unpruned commits whose logs an earlier release read, newest first, and whether a job of each failed.
 
-    sha: str
-    red: bool  # one of them failed, and proves nothing until its log is read again
-
-
-class Reread(NamedTuple):
-    """How many logs met each fate."""
-
-    read: int
-    gone: int
-    unanswered: int
-
-
-def commits_waiting(db: sqlite3.Connection, request: Request) -> list[Waiting]:
-    """Returns the unpruned commits of any age and branch: the red ones first, then the newest."""
+    A failed job proves nothing until its log is read again.
+    """
     sql = f"""
         select e.sha, j.lane, j.vendor, j.config, j.conclusion
         from _commits c cross join _executions e on e.sha = c.sha cross join _jobs j on j.id = e.job_id
@@ -46,7 +33,7 @@ def commits_waiting(db: sqlite3.Connection, request: Request) -> list[Waiting]:
     for job in db.execute(sql) if request.logs else ():
         if is_covered(job, request.lanes, request.configs):
             red[job["sha"]] = red.get(job["sha"], False) or job["conclusion"] != "success"
-    return sorted((Waiting(*each) for each in red.items()), key=lambda commit: not commit.red)
+    return red
 
 
 def logs_due(

@@ -2,33 +2,53 @@
 
 from __future__ import annotations
 
-import json
+import shlex
 import sqlite3
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from datetime import UTC, datetime, timedelta
-from itertools import chain
-from typing import NamedTuple
 
+from parity.core import terminal
 from parity.core.kinds import LossKind
+from parity.core.words import plural
 from parity.ingest.ci.downloads import Request
-from parity.ingest.ci.old_logs import Waiting
+from parity.ingest.ci.ingester import Ingester
+from parity.ingest.ci.old_logs import commits_waiting
 from parity.ingest.ci.refs import TRUNK
-from parity.ingest.judge.evidence import FOREIGN_EVENTS
 from parity.ingest.store.executions import was_requested
+from parity.ingest.store.listings import is_running
 from parity.ingest.upstream.records import WorkflowRun
 from parity.ingest.upstream.services import Services, understood
 
 _UNFINISHED_FOR = timedelta(days=14)  # after which a run that is still queued is given up on
 _GREEN_COMMITS_A_SYNC = 50  # whose logs are read again
+_UNANSWERED_COMMITS = 3  # in a row, after which S3 is taken to be down
 
 
-class Due(NamedTuple):
-    sha: str
-    why: str
+def find_commits(run: Ingester, branch: str, window: timedelta, catch_up: bool) -> tuple[set[str], dict[str, str]]:
+    """Returns the commits found, and those to ingest in order, each with why. What an outage left out is taken, or named."""
+    db, now = run.db if run.has_database else None, datetime.now(UTC)
+    behind = _time_behind(db, branch) if db else timedelta()
+    runs = _find_runs(run.services, branch, now - (behind + timedelta(minutes=1) if behind > window else window))
+    recent = [each for each in runs if behind <= window or datetime.fromisoformat(each.created_at) >= now - window]
+    due = _commits_due(db, branch, recent, run.request)
+    all_due = due if recent == runs else _commits_due(db, branch, runs, run.request)
+    if missed := all_due.keys() - due.keys():
+        hole = f"{plural(len(missed), 'commit')} of {branch} from {now - behind:%Y-%m-%d} on"
+        if catch_up:
+            terminal.note(f"Going back to the newest stored commit, for {hole}. The oldest come first.")
+            recent, due = runs, dict(reversed(all_due.items()))  # so a sync that is cut short leaves no hole
+        else:
+            days = behind.days + 2  # a day to spare, so that the command still reaches tomorrow
+            terminal.warn(
+                f"--since leaves a hole in the history: {hole}. GitHub deletes runs within 90 days. To fill it, run, "
+                f"with your other options: parity sync --since {days}d --branch {shlex.quote(branch)}"
+            )
+    terminal.note(f"{plural(len(due), 'commit')} of {branch} to ingest")
+    return {each.sha for each in recent} | due.keys(), due
 
 
-def time_behind(db: sqlite3.Connection, branch: str) -> timedelta:
+def _time_behind(db: sqlite3.Connection, branch: str) -> timedelta:
     """Returns the age of the branch's newest published commit, else of its oldest stored one, else zero.
 
     A sync that is cut short can leave two unpublished, and the next must reach both.
@@ -41,18 +61,19 @@ def time_behind(db: sqlite3.Connection, branch: str) -> timedelta:
     return datetime.now(UTC) - datetime.fromisoformat(newest) if newest else timedelta()
 
 
-def find_runs(services: Services, branch: str, since: timedelta) -> list[WorkflowRun]:
+def _find_runs(services: Services, branch: str, since: datetime) -> list[WorkflowRun]:
     """Returns trunk's pushes, and every scheduled run: any of those may hold a lane."""
-    now = datetime.now(UTC)
-    window = (now - since, now + timedelta(days=1))
+    window = (since, datetime.now(UTC) + timedelta(days=1))
     with understood():
         pushes = list(services.github.runs_between(*window, TRUNK, branch=branch, event="push"))
         pushes = pushes or list(services.github.runs_between(*window, None, branch=branch, event="push"))
-        return list(chain(pushes, services.github.runs_between(*window, None, branch=branch, event="schedule")))
+        return [*pushes, *services.github.runs_between(*window, None, branch=branch, event="schedule")]
 
 
-def commits_due(db: sqlite3.Connection | None, branch: str, runs: Sequence[WorkflowRun], request: Request) -> list[Due]:
-    """Returns the commits to ingest, newest first."""
+def _commits_due(
+    db: sqlite3.Connection | None, branch: str, runs: Sequence[WorkflowRun], request: Request
+) -> dict[str, str]:
+    """Returns the commits to ingest, newest first, each with why."""
     by_sha: dict[str, list[WorkflowRun]] = defaultdict(list)
     for run in runs:
         by_sha[run.sha].append(run)
@@ -64,19 +85,7 @@ def commits_due(db: sqlite3.Connection | None, branch: str, runs: Sequence[Workf
             sha: when for sha, when in db.execute(sql, (branch, oldest)) if sha in by_sha or is_running(db, sha)
         }
     newest_first = sorted(first_seen, key=first_seen.__getitem__, reverse=True)
-    return [Due(sha, why) for sha in newest_first if (why := _why_due(db, sha, by_sha[sha], request) if db else "new")]
-
-
-def is_running(db: sqlite3.Connection, sha: str) -> bool:
-    sql = """
-        with own as (select * from _runs where sha = ?1 and event not in (select value from json_each(?2)))
-        select exists (select 1 from _commits where sha = ?1 and ingested_at is null)
-            or exists (select 1 from own where status != 'completed')
-            or exists (
-                select 1 from own cross join _jobs j on j.run_id = own.id where j.kind not null and j.status != 'completed'
-            )
-    """
-    return bool(db.execute(sql, (sha, json.dumps(FOREIGN_EVENTS))).fetchone()[0])
+    return {sha: why for sha in newest_first if (why := _why_due(db, sha, by_sha[sha], request) if db else "new")}
 
 
 def _why_due(db: sqlite3.Connection, sha: str, runs: Sequence[WorkflowRun], request: Request) -> str | None:
@@ -101,8 +110,25 @@ def _why_due(db: sqlite3.Connection, sha: str, runs: Sequence[WorkflowRun], requ
     return None
 
 
-def old_logs_due(waiting: Sequence[Waiting]) -> list[Due]:
+def old_logs_due(run: Ingester, besides: Collection[str] = ()) -> dict[str, str]:
     """Returns every red commit, and a share of the green ones: they lose nothing by waiting, and new commits would."""
-    red = [Due(commit.sha, "an earlier release read a failed job's log") for commit in waiting if commit.red]
-    green = [Due(commit.sha, "an earlier release read its logs") for commit in waiting if not commit.red]
-    return red + green[:_GREEN_COMMITS_A_SYNC]
+    waiting = commits_waiting(run.db, run.request) if run.has_database else {}
+    red = [sha for sha, is_red in waiting.items() if is_red and sha not in besides]
+    green = [sha for sha, is_red in waiting.items() if not is_red and sha not in besides]
+    due = dict.fromkeys(red, "an earlier release read a failed job's log")
+    due |= dict.fromkeys(green[:_GREEN_COMMITS_A_SYNC], "an earlier release read its logs")
+    if due:
+        later = len(green[_GREEN_COMMITS_A_SYNC:])
+        rest = f", and {later:,} more in later syncs" if later else ""
+        terminal.note(f"{plural(len(due), 'stored commit')} whose logs an earlier release read: to read again{rest}")
+    return due
+
+
+def read_old_logs(run: Ingester) -> None:
+    """It never affects the exit status: these commits were judged by the sync that stored them."""
+    unanswered = 0
+    for sha in old_logs_due(run):
+        unanswered = 0 if run.read_logs_again(sha) else unanswered + 1
+        if unanswered == _UNANSWERED_COMMITS:
+            terminal.warn("S3 gives no logs just now, so the rest wait for the next sync. Run: parity doctor")
+            return

@@ -8,57 +8,43 @@ from __future__ import annotations
 import json
 import sqlite3
 from collections import defaultdict
-from collections.abc import Collection, Iterable, Iterator
+from collections.abc import Collection, Iterator
 
 from parity.ingest.store import gap_states
-from parity.ingest.store.gap_ages import IN_HISTORY, ONE_ROW, TEST, refresh_last_passes
-from parity.ingest.store.gap_states import History, TestId
+from parity.ingest.store.gap_ages import refresh_last_passes
+from parity.ingest.store.histories import IN_HISTORY, ONE_ROW, TEST, Entry, History, TestId, entries
 from parity.ingest.store.names import SLOTS
 
 _Signatures = dict[TestId, str]  # of the tests that fail
 
 
-def histories_of(db: sqlite3.Connection, sha: str) -> set[History]:
-    """Returns those that a commit has a part in, CUDA's too. A commit outside a branch has none."""
-    sql = (
-        "select c.branch, s.lane, s.config from _commits c cross join _sides s using (sha) where sha = ? and c.position"
-    )
-    return {History(*row) for row in db.execute(sql, (sha,))}
-
-
-def refresh(db: sqlite3.Connection, sha: str, histories: Iterable[History]) -> None:
-    """The commit's evidence in these histories was added, changed or removed."""
-    (position,) = db.execute("select position from _commits where sha = ?", (sha,)).fetchone()
-    for history in histories:
-        before, stored = _failing(db, history, position - 1), _failing(db, history, position)
-        sql = """
-            select id from _sides
-            where (sha, lane, config) = (?, ?, ?) and id not in (select id from _sides_aside where borrows_name)
+def refresh(db: sqlite3.Connection, here: Entry) -> None:
+    """Call when this commit's evidence was added, changed or removed."""
+    history, position = here.history, here.position
+    before, stored = _failing(db, history, position - 1), _failing(db, history, position)
+    now = dict(before)
+    if here.side_id:
+        sql = f"""
+            select {TEST}, o.signature from _alerts a cross join _outcomes o on o.id = a.outcome_id
+            where a.side_id = ? and o.status != 'PASSED'
         """
-        side = db.execute(sql, (sha, history.lane, history.config)).fetchone()
-        now = dict(before)
-        if side:
-            sql = f"""
-                select {TEST}, o.signature from _alerts a cross join _outcomes o on o.id = a.outcome_id
-                where a.side_id = ? and o.status != 'PASSED'
-            """
-            failed = dict(db.execute(sql, (side[0],)).fetchall())
-            ended = _with_evidence(db, history, side[0], before.keys() - failed.keys())
-            now = {test: signature for test, signature in before.items() if test not in ended} | failed
-        _store(db, history, position, sha, _differing(before, stored) | _differing(before, now), before, now)
+        failed = dict(db.execute(sql, (here.side_id,)).fetchall())
+        ended = _with_evidence(db, here, before.keys() - failed.keys())
+        now = {test: signature for test, signature in before.items() if test not in ended} | failed
+    _store(db, here, _differing(before, stored) | _differing(before, now), before, now)
 
-        pending = _differing(stored, now)
-        for later, later_sha, side_id, pruned in _sides(db, history, position, later=True):
-            if not pending:
-                break
-            sql = f"select {TEST}, signature from _failure_changes where {IN_HISTORY} and position = ?"
-            changes = dict(db.execute(sql, (*history, later)).fetchall())
-            # What a pruned commit said is known only from these rows, so it is taken to have had evidence.
-            seen = pending if pruned else _with_evidence(db, history, side_id, pending) | (pending & changes.keys())
-            _store(db, history, later, later_sha, seen, now, stored | changes)
-            pending = pending - seen
-        _refresh_commits_before(db, history, position)
-        refresh_last_passes(db, history, position, "_failure_changes", "was is null")
+    pending = _differing(stored, now)
+    for later in _sides(db, history, position + 1, later=True):
+        if not pending:
+            break
+        sql = f"select {TEST}, signature from _failure_changes where {IN_HISTORY} and position = ?"
+        changes = dict(db.execute(sql, (*history, later.position)).fetchall())
+        # What a pruned commit said is known only from these rows, so it is taken to have had evidence.
+        seen = pending if later.pruned else _with_evidence(db, later, pending) | (pending & changes.keys())
+        _store(db, later, seen, now, stored | changes)
+        pending = pending - seen
+    _refresh_commits_before(db, history, position)
+    refresh_last_passes(db, history, position, "_failure_changes", "was is null")
 
 
 def _failing(db: sqlite3.Connection, history: History, position: int) -> _Signatures:
@@ -74,18 +60,11 @@ def _differing(a: _Signatures, b: _Signatures) -> set[TestId]:
     return {test for test, _ in a.items() ^ b.items()}
 
 
-def _sides(db: sqlite3.Connection, history: History, position: int, later: bool) -> Iterator[tuple[int, str, int, int]]:
-    """Yields the position, SHA, side and `pruned` of each commit after or before a position, the nearest first."""
-    sql = f"""
-        select c.position, c.sha, s.id, c.pruned
-        from _commits c cross join _sides s on (s.sha, s.lane, s.config) = (c.sha, ?2, ?3)
-            and s.id not in (select id from _sides_aside where borrows_name)
-        where c.branch = ?1 and c.position {"> ?4 order by 1" if later else "< ?4 order by 1 desc"}
-    """
-    yield from db.execute(sql, (*history, position))
+def _sides(db: sqlite3.Connection, history: History, position: int, later: bool) -> Iterator[Entry]:
+    return (entry for entry in entries(db, history, position, later) if entry.side_id)
 
 
-def _with_evidence(db: sqlite3.Connection, history: History, side_id: int, tests: Collection[TestId]) -> set[TestId]:
+def _with_evidence(db: sqlite3.Connection, entry: Entry, tests: Collection[TestId]) -> set[TestId]:
     """Returns the tests that are not UNKNOWN on a side. Without its 4-GPU job, a side says nothing of that job's tests."""
     codes = """coalesce((
         select cast(codes as text) from _verdicts v cross join _lists l on l.id = v.list_id
@@ -103,7 +82,7 @@ def _with_evidence(db: sqlite3.Connection, history: History, side_id: int, tests
         from json_each(?5) j cross join _blocks k on k.id = j.value
     """
     wanted = json.dumps(list({test // SLOTS for test in tests}))
-    blocks = {block: rest for block, *rest in db.execute(sql, (*history, side_id, wanted))}
+    blocks = {block: rest for block, *rest in db.execute(sql, (*entry.history, entry.side_id, wanted))}
     found = set()
     for test in tests:
         (own, four_gpu, lost), slot = blocks[test // SLOTS], test % SLOTS
@@ -118,25 +97,18 @@ def _with_evidence(db: sqlite3.Connection, history: History, side_id: int, tests
 def _evidence_before(db: sqlite3.Connection, history: History, position: int, tests: set[TestId]) -> dict[TestId, int]:
     """Returns the position of the nearest earlier commit with evidence, for the tests that have one."""
     found: dict[TestId, int] = {}
-    for earlier, _, side_id, pruned in _sides(db, history, position, later=False):
+    for earlier in _sides(db, history, position, later=False):
         if not (pending := tests - found.keys()):
             break
-        if not pruned:
-            found |= dict.fromkeys(_with_evidence(db, history, side_id, pending), earlier)
+        if not earlier.pruned:
+            found |= dict.fromkeys(_with_evidence(db, earlier, pending), earlier.position)
     return found
 
 
-def _store(
-    db: sqlite3.Connection,
-    history: History,
-    position: int,
-    sha: str,
-    tests: set[TestId],
-    before: _Signatures,
-    now: _Signatures,
-) -> None:
+def _store(db: sqlite3.Connection, entry: Entry, tests: set[TestId], before: _Signatures, now: _Signatures) -> None:
     """Gives each of these tests a row at a commit if its failure changed there, and otherwise none."""
-    keys = {test: (*history, *divmod(test, SLOTS), position) for test in tests}
+    history, sha, position = entry[:3]
+    keys = {test: history.row(test, position) for test in tests}
     db.executemany(f"delete from _failure_changes where {ONE_ROW}", keys.values())
     changed = {test for test in tests if before.get(test) != now.get(test)}
     earlier = _evidence_before(db, history, position, {test for test in changed if now.get(test) is not None})
@@ -163,5 +135,5 @@ def _refresh_commits_before(db: sqlite3.Connection, history: History, position: 
         earlier = _evidence_before(db, history, position + 1, tests)
         db.executemany(
             f"update _failure_changes set before_position = ? where {ONE_ROW}",
-            [(earlier.get(test), *history, *divmod(test, SLOTS), later) for test in tests],
+            [(earlier.get(test), *history.row(test, later)) for test in tests],
         )

@@ -7,53 +7,33 @@ So storing a commit can change its own starts, and each test's start at the next
 from __future__ import annotations
 
 import sqlite3
-from collections.abc import Collection, Iterable
+from collections.abc import Collection
 
-from parity.core.words import CUDA
 from parity.ingest.rules import Rules
 from parity.ingest.store import gap_states
-from parity.ingest.store.gap_states import Entry, History, State, TestId
-from parity.ingest.store.names import SLOTS
-
-TEST = f"block_id * {SLOTS} + slot"
-IN_HISTORY = "(branch, lane, config) = (?, ?, ?)"
-ONE_ROW = f"{IN_HISTORY} and block_id = ? and slot = ? and position = ?"
+from parity.ingest.store.gap_states import State
+from parity.ingest.store.histories import IN_HISTORY, ONE_ROW, TEST, Entry, History, TestId
 
 
-def histories_of(db: sqlite3.Connection, sha: str) -> set[History]:
-    """Returns those that a commit has a part in. A PR's head or an import has none."""
-    sql = """
-        select c.branch, s.lane, s.config from _commits c cross join _sides s on s.sha = c.sha
-        where c.sha = ?1 and c.position and s.lane != ?2
-        union
-        select g.branch, g.lane, g.config from _outdated_lanes o cross join _commits c on c.sha = o.sha
-        cross join _gap_starts g on (g.branch, g.lane) = (c.branch, o.lane)
-        where o.sha = ?1
-    """
-    return {History(*row) for row in db.execute(sql, (sha, CUDA))}
+def refresh(db: sqlite3.Connection, here: Entry) -> None:
+    """Call when this commit's evidence was added, changed or removed."""
+    history, position = here.history, here.position
+    later = gap_states.compared(db, history, position + 1, later=True)
+    following = next(later, None)
+    # Only a test that has been a gap can be one at a later commit.
+    sql = f"select distinct {TEST} from _gap_starts where {IN_HISTORY}"
+    pending = {test for (test,) in db.execute(sql, history)} if following else set()
 
+    if here.cuda_id or here.outdated:
+        _store_starts(db, here, gap_states.gaps(db, here))
+    else:
+        db.execute(f"delete from _gap_starts where {IN_HISTORY} and position = ?", (*history, position))
 
-def refresh(db: sqlite3.Connection, sha: str, histories: Iterable[History]) -> None:
-    """The commit's evidence in these histories was added, changed or removed."""
-    (position,) = db.execute("select position from _commits where sha = ?", (sha,)).fetchone()
-    for history in histories:
-        later = gap_states.entries(db, history, position + 1, later=True)
-        following = next(later, None)
-        # Only a test that has been a gap can be one at a later commit.
-        sql = f"select distinct {TEST} from _gap_starts where {IN_HISTORY}"
-        pending = {test for (test,) in db.execute(sql, history)} if following else set()
-
-        here = next(gap_states.entries(db, history, position, later=True), None)
-        if here and here.position == position:
-            _store_starts(db, here, gap_states.gaps(db, here))
-        else:
-            db.execute(f"delete from _gap_starts where {IN_HISTORY} and position = ?", (*history, position))
-
-        while following and pending:
-            states = gap_states.states(db, following, pending)
-            _store_starts(db, following, _having(states, State.GAP), among=pending)
-            pending, following = _having(states, State.LOST), next(later, None)
-        refresh_last_passes(db, history, position)
+    while following and pending:
+        states = gap_states.states(db, following, pending)
+        _store_starts(db, following, _having(states, State.GAP), among=pending)
+        pending, following = _having(states, State.LOST), next(later, None)
+    refresh_last_passes(db, history, position)
 
 
 def restate_pruned(db: sqlite3.Connection, before: Rules, rules: Rules) -> None:
@@ -67,7 +47,7 @@ def restate_pruned(db: sqlite3.Connection, before: Rules, rules: Rules) -> None:
     """
     for history in [History(*row) for row in db.execute(sql)]:
         db.execute(f"delete from _gap_starts where {IN_HISTORY}", history)
-        for entry in gap_states.entries(db, history, 0, later=True):
+        for entry in gap_states.compared(db, history, 0, later=True):
             _store_starts(db, entry, gap_states.gaps(db, entry))
 
 
@@ -89,23 +69,20 @@ def _store_starts(
     starts = find_starts(db, entry, gaps)
     db.executemany(
         f"delete from _gap_starts where {ONE_ROW}",
-        [(*history, *divmod(test, SLOTS), position) for test in stored if starts.get(test) != stored[test]],
+        [history.row(test, position) for test in stored if starts.get(test) != stored[test]],
     )
     new = {test for test in starts if stored.get(test) != starts[test]}
     passes = gap_states.last_passes(db, history, new, 0, position - 1)
     db.executemany(
         "insert into _gap_starts values (?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
-        [
-            (*history, *divmod(test, SLOTS), position, entry.sha, starts[test], *passes.get(test, (None, None)))
-            for test in new
-        ],
+        [(*history.row(test, position), entry.sha, starts[test], *passes.get(test, (None, None))) for test in new],
     )
 
 
 def find_starts(db: sqlite3.Connection, entry: Entry, pending: set[TestId]) -> dict[TestId, bool]:
     """Returns the gaps whose run starts here, each with whether it may really be older."""
     starts: dict[TestId, bool] = {}
-    earlier = gap_states.entries(db, entry.history, entry.position, later=False)
+    earlier = gap_states.compared(db, entry.history, entry.position, later=False)
     while pending and (previous := next(earlier, None)):
         states = gap_states.states(db, previous, pending)
         starts |= dict.fromkeys(_having(states, State.PASSED, State.NO_GAP), False)
@@ -129,7 +106,7 @@ def refresh_last_passes(
     db.executemany(
         f"update {table} set passed_position = ?, passed_sha = ? where {ONE_ROW}",
         [
-            (*passes.get(test, (None, None)), *history, *divmod(test, SLOTS), start)
+            (*passes.get(test, (None, None)), *history.row(test, start))
             for test, start, _ in starts
             if test in passes or test in lapsed
         ],

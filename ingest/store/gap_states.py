@@ -8,16 +8,15 @@ from collections import defaultdict
 from collections.abc import Collection, Iterator
 from enum import StrEnum
 from functools import cache
-from typing import NamedTuple
 
 from parity.core.kinds import LossKind
 from parity.core.words import CUDA, PASSED
 from parity.ingest.job_reasons import ReasonKind
 from parity.ingest.judge.lanes import lane_of, special_build
 from parity.ingest.rules import Rules
+from parity.ingest.store.histories import TEST, Entry, History, TestId, entries
 from parity.ingest.store.names import SLOTS
 
-TestId = int  # block_id * SLOTS + slot
 _OTHER_BLOCKS = 0
 _IN_HISTORY = "branch = :branch and lane = :lane and config = :config"
 
@@ -30,49 +29,21 @@ class State(StrEnum):
     FORGOTTEN = "?"  # there was evidence, and it was pruned
 
 
-class History(NamedTuple):
-    branch: str
-    lane: str
-    config: str
-
-
-class Entry(NamedTuple):
-    """One commit in a history."""
-
-    history: History
-    sha: str
-    position: int
-    pruned: bool
-    outdated: bool  # pruned, and today's rules would have chosen other jobs for the lane
-    side_id: int | None
-    cuda_id: int | None
-
-
-def entries(db: sqlite3.Connection, history: History, position: int, later: bool) -> Iterator[Entry]:
-    """Yields the history's entries from `position` on, or backwards from just before it."""
-    sql = f"""
-        select c.sha, c.position, c.pruned, c.pruned and o.sha is not null as outdated, s.id, s.cuda_id
-        from _commits c
-        left join _sides s on (s.sha, s.lane, s.config) = (c.sha, :lane, :config)
-        left join _outdated_lanes o on (o.sha, o.lane) = (c.sha, :lane)
-        where c.branch = :branch and c.position {">=" if later else "<"} :position and (s.cuda_id or outdated)
-            and ifnull(s.id, 0) not in (select id from _sides_aside where borrows_name)
-        order by c.position {"asc" if later else "desc"}
-    """
-    for row in db.execute(sql, {**history._asdict(), "position": position}):
-        yield Entry(history, *row)
+def compared(db: sqlite3.Connection, history: History, position: int, later: bool) -> Iterator[Entry]:
+    """Yields those of `entries` that can have gaps."""
+    return (entry for entry in entries(db, history, position, later) if entry.cuda_id or entry.outdated)
 
 
 def gaps(db: sqlite3.Connection, entry: Entry) -> set[TestId]:
     if not entry.pruned:
-        sql = f"select block_id * {SLOTS} + slot from _gaps where side_id = ?"
+        sql = f"select {TEST} from _gaps where side_id = ?"
         return {test for (test,) in db.execute(sql, (entry.side_id,))}
     sql = f"""
         select t.block_id * {SLOTS} + t.slot
         from _pruned_states p cross join _state_lists l on l.id = p.list_id and instr(l.letters, :gap)
         cross join _tests t on t.block_id = p.block_id and substr(l.letters, t.slot + 1, 1) = :gap
         where p.side_id = :side
-        union select block_id * {SLOTS} + slot from _format_1_gap_runs where {_IN_HISTORY}
+        union select {TEST} from _format_1_gap_runs where {_IN_HISTORY}
     """
     given = {**entry.history._asdict(), "side": entry.side_id, "gap": State.GAP}
     found = states(db, entry, [test for (test,) in db.execute(sql, given)])
@@ -86,8 +57,8 @@ def states(db: sqlite3.Connection, entry: Entry, tests: Collection[TestId]) -> d
         found: dict[TestId, str] = dict.fromkeys(tests, State.FORGOTTEN)
     elif not entry.pruned:
         letters = _Letters(db)
-        compared = {block: codes for block, *codes in _compared_blocks(db, entry.side_id, entry.cuda_id, blocks)}
-        found = {test: letters.at(test % SLOTS, *compared[test // SLOTS]) for test in tests}
+        codes_of = {block: codes for block, *codes in _compared_blocks(db, entry.side_id, entry.cuda_id, blocks)}
+        found = {test: letters.at(test % SLOTS, *codes_of[test // SLOTS]) for test in tests}
         if db.execute("select only_baseline from _sides where id = ?", (entry.side_id,)).fetchone()[0]:
             no_gaps = {test for test, state in found.items() if state == State.GAP} - gaps(db, entry)
             found |= dict.fromkeys(no_gaps, State.NO_GAP)
@@ -135,7 +106,7 @@ def last_passes(
                 if not (pending := pending - passed):
                     break
     sql = f"""
-        select block_id * {SLOTS} + slot as test, passed_at, (
+        select {TEST} as test, passed_at, (
             select sha from _commits where branch = :branch and position = passed_at and pruned
         ) as sha
         from _format_1_gap_runs where {_IN_HISTORY} and passed_at between :first and :last
@@ -251,7 +222,7 @@ def _states_left_by_format_1(db: sqlite3.Connection, entry: Entry, tests: Collec
     """Format 1 did not record which tests a loss hid, so beside a loss only a run's start and its last pass are sure."""
     lost_nothing = not (_lost_evidence(db, entry.side_id) or _lost_evidence(db, entry.cuda_id))
     sql = f"""
-        select block_id * {SLOTS} + slot, first, passed_at from _format_1_gap_runs
+        select {TEST}, first, passed_at from _format_1_gap_runs
         where {_IN_HISTORY} and (:position between first and last or :position in (just_before, passed_at))
     """
     known: dict[TestId, str] = {}

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import json
 import sqlite3
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
@@ -47,6 +48,19 @@ def runs_against(db: sqlite3.Connection, sha: str) -> list[str]:
     """Returns the labels whose baseline this commit is."""
     sql = "select sha from _commits where baseline_sha = ? order by position"
     return [label for (label,) in db.execute(sql, (sha,))]
+
+
+def is_running(db: sqlite3.Connection, sha: str) -> bool:
+    """Returns whether more of the commit is to come: it is unpublished, or a run or test job is still at work."""
+    sql = """
+        with own as (select * from _runs where sha = ?1 and event not in (select value from json_each(?2)))
+        select exists (select 1 from _commits where sha = ?1 and ingested_at is null)
+            or exists (select 1 from own where status != 'completed')
+            or exists (
+                select 1 from own cross join _jobs j on j.run_id = own.id where j.kind not null and j.status != 'completed'
+            )
+    """
+    return bool(db.execute(sql, (sha, json.dumps(FOREIGN_EVENTS))).fetchone()[0])
 
 
 def store_pull_request(db: sqlite3.Connection, pull: PullRequest) -> None:

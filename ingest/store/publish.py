@@ -25,6 +25,7 @@ from parity.ingest.store.chunks import Lists
 from parity.ingest.store.comparisons import compare
 from parity.ingest.store.executions import expected_configs, load_executions
 from parity.ingest.store.failure_owners import store_failure_owners
+from parity.ingest.store.histories import History, entry_of, histories_of
 from parity.ingest.store.listings import label_jobs, runs_against
 from parity.ingest.store.names import Names
 from parity.ingest.store.other_failures import store_other_failures
@@ -51,7 +52,7 @@ def publish(db: sqlite3.Connection, sha: str, anew: bool = False) -> None:
     label_jobs(db, sha, rules)
     commit = db.execute("select * from _commits where sha = ?", (sha,)).fetchone()
     known = dict(db.execute("select lane, fingerprint from _lanes where sha = ?", (sha,)).fetchall())
-    histories, of_failures = gap_ages.histories_of(db, sha), failure_ages.histories_of(db, sha)
+    histories = histories_of(db, sha)
     changed = set()
     lanes = _lanes(db, sha, rules)
     for lane, (vendor, _) in lanes.items():
@@ -83,14 +84,20 @@ def publish(db: sqlite3.Connection, sha: str, anew: bool = False) -> None:
         for run in runs:  # before any ages, which must not meet a side whose CUDA is gone
             compare(db, run, [CUDA], rules)
         for run in runs:
-            gap_ages.refresh(db, run, gap_ages.histories_of(db, run))
-            renames.refresh(db, run, gap_ages.histories_of(db, run))
-        histories |= gap_ages.histories_of(db, sha)
-        gap_ages.refresh(db, sha, [history for history in histories if changed & {history.lane, CUDA}])
-        of_failures |= failure_ages.histories_of(db, sha)
-        failure_ages.refresh(db, sha, [history for history in of_failures if history.lane in changed])
-        renames.refresh(db, sha, [history for history in of_failures if changed & {history.lane, CUDA}])
+            _refresh_histories(db, run, histories_of(db, run), {CUDA})
+        _refresh_histories(db, sha, histories | histories_of(db, sha), changed)
     store_failure_owners(db, sha, rules)  # a change of owner rules changes no fingerprint
+
+
+def _refresh_histories(db: sqlite3.Connection, sha: str, histories: set[History], changed: set[str]) -> None:
+    """Brings ages and moves up to date, after these lanes of a commit have changed."""
+    entries = [entry_of(db, history, sha) for history in sorted(histories) if changed & {history.lane, CUDA}]
+    for entry in entries:
+        if entry.history.lane != CUDA:
+            gap_ages.refresh(db, entry)
+        if entry.history.lane in changed:
+            failure_ages.refresh(db, entry)
+    renames.refresh(db, entries)
 
 
 def _lanes(db: sqlite3.Connection, sha: str, rules: Rules) -> dict[str, _Lane]:

@@ -10,13 +10,12 @@ import sqlite3
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator
 from functools import cache, partial
-from itertools import zip_longest
+from itertools import islice, zip_longest
 from typing import NamedTuple
 
 from parity.core.words import CUDA, MISSED
 from parity.ingest.store import gap_ages, gap_states
-from parity.ingest.store.gap_ages import IN_HISTORY, ONE_ROW
-from parity.ingest.store.gap_states import History, TestId
+from parity.ingest.store.histories import IN_HISTORY, ONE_ROW, Entry, History, TestId, entries
 from parity.ingest.store.names import SLOTS
 from parity.queries import catalog
 
@@ -24,15 +23,7 @@ _REACH = 6  # commits. Lost evidence can hide a move from a commit's neighbour, 
 _NO_VERDICT = ord("-")
 _GAPS, _FAILURES = "_gap_starts", "_failure_changes"
 _IS_START = {_GAPS: "true", _FAILURES: "was is null"}
-_NewTests = Callable[[int, int], list[TestId]]
-
-
-class _Side(NamedTuple):
-    position: int
-    id: int
-    cuda_id: int
-    pruned: bool
-    lost_evidence: bool
+_NewTests = Callable[[int | None, int | None], list[TestId]]
 
 
 class _Rename(NamedTuple):
@@ -42,24 +33,23 @@ class _Rename(NamedTuple):
     old_test: TestId
 
 
-def refresh(db: sqlite3.Connection, sha: str, histories: Iterable[History]) -> None:
-    """The commit's evidence in these histories was added, changed or removed. Call it after their ages are stored."""
-    (position,) = db.execute("select position from _commits where sha = ?", (sha,)).fetchone()
-    new_tests, changed = cache(partial(_new_tests, db)), False
-    for history in histories:
+def refresh(db: sqlite3.Connection, changed: Iterable[Entry]) -> None:
+    """Call when these entries' evidence was added, changed or removed, after their ages are stored."""
+    new_tests, any_moved = cache(partial(_new_tests, db)), False
+    for history, _, position, *_ in changed:
         before = _stored(db, history, position)
         sides = list(_sides(db, history, position, later=True))
         if not sides or sides[0].position != position:
             db.execute(f"delete from _renames where {IN_HISTORY} and position = ?", (*history, position))
         for side in sides:
             if not side.pruned:
-                _pair(db, history, side, new_tests)
+                _pair(db, side, new_tests)
         after = _stored(db, history, position)
-        changed |= before != after
+        any_moved |= before != after
         for rename in set(before) - set(after):
             _disinherit(db, history, rename)
         _carry_ages(db, history, position)
-    if changed:
+    if any_moved:
         _store_former_names(db)
         catalog.run_script(db, "count_wont_fix", side=None)
 
@@ -83,23 +73,21 @@ def _stored(db: sqlite3.Connection, history: History, position: int) -> list[_Re
     return [_Rename(*row) for row in db.execute(sql, (*history, position))]
 
 
-def _sides(db: sqlite3.Connection, history: History, position: int, later: bool) -> Iterator[_Side]:
-    """Yields the sides from a position on, or back from just before it, as far as the next that lost nothing."""
-    sql = f"""
-        select c.position, s.id, coalesce(s.cuda_id, s.id), c.pruned,
-            exists (select 1 from _losses where side_id in (s.id, s.cuda_id))
-        from _commits c cross join _sides s on (s.sha, s.lane, s.config) = (c.sha, ?2, ?3)
-        where c.branch = ?1 and (s.cuda_id or s.lane = ?5) and c.position {">= ?4 order by 1" if later else "< ?4 order by 1 desc"}
-        limit {_REACH + later}
-    """
-    for row in db.execute(sql, (*history, position, CUDA)).fetchall():
-        yield (side := _Side(*row))
-        if side.position != position and (side.pruned or not side.lost_evidence):
+def _sides(db: sqlite3.Connection, history: History, position: int, later: bool) -> Iterator[Entry]:
+    """Yields the entries from a position on, or back from just before it, as far as the next that lost nothing."""
+    found = entries(db, history, position, later)
+    if history.lane == CUDA:
+        found = (entry._replace(cuda_id=entry.cuda_id or entry.side_id) for entry in found)
+    for side in list(islice((entry for entry in found if entry.cuda_id), _REACH + later)):
+        yield side
+        lost = db.execute("select 1 from _losses where side_id in (?, ?)", (side.side_id, side.cuda_id)).fetchone()
+        if side.position != position and (side.pruned or not lost):
             break
 
 
-def _pair(db: sqlite3.Connection, history: History, side: _Side, new_tests: _NewTests) -> None:
+def _pair(db: sqlite3.Connection, side: Entry, new_tests: _NewTests) -> None:
     """Stores the moves that end at a side. One that began at a pruned commit cannot be found again, so it stays."""
+    history = side.history
     sql = f"""
         delete from _renames where {IN_HISTORY} and position = ?4
             and not exists (select 1 from _commits c where c.branch = ?1 and c.position = old_position and c.pruned)
@@ -120,14 +108,14 @@ def _pair(db: sqlite3.Connection, history: History, side: _Side, new_tests: _New
             or (rename.position == side.position and rename.old_position > earlier.position)
         }
         joined = [test for test in new_tests(side.cuda_id, earlier.cuda_id) if test not in known]
-        pairs = db.execute(sql, (json.dumps(joined), side.id, earlier.id)).fetchall()
+        pairs = db.execute(sql, (json.dumps(joined), side.side_id, earlier.side_id)).fetchall()
         db.executemany(
             "insert or replace into _renames values (?, ?, ?, ?, ?, ?, ?)",
             [(*history, side.position, test, earlier.position, old) for test, old in pairs],
         )
 
 
-def _new_tests(db: sqlite3.Connection, side_id: int, other_id: int) -> list[TestId]:
+def _new_tests(db: sqlite3.Connection, side_id: int | None, other_id: int | None) -> list[TestId]:
     """Returns the tests that one side ran and the other missed. Blocks that are equal are never opened."""
     sql = """
         select v.block_id, (select codes from _lists where id = v.list_id), (select codes from _lists where id = o.list_id)
@@ -151,7 +139,7 @@ def _start(db: sqlite3.Connection, table: str, history: History, rename: _Rename
         select min(position) from {table}
         where {IN_HISTORY} and block_id = ? and slot = ? and position > ? and position <= ? and {_IS_START[table]}
     """
-    given = (*history, *divmod(rename.test, SLOTS), rename.old_position, rename.position)
+    given = (*history.row(rename.test, rename.old_position), rename.position)
     start: int | None = db.execute(sql, given).fetchone()[0]
     if start and gap_states.last_passes(db, history, {rename.test}, rename.old_position + 1, start - 1):
         return None
@@ -159,20 +147,20 @@ def _start(db: sqlite3.Connection, table: str, history: History, rename: _Rename
 
 
 def _inherit(db: sqlite3.Connection, table: str, history: History, rename: _Rename, start: int) -> None:
-    old = (*history, *divmod(rename.old_test, SLOTS), rename.old_position)
+    old = history.row(rename.old_test, rename.old_position)
     earlier = f"from {table} where {IN_HISTORY} and block_id = ? and slot = ? and position <= ?"
     if table == _GAPS:
         # Commits in between lost the lane's evidence, but their CUDA may already lack the old name.
-        entry = next(gap_states.entries(db, history, rename.old_position + 1, later=True))
+        entry = next(gap_states.compared(db, history, rename.old_position + 1, later=True))
         unbroken = not gap_ages.find_starts(db, entry, {rename.old_test})
     else:
         last = db.execute(f"select signature {earlier} order by position desc", old).fetchone()
         unbroken = bool(last and last[0] is not None)
-    columns = "sha, passed_position, passed_sha" + ", at_least" * (table == _GAPS)
+    columns = f"sha, passed_position, passed_sha{', at_least' if table == _GAPS else ''}"
     sql = f"select {columns} {earlier} and {_IS_START[table]} order by position desc"
     if unbroken and (began := db.execute(sql, old).fetchone()):
         sql = f"update {table} set ({columns}) = ({', '.join('?' * len(began))}) where {ONE_ROW}"
-        db.execute(sql, (*began, *history, *divmod(rename.test, SLOTS), start))
+        db.execute(sql, (*began, *history.row(rename.test, start)))
     else:
         _start_anew(db, table, history, rename.test, start, {rename.test, rename.old_test})
 
@@ -187,7 +175,7 @@ def _start_anew(
     db: sqlite3.Connection, table: str, history: History, test: TestId, start: int, names: set[TestId]
 ) -> None:
     """The run begins at its own commit, after the last pass under any of these names."""
-    key = (*history, *divmod(test, SLOTS), start)
+    key = history.row(test, start)
     passed = max(gap_states.last_passes(db, history, names, 0, start - 1).values(), default=(None, None))
     sql = f"""
         update {table} set passed_position = ?, passed_sha = ?,
@@ -196,7 +184,7 @@ def _start_anew(
     """
     db.execute(sql, (*passed, *key))
     if table == _GAPS:
-        entry = next(gap_states.entries(db, history, start, later=True))
+        entry = next(gap_states.compared(db, history, start, later=True))
         at_least = any(gap_ages.find_starts(db, entry, set(names)).values())
         db.execute(f"update {table} set at_least = ? where {ONE_ROW}", (at_least, *key))
 

@@ -69,7 +69,7 @@ def test_on_a_terminal_sync_waits_for_the_limit_and_goes_on(parity, fake, world,
     fake.meddle = lambda request, reply: limits.pop() if limits and request.service == API else reply
     monkeypatch.setattr(time, "monotonic", lambda: monotonic() + sum(waited))
     monkeypatch.setattr(time, "sleep", waited.append)
-    monkeypatch.setattr("parity.commands.ingest.sys", SimpleNamespace(stderr=SimpleNamespace(isatty=lambda: True)))
+    monkeypatch.setattr("parity.commands.sync.sys", SimpleNamespace(stderr=SimpleNamespace(isatty=lambda: True)))
     with stamina.set_testing(False):
         assert "Waiting to go on" in parity.run("sync").stderr
     assert 2900 < sum(waited) < 3010
