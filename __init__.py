@@ -12,7 +12,8 @@ from typing import TYPE_CHECKING
 from parity.core.words import VERSION
 
 if TYPE_CHECKING:
-    from parity.api.warehouse import IncompleteWarning, ParityWarning, Warehouse, connect
+    from parity.api.reader import IncompleteWarning, ParityWarning
+    from parity.api.warehouse import Warehouse, connect
     from parity.core.errors import NotFound, ParityError, Unanswerable
     from parity.questions.answers import Answer
     from parity.questions.notices import Notice
@@ -33,7 +34,8 @@ __all__ = [
 
 # Each is loaded when first used, since every command and worker process imports this package.
 _MODULES = {
-    **dict.fromkeys(("connect", "Warehouse", "ParityWarning", "IncompleteWarning"), "parity.api.warehouse"),
+    **dict.fromkeys(("connect", "Warehouse"), "parity.api.warehouse"),
+    **dict.fromkeys(("ParityWarning", "IncompleteWarning"), "parity.api.reader"),
     **dict.fromkeys(("ParityError", "NotFound", "Unanswerable"), "parity.core.errors"),
     "Answer": "parity.questions.answers",
     "Notice": "parity.questions.notices",

@@ -7,14 +7,13 @@ from __future__ import annotations
 
 import os
 import sqlite3
-import warnings
 from collections.abc import Callable, Iterable, Mapping
 from pathlib import Path
-from typing import TYPE_CHECKING, Literal, Self, TypeVar
+from typing import TYPE_CHECKING, Literal, TypeVar
 
-from parity.core import terminal
+from parity.api.reader import AnyAnswer, Reader, warn_of
 from parity.core.errors import Misuse, ParityError
-from parity.core.files import DEFAULT_DB, db_flag, triage_file_of
+from parity.core.files import DEFAULT_DB, db_flag
 from parity.core.words import DEFAULT
 from parity.ingest.database import reading
 from parity.planning import LIMIT_MINUTES, MAX_SHARDS
@@ -40,19 +39,6 @@ if TYPE_CHECKING:
 Commit = str | int | None  # any name that a command takes, a PR's number, or None for `latest`
 Names = str | Iterable[str] | None  # one lane or config, several, or None for all
 _Details = TypeVar("_Details")
-_Answer = TypeVar("_Answer", bound=Answer)
-
-
-class ParityWarning(UserWarning):
-    """Something to know about an answer. `notice` says what, and where."""
-
-    def __init__(self, notice: Notice) -> None:
-        super().__init__(notice)  # which prints as its text, and lets the warning be copied or pickled
-        self.notice = notice
-
-
-class IncompleteWarning(ParityWarning):
-    """Evidence was lost, so rows may be missing. The command would exit 3."""
 
 
 def connect(path: str | os.PathLike[str] | None = None, *, warn: bool = True) -> Warehouse:
@@ -64,36 +50,19 @@ def connect(path: str | os.PathLike[str] | None = None, *, warn: bool = True) ->
     path = Path(path or os.environ.get("PARITY_DB") or DEFAULT_DB).expanduser().absolute()
     upgrades: list[str] = []
     with reading(path, upgrades.append):
-        for upgrade in upgrades:
-            warnings.warn(ParityWarning(Notice(NoticeKind.WARNING, upgrade)), stacklevel=2)
-        return Warehouse(path, warn=warn)
+        warn_of([Notice(NoticeKind.WARNING, text) for text in upgrades], stacklevel=2)
+    return Warehouse(path, warn=warn)
 
 
-class Warehouse:
+class Warehouse(Reader):
     """Answers questions from one database, which it never changes.
 
     Each call reads one consistent state, and holds nothing open after it. So an idle notebook blocks no ingest or prune,
     and its next call sees what they stored. A commit is named as on the command line.
     """
 
-    def __init__(self, path: Path, *, warn: bool = True, triage_file: Path | None = None) -> None:
-        self.path, self._warn, self._closed = path, warn, False
-        self._triage_file = triage_file or Path(os.environ.get("PARITY_TRIAGE_FILE") or triage_file_of(path))
-
-    def __enter__(self) -> Self:
-        return self
-
-    def __exit__(self, *exception: object) -> None:
-        self.close()
-
-    def __repr__(self) -> str:
-        return f"<parity.Warehouse {self.path}>"
-
-    def close(self) -> None:
-        self._closed = True
-
     def commits(self) -> Detailed[Answer | None]:
-        """The stored commits, newest first, each with a list of its `lanes`."""
+        """Return the stored commits, newest first, each with a list of its `lanes`."""
         from parity.questions.listings import commits_and_failures
 
         return self._ask(commits_and_failures)
@@ -101,34 +70,34 @@ class Warehouse:
     def jobs(
         self, commit: Commit = "latest", *, lane: Names = None, config: Names = None, all_jobs: bool = False
     ) -> Answer:
-        """Which of a commit's jobs count, and why each other one does not."""
+        """Return which of a commit's jobs count, and why each other one does not."""
         from parity.questions.listings import jobs
 
         return self._ask(lambda db: jobs(db, _scope(db, scopes.LISTING, commit, lane, config), all_jobs))
 
     def losses(self, commit: Commit = "latest", *, lane: Names = None, config: Names = None) -> Answer:
-        """The evidence that a commit lacks, and how to get it back."""
-        from parity.questions.listings import losses
+        """Return the evidence that a commit lacks, and how to get it back."""
+        from parity.questions.listings import evidence
 
-        return self._ask(lambda db: losses(db, _scope(db, scopes.LISTING, commit, lane, config)))
+        return self._ask(lambda db: evidence(db, _scope(db, scopes.LISTING, commit, lane, config), "losses"))
 
     def incidents(self, commit: Commit = "latest", *, lane: Names = None, config: Names = None) -> Answer:
-        """A commit's crashes, time-outs, flaky tests and damaged reports."""
-        from parity.questions.listings import incidents
+        """Return a commit's crashes, time-outs, flaky tests and damaged reports."""
+        from parity.questions.listings import evidence
 
-        return self._ask(lambda db: incidents(db, _scope(db, scopes.LISTING, commit, lane, config)))
+        return self._ask(lambda db: evidence(db, _scope(db, scopes.LISTING, commit, lane, config), "incidents"))
 
     def report(
         self, commit: Commit = "latest", *, lane: Names = None, config: Names = None, against: str | None = None
     ) -> Detailed[Report]:
-        """A row for each lane: its AGREE %, failures, flaky tests and times. `against` stands in for the commit's CUDA."""
+        """Return a row for each lane: its AGREE %, failures, flaky tests and times. `against` stands in for the commit's CUDA."""
         from parity.questions.report import lane_reports
 
         given = (scopes.REPORT, commit, lane, config, against)
         return self._ask(lambda db: _detailed(lane_reports.answer_of, lane_reports.report_of(db, _scope(db, *given))))
 
     def digest(self, commit: Commit = "latest", *, since: str = "7d", lane: Names = None) -> Detailed[Digest]:
-        """A row for each lane: its move, and what opened and closed. `since` is a length of time, or a commit."""
+        """Return a row for each lane: its move, and what opened and closed. `since` is a length of time, or a commit."""
         from parity.questions.report import digest, digest_rows
 
         given, period = (scopes.REPORT, commit, lane), str(since)
@@ -149,7 +118,7 @@ class Warehouse:
         by: Names = None,
         **filters: str | int | None,
     ) -> Listing:
-        """The tests that pass on CUDA but are skipped or missing on a lane, or with `by`, their counts.
+        """Return the tests that pass on CUDA but are skipped or missing on a lane, or with `by`, their counts.
 
         The filters are the command's, such as `file`, `status`, `message`, `reason`, `assignee`, `state` and `new_since`.
         """
@@ -166,7 +135,7 @@ class Warehouse:
         signature: str | None = None,
         **filters: str | int | None,
     ) -> Answer:
-        """A row for each signature that is red on this commit, or else on the newest that has finished.
+        """Return a row for each signature that is red on this commit, or else on the newest that has finished.
 
         The summary's `failures` are their tests. The filters are the command's, such as `file`, `untriaged` and `new_since`.
         """
@@ -183,7 +152,7 @@ class Warehouse:
         by: Names = None,
         **filters: str | int | None,
     ) -> Listing:
-        """The tests that pass on CUDA but are xfailed on a lane, and those that every lane skips: `gaps --untested`."""
+        """Return the tests that pass on CUDA but are xfailed on a lane, and those that every lane skips: `gaps --untested`."""
         from parity.questions.gaps.untested import untested
 
         return self._ask(
@@ -200,13 +169,10 @@ class Warehouse:
         config: Names = None,
         fail_on: Names = None,
     ) -> Detailed[diff.Diff]:
-        """The tests whose status differs from `a` to `b`, each COMMIT or COMMIT@lane; or from a PR's base to its head."""
+        """Return the tests whose status differs from `a` to `b`, each COMMIT or COMMIT@lane; or from a PR's base to its head."""
         if not isinstance(pr, int | None):
             raise ParityError(f"pr is {pr!r}. Give the PR's number, as an int.")
-        gates = _names(fail_on)
-        if unknown := set(gates) - set(diff.GATES):
-            raise ParityError(f"fail_on is {min(unknown)}. Choose from: {', '.join(diff.GATES)}.")
-        return self._ask(lambda db: diff.compare(db, _scope(db, scopes.DIFF, b, lane, config, a, pr), gates))
+        return self._ask(lambda db: diff.compare(db, _scope(db, scopes.DIFF, b, lane, config, a, pr), _names(fail_on)))
 
     def explain(
         self,
@@ -218,19 +184,11 @@ class Warehouse:
         cause: Names = None,
         by: Literal["file", "message", "test"] | None = None,
     ) -> Detailed[Ledger]:
-        """Why a lane's gap count moved: a row for each cause. With `cause` or `by`, the gaps behind those rows."""
-        from parity.questions import ledger
+        """Return why a lane's gap count moved: a row for each cause. With `cause` or `by`, the gaps behind those rows."""
+        from parity.questions.ledger import ledger_of
 
-        causes = [ledger.cause_named(each) for each in _names(cause)]
-        if by not in (None, *ledger.GROUPINGS, "test"):
-            raise ParityError(f"by is {by}. Choose one of: {', '.join(ledger.GROUPINGS)}, test.")
-        detail = by or ("test" if causes else None)
-
-        def question(db: sqlite3.Connection) -> Detailed[Ledger]:
-            moved = ledger.ledger_of(db, _scope(db, scopes.LEDGER, _named(b), lane or None, config, _named(a)))
-            return Detailed(moved.answer(causes, detail), moved)
-
-        return self._ask(question)
+        given = (_named(b), lane or None, config, _named(a))
+        return self._ask(lambda db: ledger_of(db, _scope(db, scopes.LEDGER, *given), _names(cause), by))
 
     def fixes(
         self,
@@ -241,7 +199,7 @@ class Warehouse:
         by: str | None = None,
         **filters: str | int | None,
     ) -> Answer:
-        """Groups of gaps that one change might close, largest first: by site where sites are stored, else by message."""
+        """Return groups of gaps that one change might close, largest first: by site where those are stored, else by message."""
         from parity.questions.gaps.fixes import fixes
 
         return self._ask(self._of_gaps(fixes, commit, lane, config, filters, by))
@@ -249,7 +207,7 @@ class Warehouse:
     def blame(
         self, commit: Commit = "latest", *, lane: Names = None, config: Names = None, **filters: str | int | None
     ) -> Answer:
-        """The sites that `parity blame` has stored, those with the most gaps first. It reads no source."""
+        """Return the sites that `parity blame` has stored, those with the most gaps first. It reads no source."""
         from parity.questions.gaps.fixes import sites
 
         return self._ask(self._of_gaps(sites, commit, lane, config, filters))
@@ -264,7 +222,7 @@ class Warehouse:
         pr: int | None = None,
         site: Names = None,
     ) -> Answer:
-        """The skipped tests that are known to pass. It runs nothing, and writes no patch.
+        """Return the skipped tests that are known to pass. It runs nothing, and writes no patch.
 
         With `pr`, what each lane did there with the tests of each `site`, PATH:LINE, or else of the sites that it freed.
         """
@@ -282,8 +240,8 @@ class Warehouse:
         return self._ask(lambda db: unskip(db, _scope(db, scopes.GAPS, commit, lane, config), only.file))
 
     def tests(self, text: str) -> Answer:
-        """The tests that a name, a part of one or a line of a log stands for. An exact match comes first."""
-        from parity.questions.search import search
+        """Return the tests that a name, a part of one or a line of a log stands for. An exact match comes first."""
+        from parity.questions.listings import search
 
         return self._ask(lambda db: search(db, text))
 
@@ -296,7 +254,7 @@ class Warehouse:
         config: Names = None,
         max_tests: int = MAX_TESTS,
     ) -> Answer:
-        """A test's status on each lane of a commit, and why."""
+        """Return a test's status on each lane of a commit, and why."""
         return self._ask(
             lambda db: why(db, _scope(db, scopes.RESULTS, commit, lane, config), need_tests(db, test, max_tests))
         )
@@ -313,7 +271,7 @@ class Warehouse:
         every_commit: bool = False,
         max_tests: int = MAX_TESTS,
     ) -> Answer:
-        """A row for each unbroken run of a test's status, or for every commit: around `commit`, or else the newest."""
+        """Return a row for each unbroken run of a test's status, or for every commit: around `commit`, or else the newest."""
 
         def question(db: sqlite3.Connection) -> Answer:
             scope, tests = _scope(db, scopes.HISTORY, commit, lane, config), need_tests(db, test, max_tests)
@@ -330,7 +288,7 @@ class Warehouse:
         last: int = FLAKY_COMMITS,
         top: int | None = None,
     ) -> Answer:
-        """The tests that failed and then passed, over the `last` commits up to this one, or else up to the newest."""
+        """Return the tests that failed and then passed, over the `last` commits up to this one, or else up to the newest."""
         given = (_count("last", last), None if top is None else _count("top", top))
         return self._ask(lambda db: flaky(db, _scope(db, scopes.HISTORY, commit, lane, config), *given))
 
@@ -345,7 +303,7 @@ class Warehouse:
         seconds: float = SLOW_SECONDS,
         slowest: bool = False,
     ) -> Answer:
-        """The files that are far slower than on CUDA, or than on the commit `since`. With `slowest`, all by their time."""
+        """Return the files that are far slower than on CUDA, or than on the commit `since`. With `slowest`, all by their time."""
         if slowest and since:
             raise Misuse("--slowest compares nothing, so give it no --since.")
         if not (ratio >= 0 and seconds >= 0):
@@ -376,7 +334,7 @@ class Warehouse:
         close: Names = None,
         overhead: float = 0,
     ) -> Answer:
-        """A row for each shard of PyTorch's plan. The summary has the shards that ran. Times are given in minutes."""
+        """Return a row for each shard of PyTorch's plan. The summary has the shards that ran. Times are given in minutes."""
         from parity.planning import shard_plans, shards, times_file
 
         counts = list(counts)
@@ -404,18 +362,20 @@ class Warehouse:
         if times:
             classes = Path(class_times) if class_times else None
             suite = times_file.suite_in(Path(times), build, config or DEFAULT, asked.select, classes)
-            return self._warned(shards.shards_of_a_suite(suite, asked), stacklevel=3)
+            answer = shards.shards_of_a_suite(suite, asked)
+            warn_of(answer.notices if self._warn else (), stacklevel=2)
+            return answer
         given = (asked, config, against, _names(close))
         return self._ask(lambda db: shards.shards(db, _scope(db, scopes.ONE_LANE, commit, lane), *given))
 
     def test_times(self, commits: Names = None, *, lane: Names = None) -> Answer:
-        """A row for each build, config and test file, with its mean time over these commits, or the last sound ones."""
+        """Return a row for each build, config and test file, with its mean time over these commits, or the last sound ones."""
         from parity.planning.stored_times import mean_times
 
         return self._ask(lambda db: mean_times(db, _names(commits), _names(lane)))
 
     def query(self, sql_or_name: str, /, **parameters: object) -> Answer:
-        """The rows of one SQL statement, or of the saved query of that name.
+        """Return the rows of one SQL statement, or of the saved query of that name.
 
         Parameters are written `:name`. Those called `sha`, `lane`, `config` and the like take what the commands take.
         """
@@ -425,42 +385,24 @@ class Warehouse:
 
     def _of_gaps(
         self,
-        question: Callable[..., _Answer],
+        question: Callable[..., AnyAnswer],
         commit: Commit,
         lane: Names,
         config: Names,
         filters: Mapping[str, object],
         *more: object,
         needs: Needs = scopes.GAPS,
-    ) -> Callable[[sqlite3.Connection], _Answer]:
+    ) -> Callable[[sqlite3.Connection], AnyAnswer]:
         """Return the question about the gaps that match. It warns if the triage that the filters read is out of date."""
         from parity.triage.store import unloaded
 
-        def asked(db: sqlite3.Connection) -> _Answer:
+        def asked(db: sqlite3.Connection) -> AnyAnswer:
             answer = question(db, _scope(db, needs, commit, lane, config), Filter.of(filters), *more)
             if warning := unloaded(db, self._triage_file, db_flag(self.path)):
                 answer.notices.append(Notice(NoticeKind.WARNING, warning))
             return answer
 
         return asked
-
-    def _ask(self, question: Callable[[sqlite3.Connection], _Answer]) -> _Answer:
-        if self._closed:
-            raise ParityError(f"this warehouse is closed. Open {self.path} again with parity.connect().")
-        upgrades: list[str] = []  # warned of afterwards, as a warning may be set to raise
-        with reading(self.path, upgrades.append if self._warn else terminal.note) as db:
-            for upgrade in upgrades:
-                warnings.warn(ParityWarning(Notice(NoticeKind.WARNING, upgrade)), stacklevel=3)
-            answer = question(db)
-        return self._warned(answer, stacklevel=4)
-
-    def _warned(self, answer: _Answer, stacklevel: int) -> _Answer:
-        for notice in answer.notices if self._warn else ():
-            if notice.is_warning:
-                warnings.warn(
-                    (IncompleteWarning if notice.incomplete else ParityWarning)(notice), stacklevel=stacklevel
-                )
-        return answer
 
 
 def _scope(

@@ -46,12 +46,12 @@ class Answer(list[Row]):
         columns: Sequence[str],
         more_notices: Iterable[Notice] = (),
     ) -> Answer:
-        """An answer about one commit, with the notices of its scope."""
+        """Return an answer about one commit, with the notices of its scope."""
         return cls(rows, columns, [*of_scope(db, scope), *more_notices], commits.commit(db, scope.sha))
 
     @property
     def complete(self) -> bool:
-        """False when evidence was lost, so that rows may be missing. A command then exits 3."""
+        """Return False when evidence was lost, so that rows may be missing. A command then exits 3."""
         return not any(notice.incomplete for notice in self.notices)
 
 

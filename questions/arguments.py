@@ -95,7 +95,7 @@ def _stored(db: sqlite3.Connection, key: str, value: str, query: Query | None) -
     if key == "config":
         return ",".join(commits.need_known_configs(db, [name.strip() for name in text.split(",") if name] or [text]))
     if key == "branch" and query and key in query.parameters:
-        if not db.execute("select 1 from commits where branch = ?", (text,)).fetchone():
+        if not commits.is_branch(db, text):
             raise NotFound(f"no stored commit is on a branch {text}. See what is stored with: parity commits")
         return text
     if key == "fragment":
@@ -121,7 +121,7 @@ def _spellings(key: str, query: Query | None) -> dict[str, str]:
 
 
 def _with_a_baseline(db: sqlite3.Connection, given: Mapping[str, str]) -> tuple[dict[str, str], list[Notice]]:
-    """A count of one lane against one baseline has no rows while either is blank."""
+    """Return the arguments with a default lane and baseline, as a count of one against the other has no rows without them."""
     if not ({"lane", "base_sha", "base_lane"} <= given.keys() and given.get("sha")):
         return dict(given), []
     defaults = {} if given["lane"] else {"lane": default_lane(db, given["sha"]) or CUDA}

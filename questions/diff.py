@@ -7,6 +7,7 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 
+from parity.core.errors import ParityError
 from parity.core.identity import TEST
 from parity.core.kinds import LossKind
 from parity.core.words import CHANGES, CUDA, PASSED, RED, UNKNOWN, XFAILED
@@ -73,7 +74,7 @@ class Diff:
 
     @property
     def tripped(self) -> dict[str, int]:
-        """The gates that tripped, each with its number of tests."""
+        """Return the gates that tripped, each with its number of tests."""
         counts = self.counts | {NEW_GAP: len(self.new_gaps or ()), NEWLY_XFAILED: len(self.newly_xfailed)}
         return {gate: counts[gate] for gate in self.gates if counts[gate]}
 
@@ -83,7 +84,7 @@ class Diff:
 
     @property
     def summary(self) -> Row:
-        """The keys of the JSON, other than `changes`."""
+        """Return the keys of the JSON, other than `changes`."""
         always = {"sha_a": self.before["sha"], "sha_b": self.after["sha"], "complete": self.complete}
         extras: Row = {"new_gaps": self.new_gaps, "failures": self.failures, "suite_share_pct": self.suite_share}
         extras["signatures"] = self.red
@@ -93,27 +94,26 @@ class Diff:
 def compare(db: sqlite3.Connection, scope: Scope, gates: Sequence[str] = ()) -> Detailed[Diff]:
     """Return the tests whose status differs from the scope's base to its commit."""
     assert scope.base
-    before, after, pr = scope.base, Side(scope.sha), not scope.name  # a PR stands for both names
+    if unknown := set(gates) - set(GATES):
+        raise ParityError(f"fail_on is {min(unknown)}. Choose from: {', '.join(GATES)}.")
+    before, after, pr = scope.base.sha, scope.sha, not scope.name  # a PR stands for both names
     pairs = [
         Pair(each.base, each.side, sorted(each.configs), sorted(each.only_here + each.only_base))
         for each in scope.pairings
         if each.base
     ]
-    diff = Diff(commits.commit(db, before.sha), commits.commit(db, after.sha), pairs, gates)
+    diff = Diff(commits.commit(db, before), commits.commit(db, after), pairs, gates)
     _load(db, diff, with_gaps=NEW_GAP in gates or pr)
     lanes = [lane for lane in scope.lanes if scope.lanes_asked or lane != CUDA] or scope.lanes
     diff.red = red_beside(db, scope.name, scope.sha, lanes, scope.configs)
     diff.notices += notices.of_names(db, scope)
     diff.notices += of_pairs(db, pairs, with_cuda=NEW_GAP in gates)
     if pr and NEW_GAP not in gates:  # its new gaps are shown, but nothing rests on them
-        diff.notices += notices.advisory(
-            notice
-            for notice in of_pairs(db, pairs, with_cuda=True)
-            if notice.lane == CUDA and notice not in diff.notices
-        )
+        of_cuda = [notice for notice in of_pairs(db, pairs, with_cuda=True) if notice.lane == CUDA]
+        diff.notices += notices.advisory(notice for notice in of_cuda if notice not in diff.notices)
     if not scope.lanes_asked:
-        diff.notices += notices.of_commit(db, after.sha)
-        if apart := sorted(set(commits.usual_lanes(db, before.sha)) ^ set(commits.usual_lanes(db, after.sha))):
+        diff.notices += notices.of_commit(db, after)
+        if apart := sorted(set(commits.usual_lanes(db, before)) ^ set(commits.usual_lanes(db, after))):
             diff.notes.append(f"not compared, as only one side has the lane: {', '.join(apart)}")
         if (gates or pr) and not has_more_than_cuda(db, pairs):
             text = (
@@ -121,8 +121,8 @@ def compare(db: sqlite3.Connection, scope: Scope, gates: Sequence[str] = ()) -> 
             )
             diff.notices.append(Notice(NoticeKind.NOT_COMPARED, text))
     if gates:
-        diff.notices += _stale(db, scope.name, [pair.b for pair in pairs], scope.lanes_asked)
-        diff.notices += _stale(db, scope.base_name, [pair.a for pair in pairs], scope.lanes_asked)
+        diff.notices += notices.of_a_gate(db, scope.name, [pair.b for pair in pairs], scope.lanes_asked)
+        diff.notices += notices.of_a_gate(db, scope.base_name, [pair.a for pair in pairs], scope.lanes_asked)
     if NEW_GAP in gates:
         diff.notices += _without_cuda(db, pairs)
     diff.notices = list(dict.fromkeys(diff.notices))
@@ -131,7 +131,7 @@ def compare(db: sqlite3.Connection, scope: Scope, gates: Sequence[str] = ()) -> 
 
 
 def of_pairs(db: sqlite3.Connection, pairs: Sequence[Pair], with_cuda: bool = False) -> list[Notice]:
-    """The notices of a comparison. `with_cuda`: it also speaks of gaps, so CUDA's evidence matters."""
+    """Return the notices of a comparison. `with_cuda`: it also speaks of gaps, so CUDA's evidence matters."""
     found: list[Notice] = []
     lost: list[Row] = []
     for pair in (pair for pair in pairs if pair.configs):
@@ -158,7 +158,7 @@ def of_pairs(db: sqlite3.Connection, pairs: Sequence[Pair], with_cuda: bool = Fa
 
 
 def failures(db: sqlite3.Connection, pair: Pair) -> list[Row]:
-    """B's failures, each marked if CUDA or A fails it too."""
+    """Return B's failures, each marked if CUDA or A fails it too."""
     sql = "select * from alerts where sha = :sha and lane = :lane and not flaky"
     before = {tuple(row[key] for key in TEST) for row in rows(db, sql, sha=pair.a.sha, lane=pair.a.lane)}
     before |= {
@@ -178,7 +178,7 @@ def tests_run(db: sqlite3.Connection, side: Side, configs: Sequence[str] = ()) -
 
 
 def has_more_than_cuda(db: sqlite3.Connection, pairs: Sequence[Pair]) -> bool:
-    """Whether some lane other than CUDA has verdicts on both sides."""
+    """Return whether some lane other than CUDA has verdicts on both sides."""
     others = (pair for pair in pairs if pair.configs and (pair.a.lane, pair.b.lane) != (CUDA, CUDA))
     return any(tests_run(db, pair.a, pair.configs) and tests_run(db, pair.b, pair.configs) for pair in others)
 
@@ -206,13 +206,6 @@ def _load(db: sqlite3.Connection, diff: Diff, with_gaps: bool) -> None:
                 share = diff.suite_share[pair.name] = 100 * ran / suite
                 beside = f", {share:.1f}% of the base's" if ran < suite else "; the base ran"
                 diff.notes.append(f"{pair.name}: the PR ran {ran:,} tests{beside} {suite:,}")
-
-
-def _stale(db: sqlite3.Connection, name: str, sides: Sequence[Side], lanes_asked: bool) -> list[Notice]:
-    """Return why a gate cannot rest on these sides of one commit. CUDA finishes first, so it counts only alone."""
-    lanes = [side.lane for side in sides if side.lane]
-    awaited = [lane for lane in lanes if lane != CUDA] or lanes
-    return notices.of_a_gate(db, name, sides[0].sha, lanes if lanes_asked else [], awaited) if sides else []
 
 
 def _without_cuda(db: sqlite3.Connection, pairs: Sequence[Pair]) -> Iterator[Notice]:

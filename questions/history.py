@@ -5,7 +5,6 @@ from __future__ import annotations
 import sqlite3
 from collections.abc import Iterator, Sequence
 from itertools import groupby
-from typing import TYPE_CHECKING
 
 from parity.core.errors import Unanswerable
 from parity.core.kinds import LossKind
@@ -14,10 +13,8 @@ from parity.queries.connection import Row, saved_rows
 from parity.questions.answers import Answer, is_in
 from parity.questions.notices import Notice, NoticeKind
 from parity.questions.scope import commits
+from parity.questions.scope.lookup import Test
 from parity.questions.scope.scopes import Scope
-
-if TYPE_CHECKING:
-    from parity.questions.scope.lookup import Test
 
 NO_BRANCH = "(none)"  # the `branch` of history_of_a_test that stands for PRs and imports
 HISTORY_COMMITS = 500

@@ -12,7 +12,7 @@ from parity.core.errors import ParityError, Unanswerable
 from parity.core.words import CUDA, FOUR_GPU, HEADLINE_CONFIGS
 from parity.queries.connection import Row, rows, saved_rows
 from parity.questions import figures, moves, notices
-from parity.questions.answers import Answer
+from parity.questions.answers import Answer, Detailed
 from parity.questions.figures import Figures
 from parity.questions.moves import Move
 from parity.questions.notices import Notice
@@ -64,12 +64,8 @@ class Entry:
     def meaning(self) -> str:
         return CAUSES[self.cause]
 
-    @property
-    def row(self) -> Row:
-        return {column: getattr(self, column) for column in _ENTRIES}
-
     def grouped(self, by: str) -> list[tuple[str | None, int]]:
-        """Signed counts by one of GROUPINGS, largest first."""
+        """Return signed counts by one of GROUPINGS, largest first."""
         counts = Counter(test[GROUPINGS[by]] or None for test in self.tests)
         return [(label, count if self.count > 0 else -count) for label, count in counts.most_common()]
 
@@ -92,7 +88,7 @@ class Ledger:
 
     @property
     def denominator_points(self) -> float | None:
-        """How far AGREE % would have moved with the opening gaps unchanged."""
+        """Return how far AGREE % would have moved with the opening gaps unchanged."""
         unchanged = figures.agree_pct(self.before.gaps, self.after.base_total)
         if unchanged is None or self.before.agree_pct is None or self.after.agree_pct is None:
             return None
@@ -100,7 +96,7 @@ class Ledger:
 
     @property
     def summary(self) -> Row:
-        """The keys of the JSON, other than `entries`."""
+        """Return the keys of the JSON, other than `entries`."""
         return {
             "sha_a": self.a.sha,
             "lane_a": self.a.lane,
@@ -123,37 +119,44 @@ class Ledger:
         }
 
     def answer(self, causes: Sequence[str] = (), by: str | None = None) -> Answer:
-        """The entries. With `by` (one of GROUPINGS, or `test`), the gaps of `causes` (default: of all) instead."""
-        found, columns = self._details(causes, by) if by else ([entry.row for entry in self.entries], _ENTRIES)
+        """Return the entries. With `by` (one of GROUPINGS, or `test`), the gaps of `causes` (default: of all) instead."""
+        chosen = [entry for entry in self.entries if not causes or entry.cause in causes]
+        columns: Sequence[str]
+        if not by:
+            found, columns = (
+                [{column: getattr(entry, column) for column in _ENTRIES} for entry in self.entries],
+                _ENTRIES,
+            )
+        elif by in GROUPINGS:
+            columns = ("cause", "count", GROUPINGS[by])
+            groups = ((entry.cause, count, label) for entry in chosen for label, count in entry.grouped(by))
+            found = [dict(zip(columns, group, strict=True)) for group in groups]
+        else:
+            found, columns = [row for entry in chosen for row in entry.tests], _TESTS
         return Answer(found, columns, self.notices, self.commit, self.summary)
 
-    def _details(self, causes: Sequence[str], by: str) -> tuple[list[Row], Sequence[str]]:
-        chosen = [entry for entry in self.entries if not causes or entry.cause in causes]
-        if by not in GROUPINGS:
-            return [row for entry in chosen for row in entry.tests], _TESTS
-        keys = ("cause", "count", GROUPINGS[by])
-        groups = ((entry.cause, count, label) for entry in chosen for label, count in entry.grouped(by))
-        return [dict(zip(keys, group, strict=True)) for group in groups], keys
 
-
-def ledger_of(db: sqlite3.Connection, scope: Scope) -> Ledger:
-    """Return the ledger of the scope's one lane, from its base to its commit."""
+def ledger_of(db: sqlite3.Connection, scope: Scope, causes: Sequence[str], by: str | None) -> Detailed[Ledger]:
+    """Return why the gaps of the scope's one lane moved since its base. With `causes` or `by`, the gaps behind the entries."""
+    causes = [cause_named(each) for each in causes]
+    if by not in (None, *GROUPINGS, "test"):
+        raise ParityError(f"by is {by}. Choose one of: {', '.join(GROUPINGS)}, test.")
     (pairing,) = scope.pairings
     assert pairing.base
     ledger = explain(db, pairing.base, pairing.side, scope.configs)
     ledger.notices[:0] = notices.of_names(db, scope)
-    return ledger
+    return Detailed(ledger.answer(causes, by or ("test" if causes else None)), ledger)
 
 
 def cause_named(text: str) -> str:
-    """Takes `Newly skipped` for newly_skipped."""
+    """Return the cause's stored name, such as newly_skipped for `Newly skipped`."""
     if (cause := text.lower().replace("-", "_").replace(" ", "_")) not in CAUSES:
         raise ParityError(f"{text} is not one of: {', '.join(CAUSES)}")
     return cause
 
 
 def explain(db: sqlite3.Connection, a: Side, b: Side, configs: Sequence[str] = ()) -> Ledger:
-    """Both sides need a lane. It pools those of `configs` (default: the headline's) that both sides have."""
+    """Return the ledger from one lane to another. It pools those of `configs` (default: the headline's) that both sides have."""
     wanted = commits.config_names(db, configs) or list(HEADLINE_CONFIGS)
     have = {config for side in (a, b) for config in _compared(db, side, wanted)}
     if not (shared := moves.shared_configs(db, a, b, wanted)):
@@ -181,7 +184,7 @@ def explain(db: sqlite3.Connection, a: Side, b: Side, configs: Sequence[str] = (
 
 
 def _compared(db: sqlite3.Connection, side: Side, configs: Sequence[str]) -> list[str]:
-    """Those of the configs in which the side is compared with CUDA. Refuses a side that has none."""
+    """Return the configs in which the side is compared with CUDA. Refuse a side that has none."""
     if side.lane == CUDA:
         raise Unanswerable("cuda has no gaps, as they are measured against it. Choose another lane.")
     commits.need_details(db, side.sha)

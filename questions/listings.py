@@ -1,9 +1,10 @@
-"""List what is stored: the commits, and a commit's jobs, losses and incidents."""
+"""List what is stored: the commits, the tests, and a commit's jobs, losses and incidents."""
 
 from __future__ import annotations
 
 import sqlite3
 from itertools import islice
+from typing import Literal
 
 from parity.core.errors import NotFound, ParityError
 from parity.queries import catalog
@@ -12,7 +13,7 @@ from parity.questions import notices
 from parity.questions.answers import Answer, Detailed, is_in
 from parity.questions.failures.newest import red_beside
 from parity.questions.history import NO_BRANCH
-from parity.questions.scope import commits, missing_lanes, neighbours
+from parity.questions.scope import commits, lookup, missing_lanes, neighbours
 from parity.questions.scope.scopes import Scope
 
 COMMIT_COLUMNS = ("sha", "kind", "branch", "pr", "committed_at", "title")
@@ -91,16 +92,16 @@ def job_filters(scope: Scope, all_jobs: bool, counted: str, reason: str) -> Row:
     }
 
 
-def losses(db: sqlite3.Connection, scope: Scope) -> Answer:
-    """Return the scope's rows of `losses`."""
-    found = rows(db, "select * from losses where sha = :sha order by lane, config", sha=scope.sha)
-    return _listed(db, scope, "losses", [row for row in found if is_in(scope, row)])
+def evidence(db: sqlite3.Connection, scope: Scope, view: Literal["losses", "incidents"]) -> Answer:
+    """Return the scope's rows of the view."""
+    order = "lane, config, test_file" if view == "incidents" else "lane, config"
+    found = rows(db, f"select * from {view} where sha = :sha order by {order}", sha=scope.sha)
+    return _listed(db, scope, view, [row for row in found if is_in(scope, row)])
 
 
-def incidents(db: sqlite3.Connection, scope: Scope) -> Answer:
-    """Return the scope's rows of `incidents`."""
-    found = rows(db, "select * from incidents where sha = :sha order by lane, config, test_file", sha=scope.sha)
-    return _listed(db, scope, "incidents", [row for row in found if is_in(scope, row)])
+def search(db: sqlite3.Connection, text: str, limit: int | None = None) -> Answer:
+    """Return the tests that a name, a part of one or a line of a log stands for. An exact match comes first."""
+    return Answer((test._asdict() for test in lookup.search(db, text, limit)), lookup.Test._fields)
 
 
 def _listed(db: sqlite3.Connection, scope: Scope, view: str, found: list[Row]) -> Answer:

@@ -14,7 +14,7 @@ from parity.questions.scope.commits import Side, cuda_of, lanes_aside, lanes_of
 def losses_of(
     db: sqlite3.Connection, side: Side, configs: Sequence[str] = (), with_cuda: bool = False, expected: bool = True
 ) -> list[Row]:
-    """What makes a commit incomplete for a lane (default: for any). `with_cuda` adds CUDA's, in that lane's configs.
+    """Return what makes a commit incomplete for a lane (default: for any). `with_cuda` adds CUDA's, in that lane's configs.
 
     Without `expected`, the other losses instead: what was left out on purpose, as a PR's run may.
     """
@@ -59,7 +59,7 @@ def counted_on(db: sqlite3.Connection, side: Side, loss: Row) -> Row:
 
 
 def unshared(db: sqlite3.Connection, side: Side, other: Side, configs: Sequence[str]) -> list[Row]:
-    """The configs in which two sides have no test file in common, as losses. Those beside CUDA are among the stored ones."""
+    """Return the configs in which two sides have no test file in common, as losses. Those beside CUDA are among the stored ones."""
     if other == cuda_of(db, side.sha) or side == cuda_of(db, other.sha):
         return []
     sql = """
@@ -105,7 +105,7 @@ def described(losses: Iterable[Row]) -> list[tuple[Row, str]]:
         hiding = {(sha, lane, loss["config"], loss["test_file"]): loss["tests"] or 0 for loss in own}
         tests = 0 if hiding.keys() <= counted else sum(hiding.values())
         counted |= hiding.keys()
-        hidden = f" {are_unknown(tests)}." if tests else ""
+        hidden = f" {plural(tests, 'test')} {is_or_are(tests)} UNKNOWN." if tests else ""
         sentence = f"{short(sha)} {lane} {config} is incomplete: {details[0]}{more}.{hidden} {own[0]['remedy']}"
         found.append((own[0], sentence))
     return found
@@ -115,5 +115,5 @@ def sentences(losses: Iterable[Row]) -> list[str]:
     return [sentence for _, sentence in described(losses)]
 
 
-def are_unknown(tests: int) -> str:
-    return f"{plural(tests, 'test')} {'is' if tests == 1 else 'are'} UNKNOWN"
+def is_or_are(count: int) -> str:
+    return "is" if count == 1 else "are"

@@ -128,10 +128,10 @@ def shared_configs(db: sqlite3.Connection, a: Side, b: Side, configs: Sequence[s
 
 def is_partial(db: sqlite3.Connection, side: Side, configs: Sequence[str]) -> bool:
     """Return whether a PR's run may have picked part of the suite. Its AGREE % is then of other tests than its base's."""
+    if commits.commit(db, side.sha)["kind"] != "pr":
+        return False
     left_out = losses_of(db, side, configs, with_cuda=True, expected=False)
-    return commits.commit(db, side.sha)["kind"] == "pr" and any(
-        loss["cause"] == LossKind.NOT_PICKED for loss in left_out
-    )
+    return any(loss["cause"] == LossKind.NOT_PICKED for loss in left_out)
 
 
 def figures_in(db: sqlite3.Connection, side: Side, configs: Sequence[str]) -> Figures:

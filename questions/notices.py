@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import json
 import sqlite3
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from enum import StrEnum
 from typing import NamedTuple
 
@@ -12,6 +12,7 @@ from parity.core.kinds import LossKind
 from parity.core.words import CUDA, plural, short
 from parity.queries.connection import Row, rows
 from parity.questions import losses
+from parity.questions.losses import is_or_are
 from parity.questions.scope import commits, missing_lanes
 from parity.questions.scope.commits import Side
 from parity.questions.scope.scopes import Scope
@@ -60,7 +61,7 @@ class Notice(NamedTuple):
 
     @property
     def incomplete(self) -> bool:
-        """Whether a command exits 3 for it."""
+        """Return whether a command exits 3 for it."""
         return self.kind in _INCOMPLETE and not self.advisory
 
 
@@ -102,10 +103,10 @@ def of_names(db: sqlite3.Connection, scope: Scope) -> list[Notice]:
 def of_sides(
     db: sqlite3.Connection, sides: Sequence[Side], configs: Sequence[str] = (), with_cuda: bool = False
 ) -> list[Notice]:
-    """What these commits lack for these lanes. `with_cuda`: each is also compared with its commit's CUDA."""
+    """Return what these commits lack for these lanes. `with_cuda`: each is also compared with its commit's CUDA."""
     lost = [loss for side in sides for loss in losses.losses_of(db, side, configs, with_cuda)]
     found = [notice for side in sides for notice in of_commit(db, side.sha, [side.lane] if side.lane else [])]
-    found += of_losses(lost) + partial_imports(db, sides)
+    found += [*of_losses(lost), *partial_imports(db, sides)]
     found += [notice for side in sides if with_cuda for notice in of_baseline(db, side, configs)]
     for side in sides:
         found += (of_unknown_tests(db, side, configs, lost) if with_cuda else []) or _partial_runs(db, side, configs)
@@ -123,21 +124,17 @@ def personal_runs(db: sqlite3.Connection, sha: str) -> list[Notice]:
     return [Notice(NoticeKind.PERSONAL_RUN, text, sha, aside[0])]
 
 
-def partial_imports(db: sqlite3.Connection, sides: Iterable[Side]) -> list[Notice]:
-    """Return a note for each side that is a partial run, with how many tests it ran."""
+def partial_imports(db: sqlite3.Connection, sides: Iterable[Side]) -> Iterator[Notice]:
+    """Yield a note for each side that is a partial run, with how many tests it ran."""
     sql = """
-        select sum(s.tests) as tests, group_concat(s.config, ', ') as configs
+        select sum(s.tests), group_concat(s.config, ', ')
         from lanes l cross join _sides s using (sha, lane)
-        where l.sha = :sha and l.lane = :lane and l.partial and s.subset group by l.lane
+        where l.sha = ? and l.lane = ? and l.partial and s.subset group by l.lane
     """
-    text = "{} is a partial run, so only the {} that it ran {} compared ({})."
-    return [
-        Notice(
-            NoticeKind.NOTE, text.format(side, plural(row["tests"], "test"), _is(row["tests"]), row["configs"]), *side
-        )
-        for side in sides
-        for row in rows(db, sql, **side._asdict())
-    ]
+    for side in sides:
+        for tests, configs in db.execute(sql, side):
+            text = f"{side} is a partial run, so only the {plural(tests, 'test')} that it ran {is_or_are(tests)} compared ({configs})."
+            yield Notice(NoticeKind.NOTE, text, *side)
 
 
 def of_baseline(db: sqlite3.Connection, side: Side, configs: Sequence[str] = ()) -> list[Notice]:
@@ -172,7 +169,7 @@ def of_two_runs(db: sqlite3.Connection, before: str, after: str) -> list[Notice]
 
 
 def of_losses(lost: Iterable[Row]) -> list[Notice]:
-    """Rows of `losses`. That a commit was pruned is said once, by `of_commit`."""
+    """Return a notice for these rows of `losses`. That a commit was pruned is said once, by `of_commit`."""
     return [
         Notice(NoticeKind.LOSS, sentence, loss["sha"], loss["lane"], loss["job_id"])
         for loss, sentence in losses.described(loss for loss in lost if loss["cause"] != LossKind.PRUNED)
@@ -180,7 +177,7 @@ def of_losses(lost: Iterable[Row]) -> list[Notice]:
 
 
 def of_commit(db: sqlite3.Connection, sha: str, lanes: Sequence[str] = ()) -> list[Notice]:
-    """That it was pruned, that its ingest has not finished, and which builds these lanes (default: all) lack."""
+    """Return that the commit was pruned, that its ingest has not finished, and which builds these lanes (default: all) lack."""
     found = []
     if commits.commit(db, sha)["pruned"]:
         text = f"{short(sha)} was pruned: its figures are kept, but not its tests. Ingest it again, or open a backup."
@@ -195,14 +192,12 @@ def of_commit(db: sqlite3.Connection, sha: str, lanes: Sequence[str] = ()) -> li
 
 
 def of_choice(db: sqlite3.Connection, name: str, sha: str, lanes: Sequence[str] = ()) -> list[Notice]:
-    """Why `latest` is not the newest commit. Any other name means what it says."""
+    """Return why `latest` is not the newest commit. Any other name means what it says."""
     commit, _, lane = name.partition("@")
-    if commit.lower() != "latest":
+    if commit.lower() != "latest" or not (later := _later(db, sha)):
         return []
-    lanes = [commits.lane_name(db, each) for each in ([lane] if lane else lanes)]
-    if not (later := _later(db, sha)):
-        return []
-    lead = f"latest is {short(sha)}, though {plural(len(later), 'newer commit')} {_is(len(later))} stored."
+    lanes = commits.lane_names(db, [lane] if lane else lanes)
+    lead = f"latest is {short(sha)}, though {plural(len(later), 'newer commit')} {is_or_are(len(later))} stored."
     # A lane that last ran long ago must not cost a look at every commit since.
     looked_at = {*later[:_NEWEST_COMMITS], *_later(db, sha, lanes)[-_NEWEST_COMMITS:]}
     if troubles := {each: text for each in later if each in looked_at and (text := _trouble(db, each, lanes))}:
@@ -213,12 +208,16 @@ def of_choice(db: sqlite3.Connection, name: str, sha: str, lanes: Sequence[str] 
     return [Notice(NoticeKind.NEWER, f"{lead} None has results for {lack}; the newest is {short(later[0])}.", later[0])]
 
 
-def of_a_gate(db: sqlite3.Connection, name: str, sha: str, asked: Sequence[str], lanes: Sequence[str]) -> list[Notice]:
-    """Return why a gate on these lanes cannot pass: `latest` passed over a commit on which one of them has finished."""
+def of_a_gate(db: sqlite3.Connection, name: str, sides: Sequence[Side], lanes_asked: bool) -> list[Notice]:
+    """Return why a gate cannot rest on these sides: `latest` passed over a commit on which one of their lanes has finished."""
     if name.partition("@")[0].lower() != "latest":
         return []
+    sha, lanes = sides[0].sha, [side.lane for side in sides if side.lane]
+    awaited = [lane for lane in lanes if lane != CUDA] or lanes  # CUDA finishes first, so it counts only alone
     for later in _later(db, sha):
-        if any(_has_finished(db, later, lane) for lane in lanes) and _trouble(db, later, asked):
+        if any(_has_finished(db, later, lane) for lane in awaited) and _trouble(
+            db, later, lanes if lanes_asked else []
+        ):
             text = (
                 f"--fail-on cannot pass on latest, which is {short(sha)}: the newer {short(later)} has finished, and "
                 f"was not checked. Give it in place of latest, or run: parity failures {short(later)}"
@@ -228,16 +227,18 @@ def of_a_gate(db: sqlite3.Connection, name: str, sha: str, asked: Sequence[str],
 
 
 def newer(db: sqlite3.Connection, sha: str, lanes: Sequence[str] = ()) -> list[Notice]:
-    """For a commit that was named, as in a shared address: that the branch has moved on, for these lanes."""
+    """Return a note if the branch has moved on from a commit that was named, as in a shared address, for these lanes."""
     if not (later := _later(db, sha, lanes)):
         return []
     which = f" with {', '.join(lanes)}" if lanes else ""
-    text = f"{plural(len(later), 'newer commit')}{which} {_is(len(later))} stored. The newest is {short(later[0])}."
+    text = (
+        f"{plural(len(later), 'newer commit')}{which} {is_or_are(len(later))} stored. The newest is {short(later[0])}."
+    )
     return [Notice(NoticeKind.NEWER, text, later[0])]
 
 
 def absent_lanes(db: sqlite3.Connection, sha: str, asked: Sequence[str] = ()) -> list[Notice]:
-    """One for each lane that the commit lacks: of those asked for, else of the ROCm lanes of recent commits.
+    """Return a notice for each lane that the commit lacks: of those asked for, else of the ROCm lanes of recent commits.
 
     Its `sha` is the lane's newest sound commit. A lane that was asked for makes the answer incomplete.
     """
@@ -248,11 +249,8 @@ def absent_lanes(db: sqlite3.Connection, sha: str, asked: Sequence[str] = ()) ->
         newest = _newest_sound(db, sha)
         stored = commits.usual_lanes(db, sha)
         newest |= {lane: newest.get(lane) for lane in missing_lanes.unbuilt(db, sha) if lane not in stored}
-    found = []
-    for lane, sound in newest.items():
-        text = missing_lanes.absence(db, sha, lane, sound)
-        found.append(Notice(NoticeKind.NOT_COMPARED if asked else NoticeKind.ABSENT_LANE, text, sound, lane))
-    return found
+    kind = NoticeKind.NOT_COMPARED if asked else NoticeKind.ABSENT_LANE
+    return [Notice(kind, missing_lanes.absence(db, sha, lane, sound), sound, lane) for lane, sound in newest.items()]
 
 
 def absent_configs(db: sqlite3.Connection, side: Side, asked: Sequence[str]) -> list[Notice]:
@@ -265,7 +263,7 @@ def absent_configs(db: sqlite3.Connection, side: Side, asked: Sequence[str]) -> 
 
 
 def unchecked_jobs(db: sqlite3.Connection, sha: str, lanes: Sequence[str] = ()) -> list[Notice]:
-    """Only a log shows a crash in a job that ended green, so a job whose log is absent or says nothing is named."""
+    """Return warnings of the jobs whose log is absent or says nothing. Only a log shows a crash in a job that ended green."""
     sql = """
         select j.lane, e.has_log, count(*) as jobs, min(j.id) as job_id
         from jobs j
@@ -284,7 +282,7 @@ def unchecked_jobs(db: sqlite3.Connection, sha: str, lanes: Sequence[str] = ()) 
 
 
 def of_comparing(a: Side, b: Side) -> list[Notice]:
-    """That the two sides are the same, or differ in both commit and lane."""
+    """Return a warning if the two sides are the same, or differ in both commit and lane."""
     if a == b:
         return [Notice(NoticeKind.WARNING, f"{a} is compared with itself, so nothing can differ.", *a)]
     if a.sha == b.sha or a.lane == b.lane:
@@ -294,15 +292,15 @@ def of_comparing(a: Side, b: Side) -> list[Notice]:
 
 
 def unknown_tests(side: Side, tests: int, causes: Iterable[Row]) -> Notice:
-    """`causes` are the rows of `losses` that explain them."""
+    """Return the notice of a side's UNKNOWN tests. `causes` are the rows of `losses` that explain them."""
     details = list(dict.fromkeys(loss["detail"] for loss in causes))
     because = f", as {details[0]}{f' (and {len(details) - 1} more)' if details[1:] else ''}" if details else ""
-    text = f"{short(side.sha)} {side.lane}: {losses.are_unknown(tests)}{because}. They may hide gaps or changes."
+    text = f"{short(side.sha)} {side.lane}: {plural(tests, 'test')} {is_or_are(tests)} UNKNOWN{because}. They may hide gaps or changes."
     return Notice(NoticeKind.UNKNOWN_TESTS, text, side.sha, side.lane)
 
 
 def of_unknown_tests(db: sqlite3.Connection, side: Side, configs: Sequence[str], lost: Sequence[Row]) -> list[Notice]:
-    """The UNKNOWN tests of each lane that the sentences about `lost` do not count."""
+    """Return the UNKNOWN tests of each lane that the sentences about `lost` do not count."""
     sql = "select lane, config, unknown from parity_summary where sha = :sha and coalesce(lane = :lane, 1) and unknown"
     counts: dict[str, dict[str, int]] = {}
     for row in rows(db, sql, **side._asdict()):
@@ -320,19 +318,15 @@ def of_unknown_tests(db: sqlite3.Connection, side: Side, configs: Sequence[str],
 
 
 def _partial_runs(db: sqlite3.Connection, side: Side, configs: Sequence[str]) -> list[Notice]:
-    """A test that a PR ran on neither side has no row, so it is in no count of UNKNOWN tests."""
+    """Return a notice for each lane that a PR ran in part. A test that ran on neither side is in no count of UNKNOWN tests."""
     left_out = losses.losses_of(db, side, configs, expected=False)
     runs = {loss["lane"]: loss["detail"] for loss in left_out if loss["cause"] == LossKind.NOT_PICKED}
-    return [
-        Notice(
-            NoticeKind.UNKNOWN_TESTS, f"{short(side.sha)} {lane}: {run}. What it left out is UNKNOWN.", side.sha, lane
-        )
-        for lane, run in runs.items()
-    ]
+    texts = {lane: f"{short(side.sha)} {lane}: {run}. What it left out is UNKNOWN." for lane, run in runs.items()}
+    return [Notice(NoticeKind.UNKNOWN_TESTS, text, side.sha, lane) for lane, text in texts.items()]
 
 
 def _later(db: sqlite3.Connection, sha: str, lanes: Sequence[str] = ()) -> list[str]:
-    """The branch's commits after this one that have all of these lanes, newest first."""
+    """Return the branch's commits after this one that have all of these lanes, newest first."""
     sql = """
         select sha from commits c
         where branch = :branch and position > :position and not exists (
@@ -353,7 +347,7 @@ def _has_finished(db: sqlite3.Connection, sha: str, lane: str) -> bool:
 
 
 def _trouble(db: sqlite3.Connection, sha: str, lanes: Sequence[str]) -> str | None:
-    """What kept `latest` from this commit, unless the lanes simply did not run on it."""
+    """Return what kept `latest` from this commit, unless the lanes simply did not run on it."""
     ran, aside = set(lanes) <= set(commits.lanes_of(db, sha)), commits.lanes_aside(db, sha)
     for notice in of_commit(db, sha, lanes):
         if ran or notice.kind == NoticeKind.UNFINISHED_INGEST or notice.lane in lanes:
@@ -368,7 +362,7 @@ def _trouble(db: sqlite3.Connection, sha: str, lanes: Sequence[str]) -> str | No
 
 
 def _newest_sound(db: sqlite3.Connection, sha: str) -> dict[str, str | None]:
-    """For each ROCm lane of recent commits that this one lacks, its newest sound commit."""
+    """Return, for each ROCm lane of recent commits that this one lacks, its newest sound commit."""
     if commits.commit(db, sha)["kind"] == "import":
         return {}
     sql = """
@@ -383,7 +377,3 @@ def _newest_sound(db: sqlite3.Connection, sha: str) -> dict[str, str | None]:
         if lane not in stored:
             newest[lane] = sound or newest.get(lane)
     return newest
-
-
-def _is(count: int) -> str:
-    return "is" if count == 1 else "are"

@@ -11,11 +11,11 @@ from dataclasses import dataclass, field
 from parity.core.kinds import LossKind
 from parity.core.words import CUDA, DISTRIBUTED, HEADLINE_CONFIGS, plural, short
 from parity.queries.connection import Row, repository
+from parity.queries.staging.bulk_skips import count_skipped_everywhere
 from parity.questions import losses, moves, notices
 from parity.questions.answers import Answer
 from parity.questions.failures.newest import red_beside
 from parity.questions.figures import Figures, Tally
-from parity.queries.staging.bulk_skips import count_skipped_everywhere
 from parity.questions.moves import Move
 from parity.questions.notices import Notice, NoticeKind
 from parity.questions.report import report_lists

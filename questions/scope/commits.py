@@ -18,45 +18,28 @@ _UNITS = {"m": "minutes", "h": "hours", "d": "days", "w": "weeks"}
 # 123, #123, pr/123, PR 123
 _PR = re.compile(r"(?:(#|pr[ /#-]*))?([0-9]{1,18})", re.IGNORECASE)
 LARGEST_NUMBER = 2**63 - 1  # that SQLite can hold
-# One step for each lane, where `distinct` would visit every commit.
-_LANES = """
-    with recursive names (name) as (
-        select min(lane) from lanes
-        union all
-        select (select min(lane) from lanes where lane > name) from names where name is not null
-    )
-    select name from names where name is not null order by name = 'cuda', name
-"""
 # Whether the lane `l` has a say in which commit is the newest for :lanes.
 HAS_A_SAY = "not exists (select 1 from _lanes_aside a where a.sha = l.sha and a.lane = l.lane and (:lanes = '[]' or borrows_name))"
-_SOUND = f"""
-    not c.pruned and c.ingested_at is not null and (
-        select min(sound) and count(*) >= json_array_length(:lanes) and (json_array_length(:lanes) or max(lane != 'cuda'))
-        from lanes l
-        where l.sha = c.sha and iif(json_array_length(:lanes), l.lane in (select value from json_each(:lanes)), l.vendor != 'other')
-            and {HAS_A_SAY}
-    )
-"""
-_HAS_LANES = f"""
+# Whether the commit `c` has each of :lanes, and they pass the `test`. With no lane asked, those that are `usual` must pass it.
+_LANES_PASS = f"""
     not c.pruned and (
-        select count(*) >= max(1, json_array_length(:lanes)) from lanes l
-        where l.sha = c.sha and l.tests and (:lanes = '[]' or l.lane in (select value from json_each(:lanes)))
-            and {HAS_A_SAY}
+        select count(*) >= max(1, json_array_length(:lanes)) and {{test}} from lanes l
+        where l.sha = c.sha and iif(:lanes = '[]', {{usual}}, l.lane in (select value from json_each(:lanes))) and {HAS_A_SAY}
     )
 """
+_HAS_LANES = _LANES_PASS.format(usual="l.tests", test="min(coalesce(l.tests, 0))")
+_SOUND = _LANES_PASS.format(
+    usual="l.vendor != 'other'",
+    test="c.ingested_at is not null and min(sound) and (:lanes != '[]' or max(lane != 'cuda'))",
+)
 # A lane whose jobs all died has finished too. With no lane asked, CUDA's jobs are not waited for.
-_FINISHED = f"""
-    not c.pruned and c.ingested_at is not null and (
-        select count(*) >= max(1, json_array_length(:lanes)) and min(not exists (
-            select 1 from _runs r cross join _jobs j on j.run_id = r.id left join _executions e on e.job_id = j.id
-            where r.sha = c.sha and j.status != 'completed' and (j.build_lane = l.lane or (j.lane = l.lane and e.counted))
-        ))
-        from lanes l
-        where l.sha = c.sha and {HAS_A_SAY} and iif(
-            :lanes = '[]', l.lane != 'cuda' and l.vendor != 'other', l.lane in (select value from json_each(:lanes))
-        )
-    )
-"""
+_FINISHED = _LANES_PASS.format(
+    usual="l.lane != 'cuda' and l.vendor != 'other'",
+    test="""c.ingested_at is not null and min(not exists (
+        select 1 from _runs r cross join _jobs j on j.run_id = r.id left join _executions e on e.job_id = j.id
+        where r.sha = c.sha and j.status != 'completed' and (j.build_lane = l.lane or (j.lane = l.lane and e.counted))
+    ))""",
+)
 
 
 class Side(NamedTuple):
@@ -76,17 +59,17 @@ def duration(text: str) -> timedelta:
 
 
 def resolve(db: sqlite3.Connection, name: str, lanes: Sequence[str] = ()) -> str:
-    """A label, `latest`, a branch, a PR or the start of a SHA. `lanes` are those that `latest` must be sound for."""
+    """Return the SHA for a label, `latest`, a branch, a PR or a SHA's start. `latest` must be sound for `lanes`."""
     if db.execute("select 1 from commits where sha = ?", (name,)).fetchone():
         return name
+    lanes = lane_names(db, lanes)
+    if name.lower() == "latest":
+        return _latest(db, lanes)
     base, tilde, _ = name.partition("~")
-    if base.lower() == "latest":
-        lanes = [lane_name(db, lane) for lane in lanes]
-        return _older(db, name, _latest(db, lanes), lanes) if tilde else _latest(db, lanes)
-    if tilde and db.execute("select 1 from commits where branch = ?", (base,)).fetchone():
-        return _older(db, name, resolve(db, base, lanes), [lane_name(db, lane) for lane in lanes])
-    wanted = [lane_name(db, lane) for lane in lanes] if lanes and is_history_of_runs(db, name) else []
-    if wanted and (sha := _newest(db, _HAS_LANES, wanted, branch=name)):  # each run may be of another lane
+    if tilde and (base.lower() == "latest" or is_branch(db, base)):
+        return _older(db, name, resolve(db, base, lanes), lanes)
+    # Each run in such a history may be of another lane.
+    if lanes and _is_history_of_runs(db, name) and (sha := _newest(db, _HAS_LANES, lanes, branch=name)):
         return sha
     sql = "select sha from commits where branch = ? or sha = ? order by position desc"
     if tip := db.execute(sql, (name, setting(db, f"ref {name}"))).fetchone():
@@ -113,17 +96,17 @@ def resolve_side(db: sqlite3.Connection, name: str, lanes: Sequence[str] = ()) -
 
 
 def resolve_pair(db: sqlite3.Connection, a: str, b: str, lanes: Sequence[str] = ()) -> tuple[Side, Side]:
-    """One name means one commit: in `latest@cuda latest@mi350`, the newest that is sound for both lanes."""
+    """Return both sides. One name means one commit: in `latest@cuda latest@mi350`, the newest that is sound for both lanes."""
     (name_a, _, lane_a), (name_b, _, lane_b) = a.partition("@"), b.partition("@")
     if name_a == name_b and lane_a and lane_b:
         sha = resolve(db, name_a, [lane_a, lane_b])
-        if {lane_name(db, lane) for lane in (lane_a, lane_b)} <= set(lanes_of(db, sha)):  # some lanes never meet
+        if set(lane_names(db, [lane_a, lane_b])) <= set(lanes_of(db, sha)):  # some lanes never meet
             a, b = f"{sha}@{lane_a}", f"{sha}@{lane_b}"
     return resolve_side(db, a, lanes), resolve_side(db, b, lanes)
 
 
 def lane_name(db: sqlite3.Connection, name: str) -> str:
-    """A stored lane's own name, else what an alias stands for."""
+    """Return a stored lane's own name, else what an alias stands for."""
     if not name.strip():
         raise NotFound("a lane's name is blank. Name one, or leave it out.")
     sql = "select value from json_each(?, '$.aliases') where key = ?"
@@ -132,8 +115,12 @@ def lane_name(db: sqlite3.Connection, name: str) -> str:
     return name if meant == name or db.execute("select 1 from lanes where lane = ?", (name,)).fetchone() else meant
 
 
+def lane_names(db: sqlite3.Connection, names: Sequence[str]) -> list[str]:
+    return list(dict.fromkeys(lane_name(db, name) for name in names))
+
+
 def config_name(db: sqlite3.Connection, name: str) -> str:
-    """A stored config's own name, in any letter case."""
+    """Return a stored config's own name, in any letter case."""
     if db.execute("select 1 from configs where config = ?", (name,)).fetchone():
         return name
     found = db.execute("select config from configs where config = ? collate nocase", (name,)).fetchone()
@@ -144,17 +131,20 @@ def config_names(db: sqlite3.Connection, names: Sequence[str]) -> list[str]:
     return list(dict.fromkeys(config_name(db, name) for name in names))
 
 
+def is_branch(db: sqlite3.Connection, name: str) -> bool:
+    return bool(db.execute("select 1 from commits where branch = ?", (name,)).fetchone())
+
+
 def default_branch(db: sqlite3.Connection) -> str:
-    """The main branch, or when none of its commits is stored, the branch of the newest commit."""
-    main = main_branch(db)
-    if db.execute("select 1 from commits where branch = ?", (main,)).fetchone():
+    """Return the main branch, or when none of its commits is stored, the branch of the newest commit."""
+    if is_branch(db, main := main_branch(db)):
         return main
     sql = "select branch from commits where branch is not null order by kind = 'import', position desc"
     other = db.execute(sql).fetchone()
     return str(other[0]) if other else main
 
 
-def is_history_of_runs(db: sqlite3.Connection, name: str) -> bool:
+def _is_history_of_runs(db: sqlite3.Connection, name: str) -> bool:
     """Return whether the name is one that --branch gave to imports."""
     newest = db.execute("select kind from commits where branch = ? order by position desc", (name,)).fetchone()
     return bool(newest) and newest[0] == "import" and name != main_branch(db)
@@ -166,19 +156,32 @@ def branch_of(db: sqlite3.Connection, sha: str) -> str:
     return str(row["branch"]) if row["position"] else default_branch(db)
 
 
+def distinct(db: sqlite3.Connection, view: str, column: str) -> list[str]:
+    """Return an indexed column's values, in order. It takes one step for each, where `distinct` would visit every commit."""
+    sql = f"""
+        with recursive names (name) as (
+            select min({column}) from {view}
+            union all
+            select (select min({column}) from {view} where {column} > name) from names where name is not null
+        )
+        select name from names where name is not null
+    """
+    return [name for (name,) in db.execute(sql)]
+
+
 def stored_lanes(db: sqlite3.Connection) -> list[str]:
-    """Of any commit. CUDA last."""
-    return [lane for (lane,) in db.execute(_LANES)]
+    """Return the lanes of any commit, CUDA last."""
+    return sorted(distinct(db, "lanes", "lane"), key=lambda lane: lane == CUDA)
 
 
 def configs_of(db: sqlite3.Connection, side: Side) -> set[str]:
-    """Of one lane of a commit, or of any."""
+    """Return the configs of the side's lane, or with none, of all its commit's lanes."""
     sql = "select config from configs where sha = ?1 and coalesce(lane = ?2, 1)"
     return {config for (config,) in db.execute(sql, side)}
 
 
 def lanes_of(db: sqlite3.Connection, sha: str) -> list[str]:
-    """CUDA last."""
+    """Return the commit's lanes, CUDA last."""
     return [lane for (lane,) in db.execute("select lane from lanes where sha = ? order by lane = 'cuda', lane", (sha,))]
 
 
@@ -193,15 +196,9 @@ def usual_lanes(db: sqlite3.Connection, sha: str) -> list[str]:
     return [lane for lane in lanes_of(db, sha) if lane not in aside]
 
 
-def team_lanes(db: sqlite3.Connection) -> list[str]:
-    """Return the lanes of any commit, less those that only personal runs have. CUDA comes last."""
-    sql = "select 1 from lanes where lane = ? and not personal"
-    return [lane for lane in stored_lanes(db) if db.execute(sql, (lane,)).fetchone()]
-
-
 def need_lanes(db: sqlite3.Connection, sha: str, asked: Sequence[str]) -> list[str]:
-    """The lanes asked for, which the commit must have."""
-    stored, lanes = lanes_of(db, sha), list(dict.fromkeys(lane_name(db, lane) for lane in asked))
+    """Return the lanes asked for, which the commit must have."""
+    stored, lanes = lanes_of(db, sha), lane_names(db, asked)
     for lane in lanes:
         if lane not in stored:
             if cause := missing_lanes.cause(db, sha, lane):
@@ -228,7 +225,7 @@ def lanes_with_results(db: sqlite3.Connection, lanes: Sequence[str]) -> list[str
 
 
 def need_known_configs(db: sqlite3.Connection, names: Sequence[str]) -> list[str]:
-    """Their stored names. Some commit's results or jobs must have each."""
+    """Return each config's stored name. Some commit's results or jobs must have each."""
     configs = config_names(db, names)
     sql = "select 1 from configs where config = ?1 union all select 1 from jobs where config = ?1"
     if unknown := [config for config in configs if not db.execute(sql, (config,)).fetchone()]:
@@ -243,7 +240,7 @@ def need_details(db: sqlite3.Connection, sha: str) -> None:
 
 
 def compared_lanes(db: sqlite3.Connection, sha: str, asked: Sequence[str] = ()) -> list[str]:
-    """The lanes to compare with CUDA: those asked for, else all."""
+    """Return the lanes to compare with CUDA: those asked for, else all."""
     return [lane for lane in need_lanes(db, sha, asked) or usual_lanes(db, sha) if lane != CUDA]
 
 
@@ -260,26 +257,25 @@ def has_cuda(db: sqlite3.Connection, sha: str) -> bool:
     return CUDA in lanes_of(db, cuda_of(db, sha).sha)
 
 
-def newest(db: sqlite3.Connection, lanes: Sequence[str] = ()) -> str:
-    """As `latest`, but sound or not."""
-    lanes = [lane_name(db, lane) for lane in lanes]
+def newest(db: sqlite3.Connection, lanes: Sequence[str]) -> str:
+    """Return the newest commit that has results for these lanes, sound or not."""
     return _newest(db, _HAS_LANES, lanes) or _latest(db, lanes)
 
 
 def newest_finished(db: sqlite3.Connection, lanes: Sequence[str] = (), branch: str | None = None) -> str | None:
     """Return the newest commit on which these lanes (default: all its own but CUDA) have finished, sound or not."""
-    return _newest(db, _FINISHED, [lane_name(db, lane) for lane in lanes], branch=branch)
+    return _newest(db, _FINISHED, lane_names(db, lanes), branch=branch)
 
 
 def newest_sound(
     db: sqlite3.Connection, lanes: Sequence[str] = (), at_most: int | None = None, branch: str | None = None
 ) -> str | None:
-    """The newest commit of a branch that is sound for these lanes (default: all its own), up to a position."""
+    """Return the newest commit of a branch that is sound for these lanes (default: all its own), up to a position."""
     return _newest(db, _SOUND, lanes, at_most, branch)
 
 
 def head_of(db: sqlite3.Connection, number: int) -> Row:
-    """The head that GitHub last reported, even after a force-push back to an older one. No other head stands in for it."""
+    """Return the head that GitHub last reported, even after a force-push back to an older one. No other head stands in for it."""
     if not (sha := _head(db, number)):
         raise NotFound(f"no PR {number} in the database. Run: parity ingest --pr {number}")
     if not lanes_of(db, sha):
@@ -288,28 +284,8 @@ def head_of(db: sqlite3.Connection, number: int) -> Row:
     return commit(db, sha) | {"pr": number}
 
 
-def base_of(db: sqlite3.Connection, head: Row, lanes: Sequence[str] = ()) -> str:
-    """The nearest sound stored ancestor of a PR's commit."""
-    reported = db.execute("select base_sha from _pull_requests where number = :pr and head_sha = :sha", head).fetchone()
-    base = (reported and reported[0]) or head["base_sha"] or head["parent_sha"]
-    own = [lane_name(db, lane) for lane in lanes] or usual_lanes(db, head["sha"])
-    fork = rows(db, "select * from commits where sha = :sha and position", sha=base)
-    if fork:
-        at_most, branch = fork[0]["position"], fork[0]["branch"]
-        common = [lane for lane in own if lane != CUDA]
-        # A lane that runs every few hours should not drag the base back for all the others.
-        wanted = [own] if lanes else [[lane] for lane in common] or [own]
-        bases = [sha for each in wanted if (sha := newest_sound(db, each, at_most, branch))]
-        if bases:
-            return max(bases, key=lambda sha: commit(db, sha)["position"])
-        if lanes_of(db, fork[0]["sha"]):
-            return str(fork[0]["sha"])
-    number = head["pr"]
-    raise NotFound(f"no ancestor of PR {number} is stored. Run: parity ingest --pr {number}, or: parity sync")
-
-
 def _head(db: sqlite3.Connection, number: int) -> str | None:
-    """A head that was ingested by its SHA, or by the first release, has no row in `_pull_requests`."""
+    """Return the PR's head. One that was ingested by its SHA, or by the first release, is not in `_pull_requests`."""
     sql = """
         select coalesce(
             (select head_sha from _pull_requests where number = ?1),
@@ -323,13 +299,9 @@ def _newest(
     db: sqlite3.Connection, condition: str, lanes: Sequence[str], at_most: int | None = None, branch: str | None = None
 ) -> str | None:
     sql = f"select sha from commits c where branch = :branch and position <= :position and {condition} order by position desc"
-    given = {
-        "branch": branch or default_branch(db),
-        "position": at_most or 1 << 62,
-        "lanes": json.dumps(sorted(set(lanes))),
-    }
-    row = db.execute(f"{sql} limit 1", given).fetchone()
-    return row[0] if row else None
+    branch, position = branch or default_branch(db), at_most or LARGEST_NUMBER
+    found = rows(db, f"{sql} limit 1", branch=branch, position=position, lanes=json.dumps(list(set(lanes))))
+    return found[0]["sha"] if found else None
 
 
 def _latest(db: sqlite3.Connection, lanes: Sequence[str]) -> str:
@@ -343,7 +315,7 @@ def _latest(db: sqlite3.Connection, lanes: Sequence[str]) -> str:
             coalesce(committed_at, ingested_at) desc
         limit 1
     """
-    if row := db.execute(sql, {"lanes": json.dumps(sorted(set(lanes)))}).fetchone():
+    if row := db.execute(sql, {"lanes": json.dumps(lanes)}).fetchone():
         return str(row[0])
     raise Unanswerable("the database has no commit yet. Run: parity ingest")
 
@@ -359,10 +331,10 @@ def _older(db: sqlite3.Connection, name: str, newest: str, lanes: Sequence[str])
         at_most = position_before(position, seconds)
         if sha := newest_sound(db, lanes, at_most, branch) or _newest(db, _HAS_LANES, lanes, at_most, branch):
             return sha
-    step = "commits" if is_history_of_runs(db, branch) else "sync --since with a longer time."
+    step = "commits" if _is_history_of_runs(db, branch) else "sync --since with a longer time."
     raise NotFound(f"no stored commit is {age} older than {short(newest)}. Run: parity {step}")
 
 
 def position_before(position: int, seconds: int) -> int:
-    """The last position that is at least so many seconds earlier."""
+    """Return the last position that is at least so many seconds earlier."""
     return (position // POSITIONS_PER_SECOND - seconds + 1) * POSITIONS_PER_SECOND - 1

@@ -26,7 +26,7 @@ class Test(NamedTuple):
 
 
 def tests_spelled(db: sqlite3.Connection, spelling: Spelling) -> list[Test]:
-    """The stored tests of exactly that name. A file that runs once for each backend gives several."""
+    """Return the stored tests of exactly that name. A file that runs once for each backend gives several."""
     file, test_class, name = spelling
     if file is not None and test_class is not None:
         sql = "select 1 from tests where test_file = ? and test_class = ? and test_name = ?"
@@ -39,28 +39,20 @@ def tests_spelled(db: sqlite3.Connection, spelling: Spelling) -> list[Test]:
     ]
 
 
-def tests_named(db: sqlite3.Connection, text: str) -> list[Test]:
-    """The tests that a whole name, a line of a log or a command names exactly."""
-    for spelling in dict.fromkeys([spelling_of(text), Spelling(None, None, text), *spellings_in(text)]):
-        if found := tests_spelled(db, spelling) or _from_another_folder(db, spelling):
-            return found
-    return []
-
-
 def search(db: sqlite3.Connection, text: str, limit: int | None = None) -> list[Test]:
-    """The tests that the text names exactly, then those whose file::class::name holds it."""
+    """Return the tests that the text names exactly, then those whose file::class::name holds it."""
     exact = _tests_meant(db, text)
     like = _like(db, _fragment(db, text, exact), limit)
     return list(dict.fromkeys(exact + like))[:limit]
 
 
 def fragment_of(db: sqlite3.Connection, text: str) -> str:
-    """What to give the saved query `find_tests`, to search for this text."""
+    """Return what to give the saved query `find_tests`, to search for this text."""
     return _fragment(db, text, _tests_meant(db, text))
 
 
 def need_tests(db: sqlite3.Connection, text: str, at_most: int) -> list[Test]:
-    """The tests of that name, else those that hold it."""
+    """Return the tests of that name, else those that hold it."""
     found = _tests_meant(db, text) or search(db, text)
     if not found:
         raise NotFound(f"no stored test is named like {text[:200]}. Try a shorter part of its name.")
@@ -74,8 +66,9 @@ def need_tests(db: sqlite3.Connection, text: str, at_most: int) -> list[Test]:
 
 def _tests_meant(db: sqlite3.Connection, text: str) -> list[Test]:
     """Return the tests that the text names exactly, or else any that it holds, unless it is part of a longer name."""
-    if found := tests_named(db, text):
-        return found
+    for spelling in dict.fromkeys([spelling_of(text), Spelling(None, None, text), *spellings_in(text)]):
+        if found := tests_spelled(db, spelling) or _from_another_folder(db, spelling):
+            return found
     held = next(filter(None, (tests_spelled(db, spelling) for spelling in spellings_in(text, any_line=True))), [])
     return [] if held and _like(db, _fragment(db, text, []), limit=1) else held
 
@@ -90,7 +83,7 @@ def _of_class(db: sqlite3.Connection, test_class: str | None, name: str) -> list
 
 
 def _from_another_folder(db: sqlite3.Connection, spelling: Spelling) -> list[Test]:
-    """A path starts where its command was run, so it may have more folders than the stored name, or fewer."""
+    """Return the tests whose file ends like the path. That starts where its command ran, so may have more folders, or fewer."""
     if not spelling.test_file:
         return []
     file, tests = f".{spelling.test_file}", _of_class(db, spelling.test_class, spelling.test_name)
@@ -101,7 +94,7 @@ def _from_another_folder(db: sqlite3.Connection, spelling: Spelling) -> list[Tes
 
 
 def _fragment(db: sqlite3.Connection, text: str, exact: list[Test]) -> str:
-    """The text as it is, if some name holds that; else in the stored names' spelling."""
+    """Return the text as it is, if some name holds that; else in the stored names' spelling."""
     if exact:
         file, test_class, name = exact[0]
         if text.strip() == name:

@@ -11,7 +11,7 @@ _ENDINGS = {None: "has not finished", "cancelled": "was cancelled", "timed_out":
 
 
 def missing_builds(db: sqlite3.Connection, sha: str) -> list[Row]:
-    """The CUDA and ROCm builds that failed or have not finished, of the families that have no results from another run."""
+    """Return the CUDA and ROCm builds that failed or have not finished, of the families that have no results from another run."""
     sql = """
         select build_lane as lane, family, id as job_id, conclusion from jobs
         where sha = :sha and build_lane is not null
@@ -29,7 +29,7 @@ def build_sentence(sha: str, build: Row) -> str:
 
 
 def unbuilt(db: sqlite3.Connection, sha: str) -> dict[str, str]:
-    """The lanes that have no result for want of a build, each with a few words, such as `build failed`."""
+    """Return the lanes that have no result for want of a build, each with a few words, such as `build failed`."""
     found: dict[str, str] = {}
     for build in missing_builds(db, sha):
         if not db.execute("select 1 from lanes where sha = ? and lane = ? and tests", (sha, build["lane"])).fetchone():
@@ -47,17 +47,12 @@ def unfinished_ingest(db: sqlite3.Connection, sha: str) -> str | None:
     return None
 
 
-def not_ingested(db: sqlite3.Connection, sha: str) -> set[str]:
-    """The lanes whose jobs ran, though no ingest asked for them."""
-    sql = "select distinct lane from jobs where sha = :sha and variant = 'normal' and reason_kind = 'not_asked'"
-    return {row["lane"] for row in rows(db, sql, sha=sha)}
-
-
 def cause(db: sqlite3.Connection, sha: str, lane: str | None = None) -> str | None:
-    """A sentence on why the commit lacks this lane (default: any), unless the lane simply did not run."""
+    """Return a sentence on why the commit lacks this lane (default: any), unless the lane simply did not run."""
     if unfinished := unfinished_ingest(db, sha):
         return unfinished
-    if lane in not_ingested(db, sha):
+    not_asked = "select 1 from jobs where sha = ? and lane = ? and variant = 'normal' and reason_kind = 'not_asked'"
+    if db.execute(not_asked, (sha, lane)).fetchone():
         return f"{lane} ran on {short(sha)} but was not ingested. Run: parity ingest {short(sha)} --lane {lane}"
     return next(
         (build_sentence(sha, build) for build in missing_builds(db, sha) if lane in (None, build["lane"])), None

@@ -9,7 +9,7 @@ from contextlib import suppress
 
 from parity.core.errors import NotFound
 from parity.core.words import CUDA
-from parity.queries.connection import Row
+from parity.queries.connection import Row, rows
 from parity.questions.scope import commits
 
 WEEK = 7 * 24 * 3600
@@ -19,15 +19,6 @@ _NEIGHBOUR = """
         and (:lane is null or exists (select 1 from lanes l where l.sha = c.sha and l.lane = :lane))
     order by position {}
     limit 1
-"""
-# One step for each branch, where `distinct` would visit every commit.
-_BRANCHES = """
-    with recursive branches (name) as (
-        select min(branch) from commits
-        union all
-        select (select min(branch) from commits where branch > name) from branches where name is not null
-    )
-    select name from branches where name is not null
 """
 # A lane that ran only once must not cost a walk through all of history.
 _NEAREST = f"""
@@ -45,7 +36,7 @@ _IMPORTED = (
 
 
 def older(db: sqlite3.Connection, commit: Row, lane: str | None = None) -> str | None:
-    """The nearest earlier commit of its branch that has the lane."""
+    """Return the nearest earlier commit of its branch that has the lane."""
     return next((sha for (sha,) in db.execute(_NEIGHBOUR.format("<", "desc"), commit | {"lane": lane})), None)
 
 
@@ -54,7 +45,7 @@ def newer(db: sqlite3.Connection, commit: Row, lane: str | None = None) -> str |
 
 
 def branches(db: sqlite3.Connection) -> list[str]:
-    return [name for (name,) in db.execute(_BRANCHES)]
+    return commits.distinct(db, "commits", "branch")
 
 
 def diff_base(db: sqlite3.Connection, sha: str, lane: str, name: str, other: str) -> tuple[str | None, str | None]:
@@ -87,7 +78,7 @@ def timing_base(db: sqlite3.Connection, sha: str, lanes: Sequence[str]) -> str |
 
 
 def baseline(db: sqlite3.Connection, sha: str, lanes: Sequence[str] = (), seconds: int = 0) -> str | None:
-    """A PR's base, or the nearest earlier commit or import on which one of the lanes is sound, or at least ran.
+    """Return a PR's base, or the nearest earlier commit or import on which one of the lanes is sound, or at least ran.
 
     In a branch's history it is at least `seconds` older.
     """
@@ -100,7 +91,27 @@ def baseline(db: sqlite3.Connection, sha: str, lanes: Sequence[str] = (), second
         where = _IMPORTED
     else:
         with suppress(NotFound):
-            return commits.base_of(db, commit, lanes)
+            return base_of(db, commit, lanes)
         where = "sha = coalesce(:base_sha, :parent_sha)"
     found = db.execute(_NEAREST.format(where), given).fetchone()
     return found[0] if found else None
+
+
+def base_of(db: sqlite3.Connection, head: Row, lanes: Sequence[str] = ()) -> str:
+    """Return the nearest sound stored ancestor of a PR's commit."""
+    reported = db.execute("select base_sha from _pull_requests where number = :pr and head_sha = :sha", head).fetchone()
+    base = (reported and reported[0]) or head["base_sha"] or head["parent_sha"]
+    own = commits.lane_names(db, lanes) or commits.usual_lanes(db, head["sha"])
+    fork = rows(db, "select * from commits where sha = :sha and position", sha=base)
+    if fork:
+        at_most, branch = fork[0]["position"], fork[0]["branch"]
+        common = [lane for lane in own if lane != CUDA]
+        # A lane that runs every few hours should not drag the base back for all the others.
+        wanted = [own] if lanes else [[lane] for lane in common] or [own]
+        bases = [sha for each in wanted if (sha := commits.newest_sound(db, each, at_most, branch))]
+        if bases:
+            return max(bases, key=lambda sha: commits.commit(db, sha)["position"])
+        if commits.lanes_of(db, fork[0]["sha"]):
+            return str(fork[0]["sha"])
+    number = head["pr"]
+    raise NotFound(f"no ancestor of PR {number} is stored. Run: parity ingest --pr {number}, or: parity sync")

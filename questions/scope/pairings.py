@@ -30,17 +30,17 @@ class Pairing:
 
     @property
     def own_configs(self) -> tuple[str, ...]:
-        """The lane's, whether or not they are compared."""
+        """Return the lane's, whether or not they are compared."""
         return self.configs + self.only_here
 
     @property
     def with_cuda(self) -> bool:
-        """The base is the commit's own CUDA or its baseline's, so the stored summaries answer."""
+        """Return the base is the commit's own CUDA or its baseline's, so the stored summaries answer."""
         return self.base == Side(self.baseline or self.sha, CUDA)
 
     @property
     def labels(self) -> tuple[str, str]:
-        """What the two sides are called in headings."""
+        """Return what the two sides are called in headings."""
         if self.base is None:
             return (CUDA, "baseline") if self.lane == CUDA else ("rocm", CUDA)
         if self.with_cuda:

@@ -16,7 +16,7 @@ from typing import NamedTuple
 
 from parity.core.errors import NotFound, ParityError, Unanswerable
 from parity.core.words import CUDA, short
-from parity.questions.scope import commits, missing_lanes, pairings
+from parity.questions.scope import commits, missing_lanes, neighbours, pairings
 from parity.questions.scope.commits import Side
 from parity.questions.scope.pairings import Pairing
 
@@ -63,7 +63,7 @@ class Scope(NamedTuple):
 
     @property
     def asked(self) -> list[str]:
-        """The lanes that were named, whether or not the commit has them."""
+        """Return the lanes that were named, whether or not the commit has them."""
         return [*self.lanes, *self.absent] if self.lanes_asked else []
 
     @property
@@ -72,7 +72,7 @@ class Scope(NamedTuple):
 
     @property
     def side(self) -> Side:
-        """The only side of a question about one lane."""
+        """Return the only side of a question about one lane."""
         (side,) = self.sides
         return side
 
@@ -90,7 +90,7 @@ def choose(
 
     `commit` and `base` are COMMIT or COMMIT@lane. A base may be @lane, of the same commit. `pr` stands for both.
     """
-    lanes = list(dict.fromkeys(commits.lane_name(db, lane) for lane in lanes or ()))
+    lanes = commits.lane_names(db, lanes or ())
     configs = commits.config_names(db, configs or ())
     if needs.base:
         return _with_base(db, needs, commit, lanes, configs, base, pr)
@@ -127,7 +127,7 @@ def recent(db: sqlite3.Connection, needs: Needs, lanes: Sequence[str], count: in
 
 
 def default_lane(db: sqlite3.Connection, commit: str = "latest") -> str | None:
-    """The lane to show where there is room for one: trunk's, else the one that ran the most configs. CUDA comes last."""
+    """Return the lane to show where there is room for one: trunk's, else the one that ran the most configs. CUDA comes last."""
     side = commits.resolve_side(db, commit)
     sql = """
         select lane from configs where sha = ?1 group by lane
@@ -139,8 +139,10 @@ def default_lane(db: sqlite3.Connection, commit: str = "latest") -> str | None:
 
 
 def known_lanes(db: sqlite3.Connection) -> dict[str, str]:
-    """Every lane that the team has, CUDA last, with the commit that `latest` names for it."""
-    return {lane: commits.resolve(db, "latest", [lane]) for lane in commits.team_lanes(db)}
+    """Return every lane that the team has, CUDA last, with the commit that `latest` names for it."""
+    sql = "select 1 from lanes where lane = ? and not personal"
+    lanes = [lane for lane in commits.stored_lanes(db) if db.execute(sql, (lane,)).fetchone()]
+    return {lane: commits.resolve(db, "latest", [lane]) for lane in lanes}
 
 
 def _with_results(db: sqlite3.Connection, scope: Scope) -> Scope:
@@ -202,7 +204,7 @@ def _with_base(
     """Return the scope of a comparison, in which `base` is before and `commit` is after."""
     if pr is not None and not (base or commit):
         head = commits.head_of(db, pr)
-        before, after = Side(commits.base_of(db, head, lanes)), Side(head["sha"])
+        before, after = Side(neighbours.base_of(db, head, lanes)), Side(head["sha"])
     elif pr is None and base and commit:
         if base.startswith("@"):
             base = commit.partition("@")[0] + base

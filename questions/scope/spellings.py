@@ -40,7 +40,7 @@ class Spelling(NamedTuple):
 
 
 def spelling_of(text: str) -> Spelling:
-    """Reads pytest's, unittest's and our own way to name a test."""
+    """Return the parts of a name, written in pytest's way, unittest's or our own."""
     text = text.strip()
     plain, bracket, parameters = text.partition("[")
     if "::" in plain:
@@ -74,7 +74,7 @@ def spellings_in(line: str, any_line: bool = False) -> list[Spelling]:
 
 
 def file_in(line: str) -> str | None:
-    """The first test file that a line names by its path."""
+    """Return the first test file that a line names by its path."""
     words = (word.partition("::")[0] for word in _WORD.findall(_COLOUR.sub("", line[:LONGEST_LINE])))
     return next((file_named(word) for word in words if _is_file(word) and not word.endswith("run_test.py")), None)
 
@@ -93,7 +93,7 @@ def _from_unittest(match: re.Match[str]) -> Spelling:
 
 
 def _spellings_at(line: str, word: re.Match[str]) -> Iterator[Spelling]:
-    """Parameters may hold spaces and brackets of their own, so each closing bracket is tried as their end."""
+    """Yield the names that start at the word. Parameters may hold brackets, so each closing one is tried as their end."""
     name, rest = word[0].rstrip(".:!"), line[word.end() :]
     if gtest := _GTEST.fullmatch(name):
         yield Spelling(None, gtest[1], gtest[2])

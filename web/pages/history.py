@@ -13,12 +13,12 @@ from parity.questions import notices
 from parity.questions.flaky import FLAKY_COMMITS
 from parity.questions.flaky import flaky as flaky_tests
 from parity.questions.history import NO_BRANCH, history, stretches, why
+from parity.questions.listings import search as find_tests
 from parity.questions.notices import Notice, NoticeKind
 from parity.questions.scope import commits, lookup, scopes
 from parity.questions.scope.commits import Side
 from parity.questions.scope.scopes import Scope
 from parity.questions.scope.spellings import file_named
-from parity.questions.search import search as find_tests
 from parity.render.listings import reason_of
 from parity.web import cells, charts
 from parity.web.page import SPANS, Context, Page, Table, saved, view
