@@ -33,7 +33,7 @@ def diff(
     db: Db = DEFAULT_DB,
 ) -> None:
     """Show the tests whose status differs between two commits or lanes."""
-    if before if pr else not after:
+    if (pr and before) or not (pr or after):
         raise typer.BadParameter("give A and B, or --pr")
     result = warehouse(db).diff(before, after, pr=pr, lane=lane, config=config, fail_on=fail_on).details
     print_document(diff_document(result), format)

@@ -10,24 +10,14 @@ import typer
 from parity.commands.gaps import EVERY_GAP, TriageFile, with_filters
 from parity.commands.options import Configs, Db, FormatOption, Lanes, show, warehouse
 from parity.core.files import DEFAULT_DB
+from parity.questions.failures.failures import FILTERS
 from parity.questions.gaps.filters import Filter
 from parity.render.disabling import disabling_document
 from parity.render.failures import failures_document
 from parity.render.printing import Format
 
-_FILTERS = {
-    "file": ("GLOB", "Only these test files, as in 'inductor.*'."),
-    "message": ("TEXT", "Only failures whose message has this."),
-    "text": ("TEXT", "Only tests whose name or message has this."),
-    "assignee": ("NAME", "Only this assignee; '' for none."),
-    "state": ("STATE", "Only open, in_progress, blocked or wont_fix."),
-    "untriaged": (None, "Only signatures that no person has said anything about."),
-    "new_since": ("COMMIT", "Only failures that this commit surely did not have."),
-    "where": ("NAME=VALUE", "Only failures with this ticket, class, test or since. Repeatable."),
-}
 
-
-@partial(with_filters, filters=_FILTERS)
+@partial(with_filters, names=FILTERS, where="ticket, class, test or since")
 def failures(
     commit: Annotated[
         str | None,

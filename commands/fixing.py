@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from parity.commands.gaps import EVERY_GAP, with_filters
-from parity.commands.options import CommitArgument, Configs, Db, FormatOption, Lanes, conclude, show, warehouse
+from parity.commands.options import CommitArgument, Configs, Db, FormatOption, Lanes, conclude, finish, show, warehouse
 from parity.core import terminal
 from parity.core.files import DEFAULT_DB
 from parity.core.progress import Bar
@@ -20,7 +20,7 @@ from parity.questions import notices
 from parity.questions.gaps.filters import Filter
 from parity.questions.gaps.fixes import Fix
 from parity.questions.scope.commits import LARGEST_NUMBER
-from parity.questions.scope.scopes import GAPS, Scope, choose
+from parity.questions.scope.scopes import GAPS, SINCE, Scope, choose
 from parity.render import fixing as printing
 from parity.render.printing import Format, print_document
 
@@ -42,11 +42,8 @@ def blame(
     db: Db = DEFAULT_DB,
 ) -> None:
     """Find the line that makes each gap, and who wrote it. Reads the source as of the commit, and never runs it."""
-    from parity.source import blaming, checkout
-
     scope = _scope(db, commit, lane, config)
-    with writing(db) as connection, checkout.opened(source, scope.sha) as tree, Bar() as bar:
-        warnings = blaming.blame(connection, scope.sha, tree, bar).warnings
+    warnings = _blame(db, scope.sha, source)
     answer = warehouse(db).blame(scope.name, lane=lane, config=config, **only.given())
     answer.notices += [notices.Notice(notices.NoticeKind.WARNING, warning) for warning in warnings]
     show(printing.sites_document(answer), format)
@@ -134,14 +131,22 @@ def unskip(
     if not run and (python is not None or timeout):
         raise typer.BadParameter("--python and --timeout are for a trial. Add --run N, or leave them out.")
     if pr:
-        from parity.commands.proving import prove
+        from parity.render.proof import COMMENT_BYTES, proof_document
 
         if patch or run or commands or commit != "latest":
             raise typer.BadParameter(
                 "--pr reads the PR's CI results, so it takes no COMMIT, --patch, --run or --commands"
             )
         sites = ["{}:{}".format(*_place(each, source or Path())) for each in site or ()]
-        prove(db, pr, source, sites, lane, config, file, format)
+        if source:
+            with reading(db) as connection:
+                base = choose(connection, SINCE, pr=pr).base
+            assert base
+            for warning in _blame(db, base.sha, source):
+                terminal.warn(warning)
+        proof = warehouse(db).unskip(pr=pr, site=sites, lane=lane, config=config, file=file)
+        print_document(proof_document(proof, format == Format.MARKDOWN), format, COMMENT_BYTES)
+        finish(not proof.complete, tripped=not proof.summary["all_passed"])
     if source and (patch or run) and not commands:
         from parity.source.unskipping import Runs
 
@@ -166,14 +171,21 @@ def _scope(db: Path, commit: str, lanes: list[str] | None, configs: list[str] | 
         return choose(connection, GAPS, commit, lanes, configs)
 
 
+def _blame(db: Path, sha: str, source: Path) -> list[str]:
+    """Stores the sites of the commit's gaps, and returns warnings."""
+    from parity.source import blaming, checkout
+
+    with writing(db) as connection, checkout.opened(source, sha) as tree, Bar() as bar:
+        return blaming.blame(connection, sha, tree, bar).warnings
+
+
 def _place(text: str, source: Path) -> tuple[str, int]:
+    """Returns a site's path within the checkout, and its line. The path may also be given from the current folder."""
     if not (match := re.fullmatch(r"(.+):(\d{1,9})", text.strip())):
         raise typer.BadParameter(f"{text} is not PATH:LINE, such as test/test_nn.py:120", param_hint="--site")
     path, top = Path(match[1]).resolve(), source.resolve()
-    is_on_disk = path.is_file() and path.is_relative_to(top) and not (top / match[1]).is_file()
-    inside = (
-        path.relative_to(top) if is_on_disk or (Path(match[1]).is_absolute() and path.is_relative_to(top)) else match[1]
-    )
+    is_from_here = Path(match[1]).is_absolute() or (path.is_file() and not (top / match[1]).is_file())
+    inside = path.relative_to(top) if is_from_here and path.is_relative_to(top) else match[1]
     return PurePosixPath(inside).as_posix(), int(match[2])
 
 
@@ -187,7 +199,6 @@ def _lift(
     runs: Runs | None,
     format: Format,
 ) -> None:
-    from parity.render.fixing import lifts_document, pull_request_text
     from parity.source import blaming, checkout, unskipping
     from parity.source.patch import outputs
 
@@ -199,10 +210,10 @@ def _lift(
         for warning in found.warnings:
             terminal.warn(warning)
         result = unskipping.unskip(connection, scope, tree, found, places, file, runs, bar)
-        text = pull_request_text(result, scope.sha, repository(connection))
+        text = printing.pull_request_text(result, scope.sha, repository(connection))
         said = notices.advisory(notices.of_scope(connection, scope))
         kept = outputs.write(connection, tree, patch, result.patch, text) if patch else []
-    print_document(lifts_document(result, scope.sha, text), format)
+    print_document(printing.lifts_document(result, scope.sha, text), format)
     for warning in kept:
         terminal.warn(warning)
     if result.machine and not result.lanes:
@@ -213,10 +224,7 @@ def _lift(
     if not result.patch:
         terminal.note(f"no site was lifted{f', so {patch} is empty' if patch else ''}.")
     elif patch:
-        tried = (
-            f" Its PR's text is {'above' if kept else f'in {patch}.md'}."
-            if text
-            else " No test was run: add --run 3 for that."
-        )
-        terminal.note(f"{patch} lifts {lifted} of {short(scope.sha)}. Apply it with git apply.{tried}")
+        place = "above" if kept else f"in {patch}.md"
+        tried = f"Its PR's text is {place}." if text else "No test was run: add --run 3 for that."
+        terminal.note(f"{patch} lifts {lifted} of {short(scope.sha)}. Apply it with git apply. {tried}")
     conclude(said)

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import functools
 import inspect
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Container
 from dataclasses import replace
 from pathlib import Path
 from typing import Annotated, Any
@@ -20,24 +20,20 @@ from parity.render.listings import gaps_document, untested_document
 from parity.render.printing import Format
 
 _Command = Callable[..., None]
-# Each filter's metavar and help. One with no metavar is a switch. All but `where` are fields of Filter.
-_FILTERS = {
+# Each filter's metavar and help. One with no metavar is a switch.
+_OPTIONS = {
     "file": ("GLOB", "Only these test files, as in 'inductor.*'."),
     "status": ("STATUS", "Only skipped, or only missed."),
-    "message": ("TEXT", "Only skips whose message has this."),
+    "message": ("TEXT", "Only tests whose message has this."),
     "text": ("TEXT", "Only tests whose name or message has this."),
     "reason": ("REASON", "Only this reason; '' for none."),
     "assignee": ("NAME", "Only this assignee; '' for none."),
     "state": ("STATE", "Only open, in_progress, blocked or wont_fix."),
-    "untriaged": (None, "Only gaps that no person has said anything about."),
+    "untriaged": (None, "Only those that no person has said anything about."),
     "overdue": (None, "Only gaps that are past their review date."),
-    "new_since": ("COMMIT", "Only gaps that this commit surely did not have."),
-    "where": (
-        "NAME=VALUE",
-        "Only gaps with this reason, assignee, state, ticket, class, rule, cause, template, operator, dtype, "
-        "since, site, issue or term. NAME= finds those with none. Repeatable.",
-    ),
+    "new_since": ("COMMIT", "Only those that this commit surely did not have."),
 }
+_OF_GAPS = "reason, assignee, state, ticket, class, rule, cause, template, operator, dtype, since, site, issue or term"
 EVERY_GAP = Filter()
 TriageFile = Annotated[
     Path | None,
@@ -50,48 +46,44 @@ TriageFile = Annotated[
 ]
 
 
-def with_filters(command: _Command, filters: Mapping[str, tuple[str | None, str]] = _FILTERS) -> _Command:
-    """Return the command with the filters' options in place of its parameter `only`, which gets their Filter.
+def with_filters(command: _Command, names: Container[str] = _OPTIONS, where: str = _OF_GAPS) -> _Command:
+    """Return the command with the named filters' options in place of its parameter `only`, which gets their Filter.
 
-    A command that has its own option of a filter's name keeps it. `--where` then reaches that filter.
+    A command that has its own option of a filter's name keeps it. `--where` then reaches that filter, and those in `where`.
     """
     own = inspect.signature(command, eval_str=True).parameters
-    names = [name for name in filters if name not in own]
+    options = [_option(name, *_OPTIONS[name]) for name in _OPTIONS if name in names and name not in own]
+    help = f"Only those with this {where}. NAME= finds those with none. Repeatable."
 
     @functools.wraps(command)
-    def filtered(**given: Any) -> None:
-        only = _filter_of({name: given.pop(name) for name in names})
+    def filtered(where: list[str] | None, **given: Any) -> None:
+        only = _filter_of({option.name: given.pop(option.name) for option in options}, where or [])
         command(**given, only=only)
 
-    options = [_option(name, *filters[name]) for name in names]
-    parameters = [each for name in own for each in (options if name == "only" else [own[name]])]
+    added = [*options, _option("where", "NAME=VALUE", help, list[str])]
+    parameters = [each for name in own for each in (added if name == "only" else [own[name]])]
     filtered.__signature__ = inspect.Signature(parameters)  # type: ignore[attr-defined]
     filtered.__annotations__ = {each.name: each.annotation for each in parameters}
     return filtered
 
 
-def _option(name: str, metavar: str | None, help: str) -> inspect.Parameter:
+def _option(name: str, metavar: str | None, help: str, kind: Any = str) -> inspect.Parameter:
     option = typer.Option(f"--{name.replace('_', '-')}", metavar=metavar, help=help)
-    # As a list, so that a second value is refused and not dropped.
-    annotation, default = (Annotated[list[str] | None, option], None) if metavar else (Annotated[bool, option], False)
-    return inspect.Parameter(name, inspect.Parameter.POSITIONAL_OR_KEYWORD, default=default, annotation=annotation)
+    annotation: Any = Annotated[kind if metavar else bool, option]
+    return inspect.Parameter(name, inspect.Parameter.POSITIONAL_OR_KEYWORD, default=None, annotation=annotation)
 
 
-def _filter_of(options: dict[str, Any]) -> Filter:
-    """Return one filter from `--where` and the options that are short for it."""
-    conditions = options.pop("where") or []
-    for name, values in options.items():
-        conditions += [f"{name}={value}" for value in ([1] if values is True else values or ())]
-    given = {}
+def _filter_of(options: dict[str, Any], conditions: list[str]) -> Filter:
+    """Return one filter from the conditions of `--where`, and the options that are short for it."""
     with reading_option():
         for condition in conditions:
             name, equals, value = condition.partition("=")
             if not equals:
                 raise ParityError(f"write --where NAME=VALUE, as in reason=Linalg, not {condition}")
-            if Filter.name_of(name) in given:
+            if options.get(Filter.name_of(name)) is not None:
                 raise ParityError(f"the filter {name} takes one value. Give it once.")
-            given[Filter.name_of(name)] = value
-        return Filter.of(given)
+            options[Filter.name_of(name)] = value
+        return Filter.of(options)
 
 
 @with_filters

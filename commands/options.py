@@ -38,6 +38,7 @@ Repo = Annotated[
     str | None,
     typer.Option("--repo", metavar="OWNER/NAME", help="The repository. Default: the database's, else pytorch/pytorch."),
 ]
+DryRun = Annotated[bool, typer.Option("--dry-run", help="Say what would change, and change nothing.")]
 NoLogs = Annotated[bool, typer.Option("--no-logs", help="Skip job logs. Crashes in green jobs then go unseen.")]
 
 
@@ -64,7 +65,7 @@ def whole_commit(db: sqlite3.Connection, name: str, lanes: Sequence[str] | None 
 
 
 def warehouse(db: Path, triage_file: Path | None = None) -> Warehouse:
-    """A command prints an answer's notices itself."""
+    """Returns a warehouse that does not warn, since a command prints an answer's notices itself."""
     from parity.api.warehouse import Warehouse  # a diff starts sooner without the other questions
 
     return Warehouse(db, warn=False, triage_file=triage_file)

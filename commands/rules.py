@@ -109,7 +109,7 @@ def _moves(before: Figures, after: Figures) -> Iterator[str]:
 
 
 def _warn_of_idle_owner_rules(db: sqlite3.Connection) -> None:
-    """A mistyped file or reason would otherwise leave its gaps without an owner, unnoticed."""
+    """Names the owner rules that match nothing. A mistyped file or reason would otherwise go unnoticed."""
     owners = rules_in_force(db).owners
     if not owners or not db.execute("select 1 from parity_summary").fetchone():
         return

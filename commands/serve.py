@@ -72,6 +72,6 @@ def demo(
 
 
 def _own_command() -> str:
-    """As the user can type it, even from an environment that is not activated."""
+    """Returns this program as the user can type it, even from an environment that is not activated."""
     own, found = Path(sys.argv[0]), shutil.which("parity")
     return "parity" if not own.is_file() or (found and own.samefile(found)) else shlex.quote(sys.argv[0])

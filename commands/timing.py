@@ -58,6 +58,7 @@ def _counts(text: str) -> range:
 
 
 def shards(
+    context: typer.Context,
     commit: Annotated[
         str | None, typer.Argument(metavar="COMMIT", help="COMMIT or COMMIT@lane. Default: latest.")
     ] = None,
@@ -109,25 +110,10 @@ def shards(
     """Show how a commit's shards went, and plan them as PyTorch would."""
     plan_asked = bool(count or target)
     some_counts = _counts(counts) if counts is not None else _USUAL_COUNTS if times and not plan_asked else ()
-    answer = warehouse(db).shards(
-        commit,
-        lane=lane,
-        config=config,
-        against=against,
-        limit=limit,
-        times=times,
-        build=build,
-        class_times=class_times,
-        count=count,
-        procs=procs,
-        serial=serial,
-        select=select,
-        sort=not no_sort,
-        target=target,
-        counts=some_counts,
-        close=close,
-        overhead=overhead or 0,
-    )
+    # The method takes the other options as they are, by the same names.
+    given = {name: value for name, value in context.params.items() if name not in ("no_sort", "format", "db")}
+    given |= {"sort": not no_sort, "counts": some_counts, "overhead": overhead or 0}
+    answer = warehouse(db).shards(**given)
     plans = answer.summary
     title = f"{build} {plans['config']}, from {times}"
     if answer.commit:

@@ -20,6 +20,7 @@ from parity.commands.options import (
     CommitArgument,
     Configs,
     Db,
+    DryRun,
     FormatOption,
     Lanes,
     conclude,
@@ -46,10 +47,9 @@ from parity.render.listings import rows_document
 from parity.render.printing import Format, print_notices
 from parity.render.triage import print_edit, print_outcome, print_undone, say_where
 from parity.render.wording import heading
-from parity.triage import editing, signatures, store, workbooks
-from parity.triage.entries import FIELDS, REASON, checked
+from parity.triage import editing, store, subjects, workbooks
+from parity.triage.entries import FIELDS, REASON, as_typed
 from parity.triage.importing import import_sheet
-from parity.triage.patterns import not_gaps, reasons_replaced, tests_to_edit
 from parity.triage.sheet import COLUMNS, read_sheet, sheet_of
 
 _MANY_REASONS = 10
@@ -65,8 +65,6 @@ class Field(StrEnum):
     TICKET = "ticket"
     REVIEW_BY = "review-by"
 
-
-DryRun = Annotated[bool, typer.Option("--dry-run", help="Say what would change, and change nothing.")]
 
 app = typer.Typer(
     help="Give gaps and failures a reason, an assignee, a state and comments, and share them.", no_args_is_help=True
@@ -127,24 +125,26 @@ def set_(
     with _existing(db) as connection:
         with store.merged(connection, path, dry_run=True):  # so that the filters see a colleague's edits too
             if signature:
-                tests, replaced = signatures.named(connection, signature), dict[Test, str]()
+                tests, replaced = subjects.signatures_named(connection, signature), dict[Test, str]()
             else:
                 tests, replaced = _matched(connection, patterns or [], commit, lane, config, only, values)
         if len(replaced) >= _MANY_REASONS:
             _check_before_replacing(replaced, values[REASON], ask=not (yes or dry_run))
-        result = editing.set_by_config(connection, path, tests, values, dry_run)
-    print_edit(sorted({test for own in tests.values() for test in own}), result, dry_run)
-    say_where(path, result.loaded, result.written, dry_run, _undo_command(db, triage_file) if result.edit_id else None)
+        with store.merged(connection, path, dry_run) as both:
+            changed = editing.set_by_config(connection, both.entries, tests, values)
+    named = sorted({test for own in tests.values() for test in own})
+    print_edit(named, changed, both.entries.replaced_by_edits(), dry_run)
+    say_where(path, both, dry_run, _undo_command(db, triage_file) if changed else None)
 
 
 @app.command()
 def undo(dry_run: DryRun = False, triage_file: TriageFile = None, db: Db = DEFAULT_DB) -> None:
     """Take back the last set or import. Run it again for the one before."""
     path = triage_file or triage_file_of(db)
-    with _existing(db) as connection:
-        undone = editing.undo(connection, path, dry_run=dry_run)
+    with _existing(db) as connection, store.merged(connection, path, dry_run) as both:
+        undone = editing.undo(connection, both.entries)
     print_undone(undone, dry_run)
-    say_where(path, undone.loaded, undone.written, dry_run)
+    say_where(path, both, dry_run)
 
 
 @app.command()
@@ -197,11 +197,10 @@ def import_(
     path = triage_file or triage_file_of(db)
     with _existing(db) as connection:
         read = read_sheet(connection, sheet, tab, encoding)
-        outcome, both = import_sheet(connection, path, read, force, dry_run)
+        with store.merged(connection, path, dry_run) as both:
+            outcome = import_sheet(connection, both.entries, read, force)
     print_outcome(read, outcome, format, dry_run)
-    say_where(
-        path, len(both.loaded), both.written, dry_run, _undo_command(db, triage_file) if outcome.changed else None
-    )
+    say_where(path, both, dry_run, _undo_command(db, triage_file) if outcome.changed else None)
     finish(outcome.left_out > 0)
 
 
@@ -236,7 +235,7 @@ def list_(format: FormatOption = Format.TABLE, triage_file: TriageFile = None, d
 
 @contextmanager
 def _existing(db: Path) -> Iterator[sqlite3.Connection]:
-    """For writing, but a mistyped --db must not become a new database."""
+    """Opens the database for writing. A mistyped --db must not become a new database."""
     with reading(db):
         pass
     with writing(db) as connection:
@@ -251,16 +250,16 @@ def _matched(
     configs: list[str] | None,
     only: Filter,
     values: Mapping[str, str],
-) -> tuple[dict[str, list[Test]], dict[Test, str]]:
+) -> tuple[subjects.Subjects, dict[Test, str]]:
     """Returns what to edit, by config, and the reasons that it replaces. Failures are taken only when no gap matches."""
     failed = {}
-    if not patterns and signatures.can_match_failures(only):
+    if not patterns and subjects.can_match_failures(only):
         with suppress(NotFound, Unanswerable):  # the newest commit may lack a config in which `latest` has gaps
             red = choose(db, FAILURES, commit, lanes, configs)
-            failed = signatures.matching(db, red, only)
+            failed = subjects.failures_to_edit(db, red, only)
     try:
         scope = choose(db, GAPS, commit, lanes, configs)
-        tests = tests_to_edit(db, patterns, scope, only)
+        tests = subjects.tests_to_edit(db, patterns, scope, only)
     except ParityError:
         if not failed:
             raise
@@ -269,11 +268,11 @@ def _matched(
         return failed, {}
     terminal.note(heading(commits.commit(db, scope.sha)))
     print_notices(of_scope(db, scope))  # the edit misses any gap that this commit does not show
-    for name, test in not_gaps(db, scope.sha, tests):
+    for name, test in subjects.not_gaps(db, scope.sha, tests):
         terminal.warn(f"{test} is not a gap{f' in {name}' if name else ''} here. The edit holds for when it is one.")
     if failed:
         terminal.warn("failures match too, and were left alone. Find them with `parity failures`, and use --signature.")
-    return tests, reasons_replaced(db, scope.sha, tests, values)
+    return tests, subjects.reasons_replaced(db, scope.sha, tests, values[REASON]) if REASON in values else {}
 
 
 def _values(given: Sequence[str | None], clear: Sequence[Field]) -> dict[str, str]:
@@ -283,14 +282,14 @@ def _values(given: Sequence[str | None], clear: Sequence[Field]) -> dict[str, st
             raise typer.BadParameter(f"give it a value, or erase it with --clear {option}", param_hint=f"--{option}")
         if value or option in clear:
             with reading_option(f"--{option}"):
-                values[field] = checked(field, value or "")
+                values[field] = as_typed(field, value or "")
     if not values:
         raise typer.BadParameter(f"give {', '.join(f'--{option}' for option in Field)} or --clear")
     return values
 
 
 def _check_before_replacing(replaced: Mapping[Test, str], reason: str, ask: bool) -> None:
-    """A script gets the warning alone, since nobody is there to answer."""
+    """Warns, and asks on a terminal. A script gets the warning alone, since nobody is there to answer."""
     counts = Counter(replaced.values())
     lost = ", ".join(f"{old} {count:,}" for old, count in counts.most_common(5)) + (", …" if len(counts) > 5 else "")
     change = f'replaces the reason of {len(replaced):,} tests ({lost}) with "{reason}"'

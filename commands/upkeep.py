@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from parity.commands.options import Db, Repo, length_of_time
+from parity.commands.options import Db, DryRun, Repo, finish, length_of_time
 from parity.core import terminal
 from parity.core.errors import ParityError
 from parity.core.files import DEFAULT_DB
@@ -66,7 +66,7 @@ def prune(
     imported: Annotated[
         list[str] | None, typer.Option("--import", metavar="COMMIT@lane", help="Remove this import instead, for good.")
     ] = None,
-    dry_run: Annotated[bool, typer.Option("--dry-run", help="Say what would go, and change nothing.")] = False,
+    dry_run: DryRun = False,
     yes: Annotated[bool, typer.Option("--yes", help="Do not ask first.")] = False,
     db: Db = DEFAULT_DB,
 ) -> None:
@@ -93,7 +93,7 @@ def prune(
             with writing(db) as connection:
                 pruning.keep(connection, plan.kept)
         # An earlier prune may have been stopped before it gave the space back.
-        if pruned_before and not dry_run and (change := prune_commits(db, [])):
+        if pruned_before and not dry_run and (change := _prune_commits(db, [])):
             print(f"Finished an earlier prune. {change}")
         else:
             print(f"Nothing to prune that is older than {older_than}. Imports and each week's best commit stay.")
@@ -104,15 +104,12 @@ def prune(
         f"\nThis drops {results} of {plural(len(plan.pruned), 'commit')}, for good once GitHub has deleted their runs."
     )
     print(f"It keeps {plural(len(plan.kept), 'older commit')} in full, the best of each week.")
-    if dry_run:
-        return
-    if not yes and not _confirmed("Prune them?"):
-        raise ParityError("nothing was pruned. Answer y, or give --yes.")
+    _need_consent("Prune them?", "pruned", yes, dry_run)
     with writing(db) as connection:
         pruning.keep(connection, plan.kept)
         with transaction(connection):
             space.forget_sizes(connection)
-    print(f"Pruned. {prune_commits(db, [commit['sha'] for commit in plan.pruned])}".rstrip())
+    print(f"Pruned. {_prune_commits(db, [commit['sha'] for commit in plan.pruned])}".rstrip())
 
 
 def _remove_import(db: Path, name: str, yes: bool, dry_run: bool) -> None:
@@ -133,17 +130,14 @@ def _remove_import(db: Path, name: str, yes: bool, dry_run: bool) -> None:
     elif lane == CUDA and plan.left:
         said += f" That leaves {', '.join(plan.left)} with no cuda to be compared with."
     print(terminal.one_line(said))
-    if dry_run:
-        return
-    if not yes and not _confirmed("Remove it?"):
-        raise ParityError("nothing was removed. Answer y, or give --yes.")
+    _need_consent("Remove it?", "removed", yes, dry_run)
     with writing(db) as connection:
         removal.remove(connection, sha, lane)
-    print(terminal.one_line(f"Removed {side}. {prune_commits(db, [])}".rstrip()))
+    print(terminal.one_line(f"Removed {side}. {_prune_commits(db, [])}".rstrip()))
 
 
 def age_to_prune(text: str, option: str) -> timedelta:
-    """Refuses less than a day, which is most likely minutes that were meant as months."""
+    """Returns the age. It refuses less than a day, which is most likely minutes that were meant as months."""
     if (age := length_of_time(text, option)) < timedelta(days=1):
         raise typer.BadParameter(
             f"{text} is under a day (m is minutes). Give days or weeks, such as 90d for three months", param_hint=option
@@ -151,7 +145,7 @@ def age_to_prune(text: str, option: str) -> timedelta:
     return age
 
 
-def prune_commits(db: Path, shas: Sequence[str]) -> str:
+def _prune_commits(db: Path, shas: Sequence[str]) -> str:
     """Returns a sentence on the file's size if it shrank, else ''."""
     from parity.ingest import pruning
     from parity.ingest.store import space
@@ -168,12 +162,16 @@ def prune_commits(db: Path, shas: Sequence[str]) -> str:
     return f"The database went from {space.size_text(before)} to {space.size_text(after)}." if after < before else ""
 
 
-def _confirmed(question: str) -> bool:
+def _need_consent(question: str, done: str, yes: bool, dry_run: bool) -> None:
+    """Ends the command, unless the user agrees and it is no dry run."""
+    if dry_run:
+        finish()
     try:
-        return typer.confirm(question, err=True)
+        if yes or typer.confirm(question, err=True):
+            return
     except typer.Abort:
         print(file=sys.stderr)
-        return False
+    raise ParityError(f"nothing was {done}. Answer y, or give --yes.")
 
 
 def backup(

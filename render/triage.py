@@ -12,19 +12,20 @@ from parity.core.words import plural
 from parity.questions.scope.lookup import Test
 from parity.render.document import Document, Item, Items, Paragraph, and_more, csv_of
 from parity.render.printing import print_document
-from parity.triage.editing import Result, Undone
-from parity.triage.entries import counted
+from parity.triage.editing import Undone
+from parity.triage.entries import Edit, counted
 from parity.triage.importing import Outcome, Problem, ProblemKind
 from parity.triage.sheet import TriageSheet
+from parity.triage.store import Merged
 
 _TESTS_SHOWN = 10
 
 
-def print_edit(tests: Sequence[Test], result: Result, dry_run: bool) -> None:
+def print_edit(tests: Sequence[Test], changed: int, replaced: Sequence[Edit], dry_run: bool) -> None:
     names = [Item(str(test), is_code=True) for test in tests]
     print_document(Document("", [Items(names, limit=None if dry_run else _TESTS_SHOWN, see_all="")]))
-    _print_replaced(result, dry_run)
-    print(f"{counted(tests)} matched. {_changed(result.changed, dry_run)}.")
+    _print_replaced(replaced, dry_run)
+    print(f"{counted(tests)} matched. {_changed(changed, dry_run)}.")
 
 
 def print_undone(undone: Undone, dry_run: bool) -> None:
@@ -72,20 +73,20 @@ def print_outcome(sheet: TriageSheet, outcome: Outcome, format: str, dry_run: bo
         terminal.warn(f"{plural(invalid, 'invalid cell')} not taken. Correct the sheet, and import it again.")
 
 
-def say_where(path: Path, loaded: int, written: bool, dry_run: bool, undo_command: str | None = None) -> None:
+def say_where(path: Path, both: Merged, dry_run: bool, undo_command: str | None = None) -> None:
     if dry_run:
         return
-    if loaded:
-        terminal.note(f"also loaded {plural(loaded, 'edit')} from {path}")
-    if written:
+    if both.loaded:
+        terminal.note(f"also loaded {plural(len(both.loaded), 'edit')} from {path}")
+    if both.written:
         undo = f" To take it back: {undo_command}" if undo_command else ""
         terminal.note(f"saved in {path}. Commit that file to share it.{undo}")
 
 
-def _print_replaced(result: Result, dry_run: bool) -> None:
+def _print_replaced(replaced: Sequence[Edit], dry_run: bool) -> None:
     """Every value is named in full, however many there are. Only a value's list of tests is shortened."""
     places: dict[tuple[str, str], list[str]] = defaultdict(list)
-    for old in sorted(result.replaced):
+    for old in sorted(replaced):
         places[old.field, old.value].append(f"{old.test} in {old.config}" if old.config else str(old.test))
     for (field, value), own in sorted(places.items()):
         shown = own if dry_run else own[:_TESTS_SHOWN]

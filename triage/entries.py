@@ -11,7 +11,7 @@ from typing import NamedTuple
 
 from parity.core.errors import ParityError
 from parity.core.words import plural
-from parity.questions.gaps.filters import State
+from parity.questions.gaps.filters import NONE, State
 from parity.questions.scope.lookup import Test
 
 EVERY_CONFIG = ""
@@ -180,12 +180,15 @@ class Entries:
         general = values[EVERY_CONFIG]
         return {config: value for config, value in values.items() if config == EVERY_CONFIG or value != general}
 
+    def value_in(self, test: Test, field: str, config: str) -> str:
+        values = self.in_force(test, field)
+        return values.get(config, values[EVERY_CONFIG])
+
     def holds(self, edit: Edit) -> bool:
         """Returns whether the edit would change nothing."""
-        values = self.in_force(edit.test, edit.field)
         if edit.config == EVERY_CONFIG:
-            return values == {EVERY_CONFIG: edit.value}
-        return values.get(edit.config, values[EVERY_CONFIG]) == edit.value
+            return self.in_force(edit.test, edit.field) == {EVERY_CONFIG: edit.value}
+        return self.value_in(edit.test, edit.field, edit.config) == edit.value
 
     def apply(self, edit: Edit, now: str, inherits: bool = False) -> bool:
         """An edit is newer than all that it overrules, even where a clock was wrong. Returns whether it changed any.
@@ -226,6 +229,11 @@ def checked(field: str, text: str) -> str:
         except ValueError:
             raise ParityError(f'"{text}" is not a date. Write year, month and day, as in 2027-01-15.') from None
     return text
+
+
+def as_typed(field: str, text: str) -> str:
+    """Returns a typed value as it is stored. The filters' word for no value clears the field: no filter could find it."""
+    return "" if text.strip().lower() == NONE else checked(field, text)
 
 
 def dates_in(cell: str) -> list[str]:

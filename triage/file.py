@@ -38,10 +38,6 @@ class _Line(msgspec.Struct, forbid_unknown_fields=True):
     id: str = ""
 
 
-class _Newer(ParityError):
-    """A later release wrote the file."""
-
-
 class Contents(NamedTuple):
     entries: list[Entry]
     without_id: list[Entry]  # from an earlier version, or typed: these cannot say whether they were edited by hand
@@ -60,7 +56,7 @@ def parse(data: bytes, path: Path) -> Contents:
             try:
                 record = msgspec.json.decode(line, type=dict[str, Any])
                 if record.get("format") == TRIAGE_FORMAT:
-                    versions.append(_version(record, path))
+                    versions.append(record.get("version"))
                 else:
                     fields = msgspec.convert(record, _Line)
                     entry = _entry(fields, now)
@@ -68,13 +64,15 @@ def parse(data: bytes, path: Path) -> Contents:
                         entry, needs_repair = entry.edited_from(fields.id), True
                     (contents.entries if fields.id else contents.without_id).append(entry)
                     needs_repair |= not fields.updated_at
-            except _Newer:
-                raise
             except (msgspec.DecodeError, ValueError, RecursionError, OverflowError, ParityError) as error:
                 raise ParityError(
                     f"{path}, line {number}, is not a triage entry: {str(error).rstrip('.')}. "
                     "Mend or delete that line. To load a spreadsheet, use: parity triage import"
                 ) from None
+            if versions and versions[-1] not in _VERSIONS:
+                raise ParityError(
+                    f"{path} has version {versions[-1]!r}, which this parity does not know. Upgrade parity."
+                )
     needs_repair |= len(versions) != 1 or (versions == [_VERSION] and bool(contents.without_id))
     return contents._replace(needs_repair=needs_repair)
 
@@ -126,12 +124,6 @@ def _text(line: bytes, path: Path, number: int) -> str:
         ) from None
 
 
-def _version(header: dict[str, Any], path: Path) -> int:
-    if (version := header.get("version")) not in _VERSIONS:
-        raise _Newer(f"{path} has version {version!r}, which this parity does not know. Upgrade parity.")
-    return int(version)
-
-
 def _subject(line: _Line) -> Test:
     match line.test_file, line.test_class, line.test_name, line.signature:
         case str(test_file), str(test_class), str(test_name), None:
@@ -145,14 +137,6 @@ def _entry(line: _Line, now: str) -> Entry:
     moment = datetime.fromisoformat(line.updated_at.strip() or now)
     if moment.year > 9000:
         raise ValueError("its time is so far ahead that no edit could follow it")
-    field = line.field.strip()
-    return Entry(
-        _subject(line),
-        field,
-        line.config,
-        checked(field, line.value),
-        stamp(moment.replace(tzinfo=moment.tzinfo or UTC)),
-        line.replaced,
-        line.seen,
-        line.rivals,
-    )
+    field, time = line.field.strip(), stamp(moment.replace(tzinfo=moment.tzinfo or UTC))
+    subject, value = _subject(line), checked(field, line.value)
+    return Entry(subject, field, line.config, value, time, line.replaced, line.seen, line.rivals)

@@ -9,7 +9,6 @@ from collections import defaultdict
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from enum import StrEnum
-from pathlib import Path
 from typing import NamedTuple
 
 from parity.core.words import plural
@@ -17,7 +16,6 @@ from parity.ingest.judge.gap_labels import ANY_REASON, Labeller, reason_key
 from parity.ingest.rules import rules_in_force
 from parity.questions.gaps.filters import State
 from parity.questions.scope.lookup import Test
-from parity.triage import store
 from parity.triage.editing import remember
 from parity.triage.entries import ASSIGNEE, EVERY_CONFIG, REASON, STATE, Edit, Entries, stamp
 from parity.triage.sheet import TriageRow, TriageSheet
@@ -47,14 +45,11 @@ class Outcome:
     problems: list[Problem] = field(default_factory=list)
 
 
-def import_sheet(
-    db: sqlite3.Connection, path: Path, sheet: TriageSheet, force: bool, dry_run: bool
-) -> tuple[Outcome, store.Merged]:
-    """Returns what became of the cells. `path` is the triage file. `force` lets the sheet win over newer edits."""
-    with store.merged(db, path, dry_run) as both:
-        outcome = _Importer(db, both.entries, sheet, force).apply()
-        remember(db, both.entries, f"imported {sheet.path.name}")
-    return outcome, both
+def import_sheet(db: sqlite3.Connection, entries: Entries, sheet: TriageSheet, force: bool) -> Outcome:
+    """Applies the cells to the entries, and returns what became of them. `force` lets the sheet win over newer edits."""
+    outcome = _Importer(db, entries, sheet, force).apply()
+    remember(db, entries, f"imported {sheet.path.name}")
+    return outcome
 
 
 class _Importer:
@@ -147,12 +142,9 @@ class _Importer:
     def _originals(self, test: Test, name: str, row: TriageRow) -> list[str]:
         """Returns what the cell may have held before a spreadsheet saved it, of the values that an encoding could damage."""
         entries = self._entries.overruled_by(test, name, row.config)
-        known = {value for entry in entries for value in (entry.value, *entry.replaced)} | self._defaults(
-            test, name, row
-        )
-        return [
-            value for value in known if value and not value.isascii() and (not row.mark or row.mark.had(name, value))
-        ]
+        stored = {value for entry in entries for value in (entry.value, *entry.replaced)}
+        known = filter(None, stored | self._defaults(test, name, row))
+        return [value for value in known if not value.isascii() and (not row.mark or row.mark.had(name, value))]
 
     def _why_garbled(self, edit: Edit, row: TriageRow) -> str | None:
         if not self._entries.holds(edit):
@@ -172,8 +164,7 @@ class _Importer:
         reasons = {message: self._labeller.label(*test, message).reason for message in messages}
         if name == REASON:
             return set(reasons.values())
-        stored = self._entries.in_force(test, REASON)
-        own_reason = stored.get(row.config, stored[EVERY_CONFIG])
+        own_reason = self._entries.value_in(test, REASON, row.config)
         return {self._owner(test, message, own_reason or reason) for message, reason in reasons.items()}
 
     def _owner(self, test: Test, message: str | None, reason: str | None) -> str | None:
@@ -182,10 +173,7 @@ class _Importer:
         return rule.assignee if rule else None
 
     def _was_imported(self, edit: Edit) -> bool:
-        """Returns whether it was imported.
-
-        A row for every config that was imported before must not undo later edits to one config.
-        """
+        """Returns whether it is a row for every config that is stored already. It must not undo later edits to one config."""
         entries = self._entries.overruled_by(edit.test, edit.field, edit.config)
         return edit.config == EVERY_CONFIG and any((e.config, e.value) == (EVERY_CONFIG, edit.value) for e in entries)
 
@@ -244,6 +232,6 @@ def _ascii_words(text: str) -> list[str]:
 
 
 def _has_ascii_likeness(letter: str) -> bool:
-    """Windows-1252 holds é, so e in its place was typed."""
+    """Returns whether saving could turn it into ASCII. Windows-1252 holds é, so e in its place was typed."""
     is_like = not letter.isalpha() or unicodedata.name(letter, "").startswith(("LATIN", "GREEK"))
     return is_like and not letter.encode("cp1252", "ignore")

@@ -23,12 +23,7 @@ class Gap(NamedTuple):
 
     @classmethod
     def of(cls, row: Row) -> Gap:
-        return cls(row["config"], Test(*(row[key] for key in Test._fields)))
-
-
-class Seen(NamedTuple):
-    gaps: Collection[Gap]  # those to be edited
-    marks: Collection[str]  # from `marks_of`, when they were shown
+        return cls(row["config"], Test.of(row))
 
 
 class UnseenValues(ParityError):
@@ -60,23 +55,21 @@ def tests_by_config(db: sqlite3.Connection, sha: str, gaps: Collection[Gap]) -> 
 def marks_of(gaps: Iterable[Row]) -> list[str]:
     """Return a short digest of each value that people have given these rows of `gaps`."""
     return [
-        _mark(Edit(gap.test, field, gap.config, row[field]))
+        _mark(Edit(Test.of(row), field, row["config"], row[field]))
         for row in gaps
         if row["triaged"]
-        for gap in [Gap.of(row)]
         for field in FIELDS
         if row[field]
     ]
 
 
-def need_seen(entries: Entries, seen: Seen, values: Mapping[str, str]) -> None:
-    """Raise UnseenValues unless every value that the edit replaces is one that was shown."""
+def need_seen(entries: Entries, gaps: Iterable[Gap], values: Mapping[str, str], marks: Collection[str]) -> None:
+    """Raise UnseenValues unless every value that an edit of these gaps replaces is among the `marks_of` those shown."""
     unseen = []
-    for config, test in sorted(seen.gaps):
+    for config, test in sorted(gaps):
         for field, value in values.items():
-            in_force = entries.in_force(test, field)
-            old = Edit(test, field, config, in_force.get(config, in_force[EVERY_CONFIG]))
-            if old.value not in ("", value) and _mark(old) not in seen.marks:
+            old = Edit(test, field, config, entries.value_in(test, field, config))
+            if old.value not in ("", value) and _mark(old) not in marks:
                 unseen.append(old)
     if unseen:
         raise UnseenValues(unseen)

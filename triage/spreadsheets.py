@@ -17,6 +17,7 @@ import zlib
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
+from functools import partial
 from itertools import chain, islice
 from pathlib import Path
 from typing import NamedTuple
@@ -35,6 +36,7 @@ _DECLARED_SEPARATOR = re.compile(r'"?sep=(.)"?[,;\t]*\s*', re.IGNORECASE)
 _LINE = re.compile(r".*\n|.+")
 _END = "\ufdd0"  # read after the last line: a cell that swallows it has a quote that was never closed
 
+_reader = partial(csv.reader, skipinitialspace=True)
 _Numbered = tuple[int, list[str]]  # the line on which a row starts, and its cells
 
 _LARGEST = 1 << 30
@@ -139,7 +141,7 @@ def _workbook_sheet(path: Path, known: Collection[str], name: str | None) -> She
 
 
 def _text_sheet(path: Path, known: Collection[str], encoding: str | None) -> Sheet:
-    text, guessed = text_of(path, encoding)
+    text, guessed = _text_of(path, encoding)
     csv.field_size_limit(_LONGEST_CELL)
     lines = (line[0].lstrip("\ufeff") for line in _LINE.finditer(text))
     head = list(islice(lines, _TITLE_LINES))
@@ -148,7 +150,7 @@ def _text_sheet(path: Path, known: Collection[str], encoding: str | None) -> She
     declared = _DECLARED_SEPARATOR.fullmatch(head[0])
     separators = declared[1] if declared and declared[1] not in '" ' else _SEPARATORS
     candidates = [
-        (_Headings.of(place, next(_split([line[:20_000]], separator)), known), separator)
+        (_Headings.of(place, next(_reader([line[:20_000]], delimiter=separator)), known), separator)
         for place, line in enumerate(head)
         if line.strip() and not (declared and place == 0)
         for separator in separators
@@ -158,12 +160,8 @@ def _text_sheet(path: Path, known: Collection[str], encoding: str | None) -> She
     return Sheet(path, keys, _rows(body, keys), guessed_encoding=guessed)
 
 
-def _split(lines: Iterable[str], separator: str) -> Iterator[list[str]]:
-    return csv.reader(lines, delimiter=separator, skipinitialspace=True)
-
-
 def _numbered(path: Path, lines: Iterable[str], separator: str, first_line: int) -> Iterator[_Numbered]:
-    reader, line = csv.reader(lines, delimiter=separator, skipinitialspace=True), first_line
+    reader, line = _reader(lines, delimiter=separator), first_line
     try:
         for cells in reader:
             if cells == [_END]:
@@ -200,12 +198,8 @@ def _repeats(cells: list[str], places: dict[str, int]) -> bool:
     return all(heading_key(cells[place]).replace("_", "") == key.replace("_", "") for key, place in places.items())
 
 
-class SheetText(NamedTuple):
-    text: str
-    guessed: str | None  # the encoding, where the file does not show it
-
-
-def text_of(path: Path, encoding: str | None) -> SheetText:
+def _text_of(path: Path, encoding: str | None) -> tuple[str, str | None]:
+    """Returns the file's text, and the encoding if that had to be guessed."""
     data = _bytes_of(path)
     if data.startswith(b"PK\x03\x04"):
         raise ParityError(
@@ -225,7 +219,7 @@ def text_of(path: Path, encoding: str | None) -> SheetText:
         ) from None
     except LookupError:
         raise ParityError(f"{encoding} is not an encoding. Give one such as cp1252, cp1250 or gbk.") from None
-    return SheetText(text.replace("\r\n", "\n").replace("\r", "\n").replace("\0", "").removesuffix("\x1a"), guessed)
+    return text.replace("\r\n", "\n").replace("\r", "\n").replace("\0", "").removesuffix("\x1a"), guessed
 
 
 def _bytes_of(path: Path) -> bytes:

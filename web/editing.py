@@ -12,8 +12,8 @@ from parity.core.words import plural
 from parity.ingest.database import reading, writing
 from parity.questions.scope.scopes import FAILURES
 from parity.triage import editing, shown, store
-from parity.triage.entries import EVERY_CONFIG, counted
-from parity.triage.shown import Gap, Seen
+from parity.triage.entries import EVERY_CONFIG, as_typed, counted
+from parity.triage.shown import Gap
 from parity.web.mounts import Mount
 from parity.web.page import Page
 from parity.web.pages import failures, gaps, triage_form
@@ -67,18 +67,18 @@ def set_values(mount: Mount, arguments: dict[str, str], form: Form) -> str:
             raise ParityError(f"other {noun}s match now than when the page was shown. Check them below, and set again.")
         tests = sorted({gap.test for gap in chosen})
         by_config = {configs[0]: tests} if configs else shown.tests_by_config(db, scope.sha, chosen)
-    with writing(mount.path) as db:
-        seen = Seen(chosen, set(sent.get("seen", "").split()))
-        result = editing.set_by_config(db, mount.triage_path, by_config, values, seen=seen)
-    return f"{counted(tests)} matched. {plural(result.changed, 'value')} changed."
+    with writing(mount.path) as db, store.merged(db, mount.triage_path) as both:
+        shown.need_seen(both.entries, chosen, values, set(sent.get("seen", "").split()))
+        changed = editing.set_by_config(db, both.entries, by_config, values)
+    return f"{counted(tests)} matched. {plural(changed, 'value')} changed."
 
 
 def undo(mount: Mount, arguments: dict[str, str], form: Form) -> str:
     """Returns what was done. It takes back only the edit that the page showed, so that an old tab undoes nothing else."""
     if not (edit := dict(form).get("edit", "")).isdecimal() or len(edit) > 18:
         raise ParityError("the form names no edit. Reload the page, and try again.")
-    with writing(mount.path) as db:
-        undone = editing.undo(db, mount.triage_path, int(edit))
+    with writing(mount.path) as db, store.merged(db, mount.triage_path) as both:
+        undone = editing.undo(db, both.entries, int(edit))
     kept = f" {plural(undone.kept, 'value')} had been edited since, and stayed." if undone.kept else ""
     return f"Undone: {plural(undone.restored, 'value')} restored.{kept}"
 
@@ -94,7 +94,7 @@ def _load_triage_file(mount: Mount) -> None:
 
 def _values(form: Form) -> dict[str, str]:
     """A blank field changes nothing."""
-    given = {key: value.strip() for key, value in form if key in triage_form.FIELDS and value.strip()}
+    given = {key: as_typed(key, value) for key, value in form if key in triage_form.FIELDS and value.strip()}
     erased = [value for key, value in form if key == "clear" and value in triage_form.FIELDS]
     if both := [triage_form.FIELDS[field] for field in erased if field in given]:
         raise ParityError(f"{both[0]} is both filled in and to be erased. Choose one.")

@@ -16,11 +16,13 @@ def test_any_run_of_edits_leaves_the_file_that_a_full_merge_would(tmp_path):
             config = dice.choice(["", "default", "slow"])
             chosen = dice.sample(tests, 2) + [subject_of("abc")] * (not config)
             values = {dice.choice(["assignee", "comments"]): dice.choice(["", "x", "y\nz"])}
-            editing.set_by_config(db, path, {config: chosen}, values)
+            with store.merged(db, path) as both:
+                editing.set_by_config(db, both.entries, {config: chosen}, values)
             assert path.read_bytes() == file.render(store._stored(db))
             if step % 10 == 5:  # the same entries in another order, which cannot be searched
                 header, *lines = path.read_bytes().splitlines(keepends=True)
                 path.write_bytes(b"".join([header, *reversed(lines)]))
                 with store.merged(db, path) as both:
                     assert not both.loaded and not both.written
-                editing.set_by_config(db, path, {"": tests[:1]}, {"ticket": str(step)})
+                with store.merged(db, path) as both:
+                    editing.set_by_config(db, both.entries, {"": tests[:1]}, {"ticket": str(step)})

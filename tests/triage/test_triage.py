@@ -15,7 +15,7 @@ from driver import FAIL, PASS, SKIP, Id, Parity, suite
 from parity.ingest.database import writing
 from parity.queries.connection import rows
 from parity.questions.scope import lookup
-from parity.triage import editing
+from parity.triage import editing, store
 
 HEADINGS = "test_file,test_class,test_name,skip_reason,assignee,comments\n"
 FILE = "parity-triage.jsonl"
@@ -477,13 +477,15 @@ def test_any_run_of_edits_can_be_undone_step_by_step(parity):
     with writing(parity.db) as db:
         for _ in range(40):
             if earlier and dice.random() < 0.4:
-                editing.undo(db, path)
+                with store.merged(db, path) as both:
+                    editing.undo(db, both.entries)
                 assert rows(db, shown) == earlier.pop()
                 continue
             before, config = rows(db, shown), dice.choice(["", "default", "inductor"])
             values = {"state": dice.choice(["", "blocked", "wont_fix"]), "ticket": dice.choice(["", "T-1"])}
-            if editing.set_by_config(db, path, {config: dice.sample(tests, dice.randint(1, 2))}, values).edit_id:
-                earlier.append(before)
+            with store.merged(db, path) as both:
+                if editing.set_by_config(db, both.entries, {config: dice.sample(tests, dice.randint(1, 2))}, values):
+                    earlier.append(before)
 
 
 def test_an_edit_that_shows_on_no_gap_says_so(parity):
