@@ -24,11 +24,10 @@ from parity.ingest.store import failure_ages, gap_ages, renames
 from parity.ingest.store.chunks import Lists
 from parity.ingest.store.comparisons import compare
 from parity.ingest.store.executions import expected_configs, load_executions
-from parity.ingest.store.failure_owners import store_failure_owners
+from parity.ingest.store.failures import store_failure_owners, store_other_failures
 from parity.ingest.store.histories import History, entry_of, histories_of
 from parity.ingest.store.listings import label_jobs, runs_against
 from parity.ingest.store.names import Names
-from parity.ingest.store.other_failures import store_other_failures
 from parity.ingest.store.packing import digest
 from parity.ingest.store.skip_lists import SKIP_LIST_TABLES, store_skip_lists
 from parity.ingest.store.verdicts import VERDICT_TABLES, VerdictWriter

@@ -1,4 +1,4 @@
-"""Write a lane's failed files and jobs, once its verdicts are written."""
+"""Write a commit's failed files and jobs, and the owners of its failures, once its verdicts are written."""
 
 from __future__ import annotations
 
@@ -6,8 +6,15 @@ import sqlite3
 from collections.abc import Sequence
 
 from parity.ingest.judge.configs import ConfigEvidence
+from parity.ingest.judge.gap_labels import ANY_REASON, Labeller, reason_key
 from parity.ingest.judge.other_failures import Alert, other_failures
 from parity.ingest.judge.signatures import signed
+from parity.ingest.rules import Rules
+
+_FAILURES = """
+    select distinct coalesce(test_file, ''), coalesce(test_class, ''), coalesce(test_name, ''), coalesce(message, ''), exception
+    from failures where sha = ?
+"""
 
 
 def store_other_failures(db: sqlite3.Connection, sha: str, lane: str, by_config: Sequence[ConfigEvidence]) -> None:
@@ -27,3 +34,17 @@ def store_other_failures(db: sqlite3.Connection, sha: str, lane: str, by_config:
             signature, cause = signed(failure.message)
             row = (side_id, *failure[1:], signature.id, cause)
             db.execute("insert into _other_failures values (?, ?, ?, ?, ?, ?, ?, ?, ?)", row)
+
+
+def store_failure_owners(db: sqlite3.Connection, sha: str, rules: Rules) -> None:
+    if not rules.owners:
+        return
+    labeller, owned = Labeller(rules), []
+    for file, test_class, name, message, exception in db.execute(_FAILURES, (sha,)).fetchall():
+        # A failure has no skip message, so its reason is the one that its name gives.
+        reason = reason_key(labeller.label(file, test_class, name, None).reason or ANY_REASON)
+        by_text = (labeller.owners(file, test_class, name, text) for text in {message, exception or message})
+        if fitting := [rule for found in by_text if (rule := found.get(reason) or found.get(ANY_REASON))]:
+            rule = min(fitting, key=rules.owners.index)
+            owned.append((name, test_class, file, message, rule.assignee, rule.id))
+    db.executemany("insert or replace into _failure_owners values (?, ?, ?, ?, ?, ?)", owned)
