@@ -1,5 +1,32 @@
+-- Format 3 judges stored evidence by other rules, so every commit that still has its evidence is published again.
+insert or ignore into _to_restate select sha from _commits where not pruned and sha in (select sha from _lanes);
+
+-- A loss that names no file is now unsound, whatever its cause. Pruned commits are never judged again, so it is set here.
+update _lanes set sound = 0
+where exists (
+    select 1 from _sides s cross join _losses l on l.side_id in (s.id, s.cuda_id)
+    where s.sha = _lanes.sha and s.lane = _lanes.lane
+        and l.expected and l.test_file is null and l.cause not in ('ended_early', 'pruned')
+);
+
+alter table _jobs add column runner_name text;
+-- Earlier releases listed a run's jobs without keeping their machines, so the next ingest of it lists them again.
+alter table _runs add column runners_listed integer not null default 0;
+-- The list of commits asks each of them for these few jobs.
+create index _jobs_missing_builds on _jobs (run_id) where build_lane is not null;
+
 -- Whether this format's rules read the execution's log. Earlier ones did not check its lists of tests against the reports.
 alter table _executions add column log_is_current integer not null default 0;
+-- S3 was asked for a log that an earlier release read, and has no usable one. `sync` does not ask again.
+alter table _executions add column log_is_gone integer not null default 0;
+-- How an imported job ended, where GitHub said so. A job from CI has that in `_jobs`.
+alter table _executions add column job_conclusion text;
+-- JSON: what the log said before each file failed, and under "", before the job did.
+alter table _executions add column last_words text;
+-- JSON: each list of `-k` and `--deselect` terms in its log, with the files that it was applied to.
+alter table _executions add column skip_lists text;
+-- A JSON list of the node ids that the log shows passing after subtests. A skip of one in a report is a subtest's.
+alter table _executions add column passes_with_subtests text;
 
 -- The files that ran by a log and have no report were worked out when asked for. The roll call stores them as incidents.
 insert into _incidents (execution_id, from_log, kind, message, test_file)

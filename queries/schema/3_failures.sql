@@ -1,3 +1,24 @@
+-- A failure's signature, and its innermost exception's line as written. Other outcomes have neither.
+alter table _outcomes add column signature text;
+alter table _outcomes add column cause text;
+
+-- The failures that an earlier release stored. The upgrade signs them, which leaves this empty.
+create index _outcomes_to_sign on _outcomes (id) where signature is null and status in ('FAILED', 'ERROR');
+
+-- What is red and has no failed verdict: a job, a file, or a test that a log shows dying.
+create table _other_failures (
+    side_id integer not null,
+    execution_id integer not null,
+    test_file text,
+    test_class text,
+    test_name text,
+    status text not null,
+    message text not null,
+    signature text not null,
+    cause text not null
+);
+create index _other_failures_side on _other_failures (side_id, test_file);
+
 -- Each commit at which a test's failure differs from the nearest earlier commit with evidence about it. A failure that
 -- lasts costs one row, and pruning keeps them all. ingest/store/failure_ages.py fills it.
 create table _failure_changes (
@@ -16,3 +37,15 @@ create table _failure_changes (
     primary key (branch, lane, config, block_id, slot, position)
 ) without rowid;
 create index _failure_changes_position on _failure_changes (branch, lane, config, position);
+
+-- The assignee that the owner rules give a failure. It is for a test and a message, so all commits and lanes share it.
+-- What a failed file or job lacks is ''.
+create table _failure_owners (
+    test_name text,
+    test_class text,
+    test_file text,
+    message text,
+    assignee text not null,
+    rule text not null,
+    primary key (test_name, test_class, test_file, message)
+) without rowid;
