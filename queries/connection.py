@@ -22,7 +22,7 @@ Row = dict[str, Any]
 
 @contextmanager
 def snapshot(path: Path) -> Iterator[sqlite3.Connection]:
-    """Read-only, and one state throughout, whatever ingests commit meanwhile."""
+    """Yields a read-only connection that sees one state throughout, whatever ingests commit meanwhile."""
     missing = ParityError(f"no database at {path}. Run: parity ingest (or parity demo), or give --db.")
     if not path.is_file():
         raise missing
@@ -37,7 +37,7 @@ def snapshot(path: Path) -> Iterator[sqlite3.Connection]:
 
 
 def is_current(db: sqlite3.Connection, path: Path) -> bool:
-    """Whether the tables and views are this release's."""
+    """Returns whether the tables and views are this release's."""
     return format_of(db, path) == FORMAT_VERSION and setting(db, "views") == catalog.digest()
 
 
@@ -50,7 +50,7 @@ def need_recent_sqlite() -> None:
 
 
 def connect_read_only(path: Path) -> sqlite3.Connection:
-    """Works on a full or read-only disk too, where SQLite cannot write the index of its write-ahead log."""
+    """Returns a connection, even on a full or read-only disk, where SQLite cannot index its write-ahead log."""
     need_recent_sqlite()
     log = Path(f"{path.resolve()}-wal")
     has_log = log.exists() and log.stat().st_size
@@ -78,7 +78,7 @@ def _opened(path: Path, way: str) -> sqlite3.Connection:
 
 
 def format_of(db: sqlite3.Connection, path: Path) -> int:
-    """0 for a new file."""
+    """Returns the database's format, or 0 for a new file."""
     foreign = ParityError(f"{path} is not a parity database. Give --db another path.")
     try:
         application, version, tables = db.execute(
@@ -122,7 +122,7 @@ def rows(db: sqlite3.Connection, sql: str, **parameters: object) -> list[Row]:
 
 
 def distinct_names(names: Iterable[str]) -> list[str]:
-    """A repeated name gains a number, as in status and status_2, so that no column hides another."""
+    """Returns the names with each repeat numbered, as in status and status_2, so that no column hides another."""
     given, found = list(names), list[str]()
     for name in given:
         free = (each for number in count(2) if (each := f"{name}_{number}") not in given and each not in found)
@@ -131,7 +131,7 @@ def distinct_names(names: Iterable[str]) -> list[str]:
 
 
 def saved_rows(db: sqlite3.Connection, name: str, /, **given: object) -> list[Row]:
-    """A parameter that is not given is '', as in Datasette."""
+    """Returns a saved query's rows. A parameter that is not given is '', as in Datasette."""
     query = catalog.installed(db, name)
     return rows(db, query.sql, **{key: "" if given.get(key) is None else given[key] for key in query.parameters})
 
@@ -141,7 +141,8 @@ def columns_of(db: sqlite3.Connection, view: str) -> list[str]:
 
 
 def column_types(db: sqlite3.Connection, view: str) -> dict[str, type | None]:
-    """None for a computed column with no cast. Before SQLite 3.41, only a table made from a view shows a cast's type."""
+    """Returns the type of each of a view's columns, or None for a computed one with no cast."""
+    # Before SQLite 3.41, only a table made from a view shows a cast's type.
     db.execute(f"create temp table if not exists types_of_{view} as select * from {view} limit 0")
     declared = db.execute("select name, type from pragma_table_info(?)", (f"types_of_{view}",))
     # A newer SQLite says NUM of a cast in a union. Ours are all whole numbers.

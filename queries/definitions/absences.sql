@@ -20,9 +20,6 @@ case
         from _verdicts own
         cross join _blocks own_block on own_block.id = own.block_id
         cross join _classes own_class on own_class.id = own_block.class_id
-        cross join _classes same_file on same_file.file_id = own_class.file_id
-        cross join _blocks their_block on their_block.class_id = same_file.id
-        cross join _verdicts their on their.side_id = {{ b }}.id and their.block_id = their_block.id
-        where own.side_id = {{ a }}.id
+        where own.side_id = {{ a }}.id and {{ ran_any(b ~ '.id', 'file_id', 'own_class.file_id') }}
     ))
 {%- endmacro %}

@@ -1,4 +1,7 @@
-{# Conditions that the saved queries for gaps and for untested tests share. #}
+{# Whether a column is one of :config, which is a list with commas, or blank for all. #}
+{% macro in_configs(column) -%}
+(:config = '' or instr(',' || :config || ',', ',' || {{ column }} || ','))
+{%- endmacro %}
 
 {# The parameters :config, :test_file, :test_class and :text. A file that runs once for each backend matches by its own name. #}
 {% macro test_filters() -%}
@@ -9,6 +12,15 @@
         :text = '' or instr(lower(message), lower(:text))
         or instr(lower(test_file || '::' || iif(test_class = '', '', test_class || '::') || test_name), lower(:text))
     )
+{%- endmacro %}
+
+{# The parameters that gaps and failures share: who has them, and since when. #}
+{% macro owner_and_age_filters() -%}
+(:assignee = '' or coalesce(assignee, '(none)') = :assignee collate nocase)
+    and (:untriaged in ('', '0') or not triaged)
+    and (:state = '' or state = lower(:state))
+    and (:ticket = '' or coalesce(ticket, '(none)') = :ticket collate nocase)
+    and (:since = '' or instr(coalesce(since_sha, '(none)'), lower(:since)) = 1)
 {%- endmacro %}
 
 {# Every filter of the `gaps` view. saved/gaps_of_a_commit.sql says how each one matches. #}
@@ -23,10 +35,7 @@ sha = :sha
         or coalesce(nullif(masked_message, ''), '(none)') = :message
     )
     and (:reason = '' or coalesce(skip_reason, '(none)') = :reason collate nocase)
-    and (:assignee = '' or coalesce(assignee, '(none)') = :assignee collate nocase)
-    and (:untriaged in ('', '0') or not triaged)
-    and (:state = '' or state = lower(:state))
-    and (:ticket = '' or coalesce(ticket, '(none)') = :ticket collate nocase)
+    and {{ owner_and_age_filters() }}
     and (:overdue in ('', '0') or overdue)
     and (:rule = '' or coalesce(rule, '(none)') = :rule collate nocase)
     and (:masked_message = '' or coalesce(nullif(masked_message, ''), '(none)') = :masked_message)
@@ -35,7 +44,6 @@ sha = :sha
     and (:operator = '' or coalesce(nullif(operator, ''), '(none)') = :operator)
     and (:dtype = '' or coalesce(dtype, '(none)') = lower(:dtype))
     and (:term = '' or coalesce(term, '(none)') = :term)
-    and (:since = '' or instr(coalesce(since_sha, '(none)'), lower(:since)) = 1)
     and (:site = '' or instr(coalesce(site, '(none)') || ':', :site || ':') = 1)
     and (
         :issue = '' or coalesce(issue_url, '(none)') = :issue collate nocase
@@ -48,4 +56,12 @@ sha = :sha
             where sha_a = :new_since and sha_b = :sha and lane_a = lane_b and (:lane = '' or lane_a = :lane) and is_new
         )
     )
+{%- endmacro %}
+
+{# The rows `g` of gap_changes from :sha_a to :sha_b. One of :lane_a and :lane_b stands for both, and none for every lane. #}
+{% macro from_gap_changes() -%}
+from lanes b
+cross join gap_changes g
+    on (g.sha_a, g.lane_a, g.sha_b, g.lane_b) = (:sha_a, coalesce(nullif(:lane_a, ''), b.lane), b.sha, b.lane)
+where b.sha = :sha_b and coalesce(nullif(:lane_b, ''), :lane_a) in ('', b.lane)
 {%- endmacro %}

@@ -14,11 +14,7 @@ from (
         cross join _triage said on (said.test_file, said.test_class, said.test_name) = (was.old_file, was.old_class, was.old_name)
         where said.field = 'state' and said.value = 'wont_fix'
     ) e
-    cross join _files f on f.name = e.test_file
-    cross join _classes c on c.file_id = f.id and c.name = e.test_class
-    cross join _blocks k on k.class_id = c.id
-    cross join _tests t on t.name = e.test_name and t.block_id = k.id
-    cross join _names n on n.block_id = t.block_id and n.slot = t.slot
+    cross join _known_tests n on (n.test_file, n.test_class, n.test_name) = (e.test_file, e.test_class, e.test_name)
     cross join (select distinct config from _sides where id between coalesce(:side, 0) and coalesce(:side, 1 << 62)) configs
 ) test
 where {{ triage_value('test', 'state') }} = 'wont_fix';

@@ -35,9 +35,7 @@ select
         ), (
             select r.outcome_id from _blocks k cross join _group_skips r on r.side_id = :side and r.class_id = k.class_id
             where k.id = d.block_id
-        )) else (
-            select outcome_id from _test_statuses where side_id = :side and block_id = d.block_id and slot = d.slot
-        ) end,
+        )) else {{ on_side('outcome_id', ':side', 'd') }} end,
         0
     ),
     d.status = 'MISSED'
@@ -64,9 +62,7 @@ from (
     select (select cuda_id from _sides where id = :side), block_id, count(*)
     from temp.differences where cuda_status = 'UNKNOWN' group by block_id
 ) d
-cross join _blocks k on k.id = d.block_id
-cross join _classes c on c.id = k.class_id
-cross join _files f on f.id = c.file_id;
+{{ join_block('d.block_id') }};
 
 update _sides
 set (unproved, cuda_unproved) = (

@@ -8,11 +8,7 @@ where sha = :sha
     and {{ test_filters() }}
     and (:test = '' or trim(test_file || '::' || coalesce(nullif(test_class, '') || '::', '') || test_name) = :test)
     and (:message = '' or instr(lower(message), lower(:message)) or instr(lower(exception), lower(:message)))
-    and (:assignee = '' or coalesce(assignee, '(none)') = :assignee collate nocase)
-    and (:untriaged in ('', '0') or not triaged)
-    and (:state = '' or state = lower(:state))
-    and (:ticket = '' or coalesce(ticket, '(none)') = :ticket collate nocase)
-    and (:since = '' or instr(coalesce(since_sha, '(none)'), lower(:since)) = 1)
+    and {{ owner_and_age_filters() }}
     and (:new_since = '' or iif(
         test_name is null,
         (lane, config, coalesce(test_file, ''), signature) not in (

@@ -11,11 +11,7 @@ select
     a.test_name,
     a.status,
     a.cuda_status,
-    (
-        select h.status from test_history h
-        where (h.test_file, h.test_class, h.test_name) = (a.test_file, a.test_class, a.test_name)
-            and h.sha = :before and h.lane = a.lane and h.config = a.config
-    ) as status_before,
+    {{ of_test('status', ':before', 'a.lane', 'a') }} as status_before,
     a.also_failing_in,
     a.message,
     a.job_id

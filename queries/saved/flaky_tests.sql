@@ -15,7 +15,6 @@ with {{ period() }},
 
 counted as (
     {{ flake_counts(
-        'recent',
         "(:lane = s.lane or :lane = '' and not " ~ is_aside('s') ~ ") and " ~ in_configs('s.config'),
         "cast(coalesce(nullif(:top, ''), 1 << 62) as integer)"
     ) }}

@@ -6,6 +6,7 @@
 -- changed: 1 where the status differs from the last known one. Each PR is followed apart.
 -- status: Its verdict, or MISSED or UNKNOWN. It is UNKNOWN on a pruned commit.
 -- kind: `branch`, `pr` or `import`.
+{% set last = "cast(coalesce(nullif(:last, ''), 500) as integer)" -%}
 with line as materialized (
     select nullif(coalesce(
         nullif(:branch, ''),
@@ -21,16 +22,16 @@ recent as materialized (
             select position from commits
             where branch = (select branch from line)
                 and position >= (select position from commits where sha = :around and branch = (select branch from line))
-            order by position limit 1 offset cast(coalesce(nullif(:last, ''), 500) as integer) / 2
+            order by position limit 1 offset {{ last }} / 2
         ), 1 << 62)
-        order by position desc limit cast(coalesce(nullif(:last, ''), 500) as integer)
+        order by position desc limit {{ last }}
     )
     union all
     select * from (
         select c.sha, c.kind, c.pr, coalesce(c.committed_at, c.ingested_at) as place
         from line cross join commits c
         where line.branch is null and c.branch is null
-        order by c.sha = :around desc, place desc limit cast(coalesce(nullif(:last, ''), 500) as integer)
+        order by c.sha = :around desc, place desc limit {{ last }}
     )
 ),
 

@@ -4,10 +4,7 @@
 select
     g.cause, g.count, g.config, g.test_file, g.test_class, g.test_name,
     g.status, g.other_status, g.other_cuda_status, g.message, g.masked_message, g.lane_b as lane
-from lanes b
-cross join gap_changes g
-    on (g.sha_a, g.lane_a, g.sha_b, g.lane_b) = (:sha_a, coalesce(nullif(:lane_a, ''), b.lane), b.sha, b.lane)
-where b.sha = :sha_b and coalesce(nullif(:lane_b, ''), :lane_a) in ('', b.lane)
+{{ from_gap_changes() }}
     and iif(:config = '', g.config in {{ headline_configs }}, {{ in_configs('g.config') }})
     and (:cause = '' or g.cause = :cause)
 order by g.lane_b, g.config, g.test_file, g.test_class, g.test_name

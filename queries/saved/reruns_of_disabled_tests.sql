@@ -9,14 +9,6 @@ with recent as materialized (
         where branch = (select branch from commits where sha = :sha) and position and not pruned
         order by position desc limit 500
     )
-),
-
-newest as materialized (
-    select r.sha, x.lane, x.config, max(r.position) as position
-    from recent r
-    cross join reports x on x.sha = r.sha
-    where x.variant = 'rerun_disabled_tests' and x.lane != 'cuda'
-    group by x.lane, x.config
 )
 
 select
@@ -29,8 +21,6 @@ select
     x.test_name,
     sum(x.status = 'PASSED') as passes,
     sum(x.status in ('FAILED', 'ERROR')) as failures
-from newest
-cross join results x on (x.sha, x.lane, x.config) = (newest.sha, newest.lane, newest.config)
-where x.variant = 'rerun_disabled_tests' and x.status != 'SKIPPED'
+{{ from_newest_reruns("x.lane != 'cuda'") }}
 group by x.lane, x.config, x.test_file, x.test_class, x.test_name
 order by failures desc, x.lane, x.config, x.test_file, x.test_class, x.test_name

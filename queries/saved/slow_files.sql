@@ -2,12 +2,7 @@
 -- Against the same lane on the commit `before`, or else against CUDA. Keeps files that take `ratio` times as long
 -- (default 1.5) and `seconds` more (default 10). A file that may have lost part of its results is left out.
 with times as materialized (
-    select sha, lane, verdict_config as config, module as test_file, sum(seconds) as seconds, sum(results) as results
-    from (
-        {{ file_times("sha in (:sha, :before, " ~ cuda_sha(':sha') ~ ") and (:lane = '' or lane in (:lane, 'cuda'))") }}
-    )
-    where {{ in_configs('verdict_config') }}
-    group by sha, lane, verdict_config, module
+    {{ file_totals(':before, ' ~ cuda_sha(':sha')) }}
 )
 
 select

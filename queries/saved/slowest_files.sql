@@ -6,12 +6,7 @@
 -- results: How many results that is.
 -- cuda_seconds: The same sum on CUDA.
 with times as materialized (
-    select sha, lane, verdict_config as config, module as test_file, sum(seconds) as seconds, sum(results) as results
-    from (
-        {{ file_times("sha in (:sha, " ~ cuda_sha(':sha') ~ ") and (sha = :sha or lane = 'cuda') and (:lane = '' or lane in (:lane, 'cuda'))") }}
-    )
-    where {{ in_configs('verdict_config') }}
-    group by sha, lane, verdict_config, module
+    {{ file_totals(cuda_sha(':sha'), "(sha = :sha or lane = 'cuda')") }}
 )
 
 select

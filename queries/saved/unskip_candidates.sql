@@ -9,12 +9,17 @@
 -- evidence: The passes, with their commits.
 -- site: The line that skips it, after `parity blame`.
 -- site_url: That line's permalink.
-with recent_commits as materialized (
-    {{ recent_commits() }}
-),
-
-recent as (
-    select recent_sha as sha, position from recent_commits
+with recent as materialized (
+    select r.sha, coalesce(r.position, 0) as position
+    from commits c
+    cross join commits r on r.sha in (
+        select c.sha
+        union all
+        select * from (
+            select sha from commits where branch = c.branch and position < c.position and not pruned order by position desc limit 499
+        )
+    )
+    where c.sha = :sha and not c.pruned
 ),
 
 evidence as materialized (

@@ -9,36 +9,34 @@
 -- site_owners: Its file's `# Owner(s)` labels.
 -- trial_outcome: Of the newest `parity unskip --run` that ran the test, on whichever commit: `passed` when every run did.
 -- trial: That trial, in words.
+{% set is_it = 'test_file = :test_file and test_class = :test_class and test_name = :test_name' -%}
 with statuses as materialized (
     select *, max(status != 'MISSED') over (partition by config) as in_config, max(status != 'MISSED') over () as anywhere
     from test_history
-    where sha in (:sha, {{ cuda_sha(':sha') }}) and (sha = :sha or lane = 'cuda')
-        and test_file = :test_file and test_class = :test_class and test_name = :test_name
+    where sha in (:sha, {{ cuda_sha(':sha') }}) and (sha = :sha or lane = 'cuda') and {{ is_it }}
 ),
 
 own_gaps as materialized (
     select *
     from gaps
     where sha = :sha and lane || ' ' || config in (select lane || ' ' || config from statuses where status in ('SKIPPED', 'MISSED'))
-        and test_file = :test_file and test_class = :test_class and test_name = :test_name
+        and {{ is_it }}
 ),
 
 own_sites as materialized (
     select *
     from gap_sites
-    where sha = :sha and lane || ' ' || config in (select lane || ' ' || config from own_gaps where site is not null)
-        and test_file = :test_file and test_class = :test_class and test_name = :test_name
+    where sha = :sha and lane || ' ' || config in (select lane || ' ' || config from own_gaps where site is not null) and {{ is_it }}
 ),
 
 own_failures as materialized (
     select *
     from failures
-    where sha = :sha and exists (select 1 from statuses where status in ('FAILED', 'ERROR'))
-        and test_file = :test_file and test_class = :test_class and test_name = :test_name
+    where sha = :sha and exists (select 1 from statuses where status in ('FAILED', 'ERROR')) and {{ is_it }}
 ),
 
 own_trials as materialized (
-    select * from trial_runs where test_file = :test_file and test_class = :test_class and test_name = :test_name and newest
+    select * from trial_runs where {{ is_it }} and newest
 )
 
 select
@@ -55,8 +53,7 @@ select
     s.cause,
     s.cause_detail,
     (select url from jobs where id = coalesce(s.lost_job_id, s.job_id)) as job_url,
-    (select excluded from tests where test_file = :test_file and test_class = :test_class and test_name = :test_name)
-        as excluded,
+    (select excluded from tests where {{ is_it }}) as excluded,
     cast(g.sha is not null as integer) as is_gap,
     g.skip_reason,
     g.rule,
@@ -65,8 +62,7 @@ select
     coalesce(g.issue_url, b.issue_url) as issue_url,
     coalesce(g.since_sha, f.since_sha) as since_sha,
     coalesce(g.last_passed_sha, f.last_passed_sha) as last_passed_sha,
-    coalesce(g.compare_url, 'https://github.com/' || (select value from _settings where name = 'repo')
-        || '/compare/' || iif(length(f.since_sha) = 40, f.last_passed_sha, null) || '...' || f.since_sha) as compare_url,
+    coalesce(g.compare_url, {{ compare_url('f') }}) as compare_url,
     coalesce(s.lost_job_id, s.job_id) as job_id,
     coalesce(g.since_at_least, iif(f.since_sha is null, null, f.last_passed_sha is null)) as since_at_least,
     g.state,

@@ -24,10 +24,7 @@ from (
                         select 1 from _files named cross join _whole_files w on w.side_id = s.id and w.file_id = named.id
                         where named.name in (f.name, f.module)
                     )',
-                    'exists (
-                        select 1 from _blocks k cross join _verdicts v on v.side_id = s.id and v.block_id = k.id
-                        where k.class_id = c.id
-                    )',
+                    ran_any('s.id', 'id', 'c.id'),
                 ) }}
             order by l.cause != 'pruned', l.id
             limit 1

@@ -9,8 +9,8 @@ select
     o.status,
     cast(o.status = 'PASSED' as integer) as flaky,
     a.in_report,
-    (select seconds from _test_statuses where side_id = s.id and block_id = a.block_id and slot = a.slot) as seconds,
-    (select status from _test_statuses where side_id = s.cuda_id and block_id = a.block_id and slot = a.slot) as cuda_status,
+    {{ on_side('seconds', 's.id', 'a') }} as seconds,
+    {{ on_side('status', 's.cuda_id', 'a') }} as cuda_status,
     (
         select group_concat(other.lane, ', ')
         from _sides other
@@ -20,10 +20,14 @@ select
     ) as also_failing_in,
     o.message,
     o.detail,
+    o.signature,
+    o.cause as exception,
     e.job_id,
-    e.shard || '/' || e.total as shard
+    e.shard || '/' || e.total as shard,
+    a.block_id,
+    a.slot
 from _sides s
 cross join _alerts a on a.side_id = s.id
 cross join _names n on n.block_id = a.block_id and n.slot = a.slot
-cross join _outcomes o on o.id = a.outcome_id
+join _outcomes o on o.id = a.outcome_id  -- before or after the names, whichever suits the filter
 left join _executions e on e.id = a.execution_id

@@ -1,11 +1,10 @@
 -- Every test of a lane beside CUDA's, with the cause of the lane's status, or else CUDA's, when it is MISSED or UNKNOWN.
 -- Without `needs_lookup`, both statuses are the lane's verdict and there is no cause. Filtering on it passes over whole blocks.
 {% macro of_absence(column, if_no_shared_file) -%}
-case when c.no_shared_file and not c.ran_b then {{ if_no_shared_file }}
-    when c.status_a in ('MISSED', 'UNKNOWN') or c.status_b in ('MISSED', 'UNKNOWN') then (
-        select {{ column }} from _causes
-        where side_id = iif(c.status_a in ('MISSED', 'UNKNOWN'), c.side_a, c.side_b) and block_id = c.block_id and slot = c.slot
-    ) end
+case when c.no_shared_file and not c.ran_b then {{ if_no_shared_file }} else {{ of_cause(
+    column, "iif(c.status_a in ('MISSED', 'UNKNOWN'), c.side_a, c.side_b)", 'c',
+    "c.status_a in ('MISSED', 'UNKNOWN') or c.status_b in ('MISSED', 'UNKNOWN')",
+) }} end
 {%- endmacro %}
 select
     c.sha_a as sha,

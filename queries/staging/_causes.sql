@@ -47,54 +47,32 @@ from (
             s.id as side_id,
             s.lane,
             s.unchecked,
-            k.id as block_id,
-            t.slot,
+            n.block_id,
+            n.slot,
             loss.cause as loss_cause,
             loss.detail as loss,
             loss.job_id,
             loss.test_file as lost_file,
-            (select outcome_id from _left_out_on_purpose where side_id = s.id and block_id = k.id and slot = t.slot)
+            (select outcome_id from _left_out_on_purpose where side_id = s.id and block_id = n.block_id and slot = n.slot)
                 as term_outcome_id,
-            exists (select 1 from _excluded_files where side_id = s.id and test_file = f.module) as file_excluded,
+            exists (select 1 from _excluded_files where side_id = s.id and test_file = n.module) as file_excluded,
             skip.outcome_id as skip_id,
             skip.test_class is not null as skip_of_class,
             (select message from _outcomes where id = skip.outcome_id) as skip_message,
-            (select ran from _test_statuses where side_id = s.id and block_id = k.id and slot = t.slot) as ran,
-            exists (select 1 from _losses where side_id = s.id and cause = 'earlier_failure' and test_file = f.name) as no_turn,
-            exists (
-                select 1
-                from _executions e
-                cross join _incidents i on i.execution_id = e.id
-                where e.sha = s.sha and e.lane = s.lane and e.counted and i.kind = 'blocklisted' and i.test_file = f.module
-            ) as blocklisted,
+            {{ on_side('ran', 's.id', 'n') }} as ran,
+            exists (select 1 from _losses where side_id = s.id and cause = 'earlier_failure' and test_file = n.test_file) as no_turn,
+            {{ is_blocklisted('s', 'n.module') }} as blocklisted,
             (
-                select other.config
-                from _sides other
-                where other.sha = s.sha
-                    and other.lane = s.lane
-                    and (select ran from _test_statuses where side_id = other.id and block_id = k.id and slot = t.slot)
+                select other.config from _sides other
+                where other.sha = s.sha and other.lane = s.lane and {{ on_side('ran', 'other.id', 'n') }}
             ) as other_config,
-            exists (
-                select 1
-                from _blocks sibling
-                cross join _verdicts v on v.side_id = s.id and v.block_id = sibling.id
-                where sibling.class_id = c.id
-            ) as class_ran,
-            exists (
-                select 1
-                from _classes cousin
-                cross join _blocks sibling on sibling.class_id = cousin.id
-                cross join _verdicts v on v.side_id = s.id and v.block_id = sibling.id
-                where cousin.file_id = f.id
-            ) as file_ran
+            {{ ran_any('s.id', 'id', 'n.class_id') }} as class_ran,
+            {{ ran_any('s.id', 'file_id', 'n.file_id') }} as file_ran
         from _sides s
-        cross join _blocks k
-        cross join _tests t on t.block_id = k.id
-        cross join _classes c on c.id = k.class_id
-        cross join _files f on f.id = c.file_id
-        left join _losses loss on loss.id = (select loss_id from _absences where side_id = s.id and class_id = c.id)
+        cross join _names n
+        left join _losses loss on loss.id = (select loss_id from _absences where side_id = s.id and class_id = n.class_id)
         left join _skipped_groups skip on skip.rowid = (
-            select group_id from _group_skips where side_id = s.id and class_id = c.id
+            select group_id from _group_skips where side_id = s.id and class_id = n.class_id
         )
     )
 ) explained

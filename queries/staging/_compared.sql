@@ -45,9 +45,7 @@ left join _verdicts va on va.side_id = a.id and va.block_id = v.block_id
 left join _verdicts vb on vb.side_id = b.id and vb.block_id = v.block_id
 left join _lists la on la.id = va.list_id
 left join _lists lb on lb.id = vb.list_id
-cross join _blocks k on k.id = v.block_id
-cross join _classes c on c.id = k.class_id
-cross join _files f on f.id = c.file_id
+{{ join_block('v.block_id') }}
 -- Joined, not selected, so that each is worked out once for a block.
 left join _statuses absent_a on absent_a.status = (select status from _absences where side_id = a.id and class_id = c.id)
 left join _statuses absent_b on absent_b.status = (select status from _absences where side_id = b.id and class_id = c.id)

@@ -9,27 +9,15 @@ select
     c.test_file,
     c.test_class,
     c.test_name,
-    iif(moved.slot is null, coalesce(c.status_a, c.absent_a), (
-        select code.status from _verdicts v cross join _lists l on l.id = v.list_id
-        cross join _codes code on code.code = substr(l.codes, moved.slot + 1, 1)
-        where v.side_id = c.side_a and v.block_id = moved.block_id
-    )) as status_a,
+    iif(moved.slot is null, coalesce(c.status_a, c.absent_a), {{ of_verdict('status', 'c.side_a', 'moved.block_id', 'moved.slot') }})
+        as status_a,
     c.status_b,
     c.four_gpus_on_one_side and moved.slot is null as four_gpus_on_one_side,
     (select test_file from _names where block_id = moved.block_id and slot = moved.slot) as old_test_file,
     (select test_class from _names where block_id = moved.block_id and slot = moved.slot) as old_test_class,
     moved.name as old_test_name,
-    (
-        select message from _outcomes
-        where id = (
-            select outcome_id from _test_statuses
-            where side_id = c.side_a and block_id = coalesce(moved.block_id, c.block_id) and slot = coalesce(moved.slot, c.slot)
-        )
-    ) as message_a,
-    (
-        select message from _outcomes
-        where id = (select outcome_id from _test_statuses where side_id = c.side_b and block_id = c.block_id and slot = c.slot)
-    ) as message_b,
+    (select message from _outcomes where id = {{ on_side('outcome_id', 'c.side_a', 'c', 'moved') }}) as message_a,
+    (select message from _outcomes where id = {{ on_side('outcome_id', 'c.side_b', 'c') }}) as message_b,
     {% for side in 'ab' %}
     case when not c.ran_{{ side }} and exists (select 1 from _skip_lists where side_id = c.side_{{ side }}) then (
         select o.message from _left_out_on_purpose l cross join _outcomes o on o.id = l.outcome_id

@@ -1,32 +1,19 @@
--- Each failed test of each side, with its cause, age and job.
+-- The failed ones of _alert_rows, with their age and machine.
 select
-    s.sha,
-    s.lane,
-    s.config,
-    n.test_file,
-    n.test_class,
-    n.test_name,
-    o.status,
-    (select status from _test_statuses where side_id = s.cuda_id and block_id = a.block_id and slot = a.slot) as cuda_status,
-    o.message,
-    o.signature,
-    o.cause as exception,
+    a.sha, a.lane, a.config, a.test_file, a.test_class, a.test_name, a.status, a.cuda_status, a.message, a.signature, a.exception,
     began.sha as since_sha,
     began.passed_sha as last_passed_sha,
-    e.job_id,
+    a.job_id,
     j.runner_name
-from _sides s
-cross join _commits c on c.sha = s.sha
-cross join _alerts a on a.side_id = s.id
-cross join _outcomes o on o.id = a.outcome_id and o.status != 'PASSED'
-cross join _names n on n.block_id = a.block_id and n.slot = a.slot
-left join _executions e on e.id = a.execution_id
-left join _jobs j on j.id = e.job_id
+from _alert_rows a
+join _commits c on c.sha = a.sha
+left join _jobs j on j.id = a.job_id
 left join _failure_changes began
-    on (began.branch, began.lane, began.config, began.block_id, began.slot) = (c.branch, s.lane, s.config, a.block_id, a.slot)
+    on (began.branch, began.lane, began.config, began.block_id, began.slot) = (c.branch, a.lane, a.config, a.block_id, a.slot)
     and began.position = (
         select position from _failure_changes
-        where (branch, lane, config, block_id, slot) = (c.branch, s.lane, s.config, a.block_id, a.slot)
+        where (branch, lane, config, block_id, slot) = (c.branch, a.lane, a.config, a.block_id, a.slot)
             and position <= c.position and was is null
         order by position desc
     )
+where a.status != 'PASSED'

@@ -4,14 +4,11 @@ select side_id, block_id, slot, iif(excluded, 'excluded', 'deselected') as cause
 from (
     select
         s.id as side_id,
-        k.id as block_id,
-        t.slot,
-        exists (select 1 from _excluded_files where side_id = s.id and test_file = f.module) as excluded,
-        {{ deselecting('s.id', 'f.module', 'c.name', 't.name') }} as outcome_id
+        n.block_id,
+        n.slot,
+        exists (select 1 from _excluded_files where side_id = s.id and test_file = n.module) as excluded,
+        {{ deselecting('s.id', 'n.module', 'n.test_class', 'n.test_name') }} as outcome_id
     from _sides s
-    cross join _blocks k
-    cross join _tests t on t.block_id = k.id
-    cross join _classes c on c.id = k.class_id
-    cross join _files f on f.id = c.file_id
+    cross join _names n
 )
 where excluded or outcome_id is not null

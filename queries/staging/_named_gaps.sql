@@ -13,14 +13,9 @@ select
     age.at_least as since_at_least,
     age.passed_sha as last_passed_sha,
     case when g.missed then {{ term }} end as term,
-    case when not g.missed then null when {{ term }} is not null then 'deselected' else (
-        select cause from _causes where side_id = s.id and block_id = g.block_id and slot = g.slot
-    ) end as cause,
-    case when g.missed then (
-        select detail from _causes where side_id = s.id and block_id = g.block_id and slot = g.slot
-    ) end as cause_detail,
-    (select seconds from _test_statuses where side_id = s.cuda_id and block_id = g.block_id and slot = g.slot)
-        as cuda_seconds,
+    case when g.missed then iif({{ term }} is null, {{ of_cause('cause', 's.id', 'g') }}, 'deselected') end as cause,
+    {{ of_cause('detail', 's.id', 'g', 'g.missed') }} as cause_detail,
+    {{ on_side('seconds', 's.cuda_id', 'g') }} as cuda_seconds,
     l.reason,
     l.rule,
     l.issue_url,

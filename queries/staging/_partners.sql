@@ -48,11 +48,9 @@ where here_cuda.id != there_cuda.id
                     end
                     from _absences a where a.side_id = lacks.id and a.class_id = iif(back.is_b, n.other_class_id, n.class_id)
                 )
-                or has.four_gpu > lacks.four_gpu and exists (
-                    select 1 from _verdicts v cross join _lists l on l.id = v.list_id
-                    cross join _codes code on code.code = substr(l.codes, iif(back.is_b, n.other_slot, n.slot) + 1, 1)
-                    where v.side_id = has.id and v.block_id = iif(back.is_b, n.other_block_id, n.block_id) and code.four_gpu
-                )
+                or has.four_gpu > lacks.four_gpu and {{ of_verdict(
+                    'four_gpu', 'has.id', 'iif(back.is_b, n.other_block_id, n.block_id)', 'iif(back.is_b, n.other_slot, n.slot)'
+                ) }}
                 or not back.is_b and {{ share_no_file('has', 'lacks') }}
             )
         )

@@ -1,9 +1,9 @@
 -- Every test of a side beside any other side's. `where verdicts_differ` passes over whole blocks of equal tests.
 select
-    x.sha,
-    x.lane,
-    x.base_sha,
-    x.base_lane,
+    x.sha_a as sha,
+    x.lane_a as lane,
+    x.sha_b as base_sha,
+    x.lane_b as base_lane,
     x.config,
     x.test_file,
     x.test_class,
@@ -16,23 +16,10 @@ select
     cast(x.ran_b as integer) as base_ran,
     x.excluded,
     x.subset,
-    x.verdicts_differ
+    x.codes_a is not x.codes_b and x.codes_differ as verdicts_differ
 from (
     select
-        c.sha_a as sha,
-        c.lane_a as lane,
-        c.sha_b as base_sha,
-        c.lane_b as base_lane,
-        c.config,
-        c.test_file,
-        c.test_class,
-        c.test_name,
-        c.excluded,
-        c.ran_a,
-        c.ran_b,
-        c.status_a,
-        c.status_b,
-        c.codes_a is not c.codes_b and c.codes_differ as verdicts_differ,
+        c.*,
         own.subset,
         own.four_gpu,
         -- As in a diff, nothing can be said of a difference that the other side's 4-GPU job may explain.

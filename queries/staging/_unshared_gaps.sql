@@ -1,6 +1,5 @@
 -- The gaps that only one of two commits and lanes has. `opened` is 1 when that is B. The `other` columns describe the one
 -- without the gap, where a test that moved has its other name.
-{% set is_it = 'block_id = coalesce(moved.block_id, g.block_id) and slot = coalesce(moved.slot, g.slot)' %}
 select
     a.sha as sha_a,
     a.lane as lane_a,
@@ -16,19 +15,13 @@ select
     (select mask from _gap_labels l where (l.block_id, l.slot, l.outcome_id) = (g.block_id, g.slot, g.outcome_id))
         as masked_message,
     -- Null when a subset lane leaves the test out.
-    iif(other.id is null, 'UNKNOWN', (
-        select status from _test_statuses where side_id = other.id and {{ is_it }}
-    )) as other_status,
-    coalesce((select status from _test_statuses where side_id = other.cuda_id and {{ is_it }}), 'UNKNOWN')
-        as other_cuda_status,
+    iif(other.id is null, 'UNKNOWN', {{ on_side('status', 'other.id', 'g', 'moved') }}) as other_status,
+    coalesce({{ on_side('status', 'other.cuda_id', 'g', 'moved') }}, 'UNKNOWN') as other_cuda_status,
     moved.slot is null and exists (
         select 1
         from _sides x
         cross join _sides y on y.id = iif(x.id = own.id, other.id, other.cuda_id) and y.four_gpu != x.four_gpu
-        cross join _verdicts v on v.side_id = iif(x.four_gpu, x.id, y.id) and v.block_id = g.block_id
-        cross join _lists l on l.id = v.list_id
-        cross join _codes code on code.code = substr(l.codes, g.slot + 1, 1)
-        where x.id in (own.id, own.cuda_id) and code.four_gpu
+        where x.id in (own.id, own.cuda_id) and {{ of_verdict('four_gpu', 'iif(x.four_gpu, x.id, y.id)', 'g.block_id', 'g.slot') }}
     ) as four_gpus_on_one_side
 from _lanes a
 cross join _commits commit_a on commit_a.sha = a.sha and not commit_a.pruned

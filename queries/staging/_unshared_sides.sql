@@ -4,9 +4,7 @@
 (
         select min(f.name)
         from _verdicts v
-        cross join _blocks k on k.id = v.block_id
-        cross join _classes c on c.id = k.class_id
-        cross join _files f on f.id = c.file_id
+        {{ join_block('v.block_id') }}
         where v.side_id = {{ side }}.id
     )
 {%- endmacro %}

@@ -17,11 +17,8 @@ select
         select other.config
         from _homes home
         cross join _sides other on other.sha = t.sha and other.config = home.config
-        cross join _verdicts v on v.side_id = other.id and v.block_id = t.block_id
-        cross join _lists l on l.id = v.list_id
-        cross join _codes code on code.code = substr(l.codes, t.slot + 1, 1)
-        where home.block_id = t.block_id and home.config != t.config and code.status not in ('SKIPPED', 'UNKNOWN')
-            and other.id not in (select id from _sides_aside)
+        where home.block_id = t.block_id and home.config != t.config and other.id not in (select id from _sides_aside)
+            and {{ of_verdict('status', 'other.id', 't.block_id', 't.slot') }} not in ('SKIPPED', 'UNKNOWN')
         order by home.config
     ) end as ran_in_config
 from _untested_slots t

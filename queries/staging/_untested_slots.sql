@@ -32,9 +32,7 @@ select s.sha, s.config, f.name, c.name, t.name, cast(null as text), cast('skippe
 from _sides s
 cross join _verdicts v on v.side_id = s.id
 cross join _lists l on l.id = v.list_id and (instr(l.codes, x'53') or instr(l.codes, x'73'))
-cross join _blocks k on k.id = v.block_id
-cross join _classes c on c.id = k.class_id and not c.excluded
-cross join _files f on f.id = c.file_id
+{{ join_block('v.block_id') }}
 -- Joined, so that it is worked out once for a block: whether any other lane's codes differ. The block gets no row when an
 -- earlier lane has the same codes, or a verdict in every slot.
 cross join _either differs on differs.is_b = (
@@ -44,7 +42,7 @@ cross join _either differs on differs.is_b = (
         {{ other_lanes }}
 )
 cross join _tests t on t.block_id = k.id
-where {{ is_skip('l') }} and s.id not in (select id from _sides_aside) and (not differs.is_b or not exists (
+where not c.excluded and {{ is_skip('l') }} and s.id not in (select id from _sides_aside) and (not differs.is_b or not exists (
         select 1
         {{ other_lanes }} and case
             when {{ is_skip('ol') }} then {{ comes_first }}

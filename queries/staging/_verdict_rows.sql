@@ -3,9 +3,9 @@ select
     s.sha,
     s.lane,
     s.config,
-    f.name as test_file,
-    c.name as test_class,
-    t.name as test_name,
+    t.test_file,
+    t.test_class,
+    t.test_name,
     cast(iif(code.status = 'UNKNOWN', 'SKIPPED', code.status) as text) as status,
     cast(code.status = 'PASSED' and {{ alert('1') }} is not null as integer) as flaky,
     {{ verdict_seconds() }} as seconds,
@@ -15,14 +15,11 @@ select
     (select shard || '/' || total from _executions where id = {{ verdict_execution_id() }}) as shard,
     code.status as compared_status,
     code.four_gpu,
-    f.module,
-    f.flat as flat_name
+    t.module,
+    t.flat as flat_name
 from _sides s
 join _verdicts v on v.side_id = s.id
-join _blocks k on k.id = v.block_id
-join _classes c on c.id = k.class_id
-join _files f on f.id = c.file_id
+join _known_tests t on t.block_id = v.block_id
 join _lists l on l.id = v.list_id
 join _lists sources on sources.id = v.sources_id
-join _tests t on t.block_id = k.id
 cross join _codes code on code.code = substr(l.codes, t.slot + 1, 1)

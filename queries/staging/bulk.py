@@ -189,7 +189,7 @@ class Verdicts:
 
     @cached_property
     def _deciding_results(self) -> Sequence[int]:
-        """Each verdict's place among the results of all its chunks. One that only a log gives is past their end."""
+        """Returns each verdict's place among the results of all its chunks. One that only a log gives is past their end."""
         slots = b"".join([chunk.slots for chunk, _ in self._chunks])
         if len(slots) == len(self._slots) and not self._slots.translate(None, slots):  # one result for each
             return self._slots.translate(bytes.maketrans(slots, _EVERY_BYTE[: len(slots)]))
@@ -207,7 +207,7 @@ class Verdicts:
         return _taken([*values, None], self._deciding_results)
 
     def _of_deciding_chunks(self, values: Sequence[T | None]) -> list[T | None]:
-        """A verdict that only a log gives has an alert, which puts it right."""
+        """Returns the value of each verdict's chunk. One that only a log gives has no chunk, and its alert corrects it."""
         if len(values) == 1:
             return [values[0]] * len(self._slots)
         return _taken([*values, *[None] * (256 - len(values))], self._slots.translate(self._sources))
@@ -221,14 +221,14 @@ class Verdicts:
 def verdicts(
     db: sqlite3.Connection, sha: str, lane: str, test_file: str | None = None, names: Names | None = None
 ) -> Iterator[Verdicts]:
-    """In order of file, config and class."""
+    """Returns a lane's verdicts, in order of file, config and class."""
     where = "s.lane = :lane" if test_file is None else "s.lane = :lane and f.name = :test_file"
     given = {"sha": sha, "lane": lane, "test_file": test_file}
     return _verdicts(db, f"{where} order by f.name, s.config, c.name, k.id", given, names)
 
 
 def verdicts_as_stored(db: sqlite3.Connection, sha: str, lane: str | None = None) -> Iterator[Verdicts]:
-    """In the view's order. With no lane, those of every lane."""
+    """Returns the verdicts of one lane or of all, in the view's order."""
     return _verdicts(
         db, "s.lane = coalesce(:lane, s.lane) order by s.lane, s.config, v.block_id", {"sha": sha, "lane": lane}
     )
@@ -253,12 +253,12 @@ def _verdicts(
 
 
 def results(db: sqlite3.Connection, sha: str) -> Iterator[Results]:
-    """In order of file and class."""
+    """Returns a commit's results, in order of file and class."""
     return _results(db, "order by f.name, c.name, k.id, x.id", {"sha": sha})
 
 
 def results_as_stored(db: sqlite3.Connection, sha: str, lane: str | None = None) -> Iterator[Results]:
-    """In the view's order. With no lane, those of every lane."""
+    """Returns the results of one lane or of all, in the view's order."""
     return _results(db, "and e.lane = coalesce(:lane, e.lane)", {"sha": sha, "lane": lane})
 
 
@@ -291,7 +291,7 @@ def class_milliseconds(
 
 
 def passes_and_failures(db: sqlite3.Connection, side_ids: Sequence[int | None], block_id: int) -> str:
-    """256 letters for each side in turn, by slot: P for a pass, F for a failure or an error, and else a dash."""
+    """Returns 256 letters for each side in turn, by slot: P for a pass, F for a failure or an error, and else a dash."""
     sql = """
         select json_group_array(v.list_id)
         from json_each(?) side left join _verdicts v on v.side_id = side.value and v.block_id = ?
@@ -310,7 +310,7 @@ def recent_names(db: sqlite3.Connection) -> Names:
 
 
 def names_in(db: sqlite3.Connection, block_id: int) -> list[str]:
-    """By slot, of which a block leaves none out. No name holds NUL, and no UTF-8 holds the byte FF."""
+    """Returns a block's test names, by slot. No name holds NUL, and no UTF-8 holds the byte FF."""
     sql = "select cast(group_concat(name, x'ff') as blob) from _tests where block_id = ?"
     joined: bytes = db.execute(sql, (block_id,)).fetchone()[0] or b""
     return joined.replace(b"\xff", b"\0").decode().split("\0")

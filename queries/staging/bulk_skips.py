@@ -122,5 +122,5 @@ def _named(names: Sequence[str], slots: int) -> Iterator[str]:
 
 
 def _slots(codes: bytes, wanted: bytes) -> int:
-    """The slots with a wanted code, as one bit each."""
+    """Returns the slots with a wanted code, as one bit each."""
     return int.from_bytes(codes.translate(wanted), "little")

@@ -19,7 +19,7 @@ LOWEST_DIGIT = "\x01"  # a text of higher digits may leave these off its end
 
 
 def milliseconds(seconds: float | None) -> int | None:
-    """None for a time too long to store: 28 days."""
+    """Returns the time in milliseconds, or None if it is too long to store: 28 days."""
     return None if seconds is None or seconds * 1000 > _BASE * _BASE - 1 - _OFFSET else round(seconds * 1000)
 
 
@@ -39,7 +39,7 @@ def to_text(digits: Sequence[str]) -> tuple[str | None, str]:
 
 
 def from_text(high: str | None, low: str) -> list[float | None]:
-    """In seconds."""
+    """Returns the durations, in seconds."""
     seconds = list(map(_SECONDS.__getitem__, low))
     for place, digit in enumerate(high or ""):
         if digit != LOWEST_DIGIT:

@@ -18,10 +18,17 @@
 {% macro has_it(side_id) -%}
 exists (select 1 from _other_failures where side_id = {{ side_id }} and signature = u.signature and test_file is u.test_file)
 {%- endmacro %}
+{# Whether triage may have an entry for a failure. Joined, so that it is worked out once for all fields. #}
+{% macro join_entered(test, signature) -%}
+cross join _either entered on entered.is_b = (
+    exists (select 1 from _triage e where (e.test_file, e.test_class, e.test_name) = ({{ test|join(', ') }}))
+    or exists (select 1 from _triage e where (e.test_file, e.test_class, e.test_name) = ('', 'signature', {{ signature }}))
+    or {{ test[2] }} in (select test_name from _former_names)
+)
+{%- endmacro %}
 {% macro owned(test, config, signature, message) -%}
 {% set file, class, name = test %}
-{%- set has_triage %}({{ signature }} in (select test_name from _triage) or {{ name }} in (select test_name from _triage) or {{ name }} in (select test_name from _former_names)){% endset %}
-{%- macro said(field) %}case when {{ has_triage }} then {{ failure_triage_value(test, config, signature, field) }} end{% endmacro -%}
+{%- macro said(field) %}case when entered.is_b then {{ failure_triage_value(test, config, signature, field) }} end{% endmacro -%}
 cast(coalesce({{ said('assignee') }}, (
         select w.assignee from _failure_owners w
         where (w.test_name, w.test_class, w.test_file, w.message)
@@ -36,9 +43,10 @@ cast(coalesce({{ said('assignee') }}, (
         {%- endfor %}
     ) is not null as integer) as triaged
 {%- endmacro %}
-select f.*,
-    {{ owned(('f.test_file', 'f.test_class', 'f.test_name'), 'f.config', 'f.signature', 'f.message') }}
+{% set named, unnamed = ('f.test_file', 'f.test_class', 'f.test_name'), ('u.test_file', "''", "''") -%}
+select f.*, {{ owned(named, 'f.config', 'f.signature', 'f.message') }}
 from _failed_tests f
+{{ join_entered(named, 'f.signature') }}
 
 union all
 
@@ -46,9 +54,10 @@ select
     u.sha, u.lane, u.config, u.test_file, null, null, u.status, null, u.message, u.signature, u.cause, bad.sha, good.sha,
     u.job_id,
     (select runner_name from _jobs where id = u.job_id),
-    {{ owned(('u.test_file', "''", "''"), 'u.config', 'u.signature', 'u.message') }}
+    {{ owned(unnamed, 'u.config', 'u.signature', 'u.message') }}
 from _unnamed_failures u
 cross join _commits c on c.sha = u.sha and not c.pruned
+{{ join_entered(unnamed, 'u.signature') }}
 -- These are few, so their history is searched. Only a sound side shows that one was absent.
 left join _commits good on good.sha = (
     select s.sha

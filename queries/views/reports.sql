@@ -7,7 +7,4 @@
 -- results: Its test cases.
 -- test_seconds: The sum of its test cases' times.
 -- suite_seconds: The suite's own time, with set-up and retries.
-select
-    sha, lane, job_id, variant, counted, config, verdict_config, shard, total, test_file, module,
-    results, test_seconds, suite_seconds, rank, source_file
-from _report_rows
+select * from _report_rows

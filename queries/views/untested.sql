@@ -6,5 +6,4 @@
 -- kind: `xfailed`, or `skipped_everywhere`: no lane ran it under this config, one skipped it, and none lost it.
 -- message: Why it is expected to fail, or why it was skipped: on CUDA, if it was skipped there.
 -- ran_in_config: For `skipped_everywhere`, another config under which a lane did run it, such as `slow`.
-select sha, config, test_file, test_class, test_name, lane, kind, message, ran_in_config
-from _untested
+select * from _untested

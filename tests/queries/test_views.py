@@ -124,6 +124,17 @@ def test_an_unfiltered_view_gives_its_first_rows_without_reading_all(demo, view)
     assert steps(demo, f"select * from {view} limit 5", [None, None]) < 300_000
 
 
+def test_triage_of_other_tests_adds_no_work_to_failures(demo):
+    before = steps(demo, "select * from failures", [None, None])
+    with closing(sqlite3.connect(demo.db)) as db, db:
+        sql = """
+            insert into _triage (test_file, test_class, test_name, field, config, value, updated_at, replaced)
+            values ('test_other', 'TestOther', ?, 'assignee', '', 'someone', '2026-01-01T00:00:00Z', '[]')
+        """
+        db.executemany(sql, [(f"test_{number}",) for number in range(5000)])
+    assert steps(demo, "select * from failures", [None, None]) < before + 5000
+
+
 def test_a_users_own_view_survives_when_ours_are_replaced(demo):
     with closing(sqlite3.connect(demo.db)) as db, db:
         db.execute("create view mine as select count(*) from gaps")

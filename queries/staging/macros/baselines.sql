@@ -11,10 +11,6 @@
                 select 1 from _left_out_on_purpose
                 where side_id = {{ side }}.id and block_id = {{ test }}.block_id and slot = {{ test }}.slot
             )
-            or exists (
-                select 1 from _executions e cross join _incidents i on i.execution_id = e.id
-                where (e.sha, e.lane) = ({{ side }}.sha, {{ side }}.lane) and e.counted
-                    and i.kind = 'blocklisted' and i.test_file = {{ file }}.module
-            )
+            or {{ is_blocklisted(side, file ~ '.module') }}
         )
 {%- endmacro %}

@@ -1,42 +1,33 @@
-{# The status of the verdict that the test of the row `test` (block_id, slot) has on a side. Null if it has none. #}
-{% macro status_in(side_id, test) -%}
-(
-            select said.status from _verdicts own
-            cross join _lists list on list.id = own.list_id
-            cross join _codes said on said.code = substr(list.codes, {{ test }}.slot + 1, 1)
-            where own.side_id = {{ side_id }} and own.block_id = {{ test }}.block_id
-        )
-{%- endmacro %}
-
 {#
 Counts for each lane, config and flaky test, over the commits of the table `recent` (sha, age, is_newer).
 `where` filters the sides, called s. `top` keeps that many tests of each lane by their flakes and relapses, and any that tie.
 
 A test's runs are counted from its block's distinct lists of statuses, which are few however many commits there are.
 #}
-{% macro flake_counts(recent, where, top) -%}
+{% macro flake_counts(where, top) -%}
+{% set status_before = of_verdict('status', 's.previous_id', 'a.block_id', 'a.slot') -%}
 with recursive sides as materialized (
         select
             s.id, s.sha, s.lane, s.config, s.flaky, r.age, r.is_newer,
             min(s.id) over (partition by s.lane, s.config) as series,
             lead(s.id) over (partition by s.lane, s.config order by r.age) as previous_id
-        from {{ recent }} r
+        from recent r
         cross join _sides s on s.sha = r.sha
         where {{ where }}
     ),
     -- Walks back from each failure to the last commit on which the test passed or failed. A block whose statuses are
     -- those of the commit before starts no run of failures, so steady failures cost next to nothing.
     walked (lane, series, block_id, slot, side_id, status) as (
-        select s.lane, s.series, a.block_id, a.slot, s.previous_id, {{ status_in('s.previous_id', 'a') }}
+        select s.lane, s.series, a.block_id, a.slot, s.previous_id, {{ status_before }}
         from sides s
         cross join _verdicts v on v.side_id = s.id and v.block_id in (select distinct block_id from _alerts where side_id = s.id)
         cross join _lists l on l.id = v.list_id
         cross join _alerts a on a.side_id = s.id and a.block_id = v.block_id
         cross join _codes code on code.code = substr(l.codes, a.slot + 1, 1)
         where v.list_id is not (select list_id from _verdicts where side_id = s.previous_id and block_id = v.block_id)
-            and code.status != 'PASSED' and coalesce({{ status_in('s.previous_id', 'a') }}, '') not in ('FAILED', 'ERROR')
+            and code.status != 'PASSED' and coalesce({{ status_before }}, '') not in ('FAILED', 'ERROR')
         union all
-        select w.lane, w.series, w.block_id, w.slot, s.previous_id, {{ status_in('s.previous_id', 'w') }}
+        select w.lane, w.series, w.block_id, w.slot, s.previous_id, {{ of_verdict('status', 's.previous_id', 'w.block_id', 'w.slot') }}
         from walked w
         cross join sides s on s.id = w.side_id
         where coalesce(w.status, '') not in ('PASSED', 'FAILED', 'ERROR')

@@ -1,12 +1,3 @@
-{# Whether a side has a verdict for a test. #}
-{% macro has_verdict(side_id, block_id, slot) -%}
-exists (
-        select 1 from _verdicts hv cross join _lists hl on hl.id = hv.list_id
-        cross join _codes hc on hc.code = substr(hl.codes, {{ slot }} + 1, 1)
-        where hv.side_id = {{ side_id }} and hv.block_id = {{ block_id }}
-    )
-{%- endmacro %}
-
 {# Whether the first side has a verdict for a test, and the second has none. #}
 {% macro only_on(side_id, other_id, block_id, slot) -%}
 ({{ has_verdict(side_id, block_id, slot) }} and not {{ has_verdict(other_id, block_id, slot) }})

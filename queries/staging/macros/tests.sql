@@ -12,3 +12,9 @@
 {% macro verdict_config(config, test_file) -%}
 iif({{ config }} = 'distributed_4gpu' or ({{ config }} = 'default' and {{ test_file }} glob 'distributed.*'), 'distributed', {{ config }})
 {%- endmacro %}
+
+{# What landed between the `last_passed_sha` and the `since_sha` of a gap or failure. #}
+{% macro compare_url(row) -%}
+'https://github.com/' || (select value from _settings where name = 'repo')
+        || '/compare/' || iif(length({{ row }}.since_sha) = 40, {{ row }}.last_passed_sha, null) || '...' || {{ row }}.since_sha
+{%- endmacro %}

@@ -17,3 +17,11 @@ select
     )
     group by sha, lane, config, verdict_config, shard, module
 {%- endmacro %}
+
+{# The same over all shards, for :sha and the commits `others`: on :lane and on CUDA, in :config. #}
+{% macro file_totals(others, condition='true') -%}
+select sha, lane, verdict_config as config, module as test_file, sum(seconds) as seconds, sum(results) as results
+    from ({{ file_times('sha in (:sha, ' ~ others ~ ') and ' ~ condition ~ " and (:lane = '' or lane in (:lane, 'cuda'))") }})
+    where {{ in_configs('verdict_config') }}
+    group by sha, lane, verdict_config, module
+{%- endmacro %}
