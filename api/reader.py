@@ -5,16 +5,18 @@ from __future__ import annotations
 import os
 import sqlite3
 import warnings
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Mapping
 from pathlib import Path
 from typing import Self, TypeVar
 
 from parity.core import terminal
 from parity.core.errors import ParityError
-from parity.core.files import triage_file_of
+from parity.core.files import db_flag, triage_file_of
 from parity.ingest.database import reading
 from parity.questions.answers import Answer
+from parity.questions.gaps.filters import Filter
 from parity.questions.notices import Notice, NoticeKind
+from parity.questions.scope.scopes import GAPS, Commit, Names, Needs, choose
 
 AnyAnswer = TypeVar("AnyAnswer", bound=Answer)
 
@@ -55,6 +57,27 @@ class Reader:
 
     def close(self) -> None:
         self._closed = True
+
+    def _of_gaps(
+        self,
+        question: Callable[..., AnyAnswer],
+        commit: Commit,
+        lane: Names,
+        config: Names,
+        filters: Mapping[str, object],
+        *more: object,
+        needs: Needs = GAPS,
+    ) -> Callable[[sqlite3.Connection], AnyAnswer]:
+        """Return the question about the gaps that match. It warns if the triage that the filters read is out of date."""
+        from parity.triage.store import unloaded
+
+        def asked(db: sqlite3.Connection) -> AnyAnswer:
+            answer = question(db, choose(db, needs, commit, lane, config), Filter.of(filters), *more)
+            if warning := unloaded(db, self._triage_file, db_flag(self.path)):
+                answer.notices.append(Notice(NoticeKind.WARNING, warning))
+            return answer
+
+        return asked
 
     def _ask(self, question: Callable[[sqlite3.Connection], AnyAnswer]) -> AnyAnswer:
         if self._closed:

@@ -7,17 +7,17 @@ from __future__ import annotations
 
 import os
 import sqlite3
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable
 from pathlib import Path
 from typing import TYPE_CHECKING, Literal, TypeVar
 
-from parity.api.reader import AnyAnswer, Reader, warn_of
+from parity.api.reader import Reader, warn_of
 from parity.core.errors import Misuse, ParityError
-from parity.core.files import DEFAULT_DB, db_flag
+from parity.core.files import DEFAULT_DB
 from parity.core.words import DEFAULT
 from parity.ingest.database import reading
 from parity.planning import LIMIT_MINUTES, MAX_SHARDS
-from parity.questions import diff
+from parity.questions import diff, listings
 from parity.questions.answers import Answer, Detailed
 from parity.questions.flaky import FLAKY_COMMITS, flaky
 from parity.questions.gaps.filters import Filter
@@ -26,7 +26,7 @@ from parity.questions.notices import Notice, NoticeKind
 from parity.questions.scope import scopes
 from parity.questions.scope.commits import LARGEST_NUMBER
 from parity.questions.scope.lookup import need_tests
-from parity.questions.scope.scopes import Needs, Scope
+from parity.questions.scope.scopes import Commit, Names, choose, listed, name_of
 from parity.questions.slow import SLOW_RATIO, SLOW_SECONDS, slow
 from parity.questions.slow import slowest as slowest_files
 
@@ -36,8 +36,6 @@ if TYPE_CHECKING:
     from parity.questions.report.digest import Digest
     from parity.questions.report.lane_reports import Report
 
-Commit = str | int | None  # any name that a command takes, a PR's number, or None for `latest`
-Names = str | Iterable[str] | None  # one lane or config, several, or None for all
 _Details = TypeVar("_Details")
 
 
@@ -63,29 +61,23 @@ class Warehouse(Reader):
 
     def commits(self) -> Detailed[Answer | None]:
         """Return the stored commits, newest first, each with a list of its `lanes`."""
-        from parity.questions.listings import commits_and_failures
-
-        return self._ask(commits_and_failures)
+        return self._ask(listings.commits_and_failures)
 
     def jobs(
         self, commit: Commit = "latest", *, lane: Names = None, config: Names = None, all_jobs: bool = False
     ) -> Answer:
         """Return which of a commit's jobs count, and why each other one does not."""
-        from parity.questions.listings import jobs
-
-        return self._ask(lambda db: jobs(db, _scope(db, scopes.LISTING, commit, lane, config), all_jobs))
+        return self._ask(lambda db: listings.jobs(db, choose(db, scopes.LISTING, commit, lane, config), all_jobs))
 
     def losses(self, commit: Commit = "latest", *, lane: Names = None, config: Names = None) -> Answer:
         """Return the evidence that a commit lacks, and how to get it back."""
-        from parity.questions.listings import evidence
-
-        return self._ask(lambda db: evidence(db, _scope(db, scopes.LISTING, commit, lane, config), "losses"))
+        return self._ask(lambda db: listings.evidence(db, choose(db, scopes.LISTING, commit, lane, config), "losses"))
 
     def incidents(self, commit: Commit = "latest", *, lane: Names = None, config: Names = None) -> Answer:
         """Return a commit's crashes, time-outs, flaky tests and damaged reports."""
-        from parity.questions.listings import evidence
-
-        return self._ask(lambda db: evidence(db, _scope(db, scopes.LISTING, commit, lane, config), "incidents"))
+        return self._ask(
+            lambda db: listings.evidence(db, choose(db, scopes.LISTING, commit, lane, config), "incidents")
+        )
 
     def report(
         self, commit: Commit = "latest", *, lane: Names = None, config: Names = None, against: str | None = None
@@ -94,20 +86,20 @@ class Warehouse(Reader):
         from parity.questions.report import lane_reports
 
         given = (scopes.REPORT, commit, lane, config, against)
-        return self._ask(lambda db: _detailed(lane_reports.answer_of, lane_reports.report_of(db, _scope(db, *given))))
+        return self._ask(lambda db: _detailed(lane_reports.answer_of, lane_reports.report_of(db, choose(db, *given))))
 
     def digest(self, commit: Commit = "latest", *, since: str = "7d", lane: Names = None) -> Detailed[Digest]:
         """Return a row for each lane: its move, and what opened and closed. `since` is a length of time, or a commit."""
         from parity.questions.report import digest, digest_rows
 
         given, period = (scopes.REPORT, commit, lane), str(since)
-        return self._ask(lambda db: _detailed(digest_rows.answer_of, digest.digest_of(db, _scope(db, *given), period)))
+        return self._ask(lambda db: _detailed(digest_rows.answer_of, digest.digest_of(db, choose(db, *given), period)))
 
     def reconcile(self, old_csv: str | os.PathLike[str], commit: Commit, *, lane: str | None = None) -> Answer:
         """Return a row for each cause of difference between the ROCm scripts' AGREE %, from their all-tests CSV, and ours."""
         from parity.switching.reconciliation import reconcile
 
-        return self._ask(lambda db: reconcile(db, Path(old_csv), _named(commit), lane))
+        return self._ask(lambda db: reconcile(db, Path(old_csv), name_of(commit), lane))
 
     def gaps(
         self,
@@ -124,7 +116,7 @@ class Warehouse(Reader):
         """
         from parity.questions.gaps.gaps import gaps
 
-        return self._ask(self._of_gaps(gaps, commit, lane, config, filters, _names(by)))
+        return self._ask(self._of_gaps(gaps, commit, lane, config, filters, listed(by)))
 
     def failures(
         self,
@@ -156,7 +148,7 @@ class Warehouse(Reader):
         from parity.questions.gaps.untested import untested
 
         return self._ask(
-            lambda db: untested(db, _scope(db, scopes.GAPS, commit, lane, config), Filter.of(filters), _names(by))
+            lambda db: untested(db, choose(db, scopes.GAPS, commit, lane, config), Filter.of(filters), listed(by))
         )
 
     def diff(
@@ -172,7 +164,7 @@ class Warehouse(Reader):
         """Return the tests whose status differs from `a` to `b`, each COMMIT or COMMIT@lane; or from a PR's base to its head."""
         if not isinstance(pr, int | None):
             raise ParityError(f"pr is {pr!r}. Give the PR's number, as an int.")
-        return self._ask(lambda db: diff.compare(db, _scope(db, scopes.DIFF, b, lane, config, a, pr), _names(fail_on)))
+        return self._ask(lambda db: diff.compare(db, choose(db, scopes.DIFF, b, lane, config, a, pr), listed(fail_on)))
 
     def explain(
         self,
@@ -187,8 +179,8 @@ class Warehouse(Reader):
         """Return why a lane's gap count moved: a row for each cause. With `cause` or `by`, the gaps behind those rows."""
         from parity.questions.ledger import ledger_of
 
-        given = (_named(b), lane or None, config, _named(a))
-        return self._ask(lambda db: ledger_of(db, _scope(db, scopes.LEDGER, *given), _names(cause), by))
+        given = (name_of(b), lane or None, config, name_of(a))
+        return self._ask(lambda db: ledger_of(db, choose(db, scopes.LEDGER, *given), listed(cause), by))
 
     def fixes(
         self,
@@ -231,19 +223,17 @@ class Warehouse(Reader):
 
         only = Filter.of({"file": file})
         if pr is not None:
-            if not isinstance(pr, int) or _named(commit) != "latest":
+            if not isinstance(pr, int) or name_of(commit) != "latest":
                 raise Misuse(f"pr is {pr!r}. Give the PR's number, as an int, and no commit.")
-            given = (pr, _names(site), _names(lane), _names(config), only.file)
-            return self._ask(lambda db: proof(db, scopes.choose(db, scopes.SINCE, pr=pr), *given))
+            given = (pr, listed(site), listed(lane), listed(config), only.file)
+            return self._ask(lambda db: proof(db, choose(db, scopes.SINCE, pr=pr), *given))
         if site:
             raise Misuse("site goes with pr. Give the PR's number too.")
-        return self._ask(lambda db: unskip(db, _scope(db, scopes.GAPS, commit, lane, config), only.file))
+        return self._ask(lambda db: unskip(db, choose(db, scopes.GAPS, commit, lane, config), only.file))
 
     def tests(self, text: str) -> Answer:
         """Return the tests that a name, a part of one or a line of a log stands for. An exact match comes first."""
-        from parity.questions.listings import search
-
-        return self._ask(lambda db: search(db, text))
+        return self._ask(lambda db: listings.search(db, text))
 
     def why(
         self,
@@ -256,7 +246,7 @@ class Warehouse(Reader):
     ) -> Answer:
         """Return a test's status on each lane of a commit, and why."""
         return self._ask(
-            lambda db: why(db, _scope(db, scopes.RESULTS, commit, lane, config), need_tests(db, test, max_tests))
+            lambda db: why(db, choose(db, scopes.RESULTS, commit, lane, config), need_tests(db, test, max_tests))
         )
 
     def history(
@@ -274,7 +264,7 @@ class Warehouse(Reader):
         """Return a row for each unbroken run of a test's status, or for every commit: around `commit`, or else the newest."""
 
         def question(db: sqlite3.Connection) -> Answer:
-            scope, tests = _scope(db, scopes.HISTORY, commit, lane, config), need_tests(db, test, max_tests)
+            scope, tests = choose(db, scopes.HISTORY, commit, lane, config), need_tests(db, test, max_tests)
             return history(db, scope, tests, branch, _count("last", last), every_commit)
 
         return self._ask(question)
@@ -290,7 +280,7 @@ class Warehouse(Reader):
     ) -> Answer:
         """Return the tests that failed and then passed, over the `last` commits up to this one, or else up to the newest."""
         given = (_count("last", last), None if top is None else _count("top", top))
-        return self._ask(lambda db: flaky(db, _scope(db, scopes.HISTORY, commit, lane, config), *given))
+        return self._ask(lambda db: flaky(db, choose(db, scopes.HISTORY, commit, lane, config), *given))
 
     def slow(
         self,
@@ -309,9 +299,9 @@ class Warehouse(Reader):
         if not (ratio >= 0 and seconds >= 0):
             raise ParityError(f"ratio is {ratio} and seconds is {seconds}. Give numbers of 0 or more.")
         if slowest:
-            return self._ask(lambda db: slowest_files(db, _scope(db, scopes.RESULTS, commit, lane, config)))
+            return self._ask(lambda db: slowest_files(db, choose(db, scopes.RESULTS, commit, lane, config)))
         needs = scopes.SINCE if since else scopes.GAPS
-        return self._ask(lambda db: slow(db, _scope(db, needs, _named(commit), lane, config, since), ratio, seconds))
+        return self._ask(lambda db: slow(db, choose(db, needs, name_of(commit), lane, config, since), ratio, seconds))
 
     def shards(
         self,
@@ -349,8 +339,8 @@ class Warehouse(Reader):
             target and 60 * target,
             counts,
             procs=procs,
-            serial=_names(serial),
-            select=_names(select),
+            serial=listed(serial),
+            select=listed(select),
             sort=sort,
         )
         if times and (commit or lane or against or close):
@@ -365,14 +355,14 @@ class Warehouse(Reader):
             answer = shards.shards_of_a_suite(suite, asked)
             warn_of(answer.notices if self._warn else (), stacklevel=2)
             return answer
-        given = (asked, config, against, _names(close))
-        return self._ask(lambda db: shards.shards(db, _scope(db, scopes.ONE_LANE, commit, lane), *given))
+        given = (asked, config, against, listed(close))
+        return self._ask(lambda db: shards.shards(db, choose(db, scopes.ONE_LANE, commit, lane), *given))
 
     def test_times(self, commits: Names = None, *, lane: Names = None) -> Answer:
         """Return a row for each build, config and test file, with its mean time over these commits, or the last sound ones."""
         from parity.planning.stored_times import mean_times
 
-        return self._ask(lambda db: mean_times(db, _names(commits), _names(lane)))
+        return self._ask(lambda db: mean_times(db, listed(commits), listed(lane)))
 
     def query(self, sql_or_name: str, /, **parameters: object) -> Answer:
         """Return the rows of one SQL statement, or of the saved query of that name.
@@ -383,51 +373,9 @@ class Warehouse(Reader):
 
         return self._ask(lambda db: sql.query(db, sql_or_name, parameters))
 
-    def _of_gaps(
-        self,
-        question: Callable[..., AnyAnswer],
-        commit: Commit,
-        lane: Names,
-        config: Names,
-        filters: Mapping[str, object],
-        *more: object,
-        needs: Needs = scopes.GAPS,
-    ) -> Callable[[sqlite3.Connection], AnyAnswer]:
-        """Return the question about the gaps that match. It warns if the triage that the filters read is out of date."""
-        from parity.triage.store import unloaded
-
-        def asked(db: sqlite3.Connection) -> AnyAnswer:
-            answer = question(db, _scope(db, needs, commit, lane, config), Filter.of(filters), *more)
-            if warning := unloaded(db, self._triage_file, db_flag(self.path)):
-                answer.notices.append(Notice(NoticeKind.WARNING, warning))
-            return answer
-
-        return asked
-
-
-def _scope(
-    db: sqlite3.Connection,
-    needs: Needs,
-    commit: Commit,
-    lane: Names,
-    config: Names = None,
-    base: Commit = None,
-    pr: int | None = None,
-) -> Scope:
-    name, base_name = (None if each is None else _named(each) for each in (commit, base))
-    return scopes.choose(db, needs, name, _names(lane), _names(config), base_name, pr)
-
 
 def _detailed(rows_of: Callable[[_Details], Answer], details: _Details) -> Detailed[_Details]:
     return Detailed(rows_of(details), details)
-
-
-def _named(commit: Commit) -> str:
-    return f"pr/{commit}" if isinstance(commit, int) else "latest" if commit is None else str(commit)
-
-
-def _names(given: Names) -> list[str]:
-    return [given] if isinstance(given, str) else list(given or ())
 
 
 def _count(name: str, number: int) -> int:

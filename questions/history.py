@@ -46,7 +46,8 @@ def why(db: sqlite3.Connection, scope: Scope, tests: Sequence[Test]) -> Answer:
         raise Unanswerable(
             f"{tests[0]} is in none of those lanes and configs of {short(scope.sha)}. See where it ran with: parity history"
         )
-    own = scope._replace(configs=list(dict.fromkeys(row["config"] for row in found)), against_cuda=True)
+    configs = list(dict.fromkeys(row["config"] for row in found))
+    own = scope._replace(configs=configs, needs=scope.needs._replace(cuda=True))
     answer = Answer.of(db, own, found, list(found[0]))
     answer.notices.extend(_failing_later(db, scope, tests))
     return answer

@@ -76,7 +76,7 @@ def of_scope(db: sqlite3.Connection, scope: Scope) -> list[Notice]:
         found += absent_configs(db, Side(scope.sha), scope.configs)
         return advisory(found + of_commit(db, scope.sha, scope.lanes))
     bases = [pairing.base for pairing in scope.pairings if pairing.base and scope.base]
-    found += of_sides(db, scope.sides + bases, scope.configs, scope.against_cuda)
+    found += of_sides(db, scope.sides + bases, scope.configs, scope.needs.cuda)
     if not scope.lanes_asked:
         found += personal_runs(db, scope.sha)
     if not (scope.lanes_asked or scope.needs.one_lane):
@@ -91,13 +91,13 @@ def of_scope(db: sqlite3.Connection, scope: Scope) -> list[Notice]:
 def of_names(db: sqlite3.Connection, scope: Scope) -> list[Notice]:
     """Return why `latest`, as the scope's commit or base, is not the newest commit."""
     if not scope.base:
-        return of_choice(db, scope.name, scope.sha, commits.lanes_with_results(db, scope.asked))
+        return _of_choice(db, scope.name, scope.sha, commits.lanes_with_results(db, scope.asked))
     theirs = [scope.base.lane] if scope.base.lane else scope.asked
     ours = scope.asked
     if scope.base.sha == scope.sha:  # two lanes of one commit were chosen together
         ours = theirs = list(dict.fromkeys(theirs + ours))
-    found = of_choice(db, scope.base_name.partition("@")[0], scope.base.sha, theirs)
-    return list(dict.fromkeys(found + of_choice(db, scope.name.partition("@")[0], scope.sha, ours)))
+    found = _of_choice(db, scope.base_name, scope.base.sha, theirs)
+    return list(dict.fromkeys(found + _of_choice(db, scope.name, scope.sha, ours)))
 
 
 def of_sides(
@@ -191,12 +191,10 @@ def of_commit(db: sqlite3.Connection, sha: str, lanes: Sequence[str] = ()) -> li
     return found
 
 
-def of_choice(db: sqlite3.Connection, name: str, sha: str, lanes: Sequence[str] = ()) -> list[Notice]:
+def _of_choice(db: sqlite3.Connection, name: str, sha: str, lanes: Sequence[str]) -> list[Notice]:
     """Return why `latest` is not the newest commit. Any other name means what it says."""
-    commit, _, lane = name.partition("@")
-    if commit.lower() != "latest" or not (later := _later(db, sha)):
+    if name.partition("@")[0].lower() != "latest" or not (later := _later(db, sha)):
         return []
-    lanes = commits.lane_names(db, [lane] if lane else lanes)
     lead = f"latest is {short(sha)}, though {plural(len(later), 'newer commit')} {is_or_are(len(later))} stored."
     # A lane that last ran long ago must not cost a look at every commit since.
     looked_at = {*later[:_NEWEST_COMMITS], *_later(db, sha, lanes)[-_NEWEST_COMMITS:]}

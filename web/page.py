@@ -254,7 +254,7 @@ class Page:
         return {
             "lanes": self.lane_choices(with_cuda, config=None),
             "configs": self.choices("config", stored, next(iter(scope.configs), None), every="all"),
-            "outside_headline": outside if scope.against_cuda and not scope.configs else [],
+            "outside_headline": outside if scope.needs.cuda and not scope.configs else [],
         }
 
     # Tables

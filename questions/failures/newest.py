@@ -25,4 +25,4 @@ def red_beside(
     own = [lane for lane in commits.lanes_of(db, sha) if lane in lanes] if lanes else commits.usual_lanes(db, sha)
     if not own or commits.commit(db, sha)["pruned"]:
         return None
-    return failures(db, Scope(sha, own, list(configs), "", bool(lanes), FAILURES.cuda, FAILURES))
+    return failures(db, Scope(sha, own, list(configs), "", bool(lanes), FAILURES))

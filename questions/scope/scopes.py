@@ -11,7 +11,7 @@ A question declares what it needs, and `choose` refuses whatever would give an e
 from __future__ import annotations
 
 import sqlite3
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
 from parity.core.errors import NotFound, ParityError, Unanswerable
@@ -20,6 +20,8 @@ from parity.questions.scope import commits, missing_lanes, neighbours, pairings
 from parity.questions.scope.commits import Side
 from parity.questions.scope.pairings import Pairing
 
+Commit = str | int | None  # any name that a command takes, a PR's number, or None for `latest`
+Names = str | Iterable[str] | None  # one lane or config, several, or None for all
 _TRUNK_LANE = "mi350"  # the ROCm lane that runs on every commit
 
 
@@ -54,7 +56,6 @@ class Scope(NamedTuple):
     configs: list[str]  # empty for all
     name: str = ""  # what the commit was called
     lanes_asked: bool = True
-    against_cuda: bool = True
     needs: Needs = GAPS
     base: Side | None = None
     base_name: str = ""
@@ -80,22 +81,22 @@ class Scope(NamedTuple):
 def choose(
     db: sqlite3.Connection,
     needs: Needs,
-    commit: str | None = None,
-    lanes: Sequence[str] | None = None,
-    configs: Sequence[str] | None = None,
-    base: str | None = None,
+    commit: Commit = None,
+    lanes: Names = None,
+    configs: Names = None,
+    base: Commit = None,
     pr: int | None = None,
 ) -> Scope:
     """Return the scope that these arguments name, or raise a ParityError that says what is wrong with one.
 
     `commit` and `base` are COMMIT or COMMIT@lane. A base may be @lane, of the same commit. `pr` stands for both.
     """
-    lanes = commits.lane_names(db, lanes or ())
-    configs = commits.config_names(db, configs or ())
+    commit, base = (None if each is None else name_of(each) for each in (commit, base))
+    lanes, configs = commits.lane_names(db, listed(lanes)), commits.config_names(db, listed(configs))
     if needs.base:
         return _with_base(db, needs, commit, lanes, configs, base, pr)
 
-    name, at, own = ("latest" if commit is None else commit).partition("@")
+    name, at, own = name_of(commit).partition("@")
     if at:
         own = commits.lane_name(db, own)
         if others := [lane for lane in lanes if lane != own]:
@@ -104,13 +105,21 @@ def choose(
     stored = lanes if needs.results else commits.lanes_with_results(db, lanes)
     if commit is None and not needs.sound:
         name = (needs.finished and commits.newest_finished(db, stored)) or commits.newest(db, stored)
-    scope = Scope(commits.resolve(db, name, stored), lanes, configs, name, bool(lanes), needs.cuda, needs)
+    scope = Scope(commits.resolve(db, name, stored), lanes, configs, name, bool(lanes), needs)
     if needs.tests:
         commits.need_details(db, scope.sha)
     if not needs.results:
         commits.need_known_configs(db, configs)
         return scope
     return _for_a_report(db, scope, base) if needs.partial else _with_results(db, scope)
+
+
+def name_of(commit: Commit) -> str:
+    return f"pr/{commit}" if isinstance(commit, int) else "latest" if commit is None else str(commit)
+
+
+def listed(given: Names) -> list[str]:
+    return [given] if isinstance(given, str) else list(given or ())
 
 
 def recent(db: sqlite3.Connection, needs: Needs, lanes: Sequence[str], count: int) -> list[Scope]:
@@ -218,4 +227,4 @@ def _with_base(
     paired = pairings.lane_by_lane(db, before, after, lanes, configs, needs.one_lane)
     asked = bool(lanes or before.lane or after.lane)
     own = list(dict.fromkeys(pairing.lane for pairing in paired))
-    return Scope(after.sha, own, configs, commit or "", asked, needs.cuda, needs, before, base or "", paired)
+    return Scope(after.sha, own, configs, commit or "", asked, needs, before, base or "", paired)
