@@ -1,0 +1,101 @@
+"""`parity import`: shards, retries, verdicts, and importing again."""
+
+
+import pytest
+from driver import SKIP, case, junit, suite
+from importing import FAILURE, LAYOUT, SKIPPED, load
+
+from parity.demo.artifacts import zipped
+
+
+def test_retries_are_ordered_by_time_but_separate_reports_are_separate_jobs(parity):
+    def tries(folder, name):
+        return {
+            f"{folder}/a.xml": junit(case(name, time="2"), timestamp="2026-01-01T01:00:00+00:00"),
+            f"{folder}/b.xml": junit(case(name, FAILURE), timestamp="2026-01-01T02:00:00+02:00"),
+        }
+
+    load(parity, tries(f"{LAYOUT}/test_a", "test_retried") | tries("matrix", "test_twice"))
+    assert parity.by_name("verdicts", "status, flaky, seconds") == {
+        "test_retried": ("PASSED", 1, 2.0),
+        "test_twice": ("FAILED", 0, 0.5),
+    }
+
+
+def test_shards_configs_and_re_runs_come_from_artifact_names(parity):
+    def shard(name, *cases):
+        return {name: zipped({f"{LAYOUT}/test_a/r.xml": junit(*cases)})}
+
+    files = shard("test-reports-runattempt2-test-inductor-1-2-linux.rocm.gpu.mi350.dpx.1_100.zip", case("test_1"))
+    files |= shard("test-inductor-1-2_99.zip", case("test_1", FAILURE), case("test_old"))
+    assert "shard 2/2 is absent" in load(parity, files, status=3).stderr
+    load(parity, shard("test-inductor-2-2_.zip", case("test_2")))
+    assert parity.by_name("verdicts", "config, flaky, shard") == {
+        "test_1": ("inductor", 1, "1/2"),
+        "test_2": ("inductor", 0, "2/2"),
+    }
+    assert "two families" in load(parity, shard("test-inductor-3-3_7.zip", case("test_3")), status=1).stderr
+
+
+def test_importing_again_replaces_only_the_configs_that_it_brings(parity):
+    for config, name in (("default", "test_old"), ("inductor", "test_kept"), ("default", "test_new")):
+        load(parity, {"r.xml": junit(case(name, file="distributed/test_a.py"))}, "--config", config, "--replace")
+    assert parity.by_name("verdicts", "config") == {"test_new": "distributed", "test_kept": "inductor"}
+    assert parity.by_name("results", "config") == {"test_new": "default", "test_kept": "inductor"}
+
+
+def test_an_import_joins_a_stored_commit_and_never_replaces_ci(parity, world):
+    sha = world.trunk(suite(), suite(a1=SKIP)).commit.sha
+    parity.run("ingest", sha)
+    report = parity.write("r.xml", junit(case("test_a1", file="test_a.py"), case("test_a2", SKIPPED, file="test_a.py")))
+    assert "holds results from CI" in parity.run("import", report, "--sha", sha[:9], "--lane", "mi350", status=1).stderr
+    parity.run("import", report, "--sha", sha[:9], "--lane", "desk")
+    parity.run("ingest", sha)
+    assert parity.by_name("gaps", lane="desk") == {"test_a2": "SKIPPED"}
+    assert parity.by_name("gaps", lane="mi350") == {"test_a1": "SKIPPED"}
+    assert parity.rows("select kind from commits") == [("branch",)]
+
+
+@pytest.mark.parametrize("empty", [{"test-inductor-1-1_8.zip": zipped({})}, {"test-inductor-1-1_8/core": ""}])
+def test_a_shard_that_holds_nothing_is_lost(parity, empty):
+    done = load(parity, {f"test-default-1-1_7/{LAYOUT}/test_a/a.xml": junit(case("test_x")), **empty}, status=3)
+    assert "inductor" in done.stderr
+    assert "shard 1/1" in done.stderr
+
+
+def test_a_skip_after_a_rerun_stays_a_skip_and_its_failure_is_listed(parity):
+    load(parity, {f"{LAYOUT}/test_a/r.xml": junit(case("test_x", f'<rerun message="wrong sum"/>{SKIPPED}'))})
+    assert parity.by_name("verdicts", "status, flaky, message") == {"test_x": ("SKIPPED", 0, "no")}
+    assert parity.by_name("incidents", "kind, message") == {
+        "test_x": ("failed_then_skipped", "failed, and its rerun was skipped: wrong sum")
+    }
+
+
+def test_shard_folders_need_no_job_id(parity):
+    files = {
+        f"test-reports-{config}-1-2/{LAYOUT}/test_a/r.xml": junit(case("test_x")) for config in ("default", "slow")
+    }
+    assert "shard 2/2 is absent" in load(parity, files, status=3).stderr
+    assert parity.rows("select config from verdicts order by 1") == [("default",), ("slow",)]
+
+
+def test_fail_on_red_passes_a_green_run(parity):
+    load(parity, {"r.xml": junit(case("test_a"), case("test_b", SKIPPED))}, "--fail-on-red")
+
+
+def test_every_duration_and_position_survives_storage(parity):
+    times = ["0", "0.125", "0.126", "49.998", "49.999", "50", "55.296", "86400.001", "", "nan"] * 150
+    load(
+        parity,
+        {
+            f"{LAYOUT}/test_a/r.xml": junit(
+                *(case(f"test_{n}", SKIPPED * (n % 7 == 0), f"Test{n % 3}", time) for n, time in enumerate(times))
+            )
+        },
+    )
+    right = {
+        f"test_{n}": (f"Test{n % 3}", "PASSED" if n % 7 else "SKIPPED", float(time) if time[:1].isdigit() else None)
+        for n, time in enumerate(times)
+    }
+    for view in ("results", "verdicts"):
+        assert parity.by_name(view, "test_class, status, seconds") == right
