@@ -73,7 +73,7 @@ def read_file(path: Path, route: Route, digests: bool = False) -> list[Item]:
     try:
         members = archives.walk(file) if archives.is_archive(route[-1]) else [file]
         return [item for member in members if (item := _read(member, digests, is_given=member is file))]
-    except (archives.BrokenArchive, Damaged) as error:
+    except Damaged as error:
         return [Broken(route, str(error))]
 
 

@@ -2,11 +2,9 @@
 
 from __future__ import annotations
 
-import ast
 import re
 import sys
 import unicodedata
-import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -16,6 +14,7 @@ from typing import NamedTuple
 from parity.core.errors import ParityError
 from parity.core.words import MISSED, PASSED, RED, STATUSES, UNKNOWN, Status
 from parity.ingest.parse.records import Outcome, clip
+from parity.ingest.parse.text import unquoted
 from parity.triage.spreadsheets import Sheet, SheetRow, open_sheet
 
 _CONFIG_COLUMNS = ("test_config", "work_flow_name")
@@ -90,17 +89,10 @@ def outcome_of(status: Status, cell: str) -> Outcome:
         return Outcome(status)
     if not (cell.startswith(("{'", "[{'")) and (items := _REPR_ITEM.findall(cell))):
         return Outcome(status, None if cell.startswith(("{'type': ", "{}")) else clip(cell))
-    said = {key: clip(_unquoted(value).strip()) for key, value in reversed(items)}
+    # The pattern leaves off the closing quote, which a cell that is cut short lacks.
+    said = {key: clip(unquoted(value + value[0]).strip()) for key, value in reversed(items)}
     message, text = said.get("message") or said.get("text") or None, said.get("text")
     return Outcome(status, message, text if status in RED and text and text != message else None)
-
-
-def _unquoted(opened: str) -> str:
-    try:
-        with warnings.catch_warnings(action="ignore"):
-            return str(ast.literal_eval(opened + opened[0])).encode(errors="replace").decode().replace("\0", "")
-    except (SyntaxError, ValueError):
-        return opened[1:]
 
 
 def _rows(sheet: Sheet, labels: list[str]) -> Iterator[OldRow]:

@@ -9,7 +9,7 @@ from typing import NamedTuple
 from parity.core.identity import module_of, verdict_config
 from parity.core.kinds import Kind, LossKind
 from parity.core.words import DEFAULT, DISTRIBUTED, FOUR_GPU, HEADLINE_CONFIGS, INDUCTOR
-from parity.ingest.judge.evidence import ALL_TESTS_CSV, LOOSE_LOG, Execution, Loss
+from parity.ingest.judge.evidence import ALL_TESTS_CSV, LOOSE_LOG, Execution, Loss, is_pr_run
 from parity.ingest.judge.losses import config_not_run, not_picked
 from parity.ingest.judge.proof import whole_files
 from parity.ingest.judge.selection import Family
@@ -149,7 +149,7 @@ def _narrowed(losses: list[Loss], files: list[str]) -> Iterator[Loss]:
 def _note_moved_files(
     default: ConfigEvidence, family: Family, inductor: ConfigEvidence | None, lane: LaneFacts
 ) -> None:
-    """PyTorch leaves some `inductor.*` files to the `inductor` job, and does not do so on every lane at once."""
+    """Notes the `inductor.*` files that PyTorch left to the `inductor` job, as it does on some lanes and not others."""
     in_default, in_inductor = default.files, inductor.files if inductor else set()
     default.moved_files = sorted(file for file in in_inductor - in_default if file.startswith("inductor."))
     if default.moved_files and any(loss.cause == LossKind.ENDED_EARLY for loss in default.losses):
@@ -188,15 +188,15 @@ def _tests(family: Family) -> bool:
 
 
 def _losses(family: Family) -> Iterator[Loss]:
+    """Yields what the family lost, and that it may have picked only part of the suite."""
     # Any red job may have left out steps. Where a log shows that one did, the others are not blamed.
     cut_short = {each.job_id for each in family.counted if each.run and each.left_work_undone}
-    yield from (
-        loss
-        for loss in family.losses
-        if loss.cause != LossKind.ENDED_EARLY or not cut_short or loss.job_id in cut_short
-    )
-    if family.run.may_pick_tests:
-        what = "a PR run" if family.run.is_pr else "a manual run"
+    for loss in family.losses:
+        if loss.cause != LossKind.ENDED_EARLY or not cut_short or loss.job_id in cut_short:
+            yield loss
+    is_pr = is_pr_run(family.run.event, family.run.branch)
+    if is_pr or family.run.event == "workflow_dispatch":
+        what = "a PR run" if is_pr else "a manual run"
         yield not_picked(family.key.config, f"run {family.run.id} is {what}, which may pick part of the suite")
     elif any(Progress.LEFT_OUT in (execution.slices or {}).values() for execution in family.counted):
         yield not_picked(family.key.config, "its log shows that target determination picked part of the suite")

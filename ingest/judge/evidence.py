@@ -41,14 +41,6 @@ class Run(NamedTuple):
     branch: str | None
     created_at: str
 
-    @property
-    def is_pr(self) -> bool:
-        return is_pr_run(self.event, self.branch)
-
-    @property
-    def may_pick_tests(self) -> bool:
-        return self.is_pr or self.event == "workflow_dispatch"
-
 
 @dataclass(frozen=True)
 class Execution:

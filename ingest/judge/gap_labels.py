@@ -12,7 +12,7 @@ from parity.ingest.rules import OwnerRule, Rule, Rules
 
 ANY_REASON = ""
 _R = TypeVar("_R", bound=Rule)
-_WILDCARD = re.compile(r"[*?]|\[.*", re.DOTALL)
+_plain_parts = cache(re.compile(r"[*?]|\[.*", re.DOTALL).split)  # of a glob, between its wildcards
 _LONGEST = 2000  # of a message, for matching
 # https://github.com/pytorch/pytorch/issues/170001
 _ISSUE = re.compile(r"https://github\.com/[\w.-]+/[\w.-]+/(?:issues|pull)/\d+")
@@ -129,11 +129,6 @@ def _has_phrase(phrase: str, text: str) -> bool:
 def _matches(glob: str, text: str) -> bool:
     # Compiling every glob would cost more than all the matching.
     return all(part in text for part in _plain_parts(glob)) and fnmatch.fnmatchcase(text, glob)
-
-
-@cache
-def _plain_parts(glob: str) -> list[str]:
-    return _WILDCARD.split(glob)
 
 
 _MATCHERS: dict[str, Callable[[str, str], bool]] = {

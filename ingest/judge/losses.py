@@ -12,7 +12,7 @@ from parity.ingest.parse.records import Incident
 _RERUN = "Re-run the job, then ingest again."
 _IMPORT_AGAIN = "Run or download it again, then import again."
 _ENDINGS = {"cancelled": "was cancelled", "timed_out": "timed out", "skipped": "was skipped"}
-_ENDS_THE_JOB = (Kind.JOB_TIMEOUT, Kind.CANCELLED, Kind.STOPPED, Kind.ABORTED)
+_ENDS_THE_JOB = (Kind.JOB_TIMEOUT, Kind.CANCELLED, Kind.ABORTED)
 _CAUSES = {
     Kind.CRASH: LossKind.CRASH,
     Kind.CRASH_AT_EXIT: LossKind.CRASH,
@@ -52,7 +52,7 @@ def unreported_test(execution: Execution, test_file: str, test_name: str | None)
 
 
 def not_picked(config: str, detail: str) -> Loss:
-    """Returns whether it makes the commit incomplete is settled beside CUDA, in pair_sides.sql."""
+    """Returns the loss of a run that picked its tests. pair_sides.sql settles whether the commit is incomplete."""
     return Loss(LossKind.NOT_PICKED, config, detail, "Ingest again after a full run.", expected=False)
 
 
@@ -121,9 +121,7 @@ def _lost_shard_reason(execution: Execution, again: str) -> tuple[str, str] | No
     for incident in execution.incidents:
         # A loose log may be any excerpt, so only a job's own log shows that the job gave up.
         own = incident.kind != Kind.ABORTED or execution.kind != LOOSE_LOG
-        if incident.kind in _ENDS_THE_JOB and own and conclusion != "success":
-            return incident.message, again
-        if incident.kind == Kind.STOPPED:
+        if incident.kind == Kind.STOPPED or (incident.kind in _ENDS_THE_JOB and own and conclusion != "success"):
             return incident.message, again
     words = execution.last_words.get(THE_JOB)
     if conclusion == "failure" and words and not (execution.ran_tests or execution.slices or execution.reports):

@@ -92,7 +92,7 @@ def _message(execution: Execution, incident: Incident) -> str:
 
 
 def _why_the_job_failed(execution: Execution, is_explained: bool) -> str | None:
-    """Returns None for a job that is not red, or whose failures explain it. No failure explains a time-out."""
+    """Returns why a job is red, or None if it is not or its failures explain it. No failure explains a time-out."""
     if execution.conclusion == "success" or not execution.finished:
         return None
     if timeout := next((each for each in execution.incidents if each.kind == Kind.JOB_TIMEOUT), None):
@@ -100,13 +100,9 @@ def _why_the_job_failed(execution: Execution, is_explained: bool) -> str | None:
     if execution.conclusion == "timed_out":
         return "The job timed out"
     words = execution.last_words.get(THE_JOB)
-    failed = (
-        execution.conclusion == "failure"
-        if execution.run or execution.conclusion
-        else words and execution.log_ended_badly
-    )
-    if is_explained or not failed:
+    if is_explained:
         return None
-    return (
-        words or f"The job failed, and {'its log does not say why' if execution.has_log else 'no log of it was read'}"
-    )
+    if not (execution.run or execution.conclusion):  # only its log can show that an import failed
+        return words if execution.log_ended_badly else None
+    unsaid = "its log does not say why" if execution.has_log else "no log of it was read"
+    return (words or f"The job failed, and {unsaid}") if execution.conclusion == "failure" else None

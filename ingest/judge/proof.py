@@ -108,7 +108,7 @@ def _has_every_slice(runs: list[_Run], name: str) -> bool:
 
 
 def _has_every_class(selections: set[str]) -> bool:
-    """Target determination may split a file into `TestA or TestB` and `not (TestA or TestB)`."""
+    """Returns whether the selections cover the file, as `TestA or TestB` and `not (TestA or TestB)` do."""
     if "" in selections:
         return True
     named = {selection: set(re.findall(r"\w+", selection)) - {"not", "or"} for selection in selections}

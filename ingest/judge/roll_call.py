@@ -55,7 +55,7 @@ def call_roll(launches: Sequence[Launch], reported: Iterable[Reported]) -> Itera
 
 
 def _under_another_root(file: str, by_module: dict[str, list[Reported]], launched: Iterable[str]) -> list[Reported]:
-    """A log's paths depend on where its tests were started."""
+    """Returns the reports that name the file from another folder: a log's paths depend on where its tests began."""
     others = by_module.keys() - set(launched)
     alike = (name for name in others if f".{file}".endswith(f".{name}") or name.endswith(f".{file}"))
     return [each for name in sorted(alike) for each in by_module[name]]
@@ -78,12 +78,12 @@ def _shortfall(launches: list[Launch], reports: list[Reported], log_lists: bool)
 
 
 def _ended_well(launch: Launch) -> bool:
-    """Some of run_test.py's handlers end without a word. That loses nothing, and in a red job it proves nothing."""
+    """Returns whether it succeeded, or ended without a word as some handlers do. That loses and proves nothing."""
     return launch.succeeded or (launch.ended and not (launch.printed or launch.failed))
 
 
 def _shortfall_by_name(launches: list[Launch], reports: list[Reported], needs_more: bool) -> str | None:
-    """`needs_more`: another launch listed nothing, so the reports must hold some test besides these."""
+    """Returns what the reports lack. `needs_more`: another launch listed nothing, so they must hold some other test."""
     held = [each.names() for each in reports]
     per_backend = any(launch.of_a_backend for launch in launches) or any(
         each.test_file != module_of(each.test_file) for each in reports

@@ -29,7 +29,6 @@ class Family:
     """One family's executions of one config in one run, or all that an import brought for a config."""
 
     key: _Key
-    configs: int  # how many the family covers in its run
     counted: list[Execution] = field(default_factory=list)
     earlier: list[Execution] = field(default_factory=list)
     absent_shards: list[Loss] = field(default_factory=list)  # these are among `losses` too
@@ -45,18 +44,14 @@ class Family:
     def proof(self) -> Proof:
         return proof_of(self.counted)
 
-    @property
-    def has_every_shard(self) -> bool:
-        return all(loss.cause != LossKind.LOST_SHARD for loss in self.losses)
-
 
 # Higher wins. Each comes with what the loser is told.
 _RANKING: tuple[tuple[Callable[[Family], bool | int | str], str], ...] = (
     (lambda family: family.run.event != "workflow_dispatch", "a manual run may pick a few tests"),
-    (lambda family: family.has_every_shard, "it lost a shard"),
+    (lambda family: all(loss.cause != LossKind.LOST_SHARD for loss in family.losses), "it lost a shard"),
     (lambda family: {"push": 2, "schedule": 1}.get(family.run.event, 0), "push goes before schedule and other events"),
     (lambda family: family.run.workflow == "trunk", "trunk goes before other workflows"),
-    (lambda family: family.configs, "it covers fewer configs"),
+    (lambda family: family.counted[0].family_configs, "it covers fewer configs"),
     (lambda family: f"{family.run.created_at} {family.run.id:020}", "its run is older"),
 )
 
@@ -70,7 +65,7 @@ class Selection(NamedTuple):
         return {execution.id for family in self.chosen.values() for execution in family.counted}
 
 
-def never_counts(execution: Execution) -> Reason | None:
+def _never_counts(execution: Execution) -> Reason | None:
     if execution.run and execution.run.event in FOREIGN_EVENTS:
         return Reason(ReasonKind.FOREIGN_RUN, f"a run started by {execution.run.event} does not test this commit")
     if execution.variant != NORMAL:
@@ -83,7 +78,7 @@ def select(executions: Iterable[Execution]) -> Selection:
     reasons: dict[int, Reason] = {}
     groups: dict[_Key, list[Execution]] = defaultdict(list)
     for e in executions:
-        if reason := never_counts(e):
+        if reason := _never_counts(e):
             reasons[e.id] = reason
         else:
             groups[_Key(e.config, e.run, *((e.family, None, e.total) if e.run else (None, None, None)))].append(e)
@@ -114,7 +109,7 @@ def _by_kind(executions: list[Execution]) -> dict[str | None, list[Execution]]:
 
 
 def _family(key: _Key, executions: list[Execution]) -> Family:
-    family = Family(key, executions[0].family_configs)
+    family = Family(key)
     shards: dict[tuple[int, int], list[Execution]] = defaultdict(list)
     for execution in sorted(executions, key=lambda execution: execution.sequence):
         shards[(execution.shard, 0) if execution.shard else (0, execution.id)].append(execution)
@@ -125,12 +120,10 @@ def _family(key: _Key, executions: list[Execution]) -> Family:
         family.earlier += tries[:place]
         family.losses += losses_of(last)
         family.reasons[last.id] = Reason(ReasonKind.COUNTS, "counts")
-        family.reasons |= {
-            e.id: Reason(ReasonKind.RERUN, f"re-run as job {last.job_id or last.name}") for e in tries[:place]
-        }
-        family.reasons |= {
-            e.id: Reason(ReasonKind.RERUN, "a re-run with no readable reports") for e in tries[place + 1 :]
-        }
+        for execution in tries[:place]:
+            family.reasons[execution.id] = Reason(ReasonKind.RERUN, f"re-run as job {last.job_id or last.name}")
+        for execution in tries[place + 1 :]:
+            family.reasons[execution.id] = Reason(ReasonKind.RERUN, "a re-run with no readable reports")
     total = max(execution.total or 0 for execution in executions)
     absent = (shard for shard in range(1, total + 1) if (shard, 0) not in shards)
     family.absent_shards = [absent_shard(key.config, shard, total, imported=key.run is None) for shard in absent]

@@ -87,13 +87,8 @@ class Signature(NamedTuple):
     text: str  # what the id is the hash of
 
 
-def signature_of(message: str | None, detail: str | None = None) -> Signature:
-    """Returns the signature of a failure with this message and traceback."""
-    return signed(message, detail)[0]
-
-
 def signed(message: str | None, detail: str | None = None) -> tuple[Signature, str]:
-    """Returns the signature, and the innermost exception's line as it was written."""
+    """Returns the signature of a failure with this message and traceback, and its innermost exception's line."""
     raised = _cause(message or "", detail or "")
     text = _masked(raised.words)
     if _is_terse(text):

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterator, Sequence
-from typing import NamedTuple
 
 from parity.core.kinds import Kind
 from parity.core.words import plural
@@ -18,14 +17,13 @@ _FINE = (0, 5)  # 5: pytest selected nothing
 _TIMEOUTS = (124, 137)
 
 
-class Named(NamedTuple):
-    name: str
-    rank: int | None
+def run_name(file_name: str) -> str | None:
+    """Returns what the suite calls the test file that left this report or exit code, or None for any other file."""
+    return (match["report"] or match["status"]) if (match := _FILE.fullmatch(file_name)) else None
 
 
-def read_name(file_name: str) -> Named | None:
-    match = _FILE.fullmatch(file_name)
-    return Named(match["report"] or match["status"], int(match["rank"]) if match["rank"] else None) if match else None
+def rank_of(file_name: str) -> int | None:
+    return int(match["rank"]) if (match := _FILE.fullmatch(file_name)) and match["rank"] else None
 
 
 def incidents_of(

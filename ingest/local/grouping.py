@@ -23,6 +23,7 @@ from parity.ingest.reading import Broken, ExitCode, Item, LogFile, Report, evide
 from parity.ingest.store.results import Evidence, ReportFile
 
 PathOf = Callable[[Route], str]
+_GIVES_VERDICT = (Kind.CONSISTENT_FAILURE, Kind.FLAKY, Kind.RUN_INTEGRITY)
 
 
 @dataclass
@@ -37,24 +38,29 @@ class LocalJob:
     conclusion: str | None = None  # GitHub's, for a job of a run
     problem: str | None = None  # why its reports could not be had
 
+    @property
+    def incidents(self) -> list[Incident]:
+        return self.evidence.incidents + (self.log.incidents if self.log else [])
+
+    @property
+    def gives_verdicts(self) -> bool:
+        reported = any(batch.size for report in self.evidence.reports for batch in report.batches)
+        return reported or any(each.kind in _GIVES_VERDICT and each.test_name for each in self.incidents)
+
 
 def jobs_of(
-    items: Iterable[Item], places: Iterable[Route], config: str | None, ranks: int | None, path_of: PathOf
+    items: list[Item], places: Iterable[Route], config: str | None, ranks: int | None, path_of: PathOf
 ) -> list[LocalJob]:
     """Returns the import's jobs. Any of `places`, the folders and archives read, that is named as a shard is one, even if empty."""
-    items = list(items)
     ids: dict[int | None, ShardName] = {
         name.job_id: name for item in items if (name := _shard_of(item.route)) and name.job_id
     }
     sharded: dict[ShardName, list[Item]] = defaultdict(list)
     loose: list[Item] = []
-    for item in items:
-        stem = item.route[-1].partition(".")[0]
-        shard = _shard_of(item.route) or (
-            ids.get(int(stem)) if isinstance(item, LogFile) and stem.isdecimal() else None
-        )
-        if isinstance(item, LogFile) and not (item.log.recognised or item.log.timestamped):
-            continue
+    for item in filter(_is_evidence, items):
+        shard, stem = _shard_of(item.route), item.route[-1].partition(".")[0]
+        if not shard and isinstance(item, LogFile) and stem.isdecimal():
+            shard = ids.get(int(stem))
         (sharded[ids.get(shard.job_id, shard)] if shard else loose).append(item)
     configs = {shard.config for shard in sharded}
     for place in places:
@@ -64,32 +70,35 @@ def jobs_of(
     jobs = []
     for shard, own in sharded.items():
         label = f"test-{shard.config}-{shard.shard}-{shard.total}_{shard.job_id or ''}"
-        evidence = _shard_evidence(list(_once(own, set())), ranks, path_of)
-        jobs.append(LocalJob(label, config or shard.config, evidence, shard, log=_log_of(own, evidence.reports)))
+        jobs.append(one_job(label, config or shard.config, shard, list(_once(own, set())), path_of, ranks))
     if config and len({shard.config for shard in sharded}) > 1:
-        jobs = _renumbered(jobs)
+        _renumber(jobs)
     seen = {_fingerprint(item) for own in sharded.values() for item in own}
     loose_jobs = list(_loose_jobs(list(_once(loose, seen)), config or DEFAULT, ranks, path_of))
     jobs += loose_jobs
     log = _log_of(loose, [report for job in jobs for report in job.evidence.reports])
-    for job, files in zip(
-        loose_jobs, log_matching.unlogged_files([job.evidence for job in loose_jobs], log), strict=True
-    ):
+    unlogged = log_matching.unlogged_files([job.evidence for job in loose_jobs], log)
+    for job, files in zip(loose_jobs, unlogged, strict=True):
         job.unlogged = files
-    if not (log and log.recognised):
-        _note_possible_stops(jobs)
-    return jobs + list(_loose_log_jobs(log, jobs, config or DEFAULT) if log and log.recognised else ())
+    if log and log.recognised:
+        return [*jobs, *_loose_log_jobs(log, jobs, config or DEFAULT)]
+    _note_possible_stops(jobs)
+    return jobs
 
 
-def one_job(name: str, config: str, shard: ShardName | None, items: Sequence[Item], path_of: PathOf) -> LocalJob:
+def one_job(
+    name: str, config: str, shard: ShardName | None, items: Sequence[Item], path_of: PathOf, ranks: int | None = None
+) -> LocalJob:
     """Returns the job that is known to have left all these files."""
-    own = [item for item in items if not isinstance(item, LogFile) or item.log.recognised or item.log.timestamped]
-    evidence = _shard_evidence(own, None, path_of)
-    return LocalJob(name, config, evidence, shard, log=_log_of(own, evidence.reports))
+    evidence = evidence_of((item for item in items if not _run_name(item)), path_of)
+    for _, run in _torchruns(items, ranks, path_of):
+        evidence.reports.extend(run.reports)
+        evidence.incidents.extend(run.incidents)
+    return LocalJob(name, config, evidence, shard, log=_log_of(items, evidence.reports))
 
 
 def _note_possible_stops(jobs: list[LocalJob]) -> None:
-    """`pytest -x` writes a normal report, and only a log can tell it from one whose last test happened to fail.
+    """Doubts each report with no log that ends with a failure, since `pytest -x` writes just such a report.
 
     The doubt covers the files of that report, and those with no report. Other reports still vouch for their own.
     """
@@ -114,6 +123,10 @@ def _failed_last(report: ReportFile) -> tuple[str, str, str] | None:
     return None
 
 
+def _is_evidence(item: Item) -> bool:
+    return not isinstance(item, LogFile) or item.log.recognised or item.log.timestamped
+
+
 def _shard_of(route: Route) -> ShardName | None:
     return next(filter(None, map(read_shard_name, reversed(route))), None)
 
@@ -126,49 +139,38 @@ def _check_totals(shards: Iterable[ShardName]) -> None:
             raise ParityError(f"these files hold two families of {shard.config}, of {counts}. Import each as a lane.")
 
 
-def _renumbered(jobs: list[LocalJob]) -> list[LocalJob]:
-    """Number several configs' shards on from each other, so that under one --config none is taken for a re-run."""
+def _renumber(jobs: list[LocalJob]) -> None:
+    """Numbers several configs' shards on from each other, so that under one --config none is taken for a re-run."""
     totals = {job.shard.config: job.shard.total for job in jobs if job.shard}
     before = {config: sum(list(totals.values())[:place]) for place, config in enumerate(totals)}
-    return [
-        replace(
-            job, shard=job.shard._replace(shard=before[job.shard.config] + job.shard.shard, total=sum(totals.values()))
-        )
-        for job in jobs
-        if job.shard
-    ]
+    for job in jobs:
+        if shard := job.shard:
+            job.shard = shard._replace(shard=before[shard.config] + shard.shard, total=sum(totals.values()))
 
 
 def _fingerprint(item: Item) -> object:
     if not isinstance(item, Report):
         return item.route
-    ranked = torchrun.read_name(item.route[-1])
+    ranked = torchrun.run_name(item.route[-1])
     # Ranks of two runs can be equal byte for byte, and each run needs its own.
     return layout_file(item.route), item.route[-1].removesuffix(".gz"), item.digest, ranked and _folder(item.route)
 
 
 def _once(items: Iterable[Item], seen: set[object]) -> Iterator[Item]:
+    """Yields the items, less the copies. Logs all stay: two of one name may differ, and `merged_log` tells."""
     for item in items:
-        if (fingerprint := _fingerprint(item)) not in seen:
+        if (fingerprint := _fingerprint(item)) not in seen or isinstance(item, LogFile):
             seen.add(fingerprint)
             yield item
 
 
 def _log_of(items: Iterable[Item], reports: list[ReportFile]) -> Log | None:
-    logs = [item.log for item in items if isinstance(item, LogFile)]
+    logs = [item.log for item in items if isinstance(item, LogFile) and _is_evidence(item)]
     return log_matching.beside_reports(merged_log(logs), reports) if logs else None
 
 
 def _folder(route: Route) -> Route:
     return route[:-2] if route[-2:-1] == ("per_rank",) else route[:-1]
-
-
-def _shard_evidence(items: list[Item], ranks: int | None, path_of: PathOf) -> Evidence:
-    evidence = evidence_of((item for item in items if not _run_name(item)), path_of)
-    for _, run in _torchruns(items, ranks, path_of):
-        evidence.reports.extend(run.reports)
-        evidence.incidents.extend(run.incidents)
-    return evidence
 
 
 def _loose_jobs(items: list[Item], config: str, ranks: int | None, path_of: PathOf) -> Iterator[LocalJob]:
@@ -186,49 +188,39 @@ def _loose_jobs(items: list[Item], config: str, ranks: int | None, path_of: Path
 def _run_name(item: Item) -> str | None:
     """Returns the name of the test file, if torchrun left this item."""
     is_ours = isinstance(item, ExitCode) or (isinstance(item, Report) and not layout_file(item.route))
-    return named.name if is_ours and (named := torchrun.read_name(item.route[-1])) else None
+    return torchrun.run_name(item.route[-1]) if is_ours else None
 
 
-def _torchruns(items: list[Item], ranks: int | None, path_of: PathOf) -> Iterator[tuple[str, Evidence]]:
+def _torchruns(items: Sequence[Item], ranks: int | None, path_of: PathOf) -> Iterator[tuple[str, Evidence]]:
     ranked: dict[tuple[Route, str], list[Item]] = defaultdict(list)
     for item in items:
         if name := _run_name(item):
             ranked[_folder(item.route), name].append(item)
     # A zip and its unpacked copy hold the same run.
     runs = {(name, frozenset((item.route[-1], item[1]) for item in own)): own for (_, name), own in ranked.items()}
-    seen = (_rank(item) for own in runs.values() for item in own)
+    seen = (torchrun.rank_of(item.route[-1]) for own in runs.values() for item in own)
     ranks = ranks or max((rank + 1 for rank in seen if rank is not None), default=1)
     prefix = _flat_prefix((name, own) for (name, _), own in runs.items())
     for (name, _), own in runs.items():
         yield name, _torchrun_evidence(prefix + name, own, ranks, path_of)
 
 
-def _rank(item: Item) -> int | None:
-    named = torchrun.read_name(item.route[-1])
-    return named.rank if named else None
-
-
-def _files_in(items: Iterable[Item]) -> list[str]:
-    batches = (batch for item in items if isinstance(item, Report) for batch in item.batches)
-    return list(dict.fromkeys(batch.test_file for batch in batches))
-
-
 def _flat_prefix(runs: Iterable[tuple[str, list[Item]]]) -> str:
     """Returns what the suite leaves off the front of a file's name, learned from the files that did report."""
-    flats = ((name, flat_name(file)) for name, own in runs for file in _files_in(own))
+    reports = ((name, item) for name, own in runs for item in own if isinstance(item, Report))
+    flats = ((name, flat_name(file)) for name, report in reports for file in log_matching.files_in([report]))
     return min((flat.removesuffix(name) for name, flat in flats if flat.endswith(name)), key=len, default="")
 
 
 def _torchrun_evidence(flat: str, items: list[Item], ranks: int, path_of: PathOf) -> Evidence:
     reports = [item for item in items if isinstance(item, Report)]
     codes = [item.code for item in items if isinstance(item, ExitCode)]
-    per_rank = [report for report in reports if _rank(report) is not None]
+    per_rank = [report for report in reports if torchrun.rank_of(report.route[-1]) is not None]
     readable = [report for report in per_rank or reports if report.readable]
-    files = _files_in(readable) or [flat]
+    files = log_matching.files_in(readable) or [flat]
     evidence = evidence_of(per_rank or reports, path_of)
-    evidence.reports[:] = [
-        stored._replace(rank=_rank(read)) for stored, read in zip(evidence.reports, readable, strict=True)
-    ]
+    for place, report in enumerate(readable):
+        evidence.reports[place] = evidence.reports[place]._replace(rank=torchrun.rank_of(report.route[-1]))
     evidence.incidents[:] = [
         incident._replace(test_file=file)
         for incident in evidence.incidents

@@ -30,7 +30,6 @@ from parity.ingest.workers import workers
 from parity.queries.connection import main_branch
 from parity.queries.database import now, transaction
 
-_GIVES_VERDICT = (Kind.CONSISTENT_FAILURE, Kind.FLAKY, Kind.RUN_INTEGRITY)
 _NAMED_BY_MODULE = (Kind.COLLECTION_ERROR, Kind.SKIPPED_CLASS, Kind.SKIPPED_FILE)
 _NOTES_SHOWN = 5
 _RESOURCE_LOG = "usage_log.txt"  # in every logs-* artifact
@@ -75,8 +74,8 @@ def read_paths(
         f"{path_of(item.route)} is not JUnit: its root is <{item.root}>" for item in items if isinstance(item, OtherXml)
     ]
     jobs = jobs_of(items, [*folders, *files.values()], config, ranks, path_of)
-    if not any(map(gives_verdicts, jobs)):
-        causes = [incident.message for job in jobs for incident in _incidents(job)] + notes
+    if not any(job.gives_verdicts for job in jobs):
+        causes = [incident.message for job in jobs for incident in job.incidents] + notes
         cause = f" ({causes[0]})" if causes else ""
         raise ParityError(
             f"no test result in {', '.join(map(str, paths))}{cause}. Give JUnit XML files, folders or archives."
@@ -138,7 +137,7 @@ def store_import(
                     "Import under another label or lane."
                 )
             configs = {job.config for job in jobs} & {execution["config"] for execution in old}
-            before = held(db, sha, lane, configs)
+            before = _held(db, sha, lane, configs)
             results.delete_executions(db, [execution["id"] for execution in old if execution["config"] in configs])
             known_files = _known_files(db, jobs)
             ids = [_store_reports(db, names, sha, lane, job, known_files) for job in jobs]
@@ -146,15 +145,7 @@ def store_import(
                 _store_log(db, execution_id, job, ids if job.kind == LOOSE_LOG else ())
             if configs:
                 earlier = f"the earlier import of {short(sha)}@{lane} ({', '.join(sorted(configs))})"
-                after = held(db, sha, lane, configs)
-                lost = dropped(before, after)
-                if drops_a_file(before, after) and not may_drop:
-                    raise ParityError(
-                        f"this would drop {lost} from {earlier}. Nothing was changed. "
-                        "Give all the paths in one import, use another label, or add --replace."
-                    )
-                outcome = f"dropping {lost}" if lost else "and dropped no test"
-                notes.append(f"replaced {earlier}, which had {plural(len(before.tests), 'test')}, {outcome}")
+                notes.append(_replacement(earlier, before, _held(db, sha, lane, configs), may_drop))
         publish(db, sha)
     for note in notes:
         terminal.note(note)
@@ -194,25 +185,11 @@ def _files(path: Path, walked: list[Route], problems: list[Item]) -> Iterator[Pa
         yield from (file for file in files if file.is_file() or not file.exists())  # a dead link is a lost report
 
 
-def _incidents(job: LocalJob) -> list[Incident]:
-    return job.evidence.incidents + (job.log.incidents if job.log else [])
-
-
-def gives_verdicts(job: LocalJob) -> bool:
-    return any(batch.size for report in job.evidence.reports for batch in report.batches) or any(
-        incident.kind in _GIVES_VERDICT and incident.test_name for incident in _incidents(job)
-    )
-
-
 def _stored_name(db: sqlite3.Connection, label: str) -> str:
-    if (
-        re.fullmatch(r"[0-9a-fA-F]{7,40}", label)
-        and not db.execute("select 1 from _commits where sha = ?", (label,)).fetchone()
-    ):
-        found = db.execute("select sha from _commits where sha like ? and length(sha) = 40", (f"{label}%",)).fetchall()
-        if len(found) == 1:
-            return str(found[0][0])
-    return label
+    """Returns the one stored SHA that the label abbreviates, unless it is itself stored. Otherwise, the label."""
+    sql = "select sha from _commits where sha = ?1 or (sha like ?1 || '%' and length(sha) = 40)"
+    found = db.execute(sql, (label,)).fetchall() if re.fullmatch(r"[0-9a-fA-F]{7,40}", label) else []
+    return str(found[0][0]) if len(found) == 1 else label
 
 
 def _store_reports(
@@ -255,7 +232,7 @@ def _known_files(db: sqlite3.Connection, jobs: list[LocalJob]) -> set[str]:
 
 
 def _under_known_names(incident: Incident, known_files: set[str]) -> list[Incident]:
-    """A file that left no test has only part of its name: torchrun flattens it, and unittest drops its folder."""
+    """Returns the incident under its file's full name. torchrun flattens a name, and unittest drops its folder."""
     name = incident.test_file or ""
     if incident.kind == Kind.RUN_INTEGRITY and "." not in name:
         found = [file for file in known_files if file != name and flat_name(file) == name]
@@ -266,28 +243,23 @@ def _under_known_names(incident: Incident, known_files: set[str]) -> list[Incide
     return [incident]
 
 
-class Held(NamedTuple):
+class _Held(NamedTuple):
     """What some configs of one imported lane hold."""
 
     tests: set[tuple[str, str, str, str]]  # config, file, class and name
     logs: int
 
 
-def held(db: sqlite3.Connection, sha: str, lane: str, configs: Collection[str]) -> Held:
+def _held(db: sqlite3.Connection, sha: str, lane: str, configs: Collection[str]) -> _Held:
     where = "where sha = ? and lane = ? and config in (select value from json_each(?))"
     arguments = (sha, lane, json.dumps([*configs]))
     tests = db.execute(f"select config, test_file, test_class, test_name from results {where}", arguments)
     (logs,) = db.execute(f"select count(*) from _executions {where} and has_log", arguments).fetchone()
-    return Held(set(map(tuple, tests)), logs)
+    return _Held(set(map(tuple, tests)), logs)
 
 
-def drops_a_file(before: Held, after: Held) -> bool:
-    """Returns whether some file keeps none of its tests. A file's other slice is no new run of it."""
-    return bool({test[:2] for test in before.tests} - {test[:2] for test in before.tests & after.tests})
-
-
-def dropped(before: Held, after: Held) -> str:
-    """Returns, in words, what only `before` holds. It is empty if that is nothing."""
+def _replacement(earlier: str, before: _Held, after: _Held, may_drop: bool) -> str:
+    """Returns a note on what replacing the `earlier` import dropped. Raises if that is a file, unless it `may_drop` one."""
     parts = []
     if tests := before.tests - after.tests:
         files = sorted({file for _, file, _, _ in tests})
@@ -295,4 +267,12 @@ def dropped(before: Held, after: Held) -> str:
         parts.append(f"{plural(len(tests), 'test')} of {', '.join(files[:3])}{more}")
     if before.logs > after.logs:
         parts.append(plural(before.logs - after.logs, "log"))
-    return ", and ".join(parts)
+    lost = ", and ".join(parts)
+    # A file is dropped when it keeps none of its tests: its other slice is no new run of it.
+    if not may_drop and {test[:2] for test in tests} - {test[:2] for test in before.tests & after.tests}:
+        raise ParityError(
+            f"this would drop {lost} from {earlier}. Nothing was changed. "
+            "Give all the paths in one import, use another label, or add --replace."
+        )
+    outcome = f"dropping {lost}" if lost else "and dropped no test"
+    return f"replaced {earlier}, which had {plural(len(before.tests), 'test')}, {outcome}"

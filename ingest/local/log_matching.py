@@ -12,6 +12,7 @@ from parity.core.kinds import Kind
 from parity.ingest.judge import torchrun
 from parity.ingest.parse.log import Log
 from parity.ingest.parse.records import Incident, Progress, Slice, Slices, add_progress
+from parity.ingest.reading import Report
 from parity.ingest.store.results import Evidence, ReportFile
 
 _NAMES_A_RESULT = (Kind.CONSISTENT_FAILURE, Kind.FLAKY)
@@ -25,7 +26,7 @@ def beside_reports(log: Log, reports: Sequence[ReportFile]) -> Log:
     slices, ran = dict(log.slices), set[str]()
     for session in log.sessions:
         written = [by_name[name][0] for name in session.reports if len(by_name[name]) == 1]
-        for file in _files_in(written):
+        for file in files_in(written):
             add_progress(slices, Slice(file), Progress.SUCCEEDED if session.ended_normally else Progress.UNFINISHED)
         if session.ended_normally and session.results:
             ran.update(session.files)
@@ -39,8 +40,8 @@ def beside_reports(log: Log, reports: Sequence[ReportFile]) -> Log:
 
 
 def _counted_against(log: Log, reports: Sequence[ReportFile], missing: set[str]) -> Log:
-    """When its sessions ran more tests than the reports hold, a report was lost or overwritten, so none proves a file."""
-    if any(torchrun.read_name(PurePosixPath(report.path).name) for report in reports):
+    """Returns the log. If it ran more tests than the reports hold, one was lost or overwritten, so no file is proved."""
+    if any(torchrun.run_name(PurePosixPath(report.path).name) for report in reports):
         return log  # a retry overwrites these, and their exit codes tell what is lost
     distinct = {
         (*session.files, *session.reports, session.collected) if session.files else place: session
@@ -51,7 +52,7 @@ def _counted_against(log: Log, reports: Sequence[ReportFile], missing: set[str])
     held = sum(batch.size for report in reports for batch in report.batches)
     if ran <= held:
         return log
-    files = {file for session in log.sessions for file in session.files} | set(_files_in(reports))
+    files = {file for session in log.sessions for file in session.files} | set(files_in(reports))
     return replace(
         log,
         slices=log.slices | dict.fromkeys(map(Slice, sorted(files)), Progress.UNFINISHED),
@@ -71,12 +72,12 @@ def unlogged_files(evidence: Sequence[Evidence], log: Log | None) -> Iterator[Sl
     trusted = not log.ended_badly or (log.shows_tests and all(session.ended_normally for session in log.sessions))
     for own in evidence:
         lost = any(incident.kind == Kind.SESSION_LOST for incident in own.incidents)
-        files = _files_in(own.reports) if trusted and not lost else []
+        files = files_in(own.reports) if trusted and not lost else []
         yield {Slice(file): Progress.SUCCEEDED for file in files if named.isdisjoint((file, module_of(file)))}
 
 
 def incidents_by_config(log: Log, reports: Mapping[str, list[ReportFile]], fallback: str) -> dict[str, list[Incident]]:
-    """A log outside any job speaks for every config, and gives a test that no report holds one verdict."""
+    """Returns the incidents of a log outside any job, for each config. A test that no report holds gets one verdict."""
     named = {incident.test_file for incident in log.incidents if incident.kind in _NAMES_A_RESULT}
     of_file: dict[str | None, set[str]] = defaultdict(set)
     of_test: dict[tuple[str | None, ...], set[str]] = defaultdict(set)
@@ -102,5 +103,5 @@ def incidents_by_config(log: Log, reports: Mapping[str, list[ReportFile]], fallb
     return incidents
 
 
-def _files_in(reports: Iterable[ReportFile]) -> list[str]:
+def files_in(reports: Iterable[ReportFile | Report]) -> list[str]:
     return list(dict.fromkeys(batch.test_file for report in reports for batch in report.batches))

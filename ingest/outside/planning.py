@@ -14,6 +14,7 @@ from parity.ingest.judge.lanes import OTHER, UNNAMED_AMD_LANE, aliased_lane, lan
 from parity.ingest.parse.job_names import NORMAL, ShardName, read_run
 from parity.ingest.rules import Rules
 from parity.ingest.rules.naming import regex_of
+from parity.ingest.store.listings import originals_of
 from parity.ingest.upstream.records import Artifact, Job
 
 Uploads = Mapping[Artifact, str | None]  # and when each was made
@@ -35,20 +36,10 @@ class TestJob:
 
 
 class Plan(NamedTuple):
-    named: dict[str, list[TestJob]]  # by lane
-    # When no rule names a job, the run is read as one folder of files would be.
-    loose_lane: str = ""
-    loose_jobs: Sequence[Job] = ()
-    loose_artifacts: Sequence[Artifact] = ()
-
-    @property
-    def jobs(self) -> list[Job]:
-        return [*(each.job for own in self.named.values() for each in own), *self.loose_jobs]
-
-    @property
-    def artifacts(self) -> list[Artifact]:
-        named = (artifact for own in self.named.values() for each in own for artifact in each.artifacts)
-        return [*dict.fromkeys(named), *self.loose_artifacts]
+    lanes: dict[str, list[TestJob]]  # under "" when neither the aliases nor --lane name one
+    jobs: Sequence[Job] = ()
+    artifacts: Sequence[Artifact] = ()
+    loose: bool = False  # no rule names a job, so the run is read as one folder of files would be
 
 
 class Planner(NamedTuple):
@@ -59,22 +50,22 @@ class Planner(NamedTuple):
     warn: Callable[[str], None]
 
     def plan(self, listed: Sequence[Job], uploads: Uploads) -> Plan:
-        jobs = _really_run(listed)
+        listed = sorted(listed, key=lambda job: (job.attempt, job.id))
+        clones = originals_of([job._asdict() for job in listed])
+        jobs = [job for job in listed if job.id not in clones]
         found = [*self._by_rule(jobs)] or [*self._as_pytorch_names_them(jobs)]
         if not found:
             return self._loose(jobs, uploads)
         tries: dict[str, list[TestJob]] = defaultdict(list)
         for each in found:
             tries[each.job.name].append(each)
-        kept = [each for own in tries.values() for each in self._with_artifacts(own, uploads)]
         lanes: dict[str, list[TestJob]] = defaultdict(list)
-        for each in kept:
-            lanes[each.lane or self._given_lane()].append(each)
-        if self.lane in lanes:
-            lanes = {self.lane: lanes[self.lane]}
-        elif lanes:
-            self._overrule(*lanes)
-        return Plan({lane: self._one_family_each(own) for lane, own in lanes.items()})
+        for each in (each for own in tries.values() for each in self._with_artifacts(own, uploads)):
+            lanes[each.lane or self.lane or ""].append(each)
+        lanes = {lane: self._one_family_each(lanes[lane]) for lane in self._wanted(list(lanes))}
+        kept = [each for own in lanes.values() for each in own]
+        artifacts = dict.fromkeys(artifact for each in kept for artifact in each.artifacts)
+        return Plan(lanes, [each.job for each in kept], list(artifacts))
 
     def _by_rule(self, jobs: Sequence[Job]) -> Iterator[TestJob]:
         for job in jobs:
@@ -111,7 +102,7 @@ class Planner(NamedTuple):
         return tries
 
     def _one_family_each(self, jobs: list[TestJob]) -> list[TestJob]:
-        """Two builds on one lane would pass for re-runs of each other."""
+        """Returns the jobs of one family for each config. Two builds on one lane would pass for re-runs of each other."""
         first: dict[str, str] = {}
         for each in sorted(jobs, key=lambda each: each.family):
             first.setdefault(each.config, each.family)
@@ -137,34 +128,20 @@ class Planner(NamedTuple):
                 f"this run tests on {' and '.join(lanes)}, and nothing says which artifact is whose. "
                 "Add a [[repositories]] rule for its names. See: parity rules show --defaults"
             )
-        if lanes:
-            self._overrule(*lanes)
-        return Plan({}, lanes[0] if lanes else self.lane or "", latest, likely)
+        (lane,) = self._wanted(lanes) or [self.lane or ""]
+        return Plan({lane: []}, latest, likely, loose=True)
 
-    def _given_lane(self) -> str:
-        if not self.lane:
-            raise no_lane()
-        return self.lane
-
-    def _overrule(self, *lanes: str) -> None:
-        if self.lane and self.lane not in lanes:
+    def _wanted(self, lanes: list[str]) -> list[str]:
+        """Returns the one of the run's lanes that --lane names, else all of them."""
+        if self.lane in lanes:
+            return [self.lane]
+        if self.lane and lanes:
             self.warn(f"--lane {self.lane} is not used: by the table of aliases, this run is on {', '.join(lanes)}")
-
-
-def no_lane() -> ParityError:
-    return ParityError("the table of aliases does not know this run's GPU. Name its lane with --lane.")
+        return lanes
 
 
 def is_about_tests(name: str) -> bool:
     return bool(_ABOUT_TESTS.search(name))
-
-
-def _really_run(jobs: Sequence[Job]) -> list[Job]:
-    """Returns the jobs in order of attempt, less the clones that a re-run makes, which keep their name and times."""
-    first: dict[object, Job] = {}
-    for job in sorted(jobs, key=lambda job: (job.attempt, job.id)):
-        first.setdefault((job.name, job.started_at, job.completed_at) if job.completed_at else job.id, job)
-    return list(first.values())
 
 
 def _at_work(tries: Sequence[TestJob], when: str | None) -> TestJob:

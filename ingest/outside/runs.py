@@ -5,7 +5,6 @@ from __future__ import annotations
 import re
 from collections.abc import Mapping, Sequence
 from concurrent.futures import as_completed
-from contextlib import ExitStack
 from functools import partial
 from pathlib import Path
 from typing import NamedTuple
@@ -16,8 +15,7 @@ from parity.core.words import DEFAULT
 from parity.ingest import database
 from parity.ingest.judge.lanes import lane_named
 from parity.ingest.local.grouping import LocalJob, jobs_of, one_job
-from parity.ingest.local.importer import gives_verdicts
-from parity.ingest.outside.planning import Plan, Planner, TestJob, is_about_tests, no_lane
+from parity.ingest.outside.planning import Plan, Planner, TestJob, is_about_tests
 from parity.ingest.parse.archives import Route
 from parity.ingest.parse.last_words import THE_JOB
 from parity.ingest.reading import Broken, Item, LogFile, Report, read_file
@@ -78,24 +76,25 @@ def read_run(
     github = services.github
     if not github.has_token:
         raise ParityError("GitHub gives a run's artifacts and logs only to a token. Set GITHUB_TOKEN, and try again.")
-    with ExitStack() as stack:
-        stack.callback(services.stop)
+    try:
         with understood():
             run, title = github.run(address.id)
             if (attempt := address.attempt or run.attempt) > run.attempt:
                 raise ParityError(f"{address} has no attempt {attempt}: its last is {run.attempt}. Check the address.")
             planner = Planner(rules, namings, attempt, lane and lane_named(lane, rules), progress.tell)
             plan = planner.plan(github.jobs(run.id, {})[0], github.uploads(run.id))
-        _need_artifacts(address, plan, finished=run.status == "completed")
-        if plan.loose_artifacts and not plan.loose_lane:
-            raise no_lane()
-        got = _download(github, plan.artifacts, pool, progress, loose=not plan.named)
+        _check_plan(address, plan, finished=run.status == "completed")
+        got = _download(github, plan.artifacts, pool, progress, plan.loose)
         if not any(isinstance(item, Report) for read in got.values() for item in read.items):
             raise _no_junit(address, got)
         got |= _download(github, [job for job in plan.jobs if job.status == "completed"], pool, progress)
-    lanes = {lane: [_named_job(each, got) for each in own] for lane, own in plan.named.items()}
-    lanes = lanes or {plan.loose_lane: _loose_jobs(plan, got)}
-    if not any(gives_verdicts(job) for jobs in lanes.values() for job in jobs):
+    finally:
+        services.stop()
+    lanes = {
+        lane: _loose_jobs(plan, got) if plan.loose else [_named_job(each, got) for each in own]
+        for lane, own in plan.lanes.items()
+    }
+    if not any(job.gives_verdicts for jobs in lanes.values() for job in jobs):
         raise _no_junit(address, got)
     versions = found.groupdict() if (found := _VERSIONS.search(title)) else {}
     row = CommitRow(label, "import", committed_at=run.created_at, title=title)
@@ -109,12 +108,14 @@ def _own_rules(path: Path) -> str:
         return setting(db, "own_rules") or ""
 
 
-def _need_artifacts(address: Address, plan: Plan, finished: bool) -> None:
+def _check_plan(address: Address, plan: Plan, finished: bool) -> None:
     if not plan.artifacts:
         step = "Check that it ran tests, and uploaded their reports." if finished else "Try again when it has finished."
         raise ParityError(f"{address} has no artifact that could hold JUnit. {step}")
     if all(artifact.expired for artifact in plan.artifacts):
         raise ParityError(f"the artifacts of {address} have expired, and GitHub has deleted them. Take a newer run.")
+    if "" in plan.lanes:
+        raise ParityError("the table of aliases does not know this run's GPU. Name its lane with --lane.")
 
 
 def _no_junit(address: Address, got: Downloads) -> ParityError:
@@ -179,13 +180,13 @@ def _ended(local: LocalJob, job: Job, problem: str | None) -> LocalJob:
 
 
 def _loose_jobs(plan: Plan, got: Downloads) -> list[LocalJob]:
-    """Nothing ties an artifact to a job here, so a job counts as lost if it ended badly and its log shows no test."""
-    logs = {job: got.get(job, Read()).items for job in plan.loose_jobs}
+    """Returns the jobs as an import of these files has them. One that ended badly with no test in its log is lost."""
+    logs = {job: got.get(job, Read()).items for job in plan.jobs}
     tested = [job for job, own in logs.items() if any(isinstance(it, LogFile) and it.log.recognised for it in own)]
-    uploaded = [item for artifact in plan.loose_artifacts for item in got[artifact].items]
+    uploaded = [item for artifact in plan.artifacts for item in got[artifact].items]
     items = [item for item in uploaded if not (tested and isinstance(item, LogFile))]
     jobs = jobs_of([*items, *(item for job in tested for item in logs[job])], (), None, None, "/".join)
-    for artifact in plan.loose_artifacts:
+    for artifact in plan.artifacts:
         if problem := got[artifact].problem:
             jobs.append(LocalJob(artifact.name, DEFAULT, problem=problem))
     for job, log in logs.items():

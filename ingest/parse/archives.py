@@ -12,7 +12,7 @@ import tempfile
 import zipfile
 import zlib
 from collections.abc import Callable, Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from dataclasses import dataclass
 from functools import partial
 from typing import IO, NamedTuple, cast
@@ -39,12 +39,8 @@ _UNREADABLE = (
     ValueError,
 )
 
-Opener = Callable[[], IO[bytes]]
+Opener = Callable[[], AbstractContextManager[IO[bytes]]]
 Route = tuple[str, ...]  # folders, archives and members, outermost first
-
-
-class BrokenArchive(Exception):
-    """An archive cannot be read to its end, or is past a limit."""
 
 
 class Member(NamedTuple):
@@ -67,9 +63,9 @@ class _Budget:
         self.size += size
         self.members += members
         if self.size > MAX_ARCHIVE_BYTES:
-            raise BrokenArchive("it inflates past the limit of 16 GiB")
+            raise Damaged("it inflates past the limit of 16 GiB")
         if self.members > MAX_MEMBERS:
-            raise BrokenArchive(f"it has more members than the limit of {MAX_MEMBERS:,}")
+            raise Damaged(f"it has more members than the limit of {MAX_MEMBERS:,}")
 
 
 def is_archive(name: str) -> bool:
@@ -81,7 +77,7 @@ def is_passed_over(name: str) -> bool:
 
 
 def walk(archive: Member, depth: int = 1, budget: _Budget | None = None) -> Iterator[Member]:
-    """Yields the files in an archive. Raises BrokenArchive, after which what it gave so far is void."""
+    """Yields the files in an archive. Raises Damaged, after which what it gave so far is void."""
     budget = budget or _Budget()
     if depth > MAX_NESTING:
         yield archive._replace(problem=f"archives are nested past the limit of {MAX_NESTING} deep")
@@ -95,7 +91,7 @@ def walk(archive: Member, depth: int = 1, budget: _Budget | None = None) -> Iter
     except _UNREADABLE as error:
         _unless_disk_full(error)
         if depth == 1:
-            raise BrokenArchive(f"it is not a readable archive ({error})") from None
+            raise Damaged(f"it is not a readable archive ({error})") from None
         yield archive._replace(problem=f"it is not a readable archive ({error})")
 
 
@@ -139,10 +135,16 @@ def _copied(opener: Opener, limit: int) -> Iterator[IO[bytes]]:
             if (size := size + len(data)) > limit:
                 raise Damaged(f"it inflates past the limit of {limit // GIB} GiB")
         source.seek(0)
-        with tempfile.TemporaryFile() as copy:
-            shutil.copyfileobj(source, copy)
-            copy.seek(0)
+        with _spooled(source) as copy:
             yield copy
+
+
+@contextmanager
+def _spooled(source: IO[bytes]) -> Iterator[IO[bytes]]:
+    with tempfile.TemporaryFile() as copy:
+        shutil.copyfileobj(source, copy)
+        copy.seek(0)
+        yield copy
 
 
 def _route(outer: Route, name: str) -> Route:
@@ -167,29 +169,20 @@ def _unzipped(archive: zipfile.ZipFile, info: zipfile.ZipInfo) -> IO[bytes]:
 
 def _within_budget(archive: tarfile.TarFile, budget: _Budget) -> Iterator[tarfile.TarInfo]:
     """Yields a tar's members. Once it proves large, the rest is listed before any more of it is parsed."""
+    rest = []
     while info := archive.next():
         budget.spend(info.size)
         if budget.members > _MANY_MEMBERS or budget.size > GIB:
-            rest = [info]
-            while later := archive.next():
-                budget.spend(later.size)
-                rest.append(later)
-            yield from rest
-            return
-        yield info
+            rest.append(info)
+        else:
+            yield info
+    yield from rest
 
 
-def _extracted(archive: tarfile.TarFile, info: tarfile.TarInfo, spool: bool) -> IO[bytes]:
+def _extracted(archive: tarfile.TarFile, info: tarfile.TarInfo, spool: bool) -> AbstractContextManager[IO[bytes]]:
     """Returns the member's stream. `spool` copies it out, since going back in a compressed tar inflates it all again."""
     member = cast("IO[bytes]", archive.extractfile(info))
-    if not spool:
-        return member
-    with ExitStack() as unless_copied:
-        copy = unless_copied.enter_context(tempfile.TemporaryFile())
-        shutil.copyfileobj(member, copy)
-        copy.seek(0)
-        unless_copied.pop_all()
-    return copy
+    return _spooled(member) if spool else member
 
 
 def _tar(stream: IO[bytes], route: Route, budget: _Budget) -> Iterator[Member]:

@@ -88,7 +88,8 @@ def _take_stand_ins(suite: Suite, folder: str | None) -> list[tuple[StandIn, Bat
     """Removes the stand-in cases from the suite, and returns each with a batch of its own."""
     if not stand_ins.may_hold_stand_ins(suite):
         return []
-    shapes, kept, found = list(suite.shapes), [], []
+    shapes, timestamp = list(suite.shapes), microseconds_of(suite.timestamp)
+    kept, found = [], []
     for classname, name, time, index in zip(
         suite.classnames, suite.names, suite.times, suite.shape_indexes, strict=True
     ):
@@ -96,16 +97,12 @@ def _take_stand_ins(suite: Suite, folder: str | None) -> list[tuple[StandIn, Bat
         kept.append(stand_in is None)
         if stand_in:
             columns = [stand_in.test_class], [name], [time], [shapes[index].outcome], [0]
-            found.append((stand_in, Batch(stand_in.test_file, _timestamp(suite), None, *columns, stands_in=True)))
+            found.append((stand_in, Batch(stand_in.test_file, timestamp, None, *columns, stands_in=True)))
     suite.classnames, suite.names, suite.times = (
         list(compress(column, kept)) for column in (suite.classnames, suite.names, suite.times)
     )
     suite.shape_indexes = list(compress(suite.shape_indexes, kept))
     return found
-
-
-def _timestamp(suite: Suite) -> int | None:
-    return microseconds_of(suite.timestamp) if suite.timestamp else None
 
 
 def _batches(suite: Suite, folder: str | None, spellings: _Spellings) -> Iterator[Batch]:
@@ -116,7 +113,7 @@ def _batches(suite: Suite, folder: str | None, spellings: _Spellings) -> Iterato
     names, indexes = suite.names, suite.shape_indexes
     if _may_change("".join(names)):
         names, indexes = _lasting_names(suite, outcomes, spellings)
-    timestamp, seconds = _timestamp(suite), seconds_of(suite.time)
+    timestamp, seconds = microseconds_of(suite.timestamp), seconds_of(suite.time)
     if folder:
         classes = _classes(suite.classnames, folder, in_layout=True)
         yield Batch(folder, timestamp, seconds, classes, names, suite.times, outcomes, indexes)

@@ -217,7 +217,7 @@ class Launches:
         return Progress.SUCCEEDED if all(launch.succeeded for launch in launches) else Progress.ENDED
 
     def _passes(self, launch: Launch, place: int) -> frozenset[str]:
-        """Without its command, the plan tells whether a slice has two passes. So may a first one that was empty."""
+        """Returns the passes that it covers. Without its command, the plan or an empty first pass shows there are two."""
         if launch.selection:
             return launch.selection.passes
         in_two = self._in_two_passes.get(launch.which, place == 0 and launch.count == 0 and not launch.lists)

@@ -72,7 +72,7 @@ class Incidents:
         earlier_line: str | None = None,
         again: bool = False,
     ) -> None:
-        """`file` overrules the one in `node`. `again`: it is a new incident if only its message differs."""
+        """Adds an incident. `file` overrules the one in `node`. `again`: it is new even if only its message differs."""
         test: tuple[str | None, str | None, str | None] = split_node_id(node) if node else (None, None, None)
         test = (file or test[0] or None, test[1], test[2])
         if len(self._found) >= _LIMIT:

@@ -6,7 +6,7 @@ import io
 import re
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import IO
 
 from parity.core.files import encoding_of
@@ -147,16 +147,15 @@ class _Scanner:
 
     def __init__(self, name: str) -> None:
         own = _SLICE_LOG.fullmatch(name)
-        self._name = name
+        self._log = Log(name=name, of_one_slice=bool(own))
         self._only_slice = Slice(own[1], "", int(own[2]), int(own[3])) if own else None
         self._incidents = Incidents()
         # Other programs print dots and tracebacks too, in a CI job's log and in any text file.
         self._sessions = SessionReader(only_tests=not name.lower().endswith(".txt"))
         self._run_test = RunTestReader(self._incidents, self._sessions, self._only_slice)
-        self._job = JobReader(self._incidents, self._sessions)
-        self._subtests = SubtestReader()
+        self._job = JobReader(self._log, self._incidents, self._sessions)
+        self._subtests = SubtestReader(self._log.passes_with_subtests)
         self._words = self._incidents.last_words
-        self._timestamped = False
         self._last_pass: tuple[str, str] | None = None
 
     def read(self, line: str) -> None:
@@ -164,7 +163,7 @@ class _Scanner:
         if "\x1b" in head:
             head = ANSI.sub("", head)
         if prefix := _PREFIX.match(head):
-            head, self._timestamped, self._sessions.only_tests = head[prefix.end() :], True, False
+            head, self._log.timestamped, self._sessions.only_tests = head[prefix.end() :], True, False
         # Most lines are passes, and one that follows another of the same file and percentage says nothing new.
         passed = _PASSED.match(head) if head.endswith("%]") else None
         before, self._last_pass = self._last_pass, passed and (passed["file"], head[-6:])
@@ -178,7 +177,7 @@ class _Scanner:
             self._incidents.line = head
         self._run_test.read(head)
         self._sessions.read(head)
-        self._job.read(head)
+        _rules.apply(self._job, head)
         self._subtests.read(head)
         if head.startswith(ERROR_MARK):
             self._words.step_failed(head, self._run_test.ran_tests)
@@ -201,22 +200,16 @@ class _Scanner:
             for file in session.files:
                 add_progress(slices, Slice(file), Progress.SUCCEEDED if session.ended_normally else Progress.UNFINISHED)
         ending, ended_badly = self._ending(plain, slices)
-        return Log(
-            self._incidents.all(),
-            self._name,
+        return replace(
+            self._log,
+            incidents=self._incidents.all(),
             ran_tests=self._run_test.ran_tests,
-            timestamped=self._timestamped,
             launches=self._run_test.launches.all,
             slices=slices,
             skip_lists=self._run_test.launches.skip_lists,
-            of_one_slice=bool(self._only_slice),
             sessions=plain,
             ending=ending,
             ended_badly=ended_badly,
-            docker_image=self._job.docker_image,
-            toolkit=self._job.toolkit,
-            torch_version=self._job.torch_version,
-            passes_with_subtests=self._subtests.passes,
             last_words=self._words.found,
         )
 
@@ -229,7 +222,7 @@ class _Scanner:
             self._incidents.add(Kind.UNFINISHED, "started and never finished", file)
 
     def _end_own_launch(self, which: Slice) -> None:
-        """A slice's own log has none of run_test.py's lines about it, so its sessions must show how it ended."""
+        """Ends the launch as its sessions did, since a slice's own log has none of run_test.py's lines about it."""
         launch, sessions = self._run_test.launches.of(which), self._sessions.sessions
         launch.ended = not sessions or (sessions[-1].ended_normally and not sessions[-1].single_retry)
         launch.succeeded = launch.ended and bool(sessions) and not any(session.failed for session in sessions)
@@ -273,15 +266,9 @@ class _Scanner:
 class JobReader:
     """Reads the lines that a CI job or a script prints around its tests: how it ended, and what it ran on."""
 
-    def __init__(self, incidents: Incidents, sessions: SessionReader) -> None:
+    def __init__(self, log: Log, incidents: Incidents, sessions: SessionReader) -> None:
         self.exit_code: int | None = None  # of a step that failed
-        self.docker_image: str | None = None
-        self.toolkit: str | None = None
-        self.torch_version: str | None = None
-        self._incidents, self._sessions = incidents, sessions
-
-    def read(self, line: str) -> None:
-        _rules.apply(self, line)
+        self._log, self._incidents, self._sessions = log, incidents, sessions
 
     @_rules.on(r"##\[error\].*(?:has timed out after|exceeded the maximum execution time of) (?P<limit>[\w ]+)")
     def _job_timed_out(self, match: re.Match[str]) -> None:
@@ -308,7 +295,7 @@ class JobReader:
 
     @_rules.on(r" *(?:DOCKER_IMAGE[:=] ?|docker-image: |\S*docker pull )(?P<image>[\w.-]+[/:][\w./:@-]+)$")
     def _image(self, match: re.Match[str]) -> None:
-        self.docker_image = self.docker_image or match["image"]
+        self._log.docker_image = self._log.docker_image or match["image"]
 
     @_rules.on(
         r" *(?:- Build settings: .*?|- |\+* ?(?:export )?)"
@@ -316,19 +303,19 @@ class JobReader:
     )
     def _toolkit(self, match: re.Match[str]) -> None:
         name = "CUDA" if match["toolkit"] == "CUDA" else "ROCm"
-        self.toolkit = self.toolkit or f"{name} {match['version']}"
+        self._log.toolkit = self._log.toolkit or f"{name} {match['version']}"
 
     # As `pip freeze` and `python -m torch.utils.collect_env` print it.
     @_rules.on(r"(?:torch==|PyTorch version: )(?P<version>\d+\.\d[\w.+]{0,80})$")
     def _torch(self, match: re.Match[str]) -> None:
-        self.torch_version = match["version"]
+        self._log.torch_version = match["version"]
 
 
 class SubtestReader:
     """Finds the tests that a log shows passing with some subtests skipped. pytest's report calls those skipped."""
 
-    def __init__(self) -> None:
-        self.passes: set[str] = set()  # node ids
+    def __init__(self, passes: set[str]) -> None:
+        self.passes = passes  # their node ids are added to it
         self._subtests: dict[str, set[str]] = defaultdict(set)  # PASS and SKIP, for each test that is running
         self._bare: str | None = None  # the last test that was named with no status
         self._unseen: set[str] = set()  # passed, after subtests whose lines were captured
@@ -343,7 +330,7 @@ class SubtestReader:
             self._unseen = set()
 
     def _test(self, node: str, output: str, plain: bool) -> None:
-        """pytest captures the lines of unittest's subtests. All that shows of them is that it names the test twice."""
+        """Notes a test's line. pytest captures those of unittest's subtests, and only names their test twice."""
         bare, self._bare = self._bare, None if output else node
         if subtest := _SUBTEST.search(output):
             self._subtests[node].add(subtest[1])

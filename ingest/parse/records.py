@@ -16,7 +16,7 @@ LOST_EVIDENCE = "lost evidence"  # the suite that marks an incomplete export
 
 
 class Damaged(Exception):
-    """A file cannot be read. The message says why."""
+    """A file or archive cannot be read to its end, or is past a limit. The message says why."""
 
 
 class Outcome(NamedTuple):

@@ -6,7 +6,6 @@ to the block it is in. Failing that it belongs to the file of the last test name
 
 from __future__ import annotations
 
-import ast
 import re
 import signal
 from dataclasses import dataclass
@@ -19,6 +18,7 @@ from parity.ingest.parse.line_rules import NODE, Incidents, LineRules
 from parity.ingest.parse.records import Progress, Slice
 from parity.ingest.parse.sessions import FATAL, Session, SessionReader
 from parity.ingest.parse.skip_lists import add_command
+from parity.ingest.parse.text import unquoted
 
 _MAX_SUSPECTS = 64  # running files that one crash is laid to. With more, its file cannot be told.
 _CRASHES = (Kind.CRASH, Kind.CRASH_AT_EXIT)
@@ -73,7 +73,7 @@ class RunTestReader:
         _rules.apply(self, line)
 
     def end_sessions(self, exited: bool = False) -> list[Session]:
-        """Call when no session can be running. `exited`: run_test.py says so, so the last one was its own."""
+        """Returns the sessions that ended, when none can be running. `exited`: run_test.py says so, so the last one was its own."""
         ended = self._sessions.end_all()
         if exited and ended:
             ended[-1].by_run_test = True
@@ -351,14 +351,7 @@ def _printed_list(line: str) -> list[str]:
     items = line.partition("[")[2].replace("\0", "")
     if "\\" not in items and '"' not in items:
         return items.split("'")[1:-1:2]
-    return [_unescaped(quoted) if "\\" in quoted else quoted[1:-1] for quoted in _QUOTED.findall(items)]
-
-
-def _unescaped(quoted: str) -> str:
-    try:
-        return str(ast.literal_eval(quoted)).encode(errors="replace").decode().replace("\0", "")
-    except (SyntaxError, ValueError):
-        return quoted[1:-1]
+    return [unquoted(quoted) if "\\" in quoted else quoted[1:-1] for quoted in _QUOTED.findall(items)]
 
 
 def _signal_name(code: int) -> str:

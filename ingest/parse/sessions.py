@@ -133,14 +133,14 @@ class SessionReader:
             session.percent = max(session.percent or 0, int(percent[1] or percent[2]))
 
     def end_all(self) -> list[Session]:
-        """Call when no session can be running any more. Returns those that began since the last call."""
+        """Returns the sessions that began since the last call. Call it when none can be running any more."""
         ended, self._handed_over = self.sessions[self._handed_over :], len(self.sessions)
         self._open.clear()
         self._awaiting_count.clear()
         return ended
 
     def forget_unfinished(self) -> None:
-        """The runner starts them again."""
+        """Drops the sessions that ended early, which the runner starts again."""
         self.sessions[self._handed_over :] = [
             each for each in self.sessions[self._handed_over :] if each.ended_normally
         ]
@@ -321,7 +321,7 @@ class SessionReader:
     # OK    OK (skipped=1)    FAILED (failures=1, skipped=2)
     @_rules.on(r"(?:OK|NO TESTS RAN)(?: \(.*\))?$|FAILED \((?P<counts>[a-z ]+=\d.*)\)$")
     def _unittest_result(self, match: re.Match[str]) -> None:
-        """With --failfast, unittest ends at its first failure just as it would after its last test."""
+        """Notes how the session ended. With --failfast, unittest ends at its first failure just as it would after its last test."""
         if session := self._awaiting_result:
             wrong = sum(map(int, _UNITTEST_WRONG.findall(match["counts"] or "")))
             may_have_stopped = wrong == 1 and not session.ran_on

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import ast
 import re
 from collections.abc import Sequence
 from typing import NamedTuple
@@ -12,6 +11,7 @@ from parity.core.kinds import Kind
 from parity.core.words import PASSED, RED
 from parity.ingest.parse.junit import COLLECTION_SKIPPED, Shape, Suite
 from parity.ingest.parse.records import Incident, Outcome
+from parity.ingest.parse.text import unquoted
 
 OF_COLLECTION = (COLLECTION_SKIPPED, "collection failure")  # the messages of pytest's cases for a file
 _INTERNAL_ERROR = "internal error"
@@ -50,21 +50,19 @@ def stand_in_of(classname: str, name: str, shape: Shape, folder: str | None) -> 
     if outcome.message == _INTERNAL_ERROR and classname.endswith("pytest"):
         lost = Incident(Kind.CRASH, "pytest had an internal error", folder, lines=outcome.detail)
         return StandIn(folder or "", "", lost)
-    if outcome.message in OF_COLLECTION:
-        module = identity.file_of("", classname, ()) if classname else identity.dotted(name)
-        # A folder's files cannot be told.
-        file = folder or (module if classname or _TEST_MODULE.search(name) else None)
-        return StandIn(folder or module, "", _incident(name, outcome, file or _if_skipped(outcome, module)), True)
-    if classname.startswith(_UNITTEST_LOADER) or classname.endswith("_FailedTest"):
-        module = folder or identity.dotted(name)
-        file = module if folder or _TEST_MODULE.search(name) else _if_skipped(outcome, module)
-        return StandIn(module, "", _incident(name, outcome, file))
+    from_collection = outcome.message in OF_COLLECTION
+    if from_collection or classname.startswith(_UNITTEST_LOADER) or classname.endswith("_FailedTest"):
+        named = folder or (identity.file_of("", classname, ()) if from_collection else "")
+        module = named or identity.dotted(name)
+        # The name may be a folder's, and an error there loses files that cannot be told.
+        file = module if named or _TEST_MODULE.search(name) or outcome.status not in RED else None
+        return StandIn(module, "", _incident(name, outcome, file), from_collection)
     fixture = _FIXTURE.fullmatch(name)
     return _fixture(fixture, shape, folder) if fixture else None
 
 
 def method_of_subtest(name: str, suite_path: Sequence[str], outcome: Outcome) -> str:
-    """unittest's runner writes a case for each subtest that did not pass. Other runners' names only look alike."""
+    """Returns the test's name. unittest writes a case for each subtest that did not pass. Others' only look alike."""
     suite = suite_path[-1] if suite_path else ""
     if suite == "pytest":
         return name
@@ -75,10 +73,6 @@ def method_of_subtest(name: str, suite_path: Sequence[str], outcome: Outcome) ->
 
 def without_time(suite_name: str) -> str:
     return _XMLRUNNER_SUITE.sub("", suite_name)
-
-
-def _if_skipped(outcome: Outcome, module: str) -> str | None:
-    return None if outcome.status in RED else module
 
 
 def _fixture(fixture: re.Match[str], shape: Shape, folder: str | None) -> StandIn:
@@ -102,14 +96,10 @@ def _incident(name: str, outcome: Outcome, file: str | None, test_class: str | N
 
 
 def _reason(outcome: Outcome) -> str:
-    """pytest writes a skipped file's as ('/src/test_a.py', 2, 'Skipped: needs CUTLASS')."""
+    """Returns why it was skipped. pytest writes a file's reason as ('/src/test_a.py', 2, 'Skipped: needs CUTLASS')."""
     if outcome.message != COLLECTION_SKIPPED or not outcome.detail:
         return outcome.message or ""
     # 'Skipped: needs CUTLASS')    "unittest.case.SkipTest: it's slow")
     if quoted := re.search(r""", \d+, ('.*'|".*")\)$""", outcome.detail):
-        try:
-            reason = str(ast.literal_eval(quoted[1])).encode(errors="replace").decode().replace("\0", "")
-        except (SyntaxError, ValueError):
-            reason = quoted[1][1:-1]
-        return re.sub(r"^(?:Skipped|[\w.]*SkipTest): ", "", reason)
+        return re.sub(r"^(?:Skipped|[\w.]*SkipTest): ", "", unquoted(quoted[1]))
     return outcome.detail

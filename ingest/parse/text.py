@@ -1,9 +1,11 @@
-"""Text as people and tools really save it: colour codes, localised numbers and times."""
+"""Text as people and tools really save it: colour codes, localised numbers and times, and printed strings."""
 
 from __future__ import annotations
 
+import ast
 import math
 import re
+import warnings
 from datetime import UTC, datetime, timedelta
 from email.utils import parsedate_to_datetime
 
@@ -38,3 +40,12 @@ def microseconds_of(timestamp: str) -> int | None:
             continue
         return since // timedelta(microseconds=1) if moment.year > 1 else None
     return None
+
+
+def unquoted(literal: str) -> str:
+    """Returns the string that Python printed as this literal, in a form that can be stored."""
+    try:
+        with warnings.catch_warnings(action="ignore"):  # of an unknown escape
+            return str(ast.literal_eval(literal)).encode(errors="replace").decode().replace("\0", "")
+    except (SyntaxError, ValueError):
+        return literal[1:-1]

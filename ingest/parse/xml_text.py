@@ -35,14 +35,14 @@ def repaired(data: bytes) -> str:
     """Returns a report as text that expat takes. Raises ParityError if it is not text."""
     declared = _declared_encoding(data)
     text = data.decode(declared, "replace") if declared else decode(data, "the report")
-    return _repair(_without_declaration(text).rstrip("\0\x1a"))
+    return _repair(_DECLARATION.sub("", text, count=1).rstrip("\0\x1a"))
 
 
 def repaired_pieces(stream: IO[bytes]) -> Iterator[str]:
     """Yields the same for a report too large to hold, in pieces that each end before a tag."""
     data = stream.read(_CHUNK)
     decoder = codecs.getincrementaldecoder(_declared_encoding(data) or encoding_of(data))("replace")
-    held = [_without_declaration(decoder.decode(data))]
+    held = [_DECLARATION.sub("", decoder.decode(data), count=1)]
     while data := stream.read(_CHUNK):
         before, bracket, after = decoder.decode(data).rpartition("<")
         if bracket:
@@ -84,11 +84,6 @@ def _repair(text: str) -> str:
         if character in text:
             text = text.replace(character, "")
     return text if text.isascii() else _SURROGATE.sub("", text)
-
-
-def _without_declaration(text: str) -> str:
-    declaration = _DECLARATION.match(text)
-    return text[declaration.end() :] if declaration else text
 
 
 def _legal(match: re.Match[str]) -> str:

@@ -20,6 +20,7 @@ _LISTS = ("special_builds", "subset_lanes", "excluded_files", "excluded_classes"
 _CONDITIONS = ("message", "exactly", "file", "class", "words")
 # mi350, gfx1201, cuda-12.8
 LANE_NAME = re.compile(r"\w[\w.+-]{0,63}")
+_parse_defaults = cache(tomllib.loads)
 
 
 @dataclass(frozen=True)
@@ -107,11 +108,6 @@ def rules_of(tables: dict[str, Any]) -> Rules:
 
 def entries_of(condition: str | list[str]) -> list[str]:
     return [entry.strip() for entry in ([condition] if isinstance(condition, str) else condition)]
-
-
-@cache
-def _parse_defaults(text: str) -> dict[str, Any]:
-    return tomllib.loads(text)
 
 
 def _name_of(entry: str | dict[str, Any]) -> str:

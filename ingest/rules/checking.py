@@ -17,27 +17,31 @@ _Condition = str | list[str] | None
 _PLACE = re.compile(r" - at `\$\.(?P<table>\w+)(?:\[(?P<index>\d+)\])?(?:\.(?P<key>\w+))?.*`$")
 
 
-class _Rule(msgspec.Struct, forbid_unknown_fields=True, kw_only=True):
+class _Entry(msgspec.Struct, forbid_unknown_fields=True, kw_only=True):
     id: str = ""
+
+    def __post_init__(self) -> None:
+        for field in msgspec.structs.fields(self):
+            if field.required:
+                _need_text(field.name, getattr(self, field.name))
+
+
+class _Rule(_Entry, kw_only=True):
+    """Its conditions are the fields that default to None."""
+
     message: _Condition = None
     exactly: _Condition = None
     file: _Condition = None
     test_class: _Condition = msgspec.field(default=None, name="class")
     words: _Condition = None
 
-    def conditions(self) -> dict[str, _Condition]:
-        return {
-            "message": self.message,
-            "exactly": self.exactly,
-            "file": self.file,
-            "class": self.test_class,
-            "words": self.words,
-        }
-
     def __post_init__(self) -> None:
-        given = {key: entries_of(value) for key, value in self.conditions().items() if value is not None}
+        super().__post_init__()
+        fields = [field for field in msgspec.structs.fields(self) if field.default is None]
+        conditions = {field.encode_name: getattr(self, field.name) for field in fields}
+        given = {key: entries_of(value) for key, value in conditions.items() if value is not None}
         if not given:
-            raise ValueError(f"it needs a condition: {', '.join(self.conditions())}")
+            raise ValueError(f"it needs a condition: {', '.join(conditions)}")
         for key, entries in given.items():
             # exactly = "" is how to ask for a skip with no message.
             if not entries or ("" in entries and key != "exactly"):
@@ -47,32 +51,19 @@ class _Rule(msgspec.Struct, forbid_unknown_fields=True, kw_only=True):
 class _SkipRule(_Rule, kw_only=True):
     reason: str
 
-    def __post_init__(self) -> None:
-        _need_text("reason", self.reason)
-        super().__post_init__()
-
 
 class _OwnerRule(_Rule, kw_only=True):
     assignee: str
     reason: _Condition = None
 
-    def conditions(self) -> dict[str, _Condition]:
-        return super().conditions() | {"reason": self.reason}
 
-    def __post_init__(self) -> None:
-        _need_text("assignee", self.assignee)
-        super().__post_init__()
-
-
-class _Repository(msgspec.Struct, forbid_unknown_fields=True, kw_only=True):
-    id: str = ""
+class _Repository(_Entry, kw_only=True):
     repo: str = ""
     job: str
     artifact: str
 
     def __post_init__(self) -> None:
-        _need_text("job", self.job)
-        _need_text("artifact", self.artifact)
+        super().__post_init__()
         fields = fields_in(self.job)
         if len({*fields} & {*FIELDS}) < len(fields) or ("shard" in fields) != ("total" in fields):
             raise ValueError("its job may hold {family}, {config}, and {shard} with {total}, each once")

@@ -5,7 +5,7 @@ from __future__ import annotations
 import json
 import sqlite3
 from collections.abc import Iterator, Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from parity.ingest.job_reasons import Reason, ReasonKind
 from parity.ingest.judge.evidence import FOREIGN_EVENTS
@@ -128,7 +128,7 @@ def label_run(db: sqlite3.Connection, run_id: int, rules: Rules) -> None:
 
 
 def _labels(db: sqlite3.Connection, jobs: list[sqlite3.Row], rules: Rules) -> Iterator[tuple[object, ...]]:
-    originals = _originals(jobs)
+    originals = originals_of(jobs)
     last_tries = {job["name"]: job["id"] for job in jobs if job["id"] not in originals}
     named = list(zip(jobs, read_run([job["name"] for job in jobs]), strict=True))
     needed = _prerequisites(named) & set(last_tries.values())
@@ -141,9 +141,9 @@ def _labels(db: sqlite3.Connection, jobs: list[sqlite3.Row], rules: Rules) -> It
         yield (*name[:5], runner, name.variant, *lane, original, build_lane, *reason, job["id"])
 
 
-def _originals(jobs: list[sqlite3.Row]) -> dict[int, int]:
+def originals_of(jobs: Sequence[sqlite3.Row | dict[str, Any]]) -> dict[int, int]:
     """Returns, for each clone, the job that really ran: an earlier attempt's, with the same name and times."""
-    first: dict[tuple[str, ...], sqlite3.Row] = {}
+    first: dict[tuple[str, ...], sqlite3.Row | dict[str, Any]] = {}
     found = {}
     for job in jobs:
         original = first.setdefault((job["name"], job["started_at"], job["completed_at"]), job)

@@ -8,7 +8,7 @@ from pathlib import Path
 
 import pytest
 
-from parity.ingest.judge.signatures import signature_of, signed
+from parity.ingest.judge.signatures import signed
 
 CAUSES = [
     "RuntimeError: {gpu} error: HIPBLAS_STATUS_NOT_SUPPORTED when calling hipblasLtMatmul with m {n} n {n} {dtype}",
@@ -40,6 +40,10 @@ CAUSES = [
 TRAILER = "\n\nTo execute this test, run the following from the base repo dir:\n    python test/test_a.py A.test_b"
 SAMPLE = "Caused by sample input at index 3: SampleInput(input=Tensor[size=(5,)])"
 CAUSED = "\n\nThe above exception was the direct cause of the following exception:\n\n"
+
+
+def signature_of(message, detail=None):
+    return signed(message, detail)[0]
 
 
 def traceback(exception, statement="run(x)"):

@@ -89,7 +89,7 @@ def test_a_large_tar_is_listed_before_it_is_read(monkeypatch):
     assert read == [bytes([number]) * 100 for number in range(5)]
     members = archives.walk(tarred(6))
     assert [next(members).route[-1], next(members).route[-1]] == ["0.xml", "1.xml"]
-    with pytest.raises(archives.BrokenArchive, match="members"):
+    with pytest.raises(archives.Damaged, match="members"):
         next(members)
 
 
