@@ -1,6 +1,6 @@
 -- The tests that a side's logs show to be left out, by a term or with their whole file. Look rows up by key, for tests
 -- that have no verdict. `outcome_id` holds the message that names the term, and is null for an excluded file.
-select side_id, block_id, slot, iif(excluded, 'excluded', 'deselected') as cause, iif(excluded, null, outcome_id) as outcome_id
+select side_id, block_id, slot, iif(excluded, null, outcome_id) as outcome_id
 from (
     select
         s.id as side_id,
