@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 import sqlite3
-from collections.abc import Iterable, Sequence
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Sequence
 from typing import Generic, TypeVar
 
 from parity.queries.connection import Row, saved_rows
@@ -12,6 +13,7 @@ from parity.questions.scope import commits
 from parity.questions.scope.scopes import Scope
 
 _Details = TypeVar("_Details")
+_Key = TypeVar("_Key")
 
 
 class Answer(list[Row]):
@@ -75,3 +77,11 @@ def for_lanes(db: sqlite3.Connection, name: str, scope: Scope, /, **given: objec
 def is_in(scope: Scope, row: Row) -> bool:
     """Return whether a row is of the scope's lanes and configs."""
     return (not scope.lanes or row["lane"] in scope.lanes) and (not scope.configs or row["config"] in scope.configs)
+
+
+def rows_by(found: Iterable[Row], key: Callable[[Row], _Key]) -> defaultdict[_Key, list[Row]]:
+    """Return the rows that have each key, in the order in which they came."""
+    parts = defaultdict(list)
+    for row in found:
+        parts[key(row)].append(row)
+    return parts

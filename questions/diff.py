@@ -14,7 +14,7 @@ from parity.core.words import CHANGES, CUDA, PASSED, RED, UNKNOWN, XFAILED
 from parity.queries.connection import Row, rows, saved_rows
 from parity.questions import losses, notices
 from parity.questions.answers import Answer, Detailed
-from parity.questions.failures.newest import red_beside
+from parity.questions.failures.failures import red_beside
 from parity.questions.notices import Notice, NoticeKind
 from parity.questions.scope import commits
 from parity.questions.scope.commits import Side

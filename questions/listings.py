@@ -11,7 +11,7 @@ from parity.queries import catalog
 from parity.queries.connection import Row, columns_of, rows, saved_rows
 from parity.questions import notices
 from parity.questions.answers import Answer, Detailed, is_in
-from parity.questions.failures.newest import red_beside
+from parity.questions.failures.failures import red_beside
 from parity.questions.history import NO_BRANCH
 from parity.questions.scope import commits, lookup, missing_lanes, neighbours
 from parity.questions.scope.scopes import Scope

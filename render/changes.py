@@ -4,15 +4,16 @@ from __future__ import annotations
 
 from collections import Counter
 from collections.abc import Iterator, Sequence
+from operator import itemgetter
 
-from parity.core.identity import TEST, node_id
+from parity.core.identity import TEST, key_of, node_id
 from parity.core.words import CUDA, Change
 from parity.queries.connection import Row
 from parity.questions.diff import COLUMNS, NEW_GAP, NEWLY_XFAILED, Diff, Pair
 from parity.questions.figures import Figures, is_firm
 from parity.questions.ledger import Ledger
 from parity.render.document import Alert, Block, Cell, Document, Items, Paragraph, Section, Table, Tone, csv_of
-from parity.render.red_trunk import each_cause_first, opening
+from parity.render.failures import each_cause_first, opening
 from parity.render.wording import heading, percent_text
 
 _OTHER_FAILURES = "other failures"  # of a PR: those that did not regress
@@ -66,7 +67,7 @@ def _name(pair: Pair) -> str:
 
 
 def change_words(kind: str, pair: Pair) -> str:
-    """What people are told a change is called: its own name, except between two lanes."""
+    """Returns what people are told a change is called: its own name, except between two lanes."""
     return _BETWEEN_LANES.get(kind, kind).format(a=pair.a.lane, b=pair.b.lane) if _between_lanes(pair) else kind
 
 
@@ -89,9 +90,9 @@ def _counts(diff: Diff) -> Iterator[str]:
 
 
 def _kinds(diff: Diff, pair: Pair) -> list[str]:
-    """The kind of each of the pair's changes. Tests that are newly xfailed stand apart from the other `changed` ones."""
-    newly_xfailed = {(row["lane_b"], _key(row)) for row in diff.newly_xfailed}
-    return [NEWLY_XFAILED if (pair.b.lane, _key(row)) in newly_xfailed else row["change"] for row in pair.changes]
+    """Returns the kind of each of the pair's changes. Tests that are newly xfailed stand apart from the other `changed` ones."""
+    newly_xfailed = {(row["lane_b"], key_of(row)) for row in diff.newly_xfailed}
+    return [NEWLY_XFAILED if (pair.b.lane, key_of(row)) in newly_xfailed else row["change"] for row in pair.changes]
 
 
 def _sections(diff: Diff) -> Iterator[Section]:
@@ -107,34 +108,28 @@ def _sections(diff: Diff) -> Iterator[Section]:
 
 
 def _tests(diff: Diff, pair: Pair) -> Iterator[tuple[str, Row, str, str | None]]:
-    """Each test to list: its section, its row, its status in words, and its message."""
-    failures = {_key(row): row for row in diff.failures or () if row["lane"] == pair.b.lane}
+    """Yields each test to list: its section, its row, its status in words, and its message."""
+    failures = {key_of(row): row for row in diff.failures or () if row["lane"] == pair.b.lane}
     on_cuda_too = {key for key, failure in failures.items() if failure["fails_on_cuda"]}
-    new_gaps = {_key(row): row for row in diff.new_gaps or () if row["lane"] == pair.b.lane}
-    kinds = dict(zip(map(_key, pair.changes), _kinds(diff, pair), strict=True))
+    new_gaps = {key_of(row): row for row in diff.new_gaps or () if row["lane"] == pair.b.lane}
+    kinds = dict(zip(map(key_of, pair.changes), _kinds(diff, pair), strict=True))
     regressed = [row for row in pair.changes if row["change"] == Change.REGRESSED]  # which come first
     ordered = [*each_cause_first(regressed, diff.red), *pair.changes[len(regressed) :]]
-    changes = ((kinds[_key(row)], row) for row in ordered)
-    for kind, row in sorted(changes, key=lambda change: _key(change[1]) in on_cuda_too):
-        if _key(row) in new_gaps and kind not in diff.tripped:  # it is listed as a new gap
+    changes = ((kinds[key_of(row)], row) for row in ordered)
+    for kind, row in sorted(changes, key=lambda change: key_of(change[1]) in on_cuda_too):
+        if key_of(row) in new_gaps and kind not in diff.tripped:  # it is listed as a new gap
             continue
         status = _statuses(pair, row)
         if row["old_test_name"]:
             status += f", was {node_id({key: row[f'old_{key}'] for key in TEST[1:]})}"
-        if kind == Change.REGRESSED and (failure := failures.pop(_key(row), None)):
+        if kind == Change.REGRESSED and (failure := failures.pop(key_of(row), None)):
             status += _also_on(failure)
         yield kind, row, status, row["message_b"] or (row["message_a"] if _between_lanes(pair) else None)
-    for row in sorted(
-        each_cause_first(failures.values(), diff.red), key=lambda row: (row["fails_on_cuda"], row["fails_on_base"])
-    ):
+    for row in sorted(each_cause_first(failures.values(), diff.red), key=itemgetter("fails_on_cuda", "fails_on_base")):
         yield _OTHER_FAILURES, row, row["status"] + _also_on(row), row["message"]
-    changed = {_key(row): _statuses(pair, row) for row in pair.changes if _key(row) in new_gaps}
+    changed = {key_of(row): _statuses(pair, row) for row in pair.changes if key_of(row) in new_gaps}
     for key, row in new_gaps.items():
         yield NEW_GAP, row, changed.get(key) or row["status"], row["message"]
-
-
-def _key(row: Row) -> tuple[str, ...]:
-    return tuple(row[column] for column in TEST)
 
 
 def _statuses(pair: Pair, row: Row) -> str:
@@ -170,7 +165,7 @@ def ledger_document(ledger: Ledger, causes: Sequence[str], by: str | None) -> Do
 
 
 def _lines(ledger: Ledger) -> list[Row]:
-    """Both columns of figures add up to the last line."""
+    """Returns the ledger's lines. Both columns of figures add up to the last."""
     totals = f"tests with a CUDA verdict: {ledger.before.base_total:,} → {ledger.after.base_total:,}"
     lines = [
         ("opening", ledger.before.gaps, ledger.before.agree_pct, f"at {ledger.a}"),
@@ -195,7 +190,7 @@ def _readable(ledger: Ledger) -> list[Row]:
 
 
 def _agree(figures: Figures) -> str:
-    """With a third decimal, so that the points add up."""
+    """Returns AGREE % with a third decimal, so that the points add up."""
     if is_firm(figures.sound, figures.agree_range):
         return f"{figures.agree_pct:.3f}%"
     return percent_text(figures.agree_pct, figures.agree_range, figures.sound) or "no results"

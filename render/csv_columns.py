@@ -2,15 +2,15 @@
 
 from __future__ import annotations
 
-import csv
-import io
+import re
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from itertools import repeat
 from typing import Any, TypeVar
 
 from parity.core.files import csv_cell
 
-LINE_END = csv.excel.lineterminator
+LINE_END = "\r\n"
+_NEEDS_QUOTES = re.compile(r'[",\r\n]')
 T = TypeVar("T")
 
 
@@ -30,24 +30,28 @@ class Formatted(dict[T, str]):
         return text
 
 
+def cell(value: object) -> str:
+    """Returns a value as `csv.writer` would write it, but so that no text can be taken for a formula."""
+    text = "" if value is None else str(csv_cell(value))
+    return '"' + text.replace('"', '""') + '"' if _NEEDS_QUOTES.search(text) else text
+
+
 def cells(*values: object) -> str:
     """Returns these cells as part of a CSV line."""
-    line = io.StringIO()
-    csv.writer(line).writerow([*map(csv_cell, values), ""])  # the last cell keeps a lone empty one from being quoted
-    return line.getvalue().removesuffix(f",{LINE_END}")
+    return ",".join(map(cell, values))
 
 
 def name_cells(names: list[str]) -> list[str]:
     """Returns a cell for each name. Names seldom repeat, and seldom need quoting."""
     return (
-        names if all(map(str.isidentifier, names)) else [name if name.isidentifier() else cells(name) for name in names]
+        names if all(map(str.isidentifier, names)) else [name if name.isidentifier() else cell(name) for name in names]
     )
 
 
 def lines_of(columns: Sequence[str], blocks: Iterable[Any]) -> Iterator[list[str]]:
     """Yields each block's lines, without their ends. A block has an attribute for each column, which is a list or
     else the value of every row. One of the columns must be `test_name`."""
-    formats = [Formatted[object](cells, most=100_000 if column == "seconds" else 1000) for column in columns]
+    formats = [Formatted[object](cell, most=100_000 if column == "seconds" else 1000) for column in columns]
     for block in blocks:
         parts: list[Iterable[str]] = []
         for column, formatted in zip(columns, formats, strict=True):

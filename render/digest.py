@@ -8,14 +8,14 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from datetime import datetime
 from itertools import product
 
-from parity.core.identity import key_of, node_id
+from parity.core.identity import key_of
 from parity.core.words import HEADLINE_CONFIGS, PASSED, RED, UNKNOWN, plural, short
 from parity.queries.connection import Row
 from parity.questions.answers import Answer
 from parity.questions.ledger import CAUSES, Ledger
 from parity.questions.notices import NoticeKind
 from parity.questions.report.digest import UNCERTAIN_CAUSES, Digest, LaneDigest
-from parity.questions.report.digest_rows import all_failures, answer_of, is_its_own
+from parity.questions.report.digest_rows import answer_of, is_its_own
 from parity.questions.report.lane_reports import by_sentence, untested_lines
 from parity.render.document import (
     Alert,
@@ -32,21 +32,20 @@ from parity.render.document import (
     Table,
     Tone,
 )
-from parity.render.failures import totals_text
-from parity.render.red_trunk import each_cause_first, opening
+from parity.render.failures import each_cause_first, failure_item, opening, totals_text
 from parity.render.report import NOT_KNOWN, headline_text
-from parity.render.wording import clipped, heading
+from parity.render.wording import clipped, first_line, heading
 
 # A GitHub comment holds 65,536 characters, and a workflow may add lines of its own. Gmail cuts a mail at 102 KB.
 MAX_BYTES = {"markdown": 60_000, "html": 90_000}
 _SHOWN = 10  # entries of a list
 _OWNERS_NAMED = 3  # on the first screen
 _GROUPS_OF_AN_OWNER, _GROUPS_OF_ALL_OWNERS = 5, 60
-LONGEST_NAME = 300
+_LONGEST_NAME = 300
 _LONGEST_MESSAGE = 140
 _LONGEST_SENTENCE = 600
 _NAMES_SHOWN = 2
-WIDTH, HEIGHT = 200, 48
+_WIDTH, _HEIGHT = 200, 48
 _MARGIN = 5
 _BARS = "▁▂▃▄▅▆▇█"
 _MOST_BARS = 12
@@ -54,8 +53,8 @@ _LEAST_SPAN = 0.1  # points of AGREE %, so that a few tests do not look like a c
 
 
 def document_of(digest: Digest, answer: Answer | None = None) -> Document:
-    """`answer` is the digest's own, if it has been worked out already."""
-    answer, day = answer or answer_of(digest), day_of(digest.report.commit["committed_at"])
+    """Return the digest's document. `answer` is the digest's own, if it has been worked out already."""
+    answer, day = answer or answer_of(digest), _day_of(digest.report.commit["committed_at"])
     title = f"ROCm parity digest, {day}" if day else "ROCm parity digest"
     layout = _Layout(digest, answer).blocks()
     return Document(title, layout, json={"lanes": answer} | answer.summary, notices=digest.notices, is_brief=True)
@@ -70,19 +69,26 @@ class _Layout:
 
     def blocks(self) -> Iterator[Block]:
         digest = self._digest
-        yield Paragraph(clipped(f"{digest.report.repo} at {heading(digest.report.commit)}", LONGEST_NAME), Tone.QUIET)
+        yield Paragraph(clipped(f"{digest.report.repo} at {heading(digest.report.commit)}", _LONGEST_NAME), Tone.QUIET)
         yield from (Alert([], warning) for warning in (digest.stale, self._warning()) if warning)
         yield Items(list(self._attention()), limit=None)
-        yield Scores([_score(lane, row, digest) for lane, row in zip(digest.lanes, self._answer, strict=True)])
+        yield Scores.of_lanes([_score(lane, row, digest) for lane, row in zip(digest.lanes, self._answer, strict=True)])
         yield from opening(digest.report.red, digest.report.sha)
         yield _why_it_moved(digest.lanes)
         if self._is_compared:
             yield from map(self._moved_gaps, ("opened", "closed"))
         yield from (self._failures(), self._overdue(), self._owners(), self._lost_evidence())
-        yield Section("Notes", [_listed(sentences(self._notes()))])
+        yield Section("Notes", [_listed(_sentences(self._notes()))])
 
     def _item(self, group: Row, *facts: str) -> Item:
-        return group_item(group, facts, with_lanes=len(self._digest.lanes) > 1)
+        """Return a group of gaps, with its commonest message."""
+        message, *others = (group["by"] != "message" and group["messages"]) or [""]
+        example = _first_line(message) + (f" (and {plural(len(others), 'other message')})" if others else "")
+        lanes = (lane if tests == group["tests"] else f"{lane} ({tests:,})" for lane, tests in group["lanes"].items())
+        files = "" if group["by"] in ("site", "file") else f"in {_names(group['files'], counted=False)}"
+        where = [files, f"on {', '.join(lanes)}" if len(self._digest.lanes) > 1 else ""]
+        details = [example, " · ".join(filter(None, (*facts, *where)))]
+        return Item(_label(group), f"{group['tests']:,}", details, group["url"], group["by"] == "site")
 
     def _warning(self) -> str | None:
         shown = {lane.commit["sha"] for lane in self._digest.lanes}
@@ -96,21 +102,21 @@ class _Layout:
 
     def _attention(self) -> Iterator[str]:
         """Yield the lines for someone who reads no further."""
-        if (red := self._digest.report.red) and red[0]["sha"] != self._digest.report.sha:
+        if (red := self._digest.report.red) and self._digest.report.red_is_newer:
             yield f"The newer {short(red[0]['sha'])} is red: {totals_text(red)}."
         elif failures := self._lists["failures"]:
             new = sum(failure["new"] for failure in failures)
             yield f"{plural(len(failures), 'failure')} only on ROCm{f', {new:,} new in this period' if new else ''}."
         for verb in ("opened", "closed"):
             for group in self._lists[f"{verb}_groups"][:1]:
-                yield f"Largest group of gaps {verb}: {group_in_brief(group)}."
+                yield f"Largest group of gaps {verb}: {_group_in_brief(group)}."
         if reviews := self._lists["overdue"]:
-            oldest = f"{day_of(reviews[0]['review_by'])}, {owners_of(reviews[0])}"
+            oldest = f"{_day_of(reviews[0]['review_by'])}, {_owners_of(reviews[0])}"
             yield f"{plural(len(reviews), 'review')} overdue, the oldest since {oldest}."
         tests = {owner["assignee"]: owner["tests"] for owner in self._lists["owners"] if owner["tests"]}
         unowned = tests.pop(None, 0)
         if tests:
-            yield f"Most gaps are assigned to {names(tests, most=_OWNERS_NAMED)}."
+            yield f"Most gaps are assigned to {_names(tests, most=_OWNERS_NAMED)}."
         if unowned:
             yield f"No assignee yet: {plural(unowned, 'test')} with a gap."
 
@@ -118,31 +124,25 @@ class _Layout:
         items = []
         for group in self._lists[f"{verb}_groups"]:
             causes = {CAUSES[cause]: tests for cause, tests in group["causes"].items()}
-            items.append(self._item(group, names(causes, "; "), owners_of(group)))
+            items.append(self._item(group, _names(causes, "; "), _owners_of(group)))
         return Section(f"Gaps that {verb}", [_listed(items)])
 
     def _failures(self) -> Section:
         by_cause = each_cause_first(self._lists["failures"], self._digest.report.red)
-        items = [failure_item(failure) for failure in sorted(by_cause, key=lambda failure: not failure["new"])]
+        items = [_failure_item(failure) for failure in sorted(by_cause, key=lambda failure: not failure["new"])]
         nothing = "None found, but lost evidence may hide some." if self._warning() else "None."
         blocks = [_listed(items, f"parity report {self._sha}", nothing)]
-        failures = [failure for lane in self._digest.lanes for failure in all_failures(lane) if not is_its_own(failure)]
+        failures = [row for lane in self._digest.lanes for row in lane.report.all_failures if not is_its_own(row)]
         for statuses, which in ((RED, "that CUDA has too"), ((UNKNOWN, None), "for which CUDA has no result")):
             if others := {key_of(failure) for failure in failures if failure["base_status"] in statuses}:
                 blocks.append(Paragraph(f"Not listed: {plural(len(others), 'failure')} {which}."))
         return Section("Failures that only ROCm has", blocks)
 
     def _overdue(self) -> Section:
-        items = [
-            self._item(
-                review,
-                f"due {day_of(review['review_by'])}",
-                owners_of(review),
-                review["state"],
-                names(review["tickets"]),
-            )
-            for review in self._lists["overdue"]
-        ]
+        items = []
+        for review in self._lists["overdue"]:
+            due = f"due {_day_of(review['review_by'])}"
+            items.append(self._item(review, due, _owners_of(review), review["state"], _names(review["tickets"])))
         return Section("Overdue reviews", [_listed(items, f"parity gaps {self._sha} --overdue")])
 
     def _owners(self) -> Section:
@@ -154,8 +154,8 @@ class _Layout:
                 text += f" In this period, {owner['opened']:,} opened and {owner['closed']:,} closed."
             if owner["overdue"]:
                 text += f" {owner['overdue']:,} overdue for review."
-            items = [self._item(group, names(group["states"]), names(group["tickets"])) for group in owner["groups"]]
-            name = clipped(owner["assignee"] or "", LONGEST_NAME)
+            items = [self._item(group, _names(group["states"]), _names(group["tickets"])) for group in owner["groups"]]
+            name = clipped(owner["assignee"] or "", _LONGEST_NAME)
             command = f"parity gaps {self._sha} --assignee {shlex.quote(name)}"
             # Shorter lists leave room for every owner.
             limit = min(_GROUPS_OF_AN_OWNER, _GROUPS_OF_ALL_OWNERS // len(owners))
@@ -172,7 +172,7 @@ class _Layout:
             if unsound := lane.soundness.count(False):
                 commits = f"{unsound:,} of its {plural(len(lane.soundness), 'commit')} in this period"
                 lines.append(f"{lane.lane} lost too much to have a figure on {commits}. The trend leaves those out.")
-        return Section("Lost evidence", [_listed(sentences(lines), f"parity losses {self._sha}")])
+        return Section("Lost evidence", [_listed(_sentences(lines), f"parity losses {self._sha}")])
 
     def _notes(self) -> Iterator[str]:
         yield from (note for note in self._lists["notes"] if note not in self._passed_over)
@@ -191,7 +191,7 @@ class _Layout:
         configs = lane.report.pooled_configs
         if configs and len(configs) < len(HEADLINE_CONFIGS):
             yield f"the figures cover only {' and '.join(configs)}."
-        if lane.changes and (compared := lane.changes.ledger.configs) != configs:
+        if lane.ledger and (compared := lane.ledger.configs) != configs:
             yield f"the move, opened and closed cover only {' and '.join(compared)}, which both commits have."
         if apart := len(lane.gaps) - len(lane.headline_gaps):
             yield f"not counted here: {plural(apart, 'gap')} in configs outside the headline."
@@ -201,29 +201,25 @@ def _listed(items: Sequence[Item | str], see_all: str = "--format json", nothing
     return Items(items, limit=_SHOWN, see_all=see_all) if items else Paragraph(nothing)
 
 
-def day_of(time: str | None) -> str:
+def _day_of(time: str | None) -> str:
     """Return a time's day, such as 7 Dec 2026."""
     return f"{datetime.fromisoformat(time):%d %b %Y}".lstrip("0") if time else ""
 
 
 def _dated(commit: Row) -> str:
-    return short(commit["sha"]) + (f" of {day_of(commit['committed_at'])}" if commit["committed_at"] else "")
+    return short(commit["sha"]) + (f" of {_day_of(commit['committed_at'])}" if commit["committed_at"] else "")
 
 
 def _score(lane: LaneDigest, row: Row, digest: Digest) -> Score:
-    counts = {
-        "Gaps": "gaps",
-        "Actionable": "actionable_gaps",
-        "Opened": "opened",
-        "Closed": "closed",
-        "Failed": "failed",
+    figures = {
+        key.removesuffix("_gaps").capitalize(): NOT_KNOWN if row[key] is None else f"{row[key]:,}"
+        for key in ("gaps", "actionable_gaps", "opened", "closed", "failed")
     }
-    figures = {name: NOT_KNOWN if row[key] is None else f"{row[key]:,}" for name, key in counts.items()}
     if row["failed_in_logs"]:
         figures["Failed"] += f" + {row['failed_in_logs']:,} in logs"
     figures["Passes vs CUDA"] = NOT_KNOWN if row["passed_pct_of_cuda"] is None else f"{row['passed_pct_of_cuda']:.1f}%"
-    as_of = "" if row["sha"] == digest.report.sha else f"as of {day_of(lane.commit['committed_at'])}"
-    direction, chart = lane.move.direction if lane.move else None, chart_of(lane.trend, row["since_sha"])
+    as_of = "" if row["sha"] == digest.report.sha else f"as of {_day_of(lane.commit['committed_at'])}"
+    direction, chart = lane.move.direction if lane.move else None, _chart_of(lane.trend, row["since_sha"])
     return Score(lane.lane, as_of, headline_text(lane.report), _move(lane), direction, figures, chart)
 
 
@@ -237,17 +233,16 @@ def _move(lane: LaneDigest) -> str:
         return "no earlier commit"
     if lane.commit["kind"] == "pr":
         return "a PR may run part of the suite"
-    if lane.changes and not lane.changes.ledger.before.sound:
+    if lane.ledger and not lane.ledger.before.sound:
         return "the earlier commit lost evidence"
     return "not comparable with the earlier commit"
 
 
 def _why_it_moved(lanes: Sequence[LaneDigest]) -> Section:
-    ledgers = {lane.lane: lane.changes.ledger for lane in lanes if lane.changes and lane.report.has_figure}
+    ledgers = {lane.lane: lane.ledger for lane in lanes if lane.ledger}
     if not ledgers:
-        return Section(
-            "Why it moved", [Paragraph("Not known: no lane could be compared with an earlier commit. See the notes.")]
-        )
+        text = "Not known: no lane could be compared with an earlier commit. See the notes."
+        return Section("Why it moved", [Paragraph(text)])
     rows = [
         ["Before", *(f"{ledger.before.gaps:,}" for ledger in ledgers.values())],
         *_cause_rows(list(ledgers.values())),
@@ -256,7 +251,9 @@ def _why_it_moved(lanes: Sequence[LaneDigest]) -> Section:
     shifts = [f"{shift.text}." for ledger in ledgers.values() for shift in ledger.shifts]
     totals = by_sentence((lane, sentence) for lane, ledger in ledgers.items() for sentence in _total_moved(ledger))
     table = Table(rows, ["Gaps", *ledgers], limit=None, figures_from=1)
-    return Section("Why it moved", [table, Items(sentences([*shifts, *totals]), limit=_SHOWN, see_all="--format json")])
+    return Section(
+        "Why it moved", [table, Items(_sentences([*shifts, *totals]), limit=_SHOWN, see_all="--format json")]
+    )
 
 
 def _cause_rows(ledgers: Sequence[Ledger]) -> Iterator[list[str]]:
@@ -278,46 +275,35 @@ def _total_moved(ledger: Ledger) -> Iterator[str]:
         yield f"CUDA's tests went {totals}, which is worth {points:+.2f} points."
 
 
-def group_item(group: Row, facts: Sequence[str], with_lanes: bool) -> Item:
-    """Return a group of gaps, with its commonest message."""
-    message, *others = (group["by"] != "message" and group["messages"]) or [""]
-    example = _first_line(message) + (f" (and {plural(len(others), 'other message')})" if others else "")
-    lanes = (lane if tests == group["tests"] else f"{lane} ({tests:,})" for lane, tests in group["lanes"].items())
-    files = "" if group["by"] in ("site", "file") else f"in {names(group['files'], counted=False)}"
-    where = [files, f"on {', '.join(lanes)}" if with_lanes else ""]
-    details = [example, " · ".join(filter(None, (*facts, *where)))]
-    return Item(_label(group), f"{group['tests']:,}", details, group["url"], group["by"] == "site")
-
-
-def group_in_brief(group: Row) -> str:
+def _group_in_brief(group: Row) -> str:
     """Return a group's size, its site or else its message, and its owners."""
     message = next((_first_line(message) for message in group["messages"]), "")
-    what = f"at {_label(group)}" if group["by"] == "site" else f"in {names(group['files'], counted=False)}"
+    what = f"at {_label(group)}" if group["by"] == "site" else f"in {_names(group['files'], counted=False)}"
     said = f' ("{message}")' if message and group["by"] != "site" else ""
-    return f"{plural(group['tests'], 'test')} {what}{said}, {owners_of(group)}"
+    return f"{plural(group['tests'], 'test')} {what}{said}, {_owners_of(group)}"
 
 
-def failure_item(failure: Row) -> Item:
+def _failure_item(failure: Row) -> Item:
     on_cuda = "" if failure["cuda_status"] in (PASSED, None) else f"; {failure['cuda_status']} on CUDA"
-    details = [_first_line(failure["message"] or ""), f"{failure['config']}, on {', '.join(failure['lanes'])}{on_cuda}"]
-    name = clipped(node_id(failure), LONGEST_NAME)
-    return Item(name, "new" if failure["new"] else "", details, failure["job_url"], is_code=True)
+    where = f"on {', '.join(failure['lanes'])}{on_cuda}"
+    item = failure_item(failure, "new" if failure["new"] else "", _first_line(failure["message"] or ""), where)
+    return item._replace(title=clipped(item.title, _LONGEST_NAME))
 
 
-def sentences(lines: Iterable[str]) -> list[str]:
+def _sentences(lines: Iterable[str]) -> list[str]:
     return [clipped(line, _LONGEST_SENTENCE) for line in dict.fromkeys(lines)]
 
 
-def owners_of(group: Row) -> str:
+def _owners_of(group: Row) -> str:
     """Return who owns a group, with counts if they do not own the whole group."""
     owners = group["assignees"]
     if not owners:
         return "no assignee"
     rest = group["tests"] - sum(owners.values())
-    return f"assigned to {names(owners | {'nobody': rest} if rest > 0 else owners)}"
+    return f"assigned to {_names(owners | {'nobody': rest} if rest > 0 else owners)}"
 
 
-def names(counts: Mapping[str, int], separator: str = ", ", counted: bool = True, most: int = _NAMES_SHOWN) -> str:
+def _names(counts: Mapping[str, int], separator: str = ", ", counted: bool = True, most: int = _NAMES_SHOWN) -> str:
     """Return the first few names, with their counts if there are several."""
     shown = [
         clipped(name, _LONGEST_MESSAGE) + (f" ({tests:,})" if counted and len(counts) > 1 else "")
@@ -327,14 +313,14 @@ def names(counts: Mapping[str, int], separator: str = ", ", counted: bool = True
 
 
 def _label(group: Row) -> str:
-    return clipped(f"no reason known, in {group['label']}" if group["by"] == "file" else group["label"], LONGEST_NAME)
+    return clipped(f"no reason known, in {group['label']}" if group["by"] == "file" else group["label"], _LONGEST_NAME)
 
 
 def _first_line(text: str) -> str:
-    return clipped(text.strip().partition("\n")[0], _LONGEST_MESSAGE)
+    return clipped(first_line(text), _LONGEST_MESSAGE)
 
 
-def chart_of(trend: Sequence[Row], since_sha: str | None) -> Chart | None:
+def _chart_of(trend: Sequence[Row], since_sha: str | None) -> Chart | None:
     if not trend:
         return None
     values = [point["agree_min_pct"] for point in trend] + [point["agree_max_pct"] for point in trend]
@@ -342,13 +328,13 @@ def chart_of(trend: Sequence[Row], since_sha: str | None) -> Chart | None:
     is_dated = len(times) == len(trend)  # imports are not, and are spaced evenly
     across = _shares([time.timestamp() for time in times] if is_dated else range(len(trend)), 1)
     heights, count = _shares(values, _LEAST_SPAN), len(trend)
-    down = [round(HEIGHT - _MARGIN - y * (HEIGHT - 2 * _MARGIN), 1) for y in heights]
-    places = [(round(_MARGIN + x * (WIDTH - 2 * _MARGIN), 1), y) for x, y in zip(across, down[:count], strict=True)]
+    down = [round(_HEIGHT - _MARGIN - y * (_HEIGHT - 2 * _MARGIN), 1) for y in heights]
+    places = [(round(_MARGIN + x * (_WIDTH - 2 * _MARGIN), 1), y) for x, y in zip(across, down[:count], strict=True)]
     start = next((x for (x, _), point in zip(places, trend, strict=True) if point["sha"] == since_sha), places[-1][0])
     caption = ["one commit so far" if len(trend) == 1 else f"low {min(values):.2f}, high {max(values):.2f}"]
     if is_dated and len(trend) > 1:
         caption.append(f"since {times[0].day} {times[0]:%b}")
-    return Chart(places, down[count:], start, caption, _bars(heights[:count]), (WIDTH, HEIGHT))
+    return Chart(places, down[count:], start, caption, _bars(heights[:count]), (_WIDTH, _HEIGHT))
 
 
 def _shares(values: Sequence[float], least_span: float) -> list[float]:

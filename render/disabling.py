@@ -13,7 +13,7 @@ from parity.queries.connection import Row
 from parity.questions.answers import Answer
 from parity.questions.notices import Notice, NoticeKind
 from parity.render.document import Document, csv_of
-from parity.render.wording import heading
+from parity.render.wording import clipped, heading
 
 _NEW_ISSUE = "https://github.com/pytorch/pytorch/issues/new"  # CI reads no other repository's issues
 _AGGREGATE_LABEL = "aggregate flaky test issue"
@@ -64,7 +64,7 @@ def disabled_issue(failures: Sequence[Row]) -> Issue:
 
 
 def disabling_document(answer: Answer) -> Document:
-    """`answer` is that of `failures`, for one signature. A terminal gets the title, body and link unwrapped, to copy."""
+    """Returns the issue for `failures`' answer about one signature. A terminal gets it unwrapped, to copy."""
     issue = disabled_issue([row for row in answer.summary["failures"] if row["lane"] != CUDA])
     labels = "".join(f"Label: {label}\n" for label in issue.labels)
     fields = {"title": issue.title, "body": issue.body, "url": issue.url}
@@ -95,8 +95,7 @@ def _evidence(failures: Sequence[Row]) -> str:
 
 def _quoted(text: str) -> str:
     words = "".join(letter if letter.isprintable() else " " for letter in text[: 10 * _LONGEST_QUOTE]).split()
-    line = " ".join(words)
-    return line if len(line) <= _LONGEST_QUOTE else f"{line[:_LONGEST_QUOTE]}…"
+    return clipped(" ".join(words), _LONGEST_QUOTE)
 
 
 def _link(**fields: str) -> str:

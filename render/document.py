@@ -114,7 +114,7 @@ class Table(Listing):
 
     @property
     def numeric(self) -> list[bool]:
-        """Says of each column whether it goes on the right."""
+        """Returns whether each column goes on the right."""
         first = len(self.columns) if self.figures_from is None else self.figures_from
         sample = self.rows[:TABLE_ROWS]
         return [at >= first or any(_is_figure(row[at]) for row in sample) for at in range(len(self.columns))]
@@ -139,23 +139,18 @@ class Alert(Items):
 
 
 @dataclass
-class Scores:
-    rows: Sequence[Score]
+class Scores(Table):
+    """Lanes' scores. HTML draws them, and the other formats show the table."""
 
-    @property
-    def table(self) -> Table:
-        """Returns the scores as a format without pictures shows them."""
-        rows = [
-            [
-                f"{row.lane} {row.as_of}".strip(),
-                row.agree,
-                row.move,
-                row.chart and row.chart.bars,
-                *row.figures.values(),
-            ]
-            for row in self.rows
-        ]
-        return Table(rows, ["Lane", "AGREE", "Move", "Trend", *self.rows[0].figures], limit=None, figures_from=4)
+    scores: Sequence[Score]
+
+    @classmethod
+    def of_lanes(cls, scores: Sequence[Score]) -> Self:
+        rows: list[list[Cell]] = []
+        for each in scores:
+            lane, bars = f"{each.lane} {each.as_of}".strip(), each.chart and each.chart.bars
+            rows.append([lane, each.agree, each.move, bars, *each.figures.values()])
+        return cls(rows, ["Lane", "AGREE", "Move", "Trend", *scores[0].figures], scores, limit=None, figures_from=4)
 
 
 @dataclass
@@ -173,7 +168,7 @@ class Sections(Listing):
     rows: Sequence[Section]
 
 
-Block = Paragraph | Table | Items | Scores | Section | Sections
+Block = Paragraph | Table | Items | Section | Sections
 
 
 @dataclass

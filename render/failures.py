@@ -1,23 +1,26 @@
-"""Failures by signature: the command's document, and the block that other documents open with."""
+"""How every document shows failures: by signature, and one by one."""
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
+import shlex
+from collections import Counter
+from collections.abc import Iterable, Iterator, Sequence
 
+from parity.core.identity import TEST, key_of, node_id
 from parity.core.terminal import one_line
 from parity.core.words import plural, short
 from parity.queries.connection import Row
 from parity.questions.answers import Answer
 from parity.render.document import Block, Document, Item, Items, Paragraph, Section, Table, Tone, csv_of
-from parity.render.wording import clipped, heading
+from parity.render.wording import clipped, first_line, heading
 
-SIGNATURES = 20
+_SIGNATURES = 20
 _FILES = 3
-_TESTS = ["lane", "config", "test_file", "test_class", "test_name", "cuda_status", "since_sha", "job_id"]
+_TESTS = ["lane", *TEST, "cuda_status", "since_sha", "job_id"]
 
 
 def failures_document(answer: Answer, of_one: bool = False) -> Document:
-    """`of_one`: a signature was asked for, so its tests are listed too, and are the CSV's rows."""
+    """Returns the signatures. `of_one`: a signature was asked for, so its tests are listed too, and are the CSV's rows."""
     commit, failed = answer.commit or {}, answer.summary["failures"]
     flat = (row | {key: ", ".join(row[key]) for key in ("lanes", "files")} for row in answer)
     step = f"parity failures {short(commit['sha'])} --signature {answer[0]['signature']}" if answer else ""
@@ -34,26 +37,44 @@ def failures_document(answer: Answer, of_one: bool = False) -> Document:
     )
 
 
-def signatures_block(
-    signatures: Sequence[Row], limit: int | None = SIGNATURES, see_all: str = "--format json"
-) -> Items:
-    """Returns an item for each of these rows of `failures`: its message, and what to know before acting on it."""
-    return Items([_item(row) for row in signatures], limit=limit, noun="signature", see_all=see_all)
+def opening(red: Answer | None, sha: str, limit: int = 10) -> Iterator[Section]:
+    """Yields a section of signatures, unless nothing is red. `sha` is the commit that the rest of the document is of."""
+    if not (red and red.commit):
+        return
+    own = short(red.commit["sha"])
+    doubt = "" if red.complete else " Lost evidence may hide more."
+    lines = [Paragraph(f"{', '.join(red.summary['lanes'])}: {totals_text(red)}.{doubt}")]
+    if red.commit["sha"] != sha:
+        text = f"The newest finished commit is {heading(red.commit)}. The other sections are of {short(sha)}."
+        lines.append(Paragraph(text, Tone.QUIET))
+    listed = _signatures(red, limit, f"parity failures {shlex.quote(own)}")
+    yield Section(f"Failures on {own}, by signature", [*lines, listed], Tone.BAD)
+
+
+def each_cause_first(tests: Iterable[Row], red: Answer | None) -> Sequence[Row]:
+    """Returns one failed test of each signature, then a second of each, and so on, so that a list that is cut loses no cause."""
+    places = {row["signature"]: place for place, row in enumerate(red or ())}
+    causes = {key_of(row): places[row["signature"]] for row in (red.summary["failures"] if red else ())}
+    seen = Counter[int]()
+
+    def turn(test: Row) -> tuple[int, int]:
+        place = causes.get(key_of(test), len(places))
+        seen[place] += 1
+        return seen[place], place
+
+    return sorted(tests, key=turn)
+
+
+def failure_item(row: Row, badge: str, message: str | None, *facts: str | None) -> Item:
+    """Returns a failed or flaky test, or a failed file or job: its name, its message's first line, and where it ran."""
+    details = [first_line(message or ""), ", ".join(filter(None, (row["config"], *facts)))]
+    return Item(node_id(row) or "(the whole job)", badge, details, row["job_url"], is_code=True)
 
 
 def totals_text(signatures: Sequence[Row]) -> str:
-    """Such as `281 tests and 1 file or job failed, with 7 signatures`."""
+    """Returns words such as `281 tests and 1 file or job failed, with 7 signatures`."""
     tests, unnamed = (sum(row[key] for row in signatures) for key in ("tests", "unnamed"))
     return f"{_counted(tests, unnamed)} failed, with {plural(len(signatures), 'signature')}"
-
-
-def since_text(row: Row) -> str:
-    """Returns a signature's first bad and last good commit in words. Outside a history, that is nothing."""
-    if not row["since_sha"]:
-        return ""
-    if row["since_at_least"]:
-        return f"since {short(row['since_sha'])} or earlier"
-    return f"first bad {short(row['since_sha'])}, last good {short(row['last_good_sha'])}"
 
 
 def cuda_text(row: Row) -> str:
@@ -86,13 +107,21 @@ def _layout(answer: Answer, of_one: bool) -> Iterator[Block]:
         yield Paragraph(f"{lanes}: no failure {'matches' if answer.summary['filters'] else 'was found'}{doubt}.")
         return
     yield Paragraph(f"{lanes}: {totals_text(answer)}.", Tone.BAD)
-    yield signatures_block(answer)
+    yield _signatures(answer, _SIGNATURES, "--format json")
     if of_one:
         yield Section("Its failures", [Table.of(answer.summary["failures"], _TESTS)])
 
 
-def _item(row: Row) -> Item:
-    files = row["files"]
+def _signatures(found: Sequence[Row], limit: int, see_all: str) -> Items:
+    return Items(list(map(_signature_item, found)), limit=limit, noun="signature", see_all=see_all)
+
+
+def _signature_item(row: Row) -> Item:
+    """Returns a signature's message, and what to know before acting on it."""
+    files, since = row["files"], row["since_sha"] and short(row["since_sha"])  # none outside a history
+    if since:
+        good = row["last_good_sha"]
+        since = f"first bad {since}, last good {short(good)}" if good else f"since {since} or earlier"
     more = f" and {plural(len(files) - _FILES, 'more file')}" if files[_FILES:] else ""
     marks = [
         f"{_counted(row['tests'], row['unnamed'])} on {', '.join(row['lanes'])}",
@@ -105,7 +134,7 @@ def _item(row: Row) -> Item:
         "; ".join(filter(None, marks)),
         files and f"in {', '.join(files[:_FILES])}{more}",
         row["tests"] and f"such as {row['example']}",
-        ", ".join(filter(None, (since_text(row), row["job_id"] and f"job {row['job_id']}"))),
+        ", ".join(filter(None, (since, row["job_id"] and f"job {row['job_id']}"))),
         row["compare_url"],
         ", ".join(filter(None, triage)),
     ]

@@ -69,7 +69,7 @@ def lifts_document(result: Unskipped, sha: str, pr_text: str | None) -> Document
 
 
 def pull_request_text(result: Unskipped, sha: str, repo: str) -> str | None:
-    """None unless tests were run, and some site's always passed."""
+    """Returns a pull request's Markdown, or None unless tests were run, and some site's always passed."""
     lifts = [lift for lift in result.lifts if not lift.left]
     if not (machine := result.machine) or not lifts:
         return None
@@ -99,7 +99,7 @@ def pull_request_text(result: Unskipped, sha: str, repo: str) -> str | None:
 
 
 def _claim(lifts: list[Lift], tried: list[str]) -> str:
-    """A trial speaks only for the lanes of its hardware."""
+    """Returns what the patch is known to close. A trial speaks only for the lanes of its hardware."""
     lanes = [gap["lane"] for lift in lifts for gap in lift.gaps]
     closed, others = [lane for lane in lanes if lane in tried], sorted(set(lanes) - set(tried))
     if not closed:
@@ -109,7 +109,7 @@ def _claim(lifts: list[Lift], tried: list[str]) -> str:
 
 
 def _reference(url: str, is_done: bool, repo: str) -> str:
-    """GitHub closes an issue that a merged PR says it fixes, so that is said only when no gap or skip still cites it."""
+    """Returns the line that cites an issue. "Fixes" closes it, so that is said only when no gap or skip still cites it."""
     number = url.removeprefix(f"https://github.com/{repo}/issues/")
     if number == url:
         return f"Fixes {url}" if is_done and "/issues/" in url else f"See {url}"
@@ -135,20 +135,18 @@ def _row(lift: Lift) -> Row:
 
 
 def fixes_document(answer: Answer) -> Document:
-    declined = " wont_fix" * any(row["wont_fix"] for row in answer)
-    brief = f"tests{declined} agree_points gpu_minutes files label" + " text" * any(row["text"] for row in answer)
+    brief = "tests wont_fix agree_points gpu_minutes files label text"
     return lanes_document(answer, brief, "no gap falls in such a group")
 
 
 def candidates_document(answer: Answer) -> Document:
-    site = "site" if any(row["site"] for row in answer) else ""
-    brief = f"config test_file test_class test_name evidence fails_on {site} message"
+    brief = "config test_file test_class test_name evidence fails_on site message"
     step = "lift their skips and run them with: parity unskip --source DIR --run 3 --patch FILE"
     return lanes_document(answer, brief, _NO_CANDIDATE, next_step=step if answer else "")
 
 
 def print_commands(answer: Answer) -> None:
-    """A shell script. Names are quoted, and control characters are replaced, so none can start a command."""
+    """Prints a shell script. Names are quoted, and control characters are replaced, so none can start a command."""
     terminal.note(heading(answer.commit or {}))
     for command in dict.fromkeys(row["command"] for row in answer):
         print(terminal.one_line(command))
@@ -168,7 +166,7 @@ def sites_document(answer: Answer) -> Document:
     )
     dated = [site | {"date": (site["authored_at"] or "")[:10]} for site in answer]
     tables = {
-        "Sites": Table.of(dated, f"tests {'lanes' * bool(lanes[1:])} site author date pr text".split()),
+        "Sites": Table.of(dated, f"tests {'lanes' if lanes[1:] else ''} site author date pr text".split()),
         "Gaps with no site, by message": Table.of(answer.summary["without_site"], ["lane", "tests", "message"]),
     }
     sections = [Section(name, [table]) for name, table in tables.items() if table.rows]

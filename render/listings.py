@@ -6,9 +6,10 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from itertools import groupby
 
+from parity.core.identity import TEST
 from parity.core.words import RED, UNKNOWN, plural, short
 from parity.queries.connection import Row
-from parity.questions.answers import Answer
+from parity.questions.answers import Answer, rows_by
 from parity.questions.gaps.filters import State
 from parity.questions.gaps.gaps import COUNTS, Listing
 from parity.questions.scope.lookup import Test
@@ -27,7 +28,7 @@ FLAKY = (
 )
 SLOW = "extra_seconds seconds base_seconds ratio results base_results config test_file"
 SLOWEST = "seconds share_pct cuda_seconds results config test_file"
-_TEST = ["config", "test_file", "test_class", "test_name"]
+_ONLY_IF_FILLED = ("wont_fix", "site", "text")  # which need triage, or `parity blame`
 _ISSUE = ["issue_url", "tests", "lanes", "age", "advice", "example"]
 
 
@@ -50,13 +51,12 @@ def rows_document(
 def lanes_document(answer: Answer, brief: str, nothing: str, lead: str = "", next_step: str = "") -> Document:
     """Returns the commit that was chosen, then a table of the `brief` columns for each lane."""
     title = lead + heading(answer.commit or {})
-    return rows_document(answer, title, lane_sections(answer, brief.split()), nothing, next_step)
+    columns = [column for column in brief.split() if column not in _ONLY_IF_FILLED or _filled(answer, [column])]
+    return rows_document(answer, title, lane_sections(answer, columns), nothing, next_step)
 
 
 def lane_sections(rows: Iterable[Row], columns: Sequence[str]) -> Iterator[Section]:
-    lanes: dict[str, list[Row]] = {}
-    for row in rows:
-        lanes.setdefault(row["lane"], []).append(row)
+    lanes = rows_by(rows, lambda row: row["lane"])
     for lane, own in lanes.items():
         yield Section(lane, [Table.of(own, columns, ROWS_OF_A_LANE if len(lanes) > 1 else TABLE_ROWS)])
 
@@ -115,7 +115,7 @@ def _by_test(rows: Sequence[Row]) -> Iterator[tuple[str, list[Row]]]:
 
 
 def reason_of(row: Row) -> str | None:
-    """Why a test has its status, from a row of `why`."""
+    """Returns why a test has its status, from a row of `why`."""
     if row["flaky"] and "commits" not in row:  # in a stretch of commits, `flaky` is a count
         return ": ".join(filter(None, ("flaky: it failed first, then passed", row["message"])))
     cause = (row["cause_detail"] or "").removeprefix(f"{row['lane']}: ")
@@ -131,14 +131,10 @@ def _in_words(row: Row) -> Row:
 
 
 def facts_of(row: Row) -> dict[str, str]:
-    """From a row of `why`: what there is to add for a gap, and where to look for a test that failed or was lost."""
+    """Returns what to add to a row of `why`: the facts of a gap, or where to look for a test that failed or was lost."""
     if not row["is_gap"]:
-        is_worth_a_look = row["job_url"] and (row["flaky"] or row["status"] in (*RED, UNKNOWN))
-        facts = {
-            "signature": row["signature"],
-            **_since_facts(row, "failing"),
-            "job": is_worth_a_look and row["job_url"],
-        }
+        job = row["job_url"] if row["flaky"] or row["status"] in (*RED, UNKNOWN) else None
+        facts = {"signature": row["signature"], **_since_facts(row, "failing"), "job": job}
         return {name: value for name, value in facts.items() if value}
     written = (row["site_author"], (row["site_authored_at"] or "")[:10], short(row["site_commit_sha"] or ""))
     reason_from, owner_from = (f"rule {rule}" if rule else "triage" for rule in (row["rule"], row["owner_rule"]))
@@ -176,7 +172,7 @@ def gaps_document(gaps: Listing) -> Document:
 
 def untested_document(tests: Listing) -> Document:
     counts = ", ".join(f"{count:,} {_section(lane)}" for lane, count in tests.totals.items())
-    columns = ["tests", *tests.keys[3:]] if tests.keys else [*_TEST, *_filled(tests, ["ran_in_config"]), "message"]
+    columns = ["tests", *tests.keys[3:]] if tests.keys else [*TEST, *_filled(tests, ["ran_in_config"]), "message"]
     sections = lane_sections((test | {"lane": _section(test["lane"])} for test in tests), columns)
     return rows_document(tests, f"{heading(tests.commit or {})}: {counts}", sections)
 
@@ -184,8 +180,9 @@ def untested_document(tests: Listing) -> Document:
 def _gap_tables(gaps: Listing) -> Iterator[Block]:
     if not gaps.keys:
         # A team that does not use these keeps the room.
-        tracking = ["state"] * any(gap["state"] != State.OPEN for gap in gaps) + _filled(gaps, ["ticket", "review_by"])
-        columns = [*_TEST, "status", "skip_reason", "assignee", *tracking, "age", "message"]
+        tracking = ["state"] if any(gap["state"] != State.OPEN for gap in gaps) else []
+        tracking += _filled(gaps, ["ticket", "review_by"])
+        columns = [*TEST, "status", "skip_reason", "assignee", *tracking, "age", "message"]
         yield from lane_sections((gap | {"age": _since(gap)} for gap in gaps), columns)
     elif "lane" in gaps.keys:
         yield from lane_sections((group | _group_in_words(group) for group in gaps), _group_columns(gaps))

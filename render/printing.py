@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import json
-import re
 import sys
 from collections.abc import Iterable, Iterator, Sequence
 from enum import StrEnum
@@ -12,15 +11,14 @@ from itertools import chain, islice
 from typing import TextIO
 
 from parity.core import terminal
-from parity.core.files import csv_cell
 from parity.questions.notices import Notice, NoticeKind
+from parity.render.csv_columns import LINE_END, cell
 from parity.render.document import Document, and_more
 from parity.render.to_markup import html_of, markdown_of
 from parity.render.to_terminal import text_of
 
 _LOSSES_SHOWN = 12
 _PLAIN = {str, int, float, bool, type(None)}
-_NEEDS_QUOTES = re.compile(r'[",\r\n]')
 
 
 class Format(StrEnum):
@@ -39,16 +37,10 @@ def write_rows(file: TextIO, rows: Iterable[Iterable[object]]) -> None:
 
     The text is that of `csv.writer`, which is slower: most cells repeat, and here each is quoted once.
     """
-    known = lru_cache(1024)(_csv_field)
-    cells = ([known(cell) if cell is None or type(cell) is str else _csv_field(cell) for cell in row] for row in rows)
+    known = lru_cache(1024)(cell)
+    cells = ([known(each) if each is None or type(each) is str else cell(each) for each in row] for row in rows)
     while batch := list(islice(cells, 200)):
-        file.write("".join([(",".join(row) or '""' * len(row)) + "\r\n" for row in batch]))
-
-
-def _csv_field(value: object) -> str:
-    cell = "" if value is None else csv_cell(value)
-    text = cell if isinstance(cell, str) else str(cell)
-    return '"' + text.replace('"', '""') + '"' if _NEEDS_QUOTES.search(text) else text
+        file.write("".join([(",".join(row) or '""' * len(row)) + LINE_END for row in batch]))
 
 
 def _json_parts(value: object, margin: str = "\n") -> Iterator[str]:

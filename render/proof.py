@@ -72,7 +72,7 @@ def _counts(answer: Answer) -> Table:
     groups: dict[tuple[str, str], Counter[str]] = defaultdict(Counter)
     for row in sorted(answer, key=_rank):
         groups[row["site"], row["lane"]].update({row["outcome"]: 1, "flaky": int(row["flaky"])})
-    columns = [*map(str, _COUNTED), *["flaky"] * bool(answer.summary["flaky"])]
+    columns = [*map(str, _COUNTED), *(["flaky"] if answer.summary["flaky"] else [])]
     lines: list[list[Cell]] = [
         [Name(site) if site else "no stored site", lane, *(counts[column] for column in columns)]
         for (site, lane), counts in groups.items()
@@ -85,7 +85,7 @@ def _tests(answer: Answer) -> Table:
     lanes = sorted({row["lane"] for row in answer})
     tests: dict[tuple[str, str], dict[str, Cell]] = defaultdict(dict)
     for row in sorted(answer, key=_rank):
-        text = row["outcome"] + " (flaky)" * row["flaky"] + " (expected)" * (row["status"] == XFAILED)
+        text = row["outcome"] + (" (flaky)" if row["flaky"] else " (expected)" if row["status"] == XFAILED else "")
         tests[node_id(row), row["config"]][row["lane"]] = Link(text, row["job_url"]) if row["job_url"] else text
     lines: list[list[Cell]] = [[Name(name), config, *map(own.get, lanes)] for (name, config), own in tests.items()]
     return Table(lines, ["test", "config", *lanes], noun="test")

@@ -4,12 +4,11 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Iterator
 
-from parity.core.identity import node_id
 from parity.core.words import FAILED, RED, UNKNOWN, plural
 from parity.queries.connection import Row
 from parity.questions.report.lane_reports import LaneReport, Report, agree_row, answer_of, notes_of, untested_lines
 from parity.render.document import Alert, Block, Cell, Document, Item, Items, Link, Paragraph, Section, Table, Tone
-from parity.render.red_trunk import each_cause_first, opening
+from parity.render.failures import each_cause_first, failure_item, opening
 from parity.render.wording import agree_text, heading
 
 Column = tuple[str, Callable[[LaneReport], Cell]]
@@ -29,10 +28,8 @@ def _layout(report: Report) -> Iterator[Block]:
     yield from own_failures(report)
     by_cause = sorted(each_cause_first(failures_of(report), report.red), key=_shared_last)
     failures = [_failure_item(report, row) for row in by_cause]
-    if count := failure_count(report):
-        yield Section(f"FAILED TESTS ({count:,})", [_tests(failures), *about_failures(report)])
-    else:
-        yield Section("FAILED TESTS", about_failures(report))
+    title = f"FAILED TESTS ({count:,})" if (count := failure_count(report)) else "FAILED TESTS"
+    yield Section(title, [_tests(failures), *about_failures(report)] if failures else about_failures(report))
     if in_logs := [_item(row, row["message"], category(row)) for lane in report.lanes for row in lane.log_failures]:
         yield Section(f"LOG-BASED FAILURES ({len(in_logs):,})", [_tests(in_logs)])
     if flaky := [_item(row) for lane in report.lanes for row in lane.flaky_tests]:
@@ -47,18 +44,14 @@ def top_of(report: Report) -> Iterator[Block]:
     yield from (Paragraph(fact, Tone.QUIET) for fact in facts_of(report))
     if report.hud_url:
         yield Paragraph("HUD:", Tone.QUIET, Link("parity jobs for this commit", report.hud_url))
-    if _red_is_newer(report):
+    if report.red_is_newer:
         yield from opening(report.red, report.sha)
 
 
 def own_failures(report: Report) -> Iterator[Block]:
     """Yield the signatures of the report's own commit, which follow its headline."""
-    if not _red_is_newer(report):
+    if not report.red_is_newer:
         yield from opening(report.red, report.sha)
-
-
-def _red_is_newer(report: Report) -> bool:
-    return bool(report.red and report.red.commit and report.red.commit["sha"] != report.sha)
 
 
 def facts_of(report: Report) -> Iterator[str]:
@@ -210,9 +203,8 @@ def _failure_item(report: Report, row: Row) -> Item:
 
 
 def _item(row: Row, message: str | None = None, *facts: str | None) -> Item:
-    where = ", ".join(filter(None, (row["config"], *facts, row["shard"] and f"shard {row['shard']}")))
-    details = [(message or "").strip().partition("\n")[0], where, row["job_url"] or ""]
-    return Item(node_id(row) or "(the whole job)", row["lane"], details, row["job_url"], is_code=True)
+    item = failure_item(row, row["lane"], message, *facts, row["shard"] and f"shard {row['shard']}")
+    return item._replace(details=[*item.details, item.url or ""])  # a terminal shows no links
 
 
 def _tests(items: list[Item]) -> Items:

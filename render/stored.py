@@ -17,16 +17,16 @@ from parity.questions.listings import COMMIT_COLUMNS, LANE_COLUMNS
 from parity.questions.scope import commits
 from parity.questions.scope.commits import Side
 from parity.render.document import Document, Section, Table, csv_of
+from parity.render.failures import opening
 from parity.render.listings import rows_document
 from parity.render.printing import print_document
-from parity.render.red_trunk import opening
 from parity.render.wording import heading, lane_text
 
 _SIGNATURES = 3  # above the list of commits
 
 
 def print_stored(db: sqlite3.Connection, sha: str, lanes: Sequence[str] = (), configs: Sequence[str] = ()) -> bool:
-    """Returns whether the commit is incomplete, for these lanes and configs."""
+    """Prints each lane's figures. Returns whether the commit is incomplete, for these lanes and configs."""
     found = rows(db, "select * from lanes where sha = :sha order by lane != 'cuda', lane", sha=sha)
     shown = lanes or commits.usual_lanes(db, sha)
     found = [lane for lane in found if lane["lane"] in shown]
@@ -85,7 +85,7 @@ def suggest_next(db: sqlite3.Connection, sha: str, db_option: str = "", lane: st
 
 
 def _listing(answer: Answer, shown: Sequence[Row], brief: str, nothing: str) -> Document:
-    """Programs get the answer as it is. People get every row of `shown`, in the `brief` columns."""
+    """Returns a document with the answer as it is for programs, and `shown` in the `brief` columns for people."""
     document = rows_document(answer, "", [Table.of(shown, brief.split(), limit=None)], nothing)
     return replace(document, notes=[heading(answer.commit or {}), *document.notes])
 

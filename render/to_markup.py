@@ -19,7 +19,6 @@ from parity.render.document import (
     Message,
     Name,
     Paragraph,
-    Scores,
     Section,
     Table,
     Tone,
@@ -90,8 +89,6 @@ def _blocks(blocks: Iterable[Block], level: str, length: int | None) -> Iterator
                 yield "\n".join(_bullet(item, length) for item in block.items)
             case Table():
                 yield _table(block, length)
-            case Scores():
-                yield _table(block.table, length)
 
 
 def _bullet(item: Item, length: int | None) -> str:

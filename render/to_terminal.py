@@ -10,7 +10,7 @@ import textwrap
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
 
-from parity.core.identity import node_id
+from parity.core.identity import TEST, node_id
 from parity.core.terminal import coloured, one_line
 from parity.render.document import (
     Alert,
@@ -20,7 +20,6 @@ from parity.render.document import (
     Message,
     Name,
     Paragraph,
-    Scores,
     Section,
     Table,
     Tone,
@@ -33,7 +32,7 @@ _LONGEST_CELL = 300
 _NARROWEST_TEXT = 40  # a column that would get less goes below its row
 _NARROWEST_TERMINAL = 20
 _GAP = "  "
-_TEST = ("test_file", "test_class", "test_name")
+_TEST = TEST[1:]  # less the config
 _TO_COPY = {"test", "test_file", "test_name", "site", "url", "issue_url"}  # columns that are never cut
 _REASONS = {"why", "reason", "detail", "remedy"}  # columns that are shown in full, below their row if need be
 # A suggested command, up to the end of its sentence
@@ -94,8 +93,6 @@ class _Screen:
                     yield from self._items(block, Tone.PLAIN)
                 case Table():
                     yield from self._table(_with_test_names(block))
-                case Scores():
-                    yield from self._table(block.table)
 
     def prose(self, text: str, tone: Tone, indent: str = "") -> list[str]:
         """Returns the text, broken between words. A command, or a longer word such as an address, stays in one piece."""

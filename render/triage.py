@@ -84,7 +84,7 @@ def say_where(path: Path, both: Merged, dry_run: bool, undo_command: str | None 
 
 
 def _print_replaced(replaced: Sequence[Edit], dry_run: bool) -> None:
-    """Every value is named in full, however many there are. Only a value's list of tests is shortened."""
+    """Prints every value in full, however many there are. Only a value's list of tests is shortened."""
     places: dict[tuple[str, str], list[str]] = defaultdict(list)
     for old in sorted(replaced):
         places[old.field, old.value].append(f"{old.test} in {old.config}" if old.config else str(old.test))

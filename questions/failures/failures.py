@@ -3,23 +3,23 @@
 from __future__ import annotations
 
 import sqlite3
-from collections import Counter, defaultdict
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import replace
 
 from parity.core.errors import Misuse, NotFound, ParityError
+from parity.core.identity import key_of, node_id
 from parity.core.words import CUDA, PASSED, RED, UNKNOWN, plural, short
-from parity.queries.connection import Row, saved_rows, setting
+from parity.queries.connection import Row, setting
 from parity.questions import notices
-from parity.questions.answers import Answer
+from parity.questions.answers import Answer, for_lanes, rows_by
 from parity.questions.failures import ages
-from parity.questions.failures.known import came_back, triage_of
 from parity.questions.failures.patterns import Pattern, patterns
 from parity.questions.gaps.filters import Filter
 from parity.questions.notices import Notice, NoticeKind
 from parity.questions.scope import commits
 from parity.questions.scope.commits import Side
-from parity.questions.scope.scopes import Scope
+from parity.questions.scope.scopes import FAILURES, Scope
 
 FILTERS = "file test_class test message text assignee state ticket untriaged since new_since".split()  # noqa: SIM905
 COLUMNS = (  # noqa: SIM905
@@ -27,6 +27,7 @@ COLUMNS = (  # noqa: SIM905
     "last_good_sha compare_url job_id job_url intermittent runner_name runner_label image_change toolkit_change "
     "assignee state ticket comments triaged came_back"
 ).split()
+_TRIAGE = ("assignee", "state", "ticket", "comments")
 _EVERY_FAILURE = Filter()
 
 
@@ -50,16 +51,8 @@ def failures(
     if only.new_since:
         given["new_since"] = base = _base(db, own, only.new_since)
         said += notices.of_sides(db, [Side(base, lane) for lane in lanes], scope.configs)
-    groups = defaultdict(list)
-    for lane in lanes:
-        for row in saved_rows(db, "failed_tests", sha=scope.sha, lane=lane, config=",".join(scope.configs), **given):
-            groups[row["signature"]].append(row)
-
-    found = _signatures(db, commit, lanes, groups)
-    judged = patterns(db, own) if found else {}
-    found = [row | judged.get(row["signature"], Pattern())._asdict() for row in found]
-    for row in found:  # one that comes and goes has been seen before
-        row["is_new"] = row["is_new"] and int(not (row["intermittent"] or row["runner_name"] or row["runner_label"]))
+    groups = rows_by(for_lanes(db, "failed_tests", own, **given), lambda row: row["signature"])
+    found = _signatures(db, own, commit, groups) if groups else []
     failed = [row for each in found for row in groups[each["signature"]]]
     said += _about_cuda(db, scope, lanes, failed)
     if only.untriaged and db.execute("select 1 from _signature_owners where ticket is not null").fetchone():
@@ -69,6 +62,25 @@ def failures(
             if row["came_back"] and row["triaged"]
         ]
     return Answer(found, COLUMNS, said, commit, {"lanes": lanes, "filters": only.given(), "failures": failed})
+
+
+def red_beside(
+    db: sqlite3.Connection, name: str, sha: str, lanes: Sequence[str] = (), configs: Sequence[str] = ()
+) -> Answer | None:
+    """Return the failures that another answer about a commit opens with.
+
+    `latest` passes over a commit that lost a shard, and so may hide a red trunk. Under that name, they are those of the
+    newest commit on which one of these lanes has finished.
+    Returns None if that commit was pruned, or has none of the lanes (default: any).
+    """
+    if name.partition("@")[0].lower() == "latest":
+        branch = commits.branch_of(db, sha)
+        finished = (commits.newest_finished(db, each, branch) for each in [[lane] for lane in lanes] or [[]])
+        sha = max([sha, *filter(None, finished)], key=lambda each: commits.commit(db, each)["position"] or 0)
+    own = [lane for lane in commits.lanes_of(db, sha) if lane in lanes] if lanes else commits.usual_lanes(db, sha)
+    if not own or commits.commit(db, sha)["pruned"]:
+        return None
+    return failures(db, Scope(sha, own, list(configs), "", bool(lanes), FAILURES))
 
 
 def _whole_id(db: sqlite3.Connection, scope: Scope, start: str) -> str:
@@ -90,22 +102,13 @@ def _base(db: sqlite3.Connection, scope: Scope, name: str) -> str:
     return sha
 
 
-def _signatures(db: sqlite3.Connection, commit: Row, lanes: Sequence[str], groups: dict[str, list[Row]]) -> list[Row]:
-    known: dict[str, list[ages.Age]] = defaultdict(list)
-    for lane in lanes if commit["position"] and groups else ():
-        of_tests = ages.of_tests(db, commit, lane)
-        for key, rows in groups.items():
-            own = [row for row in rows if row["lane"] == lane]
-            known[key] += [ages.of_row(db, row) for row in own if row["test_name"] is None]
-            if key in of_tests and any(row["test_name"] is not None for row in own):
-                known[key].append(of_tests[key])
-    first = {
-        key: min(each, key=lambda age: (age.first_bad, -(age.last_good or 0))) for key, each in known.items() if each
-    }
-    found = [_signature(db, rows) | _since(db, commit, first.get(key)) for key, rows in groups.items()]
-
-    for row in found:
-        row["came_back"] = came_back(db, row)
+def _signatures(db: sqlite3.Connection, scope: Scope, commit: Row, groups: dict[str, list[Row]]) -> list[Row]:
+    first, judged, found = ages.of_signatures(db, commit, groups), patterns(db, scope), []
+    for key, rows in groups.items():
+        row = _signature(db, rows) | _since(db, commit, first.get(key)) | judged.get(key, Pattern())._asdict()
+        if row["is_new"] and (row["intermittent"] or row["runner_name"] or row["runner_label"]):
+            row["is_new"] = 0  # one that comes and goes has been seen before
+        found.append(row | {"came_back": ages.came_back(db, row)})
 
     def order(row: Row) -> tuple[object, ...]:
         age = first.get(row["signature"])
@@ -118,7 +121,7 @@ def _signatures(db: sqlite3.Connection, commit: Row, lanes: Sequence[str], group
 def _signature(db: sqlite3.Connection, rows: list[Row]) -> Row:
     """Return what these failures of one signature have in common. A test counts once, on however many lanes it failed."""
     named = [row for row in rows if row["test_name"] is not None]
-    on_cuda = {_test(row): row["cuda_status"] for row in named[::-1]}
+    on_cuda = {key_of(row): row["cuda_status"] for row in named[::-1]}
     statuses = Counter(on_cuda.values())
     example = (named or rows)[0]
     url = db.execute("select url from jobs where id = ?", (example["job_id"],)).fetchone()
@@ -127,20 +130,19 @@ def _signature(db: sqlite3.Connection, rows: list[Row]) -> Row:
         "signature": example["signature"],
         "message": example["exception"] or example["message"],
         "tests": len(on_cuda),
-        "new_tests": len({_test(row) for row in named if row["since_sha"] == row["sha"] and row["last_passed_sha"]}),
+        "new_tests": len({key_of(row) for row in named if row["since_sha"] == row["sha"] and row["last_passed_sha"]}),
         "unnamed": len(rows) - len(named),
         "rocm_only": statuses[PASSED],
         "cuda_failed": sum(statuses[status] for status in RED),
         "lanes": list(dict.fromkeys(row["lane"] for row in rows)),
         "files": [file for file, _ in Counter(row["test_file"] for row in rows).most_common() if file],
-        "example": "::".join(filter(None, (example["test_file"], example["test_class"], example["test_name"]))) or None,
+        "example": node_id(example) or None,
         "job_id": example["job_id"],
         "job_url": url and url[0],
-    } | triage_of(rows)
-
-
-def _test(row: Row) -> tuple[str, ...]:
-    return row["config"], row["test_file"], row["test_class"], row["test_name"]
+        # Rules and tests' own entries can differ, so each value is named.
+        **{column: ", ".join(sorted({row[column] for row in rows if row[column]})) or None for column in _TRIAGE},
+        "triaged": min(row["triaged"] for row in rows),
+    }
 
 
 def _since(db: sqlite3.Connection, commit: Row, age: ages.Age | None) -> Row:

@@ -29,9 +29,9 @@ class Pattern(NamedTuple):
     toolkit_change: str | None = None
 
 
-def patterns(db: sqlite3.Connection, scope: Scope, last: int = FLAKY_COMMITS) -> dict[str, Pattern]:
-    """Returns the pattern of each signature of the scope's failed tests and dead jobs, over the `last` commits."""
-    period, found = Period(db, scope, last), {}
+def patterns(db: sqlite3.Connection, scope: Scope) -> dict[str, Pattern]:
+    """Returns the pattern of each signature of the scope's failed tests and dead jobs, over the last commits."""
+    period, found = Period(db, scope, FLAKY_COMMITS), {}
     machines, labels = _Places(period, "runner_name"), _Places(period, "runner_label")
     for signature, jobs, timelines in period.failing():
         intermittent = _most([_relapsed(each, signature) for each in timelines])
@@ -46,7 +46,7 @@ def patterns(db: sqlite3.Connection, scope: Scope, last: int = FLAKY_COMMITS) ->
 
 
 def _most(votes: Sequence[bool]) -> bool:
-    """Half will do, so that a few odd tests neither make nor spoil a pattern."""
+    """Returns whether at least half say yes. That will do, so that a few odd tests neither make nor spoil a pattern."""
     return 2 * sum(votes) >= len(votes)
 
 
@@ -55,7 +55,7 @@ def _ages(letters: str, letter: str, start: int = 0) -> list[int]:
 
 
 def _relapsed(timeline: Timeline, signature: str) -> bool:
-    """A test that once failed for another reason is simply broken again."""
+    """Returns whether it had this signature before its last pass. With another, it is simply broken again."""
     passed = timeline.letters.find("P")
     return passed > 0 and any(timeline.signature(age) == signature for age in _ages(timeline.letters, "F", passed))
 

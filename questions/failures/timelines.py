@@ -105,7 +105,7 @@ class Period:
 
     @cached_property
     def failed_anywhere(self) -> dict[str, list[Job]]:
-        """The jobs that have each signature. This reads every failure of the period."""
+        """Returns the jobs that have each signature. This reads every failure of the period."""
         return self.failed_in(list(self.jobs.values()))
 
     def failed_in(self, jobs: list[Job]) -> dict[str, list[Job]]:
@@ -136,7 +136,7 @@ class Period:
         return bulk.passes_and_failures(self._db, self._sides[series], block)
 
     def _read_shard(self, lane: str, config: str, shard: int | None) -> Timeline:
-        """A shard that ran tests and failed got past its set-up, so it neither passed nor died."""
+        """Returns a shard's timeline. One that ran tests and failed got past its set-up, so it neither passed nor died."""
         own = [job for job in self.jobs.values() if (job.lane, job.config, job.shard) == (lane, config, shard)]
         jobs = {job.age: job for job in sorted(own, key=lambda job: job.id in self._dead_jobs)}
         letters = ["-"] * len(self.shas)

@@ -12,7 +12,8 @@ from parity.core.errors import NotFound, ParityError, Unanswerable
 from parity.core.identity import TEST, key_of
 from parity.core.words import POSITIONS_PER_SECOND, RED, UNKNOWN, short
 from parity.queries.connection import Row, rows, saved_rows
-from parity.questions import ledger, moves
+from parity.questions import moves
+from parity.questions.ledger import Ledger, explain
 from parity.questions.moves import has_point, trend
 from parity.questions.notices import Notice, NoticeKind
 from parity.questions.report.lane_reports import LaneReport, Report, agree_row, report_of
@@ -35,9 +36,10 @@ _POINT = ("sha", "committed_at", "agree_pct", "agree_min_pct", "agree_max_pct")
 
 
 class Period:
+    """What a digest looks back over: a length of time up to its commit, or the commits since a named one."""
+
     def __init__(self, db: sqlite3.Connection, commit: Row, since: str) -> None:
-        """`since` is a length of time or a COMMIT."""
-        self._db, self._commit, self._since = db, commit, since
+        self._db, self._commit = db, commit
         self._seconds: int | None = None
         with suppress(ValueError):
             self._seconds = int(commits.duration(since).total_seconds())
@@ -52,7 +54,7 @@ class Period:
             raise ParityError(
                 f"{short(start['sha'])} is not older than {short(commit['sha'])}. Give --since one that is."
             )
-        self._start = start["position"]
+        self._named, self._start = start["sha"], start["position"]
 
     def includes(self, sha: str) -> bool:
         return bool(self._start and commits.commit(self._db, sha)["position"] > self._start)
@@ -61,10 +63,9 @@ class Period:
         """Return the commit to compare a lane with. Not every lane runs, or is sound, on every commit."""
         db, lane = self._db, side.lane or ""
         if self._seconds is None:
-            named = commits.resolve(db, self._since)
-            if lane in commits.lanes_of(db, named):
-                return named
-            return baseline(db, named, [lane]) if self._start else None
+            if lane in commits.lanes_of(db, self._named):
+                return str(self._named)
+            return baseline(db, self._named, [lane]) if self._start else None
         if move := moves.move(db, side.sha, lane, seconds=self._seconds):
             return str(move.before["sha"])
         oldest = (row["sha"] for row in self._history(side, self._start) if row["sound"] and row["sha"] != side.sha)
@@ -96,10 +97,8 @@ class Period:
         points = sorted(chosen.values(), key=lambda row: (row["sha"] == side.sha, row["position"] or 0))
         for row in points:
             if row["configs"] != last["configs"]:  # it has more, so its stored figure is no like for like
-                figures = moves.figures_in(
-                    self._db, side._replace(sha=row["sha"]), moves.shared_configs(self._db, side, side)
-                )
-                row |= agree_row(figures)
+                configs = moves.shared_configs(self._db, side, side)
+                row |= agree_row(moves.figures_in(self._db, Side(row["sha"], side.lane), configs))
         return [{key: row[key] for key in _POINT} for row in points if has_point(row)]
 
     def _history(self, side: Side, start: int | None) -> list[Row]:
@@ -107,25 +106,12 @@ class Period:
         commit = commits.commit(self._db, side.sha)
         sql = "select sha, position from commits where branch = ? and position >= ?"
         positions = dict(self._db.execute(sql, (commit["branch"], start)).fetchall())
-        found = (
-            row | {"position": positions[row["sha"]]}
-            for row in trend(self._db, commit["branch"], len(positions), side.lane)
-        )
-        return [row for row in found if row["position"] <= commit["position"]]
+        found = trend(self._db, commit["branch"], len(positions), side.lane)
+        return [row | {"position": at} for row in found if (at := positions[row["sha"]]) <= commit["position"]]
 
 
 def _configs(row: Row) -> set[str]:
     return set((row["configs"] or "").split(","))
-
-
-@dataclass
-class Changes:
-    """Between an earlier commit and the lane's own. The gaps are rows of `gaps`, each with its `cause`."""
-
-    ledger: ledger.Ledger
-    opened: list[Row]
-    closed: list[Row]  # as they were on the earlier commit
-    regressed: set[tuple[str, ...]]  # the tests that fail now, and are known not to have failed then
 
 
 @dataclass
@@ -136,7 +122,10 @@ class LaneDigest:
     trend: list[Row]
     before: Row | None = None  # the commit that it is compared with
     move: moves.Move | None = None
-    changes: Changes | None = None
+    ledger: Ledger | None = None  # since that commit. Without one, what opened, closed and regressed is not known
+    opened: list[Row] = field(default_factory=list)  # rows of `gaps`, each with its `cause` in the ledger
+    closed: list[Row] = field(default_factory=list)  # as they were on the earlier commit
+    regressed: set[tuple[str, ...]] = field(default_factory=set)  # tests that fail, and are known not to have then
     why_no_changes: str | None = None
     soundness: list[bool] = field(default_factory=list)  # of each commit in the period that has the lane
 
@@ -184,7 +173,7 @@ def digest_of(db: sqlite3.Connection, scope: Scope, since: str = DEFAULT_PERIOD)
             said.append(absent)
     found = [_lane_digest(db, period, each.commit, lane) for each in reports for lane in each.lanes]
     found.sort(key=lambda lane: lane.lane)
-    said += [notice for lane in found if lane.changes for notice in lane.changes.ledger.notices]
+    said += [notice for lane in found if lane.ledger for notice in lane.ledger.notices]
     for why in dict.fromkeys(lane.why_no_changes for lane in found if lane.why_no_changes):
         names = ", ".join(lane.lane for lane in found if lane.why_no_changes == why)
         said.append(Notice(NoticeKind.WARNING, f"{names}: what opened and closed is not known. {why}", report.sha))
@@ -220,20 +209,18 @@ def _lane_digest(db: sqlite3.Connection, period: Period, commit: Row, report: La
         found.why_no_changes = f"{short(side.sha)} has no results to compare."
         return found
     try:
-        found.changes = _changes(db, ledger.explain(db, Side(before, report.lane), side), found)
+        found.ledger = explain(db, Side(before, report.lane), side)
     except (Unanswerable, NotFound) as error:
         found.why_no_changes = str(error)
-    return found
-
-
-def _changes(db: sqlite3.Connection, explained: ledger.Ledger, lane: LaneDigest) -> Changes:
-    moved = [test for entry in explained.entries if entry.cause not in UNCERTAIN_CAUSES for test in entry.tests]
+        return found
+    moved = [test for entry in found.ledger.entries if entry.cause not in UNCERTAIN_CAUSES for test in entry.tests]
     opened, closed = ({key_of(test): test["cause"] for test in moved if test["count"] == sign} for sign in (1, -1))
     sql = f"{_GAPS} and test_name in (select value from json_each(:names))"
-    earlier = rows(db, sql, names=json.dumps([key[-1] for key in closed]), **explained.a._asdict())
-    failures = saved_rows(db, "failures_of_a_commit", before=explained.a.sha, **explained.b._asdict())
-    regressed = {key_of(row) for row in failures if row["status_before"] not in (*RED, UNKNOWN, None)}
-    return Changes(explained, _with_causes(lane.gaps, opened), _with_causes(earlier, closed), regressed)
+    earlier = rows(db, sql, names=json.dumps([key[-1] for key in closed]), sha=before, lane=report.lane)
+    found.opened, found.closed = _with_causes(found.gaps, opened), _with_causes(earlier, closed)
+    failures = saved_rows(db, "failures_of_a_commit", before=before, **side._asdict())
+    found.regressed = {key_of(row) for row in failures if row["status_before"] not in (*RED, UNKNOWN, None)}
+    return found
 
 
 def _with_causes(gaps: list[Row], causes: dict[tuple[str, ...], str]) -> list[Row]:

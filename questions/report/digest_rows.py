@@ -1,31 +1,36 @@
 """A digest as plain values: what `--format json` prints, what Python gets, and what the other formats put into words.
 
 Lists cover all lanes. Their `tests` counts a test once, however many lanes have it, and `lanes` has each lane's count.
+So its groups are those of `gaps --by`, but are counted here: gap_groups.sql never adds lanes together.
 """
 
 from __future__ import annotations
 
-from collections import Counter, defaultdict
-from collections.abc import Callable, Hashable, Iterable, Sequence
+from collections import Counter
+from collections.abc import Iterable, Sequence
+from operator import itemgetter
 
 from parity.core.identity import TEST, key_of
 from parity.core.words import RED, UNKNOWN
 from parity.queries.connection import Row
-from parity.questions.answers import Answer
+from parity.questions.answers import Answer, rows_by
 from parity.questions.gaps.filters import State
+from parity.questions.gaps.gaps import Grouping
 from parity.questions.report.digest import Digest, LaneDigest
 from parity.questions.report.lane_reports import agree_row, move_row
 
 # What a gap is grouped by: the first of these that it has
-_GROUPINGS = {"site": "site", "reason": "skip_reason", "message": "masked_message", "file": "test_file"}
+_LABELS = {by: Grouping(by).column for by in ("site", "reason", "message", "file")}
 _SAYS_NOTHING = ("reason", "Misc")  # the skip rules' catch-all
+_COUNTED_BY = ("file", "reason", "message", "assignee", "state", "ticket", "cause")  # groupings, within a group
 _REVIEW = ("review_by", "assignee", "ticket", "state")
 
 
 def answer_of(digest: Digest) -> Answer:
     """Return one row for each lane."""
-    report, changes = digest.report, [lane.changes for lane in digest.lanes if lane.changes]
-    opened, closed = [gap for each in changes for gap in each.opened], [gap for each in changes for gap in each.closed]
+    report = digest.report
+    opened = [gap for lane in digest.lanes for gap in lane.opened]
+    closed = [gap for lane in digest.lanes for gap in lane.closed]
     overdue = [gap for lane in digest.lanes for gap in lane.gaps if gap["overdue"]]
     summary = {
         **{key: report.commit[key] for key in ("sha", "branch", "committed_at", "title")},
@@ -47,7 +52,7 @@ def answer_of(digest: Digest) -> Answer:
 
 def _lane_row(lane: LaneDigest) -> Row:
     """Return a lane's row, in which a figure that is not known is None, never 0."""
-    report, changes, figures = lane.report, lane.changes, lane.report.overall
+    report, ledger, figures = lane.report, lane.ledger, lane.report.overall
     return {
         "lane": lane.lane,
         "sha": lane.commit["sha"],
@@ -62,21 +67,14 @@ def _lane_row(lane: LaneDigest) -> Row:
         "xfailed": report.xfailed,
         "since_sha": lane.before and lane.before["sha"],
         "move": move_row(lane.move),
-        "opened": len(changes.opened) if changes else None,
-        "closed": len(changes.closed) if changes else None,
-        "causes": changes and [{"cause": each.cause, "count": each.count} for each in changes.ledger.entries],
-        "shifts": changes and [shift._asdict() for shift in changes.ledger.shifts],
+        "opened": len(lane.opened) if ledger else None,
+        "closed": len(lane.closed) if ledger else None,
+        "causes": ledger and [{"cause": each.cause, "count": each.count} for each in ledger.entries],
+        "shifts": ledger and [shift._asdict() for shift in ledger.shifts],
         "trend": lane.trend,
         "commits": len(lane.soundness),
         "unsound_commits": lane.soundness.count(False),
     }
-
-
-def _split(found: Iterable[Row], key: Callable[[Row], Hashable]) -> list[list[Row]]:
-    parts = defaultdict(list)
-    for row in found:
-        parts[key(row)].append(row)
-    return list(parts.values())
 
 
 def _tests(found: Iterable[Row]) -> int:
@@ -90,7 +88,7 @@ def _tests_by(found: Sequence[Row], column: str) -> dict[str, int]:
 
 
 def _label(gap: Row) -> tuple[str, str]:
-    labels = ((by, gap[column]) for by, column in _GROUPINGS.items() if gap[column])
+    labels = ((by, gap[column]) for by, column in _LABELS.items() if gap[column])
     return next((label for label in labels if label != _SAYS_NOTHING), ("file", ""))
 
 
@@ -102,53 +100,37 @@ def _group(gaps: Sequence[Row]) -> Row:
         "url": gaps[0]["site_url"],
         "tests": _tests(gaps),
         "lanes": dict(sorted(_tests_by(gaps, "lane").items())),
-        "files": _tests_by(gaps, "test_file"),
-        "reasons": _tests_by(gaps, "skip_reason"),
-        "messages": _tests_by(gaps, "masked_message"),
-        "assignees": _tests_by(gaps, "assignee"),
-        "states": _tests_by(gaps, "state"),
-        "tickets": _tests_by(gaps, "ticket"),
-        "causes": _tests_by(gaps, "cause"),
+        **{f"{each}s": _tests_by(gaps, Grouping(each).column) for each in _COUNTED_BY},
     }
 
 
 def _groups(gaps: Sequence[Row]) -> list[Row]:
-    return sorted(map(_group, _split(gaps, _label)), key=lambda group: (-group["tests"], group["label"]))
+    return sorted(map(_group, rows_by(gaps, _label).values()), key=lambda group: (-group["tests"], group["label"]))
 
 
 def _owners(gaps: list[Row], opened: list[Row], closed: list[Row], overdue: list[Row]) -> list[Row]:
     """Return each owner, even one who closed every gap. Most gaps come first, and those with no owner last."""
-    now, new, gone, late = (
-        {own[0]["assignee"]: own for own in _split(each, lambda gap: gap["assignee"])}
-        for each in (gaps, opened, closed, overdue)
-    )
-    found = []
-    for assignee in now.keys() | gone.keys():
-        own = now.get(assignee, [])
-        found.append(
-            {
-                "assignee": assignee,
-                "tests": _tests(own),
-                "states": {state.value: 0 for state in State} | _tests_by(own, "state"),
-                "opened": _tests(new.get(assignee, ())),
-                "closed": _tests(gone.get(assignee, ())),
-                "overdue": _tests(late.get(assignee, ())),
-                "groups": _groups(own),
-            }
-        )
+    now, new, gone, late = (rows_by(each, itemgetter("assignee")) for each in (gaps, opened, closed, overdue))
+    found = [
+        {
+            "assignee": assignee,
+            "tests": _tests(now[assignee]),
+            "states": {state.value: 0 for state in State} | _tests_by(now[assignee], "state"),
+            "opened": _tests(new[assignee]),
+            "closed": _tests(gone[assignee]),
+            "overdue": _tests(late[assignee]),
+            "groups": _groups(now[assignee]),
+        }
+        for assignee in now.keys() | gone.keys()
+    ]
     return sorted(found, key=lambda owner: (owner["assignee"] is None, -owner["tests"], owner["assignee"]))
 
 
 def _reviews(overdue: list[Row]) -> list[Row]:
     """Return the overdue groups, the longest overdue first."""
-    reviews = _split(overdue, lambda gap: (*(gap[column] for column in _REVIEW), _label(gap)))
+    reviews = rows_by(overdue, lambda gap: (*(gap[column] for column in _REVIEW), _label(gap))).values()
     found = [{column: gaps[0][column] for column in _REVIEW} | _group(gaps) for gaps in reviews]
     return sorted(found, key=lambda review: (review["review_by"], -review["tests"], review["label"]))
-
-
-def all_failures(lane: LaneDigest) -> list[Row]:
-    """Return a lane's failed tests, then the failures that only its logs show."""
-    return [*lane.report.failures, *lane.report.failed_in_logs]
 
 
 def is_its_own(failure: Row) -> bool:
@@ -160,15 +142,14 @@ def is_its_own(failure: Row) -> bool:
 def _failures(lanes: Sequence[LaneDigest]) -> list[Row]:
     """Return what fails on a lane and is known not to fail on CUDA, with the period's new failures first."""
     failures = (
-        failure | {"new": bool(lane.changes and key_of(failure) in lane.changes.regressed)}
+        failure | {"new": key_of(failure) in lane.regressed}
         for lane in lanes
-        for failure in all_failures(lane)
-        if is_its_own(failure)
+        for failure in filter(is_its_own, lane.report.all_failures)
     )
     found = [
         {column: own[0][column] for column in (*TEST, "message", "job_url")}
         | {"cuda_status": own[0]["base_status"], "lanes": [row["lane"] for row in own]}
         | {"new": any(row["new"] for row in own)}
-        for own in _split(failures, key_of)
+        for own in rows_by(failures, key_of).values()
     ]
     return sorted(found, key=lambda failure: (not failure["new"], -len(failure["lanes"]), key_of(failure)))

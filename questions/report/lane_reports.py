@@ -6,7 +6,7 @@ import shlex
 import sqlite3
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 
 from parity.core.kinds import LossKind
 from parity.core.words import CUDA, DISTRIBUTED, HEADLINE_CONFIGS, plural, short
@@ -14,7 +14,7 @@ from parity.queries.connection import Row, repository
 from parity.queries.staging.bulk_skips import count_skipped_everywhere
 from parity.questions import losses, moves, notices
 from parity.questions.answers import Answer
-from parity.questions.failures.newest import red_beside
+from parity.questions.failures.failures import red_beside
 from parity.questions.figures import Figures, Tally
 from parity.questions.moves import Move
 from parity.questions.notices import Notice, NoticeKind
@@ -27,7 +27,7 @@ from parity.questions.scope.scopes import Scope
 _HUD_FILTER = "%28trunk.*cuda%7Cinductor%7Crocm%29.*test.*%28default%7Cdistributed%7Cinductor%7Cslow%29%2C"
 _FIGURES = (
     *("disagree_pct", "gaps", "skipped_gaps", "missed_gaps", "unknown", "unchecked", "excluded", "total", "base_total"),
-    *("passed", "base_passed", "passed_pct_of_base", "only_here", "sound"),
+    *("passed", "base_passed", "passed_pct_of_base", "only_here", "actionable_gaps"),
 )
 
 
@@ -45,7 +45,7 @@ class LaneReport:
     flaky_tests: list[Row]
     log_failures: list[Row]
     files: list[report_lists.FileTime]
-    move: moves.Move | None
+    move: Move | None
     xfailed: int | None  # tests that pass on CUDA, and are expected to fail here
 
     @property
@@ -60,6 +60,11 @@ class LaneReport:
     def failed_in_logs(self) -> list[Row]:
         """Return the failed files and tests that have no failed verdict, so that `failed` leaves them out."""
         return [row for row in self.log_failures if row["adds_failure"]]
+
+    @property
+    def all_failures(self) -> list[Row]:
+        """Return the failed tests, then what failed only in the logs."""
+        return [*self.failures, *self.failed_in_logs]
 
     @property
     def has_figure(self) -> bool:
@@ -82,11 +87,10 @@ class Report:
     base_commit: Row | None  # with --against
     lanes: list[LaneReport]
     absent: list[Notice]  # one for each lane that the commit lacks, with that lane's newest sound commit
-    unpaired: list[str]  # lanes that the baseline lacks, unless they were asked for
     notices: list[Notice]
     skipped_everywhere: int | None  # tests that no lane of the commit ran
     red: Answer | None  # the failures that it opens with, which under `latest` may be of a newer commit
-    notes: list[str] = field(default_factory=list)
+    notes: list[str]  # besides those that `notes_of` works out
 
     @property
     def sha(self) -> str:
@@ -100,6 +104,10 @@ class Report:
     @property
     def complete(self) -> bool:
         return not self.lost
+
+    @property
+    def red_is_newer(self) -> bool:
+        return bool(self.red and self.red[0]["sha"] != self.sha)
 
     @property
     def two_sided(self) -> bool:
@@ -136,12 +144,10 @@ def report_of(db: sqlite3.Connection, scope: Scope) -> Report:
         commits.commit(db, base.sha) if base else None,
         reports,
         absent,
-        unpaired=[] if scope.lanes_asked else unpaired,
-        notices=list(
-            dict.fromkeys([*(each for each in absent if each.incomplete), *_notices(db, scope, reports, unpaired)])
-        ),
+        list(dict.fromkeys([*(each for each in absent if each.incomplete), *_notices(db, scope, reports, unpaired)])),
         skipped_everywhere=count_skipped_everywhere(db, sha, scope.configs) if can_tell else None,
         red=red_beside(db, scope.name, sha, scope.asked, scope.configs),
+        notes=[f"{lane}: not compared, as the baseline lacks this lane." for lane in unpaired if not scope.lanes_asked],
     )
 
 
@@ -205,7 +211,6 @@ def notes_of(report: Report) -> list[str]:
         notes.append(f"Nothing is compared: {why}. To name a baseline, give --against COMMIT@lane.")
     for say in (_not_compared, _shown_apart, _left_out_on_purpose, _unchecked, _four_gpu, _excluded, _ties):
         notes += by_sentence((lane.lane, sentence) for lane in report.lanes for sentence in say(lane))
-    notes += [f"{lane}: not compared, as the baseline lacks this lane." for lane in report.unpaired]
     notes += [notice.text for notice in report.absent if not notice.incomplete]
     for pairing in (lane.pairing for lane in report.lanes if report.base_commit):
         names = (shlex.quote(str(side)) for side in (pairing.base, pairing.side))
@@ -354,7 +359,6 @@ def _figures(lane: LaneReport, figures: Figures, configs: Sequence[str]) -> Row:
     return {
         **agree_row(figures),
         **{name: getattr(figures, name) for name in _FIGURES},
-        "actionable_gaps": figures.actionable_gaps,
         "statuses": {str(status): tests for status, tests in figures.statuses.items()},
         "base_statuses": {str(status): tests for status, tests in figures.base_statuses.items()},
         "seconds": seconds,

@@ -6,17 +6,20 @@ import json
 import sqlite3
 import zlib
 from collections import defaultdict
+from operator import itemgetter
 from typing import NamedTuple
 
 from parity.core.identity import TEST, key_of, module_of, verdict_config
 from parity.core.kinds import FAILS_ITS_FILE, Kind, LossKind
 from parity.core.words import FAILED, PASSED, UNKNOWN, XFAILED
 from parity.queries.connection import Row, rows
+from parity.questions.answers import rows_by
 from parity.questions.losses import counted_on, hides_tests
 from parity.questions.scope import commits
 from parity.questions.scope.commits import Side
 from parity.questions.scope.pairings import Pairing, config_order
 
+_LOGGED = ("lane", *TEST, "shard", "job_id", "job_seconds")  # incidents that agree in these are one failure
 _LEFT_OUT, _SUCCEEDED = 0, 1  # the stored numbers of ingest's `Progress`
 
 
@@ -34,19 +37,19 @@ class JobSlices:
                 if progress > _LEFT_OUT:
                     self._slices[job_id, shard, test_file].append((total, number, progress))
 
-    def text(self, job_id: int | None, shard: str | None, test_file: str | None) -> str | None:
-        """Return the job's slices of the file as the ROCm scripts write them, `1,6,12/14`, or None if no log tells."""
-        slices = sorted({(total, number) for total, number, _ in self._of(job_id, shard, test_file)})
+    def text(self, row: Row) -> str | None:
+        """Return the slices of a row's file that its job ran, as the ROCm scripts write them, `1,6,12/14`, or None if no log tells."""
+        slices = sorted({(total, number) for total, number, _ in self._of(row)})
         if len({total for total, _ in slices}) == 1:
             return f"{','.join(str(number) for _, number in slices)}/{slices[0][0]}"
         return ",".join(f"{number}/{total}" for total, number in slices) or None
 
-    def succeeded(self, job_id: int | None, shard: str | None, test_file: str | None) -> bool:
+    def succeeded(self, row: Row) -> bool:
         """Return whether the job's log shows that every slice of the file ended well."""
-        return {progress for _, _, progress in self._of(job_id, shard, test_file)} == {_SUCCEEDED}
+        return {progress for _, _, progress in self._of(row)} == {_SUCCEEDED}
 
-    def _of(self, job_id: int | None, shard: str | None, test_file: str | None) -> list[tuple[int, int, int]]:
-        return self._slices.get((job_id, shard, module_of(test_file or "")), [])
+    def _of(self, row: Row) -> list[tuple[int, int, int]]:
+        return self._slices.get((row["job_id"], row["shard"], module_of(row["test_file"] or "")), [])
 
 
 class FileTime(NamedTuple):
@@ -70,28 +73,32 @@ def alerts(db: sqlite3.Connection, pairing: Pairing) -> list[Row]:
     found = [row for row in rows(db, sql, **pairing.parameters) if row["config"] in pairing.own_configs]
     if not found:
         return []
-    urls = job_urls(db, pairing)
     if not pairing.with_cuda:
         statuses = _base_statuses(db, pairing)
         for row in found:
             row["base_status"] = statuses.get(key_of(row))
-    slices, base_slices = JobSlices(db, pairing.side), JobSlices(db, pairing.base) if pairing.base else None
+    _add_jobs(db, pairing, found, [_base_verdict(db, pairing, row) for row in found])
     for row in found:
-        theirs = base_verdict(db, pairing, row)
-        row["base_shard"], row["base_job_id"] = theirs["shard"], theirs["job_id"]
-        row["test_shard"] = slices.text(row["job_id"], row["shard"], row["test_file"])
-        row["base_test_shard"] = (
-            base_slices.text(theirs["job_id"], theirs["shard"], row["test_file"])
-            if base_slices and theirs["status"]
-            else None
-        )
-        row["job_url"], row["base_job_url"] = urls.get(row["job_id"]), urls.get(row["base_job_id"])
         row["flaky"], row["in_report"] = bool(row["flaky"]), bool(row["in_report"])
         row["also_failing_in"] = sorted(row["also_failing_in"].split(", ")) if row["also_failing_in"] else []
-    return sorted(found, key=lambda row: (config_order(row["config"]), key_of(row)))
+    return sorted(found, key=_order)
 
 
-def base_verdict(db: sqlite3.Connection, pairing: Pairing, test: Row) -> Row:
+def _add_jobs(db: sqlite3.Connection, pairing: Pairing, found: list[Row], on_base: list[Row]) -> None:
+    """Add to each row where its test ran, here and on the base: the job's link, and its slices of the file."""
+    slices, urls = {side: JobSlices(db, side) for side, _ in _sides(pairing)}, job_urls(db, pairing)
+    for row, theirs in zip(found, on_base, strict=True):
+        row["base_shard"], row["base_job_id"] = theirs["shard"], theirs["job_id"]
+        row["test_shard"] = slices[pairing.side].text(row)
+        row["base_test_shard"] = slices[pairing.base].text(row | theirs) if pairing.base and theirs["status"] else None
+        row["job_url"], row["base_job_url"] = urls.get(row["job_id"]), urls.get(theirs["job_id"])
+
+
+def _order(row: Row) -> tuple[object, ...]:
+    return config_order(row["config"]), key_of(row)
+
+
+def _base_verdict(db: sqlite3.Connection, pairing: Pairing, test: Row) -> Row:
     """Return the `status`, `shard` and `job_id` of the base's verdict on a test. They are None if it has none."""
     sql = f"select status, shard, job_id from verdicts where (sha, lane, {', '.join(TEST)}) = (?, ?, ?, ?, ?, ?)"
     found = db.execute(sql, (*pairing.base, *key_of(test))).fetchone() if pairing.base else None
@@ -128,19 +135,16 @@ def _unknown(db: sqlite3.Connection, pairing: Pairing, status: str) -> list[Row]
 
 def sources(db: sqlite3.Connection, pairing: Pairing) -> list[Row]:
     """Return both sides' rows of `configs`, each with the `runs` that its counted jobs came from."""
+    sql = """
+        select config, run_id, workflow, event, family, max(total) as shards, max(attempt) as attempt,
+            substr(url, 1, instr(url, '/job/') - 1) as url
+        from jobs where sha = :sha and lane = :lane and counted group by config, run_id order by config
+    """
     found = []
     for side, configs in _sides(pairing):
-        sql = """
-            select config, run_id, workflow, event, family, max(total) as shards, max(attempt) as attempt,
-                substr(url, 1, instr(url, '/job/') - 1) as url
-            from jobs where sha = :sha and lane = :lane and counted group by config, run_id order by config
-        """
-        runs = rows(db, sql, **side._asdict())
-        for row in rows(db, "select * from configs where sha = :sha and lane = :lane", **side._asdict()):
-            if row["config"] in configs:
-                found.append(
-                    row | {"runs": [run for run in runs if verdict_config(run["config"], "") == row["config"]]}
-                )
+        runs = rows_by(rows(db, sql, **side._asdict()), lambda run: verdict_config(run["config"], ""))
+        stored = rows(db, "select * from configs where sha = :sha and lane = :lane", **side._asdict())
+        found += [row | {"runs": runs[row["config"]]} for row in stored if row["config"] in configs]
     return sorted(found, key=lambda row: ((row["sha"], row["lane"]) != pairing.side, config_order(row["config"])))
 
 
@@ -221,42 +225,38 @@ def _logged(db: sqlite3.Connection, side: Side) -> list[Row]:
             i.kind in (select value from json_each(:kinds)) or (i.kind = :unfinished and j.conclusion is not 'success')
         )
     """
-    kinds = json.dumps([*FAILS_ITS_FILE, Kind.JOB_TIMEOUT])
-    incidents = rows(db, sql, kinds=kinds, unfinished=str(Kind.UNFINISHED), **side._asdict())
+    fatal = json.dumps([*FAILS_ITS_FILE, Kind.JOB_TIMEOUT])
+    incidents = rows(db, sql, kinds=fatal, unfinished=str(Kind.UNFINISHED), **side._asdict())
     if not incidents:
         return []
-    slices = JobSlices(db, side)
-    merged: dict[tuple[object, ...], Row] = {}
+    slices, merged = JobSlices(db, side), []
     for row in incidents:
         row["config"] = verdict_config(row["config"], row["test_file"] or "")
-        facts = {key: row[key] for key in ("lane", *TEST, "shard", "job_id", "job_seconds")}
-        where = (row["job_id"], row["shard"], row["test_file"])
-        blank = {"test_shard": slices.text(*where), "kinds": [], "message": row["message"], "lines": None}
-        entry = merged.setdefault(tuple(facts.values()), facts | blank | {"failed": False})
-        if row["kind"] not in entry["kinds"]:
-            entry["kinds"].append(row["kind"])
-        entry["lines"] = entry["lines"] or row["lines"]
-        entry["failed"] |= row["kind"] in FAILS_ITS_FILE and bool(row["test_file"]) and not slices.succeeded(*where)
-        if row["kind"] == Kind.CONSISTENT_FAILURE:
-            entry["message"] = row["message"]
-    return sorted(merged.values(), key=lambda row: (config_order(row["config"]), key_of(row)))
+    for own in rows_by(incidents, itemgetter(*_LOGGED)).values():
+        first, kinds = own[0], list(dict.fromkeys(row["kind"] for row in own))
+        told = next((row for row in reversed(own) if row["kind"] == Kind.CONSISTENT_FAILURE), first)
+        lines = next((row["lines"] for row in own if row["lines"]), None)
+        failed = bool(first["test_file"]) and any(kind in FAILS_ITS_FILE for kind in kinds)
+        merged.append(
+            {column: first[column] for column in _LOGGED}
+            | {"test_shard": slices.text(first), "kinds": kinds, "message": told["message"], "lines": lines}
+            | {"failed": failed and not slices.succeeded(first)}
+        )
+    return sorted(merged, key=_order)
 
 
 def _compare(db: sqlite3.Connection, pairing: Pairing, found: list[Row]) -> None:
-    """Add to each row its job's link, and what the base and the commit's other lanes made of the same test or file."""
+    """Add to each row what the base and the commit's other lanes made of the same test or file."""
     others = [Side(pairing.sha, lane) for lane in sorted(commits.usual_lanes(db, pairing.sha)) if lane != pairing.lane]
     failing = {side: _failing(db, side) for side in {*others, pairing.base} if side}
-    slices = JobSlices(db, pairing.base) if pairing.base else None
-    urls = job_urls(db, pairing)
+    on_base = [_base_verdict(db, pairing, row) for row in found]
+    for row, theirs in zip(found, on_base, strict=True):
+        if pairing.base and not theirs["status"] and (logged := failing[pairing.base].get(key_of(row))):
+            theirs.update(status=FAILED, shard=logged["shard"], job_id=logged["job_id"])
+        row["base_status"] = theirs["status"]
+    _add_jobs(db, pairing, found, on_base)
     for row in found:
-        key = key_of(row)
-        theirs = base_verdict(db, pairing, row)
-        if pairing.base and not theirs["status"] and key in failing[pairing.base]:
-            theirs = failing[pairing.base][key] | {"status": FAILED}
-        row |= {f"base_{name}": theirs[name] for name in ("status", "shard", "job_id")}
-        row["base_test_shard"] = slices.text(theirs["job_id"], theirs["shard"], row["test_file"]) if slices else None
-        row["job_url"], row["base_job_url"] = urls.get(row["job_id"]), urls.get(theirs["job_id"])
-        row["also_failing_in"] = [side.lane for side in others if key in failing[side]]
+        row["also_failing_in"] = [side.lane for side in others if key_of(row) in failing[side]]
 
 
 def _failing(db: sqlite3.Connection, side: Side) -> dict[tuple[str, ...], Row]:

@@ -9,7 +9,7 @@ from parity.core.words import CUDA, MISSED, SKIPPED, short
 from parity.ingest.job_reasons import ReasonKind
 from parity.queries.connection import Row, repository
 from parity.questions import moves, notices
-from parity.questions.failures.newest import red_beside
+from parity.questions.failures.failures import red_beside
 from parity.questions.gaps.filters import NONE, Filter
 from parity.questions.gaps.gaps import Grouping, grouped
 from parity.questions.report import lane_reports
