@@ -25,7 +25,7 @@ from parity.render import fixing as printing
 from parity.render.printing import Format, print_document
 
 if TYPE_CHECKING:
-    from parity.source.unskipping import Runs
+    from parity.source.patch.trials import Runs
 
 _PYTHON, _TIMEOUT = "python3", 600
 _SOURCE_HELP = "A checkout of PyTorch. It is never changed."
@@ -148,7 +148,7 @@ def unskip(
         print_document(proof_document(proof, format == Format.MARKDOWN), format, COMMENT_BYTES)
         finish(not proof.complete, tripped=not proof.summary["all_passed"])
     if source and (patch or run) and not commands:
-        from parity.source.unskipping import Runs
+        from parity.source.patch.trials import Runs
 
         places = [_place(each, source) for each in site or ()]
         runs = Runs(run, _PYTHON if python is None else python, timeout or _TIMEOUT, without_gpu) if run else None

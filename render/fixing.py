@@ -17,7 +17,8 @@ from parity.render.to_markup import markdown_of
 from parity.render.wording import heading
 
 if TYPE_CHECKING:
-    from parity.source.unskipping import Lift, Unskipped
+    from parity.source.patch.patches import Lift
+    from parity.source.unskipping import Unskipped
 
 _COLUMNS = [
     "site",

@@ -4,8 +4,8 @@ from __future__ import annotations
 
 import gc
 import sqlite3
-from collections import Counter, defaultdict
-from collections.abc import Container, Iterable, Mapping, Sequence
+from collections import defaultdict
+from collections.abc import Iterable, Mapping, Sequence
 from functools import cache, partial
 from pathlib import Path
 from typing import NamedTuple
@@ -20,9 +20,6 @@ from parity.queries.connection import repository
 from parity.queries.database import now, transaction
 from parity.source.authors import Authorship, authors_of
 from parity.source.checkout import Checkout, opened
-from parity.source.patch.editing import Unliftable
-from parity.source.patch.lifting import Lifter
-from parity.source.python.modules import Library
 from parity.source.pytorch.absences import NO_CLASS, NO_LOG, NO_TEST
 from parity.source.pytorch.sites import Gap, Site
 from parity.source.searches import Search, search_all
@@ -37,15 +34,12 @@ class Blame(NamedTuple):
 
 
 def blame(db: sqlite3.Connection, sha: str, checkout: Checkout, progress: Progress) -> Blame:
-    gaps, repo, library = _gaps_by_file(db, sha), repository(db), Library(checkout)
+    """Finds and stores the sites of the commit's gaps, with their authors. Returns the sites, and warnings."""
+    gaps, repo = _gaps_by_file(db, sha), repository(db)
     last = {test_file: found for test_file in gaps if (found := _last_search(db, test_file, repo))}
     searches: dict[str, Search] = {}
-    conditions: dict[Site, str] = {}
-    for test_file, found in search_all(library, {name: own.values() for name, own in gaps.items()}, last, repo):
+    for test_file, found in search_all(checkout, {name: own.values() for name, own in gaps.items()}, last, repo):
         searches[test_file] = found
-        for site in filter(None, dict.fromkeys(found.sites.values())):  # while its file is still parsed
-            if site not in conditions and not _known_conditions(db, site):
-                conditions[site] = _condition(library, site)
         progress.step("reading test files", len(searches), len(gaps))
     changed = {test_file: found for test_file, found in searches.items() if found != last.get(test_file)}
     sites = {(test_file, gap): searches[test_file].sites[own[gap]] for test_file, own in gaps.items() for gap in own}
@@ -66,8 +60,7 @@ def blame(db: sqlite3.Connection, sha: str, checkout: Checkout, progress: Progre
     if not checkout.sha and db.execute("select 1 from _blames where sha = ? and at_commit", (sha,)).fetchone():
         warnings.append("the stored sites came from the commit's own source, so they are kept.")
     else:
-        conditions |= _other_conditions(db, library, distinct, conditions)
-        _store_sites(db, sha, bool(checkout.sha), sites, authors, conditions, changed)
+        _store_sites(db, sha, bool(checkout.sha), sites, authors, changed)
     problems = {path: problem for found in searches.values() for path, problem in found.problems.items()}
     warnings += [f"{path} does not parse ({problem}), so no site in it is known." for path, problem in problems.items()]
     if absent:
@@ -136,43 +129,12 @@ def _known_authors(db: sqlite3.Connection, sites: Iterable[Site]) -> dict[tuple[
     return {(site.path, site.line): Authorship(*row) for site, row in rows if row}
 
 
-def _known_conditions(db: sqlite3.Connection, site: Site) -> list[str]:
-    """Returns the conditions already stored for the site's line, in a file of the same content."""
-    sql = "select distinct condition from _sites where (path, blob, line) = (?, ?, ?) and condition not null"
-    return [condition for (condition,) in db.execute(sql, (site.path, site.blob, site.line))]
-
-
-def _other_conditions(
-    db: sqlite3.Connection, library: Library, sites: set[Site], done: Container[Site]
-) -> dict[Site, str]:
-    """Returns the conditions of the sites not yet done. The stored one serves where a line has only one site."""
-    on_line, found = Counter(site[:2] for site in sites), {}
-    for site in sorted((site for site in sites if site not in done), key=str):
-        known = _known_conditions(db, site)
-        found[site] = known[0] if len(known) == on_line[site[:2]] == 1 else _condition(library, site)
-    return found
-
-
-def _condition(library: Library, site: Site) -> str:
-    """Returns what the site's condition reads."""
-    library.begin_search()  # so that the last search's notes stay as they are
-    library.release_tests()
-    module = library.module(site.path)
-    assert module
-    try:
-        reads = Lifter(library, module).reads(site)
-    except Unliftable:
-        return "unknown"
-    return "version" if reads.version else "architecture" if reads.architecture else "rocm"
-
-
 def _store_sites(
     db: sqlite3.Connection,
     sha: str,
     at_commit: bool,
     sites: Mapping[tuple[str, Gap], Site | None],
     authors: Mapping[tuple[str, int], Authorship],
-    conditions: Mapping[Site, str],
     searches: Mapping[str, Search],
 ) -> None:
     """Stores the sites of a commit, in place of any that it had."""
@@ -181,7 +143,7 @@ def _store_sites(
         sql = "insert or replace into _blames (sha, at_commit, blamed_at) values (?, ?, ?)"
         blame_id = db.execute(sql, (sha, at_commit, now())).lastrowid
         ids = {
-            site: _id_of(db, "_sites", _SITE, (*site[:7], *authors.get(site[:2], Authorship()), conditions[site]))
+            site: _id_of(db, "_sites", _SITE, (*site[:7], *authors.get(site[:2], Authorship()), site.condition))
             for site in dict.fromkeys(sites.values())
             if site
         }

@@ -14,6 +14,9 @@ from functools import cache
 from pathlib import Path
 
 from parity.ingest.workers import collect_rarely, workers
+from parity.source.checkout import Checkout
+from parity.source.patch.editing import Unliftable
+from parity.source.patch.lifting import Lifter
 from parity.source.python.modules import WHOLE_FILE, Library, outline_of
 from parity.source.pytorch.sites import Gap, Locator, Site, issue_in, path_of, site_at
 from parity.source.pytorch.skips import Place
@@ -50,11 +53,11 @@ class Search:
 
 
 def search_all(
-    library: Library, gaps: Mapping[str, Collection[Gap]], last: Mapping[str, Search], repo: str
+    checkout: Checkout, gaps: Mapping[str, Collection[Gap]], last: Mapping[str, Search], repo: str
 ) -> Iterator[tuple[str, Search]]:
     """Yields each test file with its search. `last` is the searches of earlier commits."""
     collect_rarely()
-    stale = []
+    library, stale = Library(checkout), []
     for test_file, own in gaps.items():
         before = last.get(test_file)
         if before and all(gap in before.sites for gap in own) and (renewed := _renewed(library, before)):
@@ -65,13 +68,14 @@ def search_all(
     known = {
         test_file: last[test_file].outline
         for test_file, path in paths.items()
-        if test_file in last and path and last[test_file].blobs.get(path) == library.checkout.blob(path)
+        if test_file in last and path and last[test_file].blobs.get(path) == checkout.blob(path)
     }
+    judged = {site._replace(condition=""): site for search in last.values() for site in search.sites.values() if site}
     with closing(_outlines(library, [path for test_file, path in paths.items() if test_file not in known])) as made:
         for test_file, path in paths.items():
             outline = known[test_file] if test_file in known else next(made)
             library.outlines[path] = zlib.decompress(b64decode(outline)).decode(errors="surrogatepass")
-            yield test_file, _search(library, test_file, gaps[test_file], outline, repo)
+            yield test_file, _search(library, test_file, gaps[test_file], judged, outline, repo)
 
 
 def _outlines(library: Library, paths: Sequence[str]) -> Generator[str, None, None]:
@@ -93,26 +97,41 @@ def _packed_outline(content: bytes) -> str:
     return b64encode(zlib.compress(outline_of(content).encode(errors="surrogatepass"))).decode()
 
 
-def _search(library: Library, test_file: str, gaps: Collection[Gap], outline: str, repo: str) -> Search:
+def _search(
+    library: Library, test_file: str, gaps: Collection[Gap], judged: dict[Site, Site], outline: str, repo: str
+) -> Search:
+    """Returns a new search. `judged` gives each site met so far with its condition, and gains the new ones."""
     library.begin_search()
     locator = Locator(library, test_file)
     places = {gap: locator.site(gap) for gap in sorted(gaps)}
     blobs = {path: library.checkout.blob(path) for path in library.names_read}
-    described: dict[Place | None, Site] = {}
-    for gap, place in places.items():
-        if place and place not in described:
-            site = site_at(place, blobs[place.module.path], repo)
-            described[place] = site._replace(issue_url=site.issue_url or issue_in(gap.message, repo))
-    with_sites = {site.path for site in described.values()}
+    with_sites = {place.module.path for place in places.values() if place}
     digests = {
         path: (sorted(names), module.digest(names))
         for path, names in library.names_read.items()
         if WHOLE_FILE not in names and path not in with_sites and (module := library.module(path))
     }
     problems = {path: library.problems[path] for path in blobs if path in library.problems}
+    described: dict[Place | None, Site] = {}
+    for gap, place in places.items():
+        if place and place not in described:
+            site = site_at(place, blobs[place.module.path], repo)
+            site = site._replace(issue_url=site.issue_url or issue_in(gap.message, repo))
+            if site not in judged:
+                judged[site] = site._replace(condition=_condition(Lifter(library, place.module), site))
+            described[place] = judged[site]
     library.release_tests()
     sites = {gap: described.get(place) for gap, place in places.items()}
     return Search(sites, bool(locator.path), problems, _version(repo), library.paths_sought, blobs, digests, outline)
+
+
+def _condition(lifter: Lifter, site: Site) -> str:
+    """Returns what the site's condition reads."""
+    try:
+        reads = lifter.reads([site])
+    except Unliftable:
+        return "unknown"
+    return "version" if reads.version else "architecture" if reads.architecture else "rocm"
 
 
 def _renewed(library: Library, last: Search) -> Search | None:

@@ -10,14 +10,10 @@ from collections.abc import Collection, Iterable, Mapping
 from parity.queries import catalog
 from parity.source.checkout import Checkout
 from parity.source.patch.trials import Machine
+from parity.source.python.modules import Def, first_line, last_line
 
 _OTHER_TEST_SOURCE = (".cpp", ".cu", ".h", ".json", ".yaml")
 _SKIPPING = re.compile(r"skip|fail|decorate|blocklist|disable", re.IGNORECASE)
-
-
-def has_rocm_gpu(machine: Machine) -> bool:
-    """Returns whether torch found a GPU. A ROCm build alone is not enough."""
-    return bool(machine.rocm_version) and "(gfx" in machine.hardware
 
 
 def lanes_tried(db: sqlite3.Connection, machine: Machine, lanes: Iterable[str]) -> list[str]:
@@ -45,7 +41,7 @@ def _may_hold_skips(path: str) -> bool:
 
 
 def _cites(content: bytes, number: bytes) -> bool:
-    """Every mention counts, unless it is shown to be no skip's."""
+    """Returns whether a skip may cite the issue. Every mention counts, unless it is shown to be no skip's."""
     lines, mention = content.splitlines(), re.compile(rb"(?:/issues/|/pull/|#|gh-)%b\b" % re.escape(number))
     found = [(at, match.start()) for at, line in enumerate(lines, 1) for match in mention.finditer(line)]
     try:
@@ -60,20 +56,15 @@ def _is_remark(statements: list[ast.stmt], lines: list[bytes], at: int, column: 
     is_comment = lines[at - 1].lstrip().startswith(b"#")
     while at <= len(lines) and lines[at - 1].lstrip()[:1] in (b"", b"#"):
         at += 1
-    around = [node for node in statements if _first_line(node) <= at <= (node.end_lineno or 0)]
+    around = [node for node in statements if first_line(node) <= at <= last_line(node)]
     if not around:
         return True
     node = around[-1]  # the innermost
     if isinstance(node, ast.Expr) and isinstance(node.value, ast.Constant):
         return True
     is_comment = is_comment or (at == node.end_lineno and column >= (node.end_col_offset or 0))
-    is_definition = isinstance(node, ast.FunctionDef | ast.AsyncFunctionDef | ast.ClassDef)
     is_plain = isinstance(node, ast.Assign | ast.Expr | ast.Assert | ast.Pass) and at == node.lineno
-    if is_definition:
+    if isinstance(node, Def | ast.ClassDef):
         is_plain = at >= node.lineno  # any decorator below the comment may be a skip
     code = b"\n".join(lines[at - 1 : node.lineno if isinstance(node, ast.ClassDef) else node.end_lineno])
     return is_comment and is_plain and not _SKIPPING.search(code.decode(errors="replace"))
-
-
-def _first_line(node: ast.stmt) -> int:
-    return min(int(each.lineno) for each in (node, *getattr(node, "decorator_list", ())))

@@ -31,12 +31,12 @@ class Reads(NamedTuple):
     named: frozenset[str] = frozenset()  # the architectures, as far as the source spells them out
 
 
-def reads(library: Library, module: Module, conditions: Iterable[Code], decorator: Code | None) -> Reads:
-    """Returns what the conditions and the decorator read, through any flag, alias or helper. Messages do not count."""
+def reads(library: Library, module: Module, conditions: Iterable[Code], decorators: Iterable[Code]) -> Reads:
+    """Returns what the conditions and the decorators read, through any flag, alias or helper. Messages do not count."""
     tracer = _Tracer(library, module)
     for condition in conditions:
         tracer.truth(condition)
-    if decorator:
+    for decorator in decorators:
         skips = Skips(tracer, Call("", all_known=False), Items(all_known=False))
         list(skips.of_decoration(Decoration(Place(Kind.DECORATOR, module, decorator.node), decorator)))
     return Reads(tracer.architecture or bool(tracer.named), tracer.version, frozenset(tracer.named))

@@ -3,57 +3,65 @@
 from __future__ import annotations
 
 from collections.abc import Collection, Mapping, Sequence
+from dataclasses import replace
 from typing import NamedTuple
 
 from parity.queries.connection import Row
 from parity.questions.gaps.filters import State
-from parity.source.patch.claims import has_rocm_gpu
 from parity.source.patch.conditions import GFX, Reads
-from parity.source.patch.trials import Machine
+from parity.source.patch.editing import Unliftable
+from parity.source.patch.patches import Lift, Patcher
 
 _ADVICE = "Name it with --site, or try it with --run on that hardware"
 
 
-class Verdict(NamedTuple):
-    left: str | None = None  # why the site stays
-    only_for: frozenset[str] = frozenset()  # the architectures that leave it, unless it goes whole
-    kept_lanes: frozenset[str] = frozenset()  # whose gaps it then still makes
+class _Withheld(Exception):
+    """Says why what the user asked for does not cover a site."""
 
 
 class Consent(NamedTuple):
-    """What the user asked for. `lanes` is empty without `--lane`."""
+    """What the user asked for. `lanes` is empty without `--lane`, and `tried_on` without a trial on a ROCm GPU."""
 
     aliases: Mapping[str, str]
     lanes: Collection[str]
     is_named: bool
-    machine: Machine | None
+    tried_on: frozenset[str]
 
-    def verdict(self, reads: Reads, gaps: Sequence[Row]) -> Verdict:
-        here = self._tried_on()
-        lanes = {gap["lane"] for gap in gaps}
+    def settle(self, lift: Lift, patcher: Patcher) -> None:
+        """Settles whether the site is lifted, and for which architectures. Gaps of the others are not the lift's."""
+        try:
+            reads = patcher.reads(lift)
+            only_for = self._only_for(reads, {gap["lane"] for gap in lift.gaps})
+            gaps = [gap for gap in lift.gaps if not only_for or only_for & self._architectures(gap["lane"])]
+            if not self.is_named:
+                self._need_trial(reads, gaps)
+            patcher.lifted([replace(lift, only_for=only_for)])
+            lift.only_for, lift.gaps = only_for, gaps
+        except _Withheld as why:
+            lift.left = str(why)
+        except Unliftable as why:
+            lift.left = f"cannot be lifted safely: {why}"
+
+    def _only_for(self, reads: Reads, lanes: set[str]) -> frozenset[str]:
+        """Returns the architectures that leave a skip with gaps on these lanes. It is empty if the skip goes whole."""
+        if not (reads.architecture and (self.tried_on or self.lanes)):
+            return frozenset()
         chosen = lanes & set(self.lanes or lanes)
         freed = frozenset(each for lane in chosen for each in self._architectures(lane))
-        verdict = Verdict()
-        if reads.architecture and (here or self.lanes):
-            if here and not here & freed:
-                return Verdict(f"not tried: it skips by architecture, and no chosen gap of it is on {min(here)}")
-            if not (freed := here or freed):
-                return Verdict(f"it skips by architecture, and no gfx alias names that of {', '.join(sorted(chosen))}")
-            kept = frozenset(lane for lane in lanes if not freed & self._architectures(lane))
-            if not reads.named or not reads.named <= freed:
-                verdict = Verdict(None, freed, kept)
-        if self.is_named:
-            return verdict
-        declined = {gap["lane"] for gap in gaps if gap["state"] == State.WONT_FIX} - verdict.kept_lanes
-        if untried := sorted(lane for lane in declined if not here & self._architectures(lane)):
-            return Verdict(f"a gap of it is marked wont_fix on {', '.join(untried)}. {_ADVICE}")
-        if (reads.architecture or reads.version) and not here:
-            return Verdict(f"its condition reads {'an architecture' if reads.architecture else 'a version'}. {_ADVICE}")
-        return verdict
+        if self.tried_on and not self.tried_on & freed:
+            raise _Withheld(f"not tried: it skips by architecture, and no chosen gap of it is on {min(self.tried_on)}")
+        if not (freed := self.tried_on or freed):
+            raise _Withheld(f"it skips by architecture, and no gfx alias names that of {', '.join(sorted(chosen))}")
+        return frozenset() if reads.named and reads.named <= freed else freed
 
-    def _tried_on(self) -> frozenset[str]:
-        is_on_gpu = self.machine and has_rocm_gpu(self.machine)
-        return frozenset(GFX.findall(self.machine.hardware)[-1:] if self.machine and is_on_gpu else ())
+    def _need_trial(self, reads: Reads, gaps: Sequence[Row]) -> None:
+        """Refuses a skip that is there on purpose, unless it is being tried on its hardware."""
+        declined = {gap["lane"] for gap in gaps if gap["state"] == State.WONT_FIX}
+        if untried := sorted(lane for lane in declined if not self.tried_on & self._architectures(lane)):
+            raise _Withheld(f"a gap of it is marked wont_fix on {', '.join(untried)}. {_ADVICE}")
+        if (reads.architecture or reads.version) and not self.tried_on:
+            what = "an architecture" if reads.architecture else "a version"
+            raise _Withheld(f"its condition reads {what}. {_ADVICE}")
 
     def _architectures(self, lane: str) -> frozenset[str]:
         own = self.aliases.get(lane, lane)

@@ -4,28 +4,26 @@ from __future__ import annotations
 
 import ast
 from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
 
 from parity.source.patch.editing import Drop, Edit, Keep, Unliftable
 from parity.source.python.evaluation import Evaluator
 from parity.source.python.modules import Def, last_name
 from parity.source.python.names import known_helpers
-from parity.source.python.values import Code, Function, Opaque, Package, Scope, Truth, Value
+from parity.source.python.values import Code, Function, Opaque, Package, Truth
 
 _TAKE_ANYTHING = (ast.Is, ast.IsNot, ast.Eq, ast.NotEq)
 _TAKE_NONE = ("bool", "str", "repr", "print", "isinstance", "format")
 
 
+@dataclass
 class Exposure:
     """A condition or a value must be unable to fail. A block is what the lift is for, so it must only not be known to fail."""
 
-    def __init__(
-        self,
-        rocm: Evaluator,
-        elsewhere: Evaluator,
-        parents: Mapping[ast.AST, ast.AST],
-        scope_of: Callable[[ast.AST], Scope],
-    ) -> None:
-        self._rocm, self._elsewhere, self._parents, self._scope_of = rocm, elsewhere, parents, scope_of
+    rocm: Evaluator
+    elsewhere: Evaluator
+    parents: Mapping[ast.AST, ast.AST]
+    code: Callable[[ast.expr], Code]  # gives an expression its scope
 
     def check(self, edits: Sequence[Edit]) -> None:
         dropped = {edit.node for edit in edits if isinstance(edit, Drop)}
@@ -37,7 +35,7 @@ class Exposure:
                     )
 
     def _risks(self, edit: Edit) -> Iterator[ast.expr]:
-        parent = self._parents[edit.node]
+        parent = self.parents[edit.node]
         if isinstance(edit, Keep):
             yield from self._in_branch(edit.node, edit.branch)
         elif isinstance(edit, Drop) and isinstance(parent, ast.BoolOp):
@@ -45,7 +43,7 @@ class Exposure:
 
     def _after(self, node: ast.AST, was: bool) -> Iterator[ast.expr]:
         """Yields the risks that the node cut off by being `was`."""
-        match parent := self._parents[node]:
+        match parent := self.parents[node]:
             case ast.UnaryOp(op=ast.Not()):
                 yield from self._after(parent, not was)
             case ast.BoolOp(values=values):
@@ -66,7 +64,7 @@ class Exposure:
                 yield chain.test
         kept, other = (node.body, node.orelse) if branch else (node.orelse, node.body)
         if other and ends_the_test(other):
-            blocks = (getattr(self._parents[node], field, []) for field in ("body", "orelse"))
+            blocks = (getattr(self.parents[node], field, []) for field in ("body", "orelse"))
             kept = [*kept, *(each for block in blocks if node in block for each in block[block.index(node) + 1 :])]
         for statement in kept:
             yield from self._failing(statement)
@@ -78,7 +76,7 @@ class Exposure:
             case ast.Name():
                 return not self._is_missing(node)
             case ast.Attribute(value=owner):
-                module = self._value(self._rocm, owner)
+                module = self.rocm.value(self.code(owner))
                 is_module = isinstance(module, Package) or (isinstance(module, Opaque) and bool(module.name))
                 return is_module and self._cannot_fail(owner)
             case ast.UnaryOp(op=ast.Not(), operand=part) | ast.Starred(value=part):
@@ -89,7 +87,7 @@ class Exposure:
                 is_listed = isinstance(op, ast.In | ast.NotIn) and isinstance(right, ast.Tuple | ast.List)
                 return (is_listed or isinstance(op, _TAKE_ANYTHING)) and all(map(self._cannot_fail, (left, right)))
             case ast.Call(func=func, args=parts, keywords=[]) if "types" in last_name(node):
-                callee = self._value(self._rocm, func)  # one of PyTorch's lists of dtypes
+                callee = self.rocm.value(self.code(func))  # one of PyTorch's lists of dtypes
                 is_known = isinstance(callee, Function) and callee.scope is known_helpers()
                 return is_known and all(map(self._cannot_fail, parts))
         return False
@@ -115,25 +113,19 @@ class Exposure:
                 used = [
                     each for each in node.args if isinstance(each, ast.Attribute) or last_name(node) in ("int", "float")
                 ]
-        if isinstance(node, ast.expr) and any(
-            isinstance(each, ast.Name | ast.Attribute)
-            and self._value(self._rocm, each) is None
-            and self._value(self._elsewhere, each) is not None
-            for each in used
-        ):
+        names = (self.code(each) for each in used if isinstance(each, ast.Name | ast.Attribute))
+        only_elsewhere = (self.rocm.value(each) is None and self.elsewhere.value(each) is not None for each in names)
+        if isinstance(node, ast.expr) and any(only_elsewhere):
             yield node
         for part in parts:
             yield from self._failing(part)
 
     def _is_missing(self, node: ast.Name) -> bool:
         """Returns whether only other platforms bind the name."""
-        return self._value(self._rocm, node) == Opaque(node.id) != self._value(self._elsewhere, node)
+        return self.rocm.value(self.code(node)) == Opaque(node.id) != self.elsewhere.value(self.code(node))
 
     def _truth(self, node: ast.expr) -> Truth:
-        return self._rocm.truth(self._value(self._rocm, node))
-
-    def _value(self, evaluator: Evaluator, node: ast.expr) -> Value:
-        return evaluator.value(Code(node, self._scope_of(node)))
+        return self.rocm.truth(self.code(node))
 
 
 def ends_the_test(block: Sequence[ast.stmt]) -> bool:

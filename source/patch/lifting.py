@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import ast
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from functools import cached_property
 
 from parity.source.patch.architectures import Narrower
@@ -29,7 +29,7 @@ _RECORDS = {
 
 
 class Lifter:
-    """For the sites of one file. To give edits, it must have been parsed in full."""
+    """Lifts the sites of one file. To give edits, it must have been parsed in full."""
 
     def __init__(self, library: Library, module: Module) -> None:
         self.module, self._library = module, library
@@ -39,21 +39,20 @@ class Lifter:
 
     @cached_property
     def parents(self) -> dict[ast.AST, ast.AST]:
-        """Of every node. Only an edit needs so many."""
+        """Returns the parent of every node. Only an edit needs so many."""
         self._around |= {child: node for node in ast.walk(self.module.tree) for child in ast.iter_child_nodes(node)}
         return self._around
 
-    def reads(self, site: Site) -> Reads:
-        """Returns what decides, on ROCm, whether the site skips."""
-        node = self._node_of(site)
-        decorator = node if isinstance(node, ast.expr) and site.kind in (Kind.DECORATOR, Kind.ENTRY) else None
+    def reads(self, sites: Iterable[Site]) -> Reads:
+        """Returns what decides, on ROCm, whether the sites skip."""
+        conditions, decorators = [], []
+        for site in sites:
+            node = self._node_of(site)
+            conditions += self._conditions(node)
+            if isinstance(node, ast.expr) and site.kind in (Kind.DECORATOR, Kind.ENTRY):
+                decorators.append(node)
         try:
-            return reads(
-                self._library,
-                self.module,
-                map(self._code, self._conditions(node)),
-                self._code(decorator) if decorator else None,
-            )
+            return reads(self._library, self.module, map(self._code, conditions), map(self._code, decorators))
         except (TooHard, RecursionError):
             raise Unliftable(_TOO_HARD) from None
 
@@ -73,7 +72,7 @@ class Lifter:
                 edits = self._statement(node)
             else:
                 edits = self._decorator(node)
-            Exposure(self._rocm, self._elsewhere, self.parents, self._scope_of).check(edits)
+            Exposure(self._rocm, self._elsewhere, self.parents, self._code).check(edits)
         except (TooHard, RecursionError):
             raise Unliftable(_TOO_HARD) from None
         return edits
@@ -117,14 +116,11 @@ class Lifter:
         return self._terms_around(node)
 
     def _statement(self, node: ast.stmt | ast.expr) -> list[Edit]:
-        """The block that ends in the skip is of no use without it."""
-        statement = self._statement_of(node)
+        """Returns the edits of the `if` around a skip. The block that ends in the skip is of no use without it."""
+        statement = node if isinstance(node, ast.stmt) else self.parents[node]
         parent = self.parents[statement]
-        if not isinstance(parent, ast.If) or node not in (
-            statement,
-            getattr(statement, "value", None),
-            getattr(statement, "exc", None),
-        ):
+        parts = (statement, getattr(statement, "value", None), getattr(statement, "exc", None))
+        if not (isinstance(statement, ast.stmt) and isinstance(parent, ast.If) and node in parts):
             raise Unliftable("no `if` of its own decides it")
         skipping = statement in parent.body
         if self._is_for_rocm_alone(statement):
@@ -156,15 +152,14 @@ class Lifter:
             case ast.Call(func=ast.Attribute(attr="append" | "add" | "insert")) if isinstance(above, ast.Expr):
                 return Drop(above)
             case ast.Call(args=[wrapped]) if parent.func is node:
-                is_same = isinstance(above, ast.Assign) and list(map(ast.unparse, above.targets)) == [
-                    ast.unparse(wrapped)
-                ]
-                return Drop(above) if is_same and isinstance(above, ast.Assign) else Unwrap(parent)
+                if isinstance(above, ast.Assign) and list(map(ast.unparse, above.targets)) == [ast.unparse(wrapped)]:
+                    return Drop(above)
+                return Unwrap(parent)
         raise Unliftable("it has a name, under which other code may use it")
 
     def _only_skips_rocm(self, node: ast.expr) -> bool:
         """Returns whether the decorator does nothing at all elsewhere, and nothing but skip on ROCm."""
-        code: Value = Code(node, self._scope_of(node))
+        code: Value = self._code(node)
         if isinstance(node, ast.Call) and (
             where := _RECORDS.get(getattr(self._rocm.value(code), "name", "")) or _RECORDS.get(last_name(node))
         ):
@@ -248,9 +243,6 @@ class Lifter:
 
     def _code(self, node: ast.expr) -> Code:
         return Code(node, self._scope_of(node))
-
-    def _statement_of(self, node: ast.AST) -> ast.stmt:
-        return node if isinstance(node, ast.stmt) else self._statement_of(self.parents[node])
 
     def _scope_of(self, node: ast.AST) -> Scope:
         """Returns the scope with every argument unknown, since an edit holds for every test that passes through it."""

@@ -1,4 +1,4 @@
-"""Files with sites lifted, and the patch that makes them so."""
+"""The lines to lift, the files with them lifted, and the patch that makes them so."""
 
 from __future__ import annotations
 
@@ -8,17 +8,42 @@ import json
 import os
 import re
 import tokenize
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field
 from functools import cache, lru_cache, partial
 from importlib.util import decode_source
 from itertools import groupby
 
+from parity.queries.connection import Row
 from parity.source.checkout import Checkout
 from parity.source.patch.conditions import Reads
 from parity.source.patch.editing import Unliftable, edited
 from parity.source.patch.lifting import Lifter
+from parity.source.patch.trials import Record, Suite, Test, Trait
 from parity.source.python.modules import Library, Module
 from parity.source.pytorch.sites import Site
+
+
+@dataclass
+class Lift:
+    """One line to lift, which may hold several sites. `left` says why it stays out of the patch."""
+
+    sites: set[Site] = field(default_factory=set)
+    gaps: list[Row] = field(default_factory=list)
+    suites: set[Suite] = field(default_factory=set)  # that a trial must run
+    records: dict[Test, Record] = field(default_factory=dict)
+    left: str | None = None
+    failures_share: tuple[Trait, ...] = ()  # and the cases that passed lack
+    only_for: frozenset[str] = frozenset()  # the architectures that leave it, unless it goes whole
+    behind: set[str] = field(default_factory=set)  # other skips of its tests, which the patch does not lift
+
+    @property
+    def site(self) -> Site:
+        return min(self.sites, key=lambda site: site.span)
+
+    @property
+    def tests(self) -> list[Test]:
+        return sorted(set(map(Test.of, self.gaps)))
 
 
 class Patcher:
@@ -27,19 +52,15 @@ class Patcher:
         self._lifter = lru_cache(maxsize=1)(self._read)  # a full syntax tree is large
         self._is_exported = cache(self._is_imported_from)
         self._importers = cache(self._files_that_name)
-        self.only_for: dict[Site, frozenset[str]] = {}  # sites that only these architectures leave
 
-    def reads(self, sites: Iterable[Site]) -> Reads:
-        """Returns what the sites' conditions read between them. Raises Unliftable."""
-        architectures, versions, named = zip(*(self._lifter(site.path).reads(site) for site in sites), strict=True)
-        return Reads(any(architectures), any(versions), frozenset().union(*named))
+    def reads(self, lift: Lift) -> Reads:
+        """Returns what the conditions of its sites read between them. Raises Unliftable."""
+        return self._lifter(lift.site.path).reads(lift.sites)
 
-    def lifted(self, sites: Iterable[Site]) -> dict[str, bytes]:
+    def lifted(self, lifts: Iterable[Lift]) -> dict[str, bytes]:
         """Returns the new content of each file. Raises Unliftable."""
-        return {
-            path: self._content(path, list(own))
-            for path, own in groupby(sorted(sites, key=str), key=lambda site: site.path)
-        }
+        by_file = groupby(sorted(lifts, key=lambda lift: str(lift.site)), key=lambda lift: lift.site.path)
+        return {path: self._content(path, own) for path, own in by_file}
 
     def diff(self, files: Mapping[str, bytes]) -> bytes:
         """Returns the patch, for `git apply`."""
@@ -55,12 +76,12 @@ class Patcher:
     def _read(self, path: str) -> Lifter:
         return Lifter(self._library, Module(path, decode_source(self._checkout.read(path)), lean=False))
 
-    def _content(self, path: str, sites: Sequence[Site]) -> bytes:
+    def _content(self, path: str, lifts: Iterable[Lift]) -> bytes:
         content, lifter = self._checkout.read(path), self._lifter(path)
         encoding, _ = tokenize.detect_encoding(io.BytesIO(content).readline)
         if re.search(rb"\r(?!\n)", content):
             raise Unliftable("its file ends lines with a bare carriage return")
-        edits = [edit for site in sites for edit in lifter.edits(site, self.only_for.get(site, frozenset()))]
+        edits = [edit for lift in lifts for site in lift.sites for edit in lifter.edits(site, lift.only_for)]
         text = edited(
             content.decode(encoding), lifter.module.tree, lifter.parents, edits, partial(self._is_exported, path)
         )

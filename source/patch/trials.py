@@ -5,21 +5,25 @@ from __future__ import annotations
 import json
 import os
 import posixpath
+import re
 import shutil
 import subprocess
 import tempfile
 from collections import defaultdict
-from collections.abc import Callable, Collection, Iterator, Mapping
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from enum import StrEnum
+from functools import cached_property
 from pathlib import Path
 from typing import NamedTuple
 
 from parity.core.errors import ParityError
 from parity.core.identity import bare_class, module_of
+from parity.ingest.judge.gap_labels import GENERATED_NAME
+from parity.queries.connection import Row
 from parity.questions.gaps.unskip import environment_of
 from parity.source.checkout import Checkout
-from parity.source.patch.narrowing import Trait, traits_of
+from parity.source.patch.conditions import GFX
 from parity.source.patch.trial_processes import Descendants, ignore_signals, signals_unwind
 from parity.source.python.modules import Library
 from parity.source.pytorch.sites import path_of
@@ -43,10 +47,22 @@ print("\\n" + json.dumps(found))
 Name = tuple[str, str]  # a test's bare class, and its own name
 
 
+class Runs(NamedTuple):
+    times: int
+    python: str
+    timeout: float
+    without_gpu: bool = False
+
+
 class Machine(NamedTuple):
     hardware: str
     rocm_version: str | None
     torch_version: str
+
+    @property
+    def architectures(self) -> frozenset[str]:
+        """Returns that of the ROCm GPU that torch found, if it found one. A ROCm build alone is not enough."""
+        return frozenset(GFX.findall(self.hardware)[-1:] if self.rocm_version and "(gfx" in self.hardware else ())
 
 
 class Outcome(StrEnum):
@@ -79,9 +95,13 @@ class Test(NamedTuple):
     test_class: str
     test_name: str
 
+    @classmethod
+    def of(cls, gap: Row) -> Test:
+        return cls(*(gap[key] for key in cls._fields))
+
 
 class Record(NamedTuple):
-    """Of one test, over all runs."""
+    """What one test did, over all runs."""
 
     outcome: Outcome
     passes: int
@@ -89,22 +109,26 @@ class Record(NamedTuple):
     message: str | None
 
 
+class Trait(NamedTuple):
+    kind: str  # dtype, operator or parameter
+    value: str
+
+
 class Scratch:
-    def __init__(self, folder: Path, checkout: Checkout, python: str, timeout: float) -> None:
-        self._checkout, self._library = checkout, Library(checkout)
-        self._folder, self._python, self._timeout = folder, python, timeout
+    def __init__(self, folder: Path, checkout: Checkout, python: str, runs: Runs) -> None:
+        self._checkout, self.library = checkout, Library(checkout)
+        self._folder, self._python, self.runs = folder, python, runs
         self._tree, self._hooks = folder / "checkout", folder / "hooks"
         self.descendants = Descendants()
         self.traits: dict[Test, frozenset[Trait]] = {}  # of each test that was collected
         self._not_skipped: dict[Suite, set[Name]] = defaultdict(set)  # as the source is, so no lift frees them
-        self._is_rocm = False
         self._hooks.mkdir()
         self._tree.mkdir()
         shutil.copy(Path(__file__).with_name("trial_imports.py"), self._hooks / "sitecustomize.py")
         shutil.copy(Path(__file__).with_name("trial_plugin.py"), self._hooks / "parity_trial.py")
 
     def fill(self) -> None:
-        """torch itself comes from the user's build, since its source alone cannot run."""
+        """Copies the checkout. torch itself comes from the user's build, since its source alone cannot run."""
         links = self._checkout.links()
         targets = {posixpath.normpath(posixpath.join(posixpath.dirname(path), to)) for path, to in links.items()}
         linked = tuple(f"{target}/" for target in targets - {"torch"})  # a second torch could hide the user's
@@ -120,13 +144,12 @@ class Scratch:
                     file.write_bytes(self._checkout.read(path))
                     file.chmod(0o755 if self._checkout.is_executable(path) else 0o644)
 
+    @cached_property
     def machine(self) -> Machine:
         code, output = self._run(["-c", _PROBE], self._tree, {})
         with suppress(ValueError, IndexError):
             if code == 0:
-                machine = Machine(*json.loads([line for line in output.splitlines() if line.startswith('["')][-1]))
-                self._is_rocm = bool(machine.rocm_version)
-                return machine
+                return Machine(*json.loads([line for line in output.splitlines() if line.startswith('["')][-1]))
         problem = "it did not answer in time" if code is None else _last_line(output)
         raise ParityError(f"{self._python} cannot run tests: {problem}. Give --python one that has pytest and torch.")
 
@@ -142,9 +165,8 @@ class Scratch:
             seen.update(map(_name, reached))
             waiting -= reached
             self._not_skipped[suite].update(_name(test) for test in reached if results[test].outcome != Outcome.SKIPPED)
-            if (
-                not reached or not (results.keys() - reached) & self.traits.keys()
-            ):  # else a crash or a hang cut it short
+            is_cut_short = (results.keys() - reached) & self.traits.keys()  # by a crash or a hang
+            if not (reached and is_cut_short):
                 return ran.intersection(gaps)
 
     def run(
@@ -152,7 +174,6 @@ class Scratch:
         files: Mapping[str, bytes],
         suites: Collection[Suite],
         gaps: Collection[Test],
-        times: int,
         step: Callable[[int], None],
         tried: Collection[Test] = (),
     ) -> dict[Test, Record]:
@@ -163,7 +184,7 @@ class Scratch:
         """
         runs: list[dict[Test, Result]] = []
         with self._changed(files):
-            for done in range(times):
+            for done in range(self.runs.times):
                 step(done)
                 runs.append({})
                 for suite in sorted(suites):
@@ -196,7 +217,7 @@ class Scratch:
         named = known or [Test(*suite, "", suite.test_file)]  # to bear a failure of the whole file
         if module_of(suite.test_file) != suite.test_file:
             return dict.fromkeys(named, Result(Outcome.NOT_RUN, "its file needs the backend that run_test.py sets up"))
-        if not (path := path_of(self._library, suite.test_file)):
+        if not (path := path_of(self.library, suite.test_file)):
             return dict.fromkeys(named, Result(Outcome.NOT_RUN, "the checkout has no such file"))
         events = self._folder / "events.jsonl"
         events.write_bytes(b"")
@@ -205,7 +226,7 @@ class Scratch:
         (self._folder / "asked.json").write_text(json.dumps(asked), encoding="utf-8")
         folder = self._tree / "test" if path.startswith("test/") else self._tree
         environment = environment_of(*suite)
-        if self._is_rocm and not any(test_class.endswith(("CPU", "META")) for test_class, _ in names):
+        if self.machine.rocm_version and not any(test_class.endswith(("CPU", "META")) for test_class, _ in names):
             environment["PYTORCH_TESTING_DEVICE_ONLY_FOR"] = "cuda"  # as in CI, which makes no classes for the CPU
         code, output = self._run(
             ["-m", "pytest", "-q", "-p", "parity_trial", "--maxfail=0", str(self._tree / path)], folder, environment
@@ -219,12 +240,11 @@ class Scratch:
             else:
                 seen[test_class, name].setdefault(event, detail.removeprefix("Skipped: "))
         if code is None:
-            ending = Result(Outcome.TIMED_OUT, f"stopped after {self._timeout:g} s")
+            ending = Result(Outcome.TIMED_OUT, f"stopped after {self.runs.timeout:g} s")
+        elif code < 0:
+            ending = Result(Outcome.CRASHED, f"signal {-code}")
         else:
-            ending = Result(
-                Outcome.CRASHED,
-                f"signal {-code}" if code < 0 else f"exit code {code}: {_last_line(output)}".rstrip(": "),
-            )
+            ending = Result(Outcome.CRASHED, f"exit code {code}: {_last_line(output)}".rstrip(": "))
         has_failure = any(Outcome.FAILED in own for own in seen.values())
         is_cut_short = any("finished" not in own for own in seen.values())
         ended_well = code == 0 or (code == 1 and has_failure)
@@ -265,7 +285,7 @@ class Scratch:
                 start_new_session=True,
             )
             try:
-                code: int | None = process.wait(self._timeout)
+                code: int | None = process.wait(self.runs.timeout)
             except subprocess.TimeoutExpired:
                 code = None
             finally:
@@ -276,16 +296,42 @@ class Scratch:
 
 
 @contextmanager
-def scratch(checkout: Checkout, python: str, timeout: float) -> Iterator[Scratch]:
-    if not (found := shutil.which(python)):
-        raise ParityError(f"{python} is not a program. Give --python the Python that has your build of torch.")
+def scratch(checkout: Checkout, runs: Runs) -> Iterator[Scratch]:
+    """Yields a copy that is still to be filled, once the user's Python is known to be fit for the runs."""
+    if not (found := shutil.which(runs.python)):
+        raise ParityError(f"{runs.python} is not a program. Give --python the Python that has your build of torch.")
     with signals_unwind(), tempfile.TemporaryDirectory(prefix="parity-unskip-", ignore_cleanup_errors=True) as folder:
-        copy = Scratch(Path(folder), checkout, str(Path(found).absolute()), timeout)
+        copy = Scratch(Path(folder), checkout, str(Path(found).absolute()), runs)
         try:
+            machine = copy.machine
+            if not (runs.without_gpu or machine.architectures):
+                raise ParityError(
+                    f"{runs.python} finds no ROCm GPU (torch {machine.torch_version}, on {machine.hardware}), so nothing "
+                    "was run. Give --python one that does, or add --without-gpu for runs that count for no lane."
+                )
             yield copy
         finally:
             ignore_signals()
             copy.descendants.end()
+
+
+def traits_of(name: str, function: str, arguments: Sequence[str], parameters: Mapping[str, str]) -> frozenset[Trait]:
+    """Returns what sets a case apart from its function's others. `parameters` are those of pytest's own parametrize."""
+    found = {
+        Trait("dtype", value.removeprefix("torch.")) if key == "dtype" else Trait("parameter", f"{key}={value}")
+        for key, value in parameters.items()
+    }
+    plain = name.partition("[")[0]
+    if plain.startswith(f"{function}_") and (match := GENERATED_NAME.fullmatch(plain.removeprefix(function))):
+        if match[3]:
+            found.add(Trait("dtype", match[3].lstrip("_")))
+        # PyTorch's parametrize adds _bias_True for the argument `bias`, and @ops adds the operator's name alone.
+        keys = "|".join(map(re.escape, sorted(arguments, key=len, reverse=True)))
+        first, *named = re.split(f"_({keys})_", match[1]) if keys else [match[1]]
+        if first:
+            found.add(Trait("operator" if "op" in arguments else "parameter", first.removeprefix("_")))
+        found.update(Trait("parameter", f"{key}={value}") for key, value in zip(named[::2], named[1::2], strict=True))
+    return frozenset(found)
 
 
 def _name(test: Test) -> Name:
@@ -293,7 +339,7 @@ def _name(test: Test) -> Name:
 
 
 def _result(events: Mapping[str, str], ending: Result, is_explained: bool, output: str) -> Result:
-    """`is_explained` is false when the process ended badly and no test is to blame, so that none can be trusted."""
+    """Returns one test's result. No pass is trusted if the process ended badly and no test explains that."""
     for outcome in (Outcome.FAILED, Outcome.SKIPPED):
         if outcome in events:
             return Result(outcome, events[outcome])

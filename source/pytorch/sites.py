@@ -128,6 +128,7 @@ class Site(NamedTuple):
     owners: str | None
     blob: str
     span: str  # of its node, by which a patch finds it again
+    condition: str = ""  # what it reads: rocm, architecture, version or unknown
 
     def __str__(self) -> str:
         return f"{self.path}:{self.line}"

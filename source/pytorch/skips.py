@@ -48,6 +48,9 @@ class Place(NamedTuple):
     node: ast.stmt | ast.expr
     shown: ast.stmt | ast.expr | None = None
 
+    def __str__(self) -> str:
+        return f"{self.module.path}:{(self.shown or self.node).lineno}"
+
 
 class Skip(NamedTuple):
     message: str

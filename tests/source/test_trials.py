@@ -11,7 +11,8 @@ import pytest
 from checkouts import ROCM_SKIP, Checkout, store
 from driver import case, junit
 
-from parity.source.patch.narrowing import shared, traits_of
+from parity.source.patch.trials import traits_of
+from parity.source.patch.trying import shared
 
 HEAD = """import os, subprocess, sys, time, pytest
 ROCM = os.getenv("PYTORCH_TEST_WITH_ROCM") == "1"
