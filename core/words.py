@@ -1,5 +1,6 @@
 """Names that every layer shares."""
 
+from collections.abc import Sequence
 from enum import StrEnum
 
 VERSION = "1.1.0"
@@ -47,9 +48,14 @@ POSITIONS_PER_SECOND = 100
 
 
 def short(sha: str) -> str:
-    """A SHA as people write it. Labels stay whole."""
+    """Returns a SHA as people write it. Labels stay whole."""
     return sha[:9] if len(sha) == 40 and not sha.strip("0123456789abcdef") else sha
 
 
 def plural(count: int, noun: str) -> str:
     return f"{count:,} {noun}{'' if count == 1 else 's'}"
+
+
+def some_of(names: Sequence[str], shown: int = 8) -> str:
+    """Returns the first few names, and how many more there are."""
+    return ", ".join(names[:shown]) + (f" and {len(names) - shown:,} more" if len(names) > shown else "")

@@ -5,7 +5,7 @@ from __future__ import annotations
 import sqlite3
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from concurrent.futures import Future, ThreadPoolExecutor
+from concurrent.futures import ThreadPoolExecutor
 from itertools import accumulate, chain, compress
 from typing import Any
 
@@ -13,6 +13,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from parity.core.identity import flat_name, module_of
+from parity.exports.copying import types_of
 from parity.queries import catalog
 from parity.queries.staging import bulk
 from parity.questions.scope import commits
@@ -26,31 +27,28 @@ _LONG_TEXT = ("message", "detail", "lines", "masked_message", "cause_detail")
 _TYPES = {int: pa.int64(), float: pa.float64(), str: pa.dictionary(pa.int32(), pa.string())}
 
 
-def schema_of(columns: Mapping[str, type]) -> pa.Schema:
-    return pa.schema((name, _TYPES[kind]) for name, kind in columns.items())
+def schema_of(db: sqlite3.Connection, view: str) -> pa.Schema:
+    return pa.schema((name, _TYPES[kind]) for name, kind in types_of(db, view).items())
 
 
-def send(
-    db: sqlite3.Connection, view: str, schema: pa.Schema, sha: str, write: Callable[[pa.RecordBatch], object]
-) -> int:
+def send(db: sqlite3.Connection, view: str, sha: str, write: Callable[[pa.RecordBatch], object]) -> int:
     """Returns the number of rows. A thread writes each batch while the next is read."""
-    sent, writing = 0, list[Future[object]]()
+    sent, writing = 0, None
     with ThreadPoolExecutor(1) as thread:
-        for batch in _batches(db, view, schema, sha):
+        for batch in _batches(db, view, schema_of(db, view), sha):
             if writing:
-                writing.pop().result()
-            writing.append(thread.submit(write, batch))
+                writing.result()
+            writing = thread.submit(write, batch)
             sent += batch.num_rows
-        for last in writing:
-            last.result()
+        if writing:
+            writing.result()
     return sent
 
 
 def _batches(db: sqlite3.Connection, view: str, schema: pa.Schema, sha: str) -> Iterator[pa.RecordBatch]:
-    read = _BULK_READERS.get(view)
     held: list[_Rows] = []
     rows = characters = 0
-    for piece in read(db, schema.names, sha) if read else _selected(db, f"select * from {view} where sha = ?", sha):
+    for piece in _pieces(db, view, schema.names, sha):
         if size := _size(piece):
             held.append(piece)
             rows += size
@@ -94,59 +92,48 @@ def _columns_of(source: object, columns: Iterable[str], **given: object) -> _Row
     return {name: given[name] if name in given else getattr(source, name) for name in columns}
 
 
-def _results(db: sqlite3.Connection, columns: Sequence[str], sha: str) -> Iterator[_Rows]:
-    return (_columns_of(results, columns, sha=sha) for results in bulk.results(db, sha))
+def _pieces(db: sqlite3.Connection, view: str, columns: Sequence[str], sha: str) -> Iterator[_Rows]:
+    """Yields a view's rows. Those with a row for every test are unpacked in Python, which is many times quicker."""
+    verdicts = (block for lane in commits.lanes_of(db, sha) for block in bulk.verdicts(db, sha, lane))
+    match view:
+        case "results":
+            yield from (_columns_of(block, columns) for block in bulk.results(db, sha))
+        case "verdicts":
+            yield from (_columns_of(block, columns) for block in verdicts)
+        case "diff_verdicts":
+            for block in verdicts:
+                spellings = {"module": module_of(block.test_file), "flat_name": flat_name(block.test_file)}
+                yield _columns_of(block, columns, status=block.compared_status, **spellings)
+        case "parity":
+            for lane in commits.lanes_of(db, sha):
+                yield from _parity(db, columns, sha, lane)
+        case _:
+            yield from _selected(db, f"select * from {view} where sha = ?", sha)
 
 
-def _verdicts(db: sqlite3.Connection, columns: Sequence[str], sha: str) -> Iterator[_Rows]:
-    for lane in commits.lanes_of(db, sha):
-        yield from (_columns_of(verdicts, columns, sha=sha, lane=lane) for verdicts in bulk.verdicts(db, sha, lane))
-
-
-def _diff_verdicts(db: sqlite3.Connection, columns: Sequence[str], sha: str) -> Iterator[_Rows]:
-    for lane in commits.lanes_of(db, sha):
-        for each in bulk.verdicts(db, sha, lane):
-            spellings = {"module": module_of(each.test_file), "flat_name": flat_name(each.test_file)}
-            yield _columns_of(each, columns, sha=sha, lane=lane, status=each.compared_status, **spellings)
-
-
-def _parity(db: sqlite3.Connection, columns: Sequence[str], sha: str) -> Iterator[_Rows]:
-    """Yields the `parity` view's rows. SQL gives the tests that differ. Every other test has one verdict on both lanes."""
+def _parity(db: sqlite3.Connection, columns: Sequence[str], sha: str, lane: str) -> Iterator[_Rows]:
+    """Yields a lane's rows of `parity`. SQL gives the tests that differ. Every other has one verdict on both lanes."""
+    sql = "select config from parity_summary where sha = ? and lane = ?"
+    if not (configs := {config for (config,) in db.execute(sql, (sha, lane))}):
+        return
+    # A test that a side leaves out on purpose has no status there, and no row.
     sql = catalog.render("""
         select
             sha, lane, config, test_file, test_class, test_name, status, cuda_status, cause, cause_detail,
-            {{ is_gap('status', 'cuda_status') }} as is_gap
+            {{ is_gap('status', 'cuda_status') }} as is_gap, status is not null and cuda_status is not null as has_row
         from _beside_cuda where sha = ? and lane = ? and needs_lookup and not excluded
     """)
-    compared = db.execute("select lane, config from parity_summary where sha = ?", (sha,)).fetchall()
-    for lane in dict.fromkeys(lane for lane, _ in compared):
-        configs = {config for own, config in compared if own == lane}
-        done: dict[tuple[str, ...], set[str]] = defaultdict(set)
-        for piece in _selected(db, sql, sha, lane):
-            for *place, name in zip(
-                *(piece[key] for key in ("config", "test_file", "test_class", "test_name")), strict=True
-            ):
-                done[tuple(place)].add(name)
-            # A test that a side leaves out on purpose has no status there, and no row.
-            shown = [
-                status is not None and cuda is not None
-                for status, cuda in zip(piece["status"], piece["cuda_status"], strict=True)
-            ]
-            yield {name: list(compress(values, shown)) for name, values in piece.items()}
-        for each in bulk.verdicts(db, sha, lane):
-            if each.config in configs and not each.excluded:
-                names, statuses = each.test_name, each.status
-                if differing := done.get((each.config, each.test_file, each.test_class)):
-                    same = [name not in differing for name in names]
-                    names, statuses = list(compress(names, same)), list(compress(statuses, same))
-                alike = {"status": statuses, "cuda_status": statuses, "is_gap": 0, "cause": None, "cause_detail": None}
-                yield _columns_of(each, columns, sha=sha, lane=lane, test_name=names, **alike)
-
-
-# These views have a row for every test, and unpacking them in Python is many times quicker.
-_BULK_READERS: dict[str, Callable[[sqlite3.Connection, Sequence[str], str], Iterator[_Rows]]] = {
-    "results": _results,
-    "verdicts": _verdicts,
-    "diff_verdicts": _diff_verdicts,
-    "parity": _parity,
-}
+    done: dict[tuple[str, ...], set[str]] = defaultdict(set)
+    for piece in _selected(db, sql, sha, lane):
+        classes = zip(piece["config"], piece["test_file"], piece["test_class"], strict=True)
+        for test_class, name in zip(classes, piece["test_name"], strict=True):
+            done[test_class].add(name)
+        yield {name: list(compress(piece[name], piece["has_row"])) for name in columns}
+    for each in bulk.verdicts(db, sha, lane):
+        if each.config in configs and not each.excluded:
+            names, statuses = each.test_name, each.status
+            if differing := done.get((each.config, each.test_file, each.test_class)):
+                same = [name not in differing for name in names]
+                names, statuses = list(compress(names, same)), list(compress(statuses, same))
+            alike = {"status": statuses, "cuda_status": statuses, "is_gap": 0, "cause": None, "cause_detail": None}
+            yield _columns_of(each, columns, test_name=names, **alike)

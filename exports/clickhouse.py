@@ -26,7 +26,7 @@ from clickhouse_connect.driver.exceptions import ClickHouseError
 from parity.core.errors import ParityError
 from parity.core.words import short
 from parity.exports import batches
-from parity.exports.copying import FOR_DIFFS, PUBLIC, Stamp, Table
+from parity.exports.copying import FOR_DIFFS, PUBLIC, Stamp, types_of
 from parity.queries import catalog
 
 # Longer than any push of one commit, which may still build on the copy that it found.
@@ -48,12 +48,12 @@ _KEYS = {
 
 
 class ClickHouse:
-    tables: Sequence[Table] = (*FOR_DIFFS, *PUBLIC)
+    tables: Sequence[str] = (*FOR_DIFFS, *PUBLIC)
 
     def __init__(self, db: sqlite3.Connection, client: Any) -> None:
         self._db, self._client = db, client
         self._loads: dict[str, str] = {}
-        install(client, db, self.tables)
+        _install(client, db)
 
     def stamp(self, sha: str) -> Stamp | None:
         sql = f"select loads, {', '.join(Stamp._fields)} from _current where sha = %(sha)s"
@@ -61,9 +61,9 @@ class ClickHouse:
         self._loads = found[0][0] if found else {}
         return Stamp(*found[0][1:]) if found else None
 
-    def write(self, sha: str, stamp: Stamp, tables: Sequence[Table]) -> None:
+    def write(self, sha: str, stamp: Stamp, tables: Sequence[str]) -> None:
         load = uuid.uuid4().hex
-        loads = self._loads | {table.name: load for table in tables}
+        loads = self._loads | dict.fromkeys(tables, load)
         columns = ["sha", "id", "done", "loads", *Stamp._fields]
         self._client.insert("_pushes", [[sha, load, 0, loads, *stamp]], columns)
         for table in tables:
@@ -71,7 +71,7 @@ class ClickHouse:
         self._client.insert("_pushes", [[sha, load, 1, loads, *stamp]], columns)
 
     def sweep(self) -> None:
-        """Free the rows that no view has shown for a day: replaced copies, and pushes that died."""
+        """Frees the rows that no view has shown for a day: replaced copies, and pushes that died."""
         sql = f"""
             with now64(6) - {_GRACE} as cutoff
             select id, loads, pushed_at >= cutoff or id in (
@@ -85,22 +85,22 @@ class ClickHouse:
         dead = dict([(push, loads) for push, loads, _ in pushes if push not in kept][:_SWEPT_AT_ONCE])
         unneeded = {pair for loads in dead.values() for pair in loads.items()} - needed
         for table in self.tables:
-            if loads := [load for name, load in unneeded if name == table.name]:
-                self._client.command(f"delete from _{table.name} where load in %(loads)s", {"loads": loads})
+            if loads := [load for name, load in unneeded if name == table]:
+                self._client.command(f"delete from _{table} where load in %(loads)s", {"loads": loads})
         if dead:
             self._client.command("delete from _pushes where id in %(ids)s", {"ids": list(dead)})
 
-    def _load(self, table: Table, sha: str, load: str) -> None:
+    def _load(self, table: str, sha: str, load: str) -> None:
         def insert(batch: pa.RecordBatch) -> None:
             marked = batch.append_column("load", pa.repeat(load, batch.num_rows).dictionary_encode())
-            self._client.insert_arrow(f"_{table.name}", pa.table(marked))
+            self._client.insert_arrow(f"_{table}", pa.table(marked))
 
-        sent = batches.send(self._db, table.name, batches.schema_of(table.columns(self._db)), sha, insert)
+        sent = batches.send(self._db, table, sha, insert)
         # A request that was retried may have landed twice.
-        sql = f"select count() from _{table.name} where sha = %(sha)s and load = %(load)s"
+        sql = f"select count() from _{table} where sha = %(sha)s and load = %(load)s"
         if sent and (held := self._client.command(sql, {"sha": sha, "load": load})) != sent:
             raise ParityError(
-                f"ClickHouse holds {held} rows of {table.name} for {short(sha)}, but {sent} were sent. "
+                f"ClickHouse holds {held} rows of {table} for {short(sha)}, but {sent} were sent. "
                 "No view shows them. Push again."
             )
 
@@ -159,14 +159,14 @@ def connected(address: Address) -> Iterator[Any]:
         ) from None
 
 
-def install(client: Any, db: sqlite3.Connection, tables: Sequence[Table]) -> None:
-    """Makes a private table and a public view for each of `tables`.
+def _install(client: Any, db: sqlite3.Connection) -> None:
+    """Makes a private table and a public view for each table that is copied.
 
     Each object's comment holds a digest of its definition, so that an ordinary push changes none.
     """
     found = client.query("select name, comment from system.tables where database = currentDatabase()")
     comments = dict(found.result_rows)
-    objects = list(_objects(f"`{client.database}`", db, tables))
+    objects = list(_objects(f"`{client.database}`", db))
     for name, *_ in objects:
         if not comments.get(name, _MARK).startswith(_MARK):
             raise ParityError(
@@ -186,20 +186,20 @@ def install(client: Any, db: sqlite3.Connection, tables: Sequence[Table]) -> Non
             client.command(f"alter table {name} {', '.join([*added, f'modify comment {layout!r}'])}")
 
 
-def _objects(database: str, db: sqlite3.Connection, tables: Sequence[Table]) -> Iterator[tuple[str, str, list[str]]]:
+def _objects(database: str, db: sqlite3.Connection) -> Iterator[tuple[str, str, list[str]]]:
     """Yields names, with a view's query, or a table's statement and columns."""
     yield "_pushes", _sql("pushes"), []
     yield "_current", f"select * from {database}._pushes where done order by sha, {BEST_FIRST} limit 1 by sha", []
-    for table in tables:
-        key, columns = ("sha", "load", *_KEYS.get(table.name, ())), table.columns(db)
+    for table in ClickHouse.tables:
+        key, columns = ("sha", "load", *_KEYS.get(table, ())), types_of(db, table)
         typed = [
             f"`{name}` {_type(name, kind, name in key)} codec(ZSTD)" for name, kind in (columns | {"load": str}).items()
         ]
         engine = f"engine = MergeTree order by ({', '.join(key)})"
-        yield f"_{table.name}", f"create table if not exists _{table.name} ({', '.join(typed)}) {engine}", typed
-        current = f"select sha, loads['{table.name}'] from {database}._current"
+        yield f"_{table}", f"create table if not exists _{table} ({', '.join(typed)}) {engine}", typed
+        current = f"select sha, loads['{table}'] from {database}._current"
         shown = ", ".join(f"`{name}`" for name in columns)
-        yield table.name, f"select {shown} from {database}._{table.name} where (sha, load) in ({current})", []
+        yield table, f"select {shown} from {database}._{table} where (sha, load) in ({current})", []
     yield "commit_diff", _sql("commit_diff").replace("{database}", database), []
 
 

@@ -6,42 +6,25 @@ import hashlib
 import sqlite3
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
-from enum import Enum, auto
 from typing import NamedTuple, Protocol
 
 from parity.core.errors import ParityError
-from parity.core.words import plural, short
+from parity.core.words import plural, short, some_of
 from parity.queries import catalog
 from parity.queries.connection import Row, column_types, rows, setting
 
-
-class Changes(Enum):
-    """How to tell that a table's rows for a commit have changed."""
-
-    BY_CONTENT = auto()  # they are few, so read them
-    WITH_EVIDENCE = auto()
-    WITH_HISTORY = auto()  # and with evidence, and triage
-
-
-class Table(NamedTuple):
-    name: str
-    changes: Changes
-
-    def columns(self, db: sqlite3.Connection) -> dict[str, type]:
-        return {name: kind or str for name, kind in column_types(db, self.name).items()}
-
-
+COMMITS = "commits"
 _SMALL = ("runs", "jobs", "artifacts", "incidents", "losses", "configs", "lanes", "parity_summary")
-COMMITS = Table("commits", Changes.BY_CONTENT)
 # `commits` is last: where it has a row, the other tables have theirs.
-PUBLIC = (
-    *(Table(name, Changes.BY_CONTENT) for name in _SMALL),
-    *(Table(name, Changes.WITH_EVIDENCE) for name in ("reports", "results", "verdicts", "parity")),
-    Table("gaps", Changes.WITH_HISTORY),
-    COMMITS,
-)
+PUBLIC = (*_SMALL, "reports", "results", "verdicts", "parity", "gaps", COMMITS)
 # A diff is of any two commits, so it cannot be copied. ClickHouse computes it from these.
-FOR_DIFFS = (Table("diff_verdicts", Changes.WITH_EVIDENCE), Table("diff_absences", Changes.BY_CONTENT))
+FOR_DIFFS = ("diff_verdicts", "diff_absences")
+# To see whether these have changed, their few rows are read. The others change only with what they are made from.
+_READ = (*_SMALL, COMMITS, "diff_absences")
+
+
+def types_of(db: sqlite3.Connection, table: str) -> dict[str, type]:
+    return {name: kind or str for name, kind in column_types(db, table).items()}
 
 
 class Stamp(NamedTuple):
@@ -61,13 +44,13 @@ class Stamp(NamedTuple):
 
 
 class Destination(Protocol):
-    tables: Sequence[Table]
+    tables: Sequence[str]
 
     def stamp(self, sha: str) -> Stamp | None:
         """Returns the stamp of the copy that it holds, or None."""
 
-    def write(self, sha: str, stamp: Stamp, tables: Sequence[Table]) -> None:
-        """Replace these tables' rows for the commit that `stamp` was last asked about. Its other tables stay."""
+    def write(self, sha: str, stamp: Stamp, tables: Sequence[str]) -> None:
+        """Replaces these tables' rows for the commit that `stamp` was last asked about. Its other tables stay."""
 
 
 @dataclass
@@ -79,9 +62,8 @@ class Outcome:
     unfinished: list[str] = field(default_factory=list)
 
     def summary(self, where: str) -> str:
-        return (
-            f"{plural(len(self.written), 'commit')} written to {where}; {self.unchanged + self.pruned:,} already there."
-        )
+        held = self.unchanged + self.pruned
+        return f"{plural(len(self.written), 'commit')} written to {where}; {held:,} already there."
 
     def notes(self) -> Iterator[str]:
         if incomplete := sum(not commit["complete"] for commit in self.written):
@@ -91,9 +73,9 @@ class Outcome:
 
     def warnings(self) -> Iterator[str]:
         if self.outranked:
-            yield f"not written, as the copy there is fuller or newer: {_named(self.outranked)}. --force replaces it."
+            yield f"not written, as the copy there is fuller or newer: {some_of(self.outranked, 5)}. --force replaces it."
         if self.unfinished:
-            yield f"not written, as an ingest is under way or was cut short: {_named(self.unfinished)}. Ingest again."
+            yield f"not written, as an ingest is under way or was cut short: {some_of(self.unfinished, 5)}. Ingest again."
 
 
 def copy(
@@ -110,7 +92,7 @@ def copy(
         sha = commit["sha"]
         step(f"copying {short(sha)}" if commit["kind"] != "import" else "copying", done, len(wanted))
         if commit["ingested_at"] is None:
-            outcome.unfinished.append(sha)
+            outcome.unfinished.append(short(sha))
             continue
         theirs = destination.stamp(sha)
         if theirs and repo and theirs.repo not in ("", repo):
@@ -122,11 +104,11 @@ def copy(
             continue
         ours = _stamp(db, commit, repo, theirs.forced + force if theirs else 0, destination.tables)
         held = theirs.digests if theirs and not force else {}
-        changed = [table for table in destination.tables if held.get(table.name) != ours.digests[table.name]]
+        changed = [table for table in destination.tables if held.get(table) != ours.digests[table]]
         if not changed:
             outcome.unchanged += 1
         elif theirs and theirs.rank > ours.rank:
-            outcome.outranked.append(sha)
+            outcome.outranked.append(short(sha))
         else:
             destination.write(sha, ours, list(dict.fromkeys([*changed, COMMITS])))
             outcome.written.append(commit)
@@ -149,26 +131,22 @@ def _commits(db: sqlite3.Connection) -> Iterator[Row]:
         yield commit | {"history": history}
 
 
-def _stamp(db: sqlite3.Connection, commit: Row, repo: str, forced: int, tables: Sequence[Table]) -> Stamp:
+def _stamp(db: sqlite3.Connection, commit: Row, repo: str, forced: int, tables: Sequence[str]) -> Stamp:
     sha = commit["sha"]
     digests = {}
-    for table in (table for table in tables if table.changes == Changes.BY_CONTENT):
-        held = db.execute(f"select * from {table.name} where sha = ?", (sha,)).fetchall()
-        digests[table.name] = _digest(table.columns(db), sorted(repr(tuple(row)) for row in held))
+    for table in (table for table in tables if table in _READ):
+        held = db.execute(f"select * from {table} where sha = ?", (sha,)).fetchall()
+        digests[table] = _digest(types_of(db, table), sorted(repr(tuple(row)) for row in held))
     sql = "select id, lane, variant, counted, reports, has_log from jobs where sha = ? and reports order by id"
     jobs_read = list(map(tuple, db.execute(sql, (sha,))))
     # Two databases can give one revision to different imports under one label, so the time and the totals count too.
     sql = "select count(*), total(results), total(test_seconds) from reports where sha = ?"
     imports = commit["imported"] and (commit["ingested_at"], digests["configs"], *db.execute(sql, (sha,)).fetchone())
     evidence = _digest(catalog.digest(), commit["revision"], commit["pruned"], imports, jobs_read)
-    big = {Changes.WITH_EVIDENCE: evidence, Changes.WITH_HISTORY: _digest(evidence, commit["history"])}
-    digests |= {table.name: big[table.changes] for table in tables if table.changes in big}
+    digests |= {table: evidence for table in tables if table not in _READ}
+    digests["gaps"] = _digest(evidence, commit["history"])
     return Stamp(repo, commit["pruned"], forced, commit["ci_results"], commit["ingested_at"], digests)
 
 
 def _digest(*facts: object) -> str:
     return hashlib.blake2b(repr(facts).encode(), digest_size=16).hexdigest()
-
-
-def _named(shas: Sequence[str]) -> str:
-    return ", ".join(map(short, shas[:5])) + (f" and {len(shas) - 5:,} more" if len(shas) > 5 else "")

@@ -6,7 +6,7 @@ import re
 import sqlite3
 import sys
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from functools import lru_cache
 from itertools import chain, groupby, product, tee
@@ -20,7 +20,7 @@ from parity.core.errors import ParityError
 from parity.core.files import replacing_text
 from parity.core.words import DEFAULT, ERROR, FAILED, SKIPPED, XFAILED, short
 from parity.ingest.parse.records import LOST_EVIDENCE
-from parity.queries.connection import Row, columns_of, rows
+from parity.queries.connection import Row, columns_of
 from parity.queries.staging import bulk
 from parity.questions.losses import losses_of, sentences
 from parity.questions.scope import commits
@@ -37,16 +37,14 @@ _COUNTS = ("tests", "failures", "errors", "skipped")
 
 
 def write_junit(db: sqlite3.Connection, side: Side, asked: Sequence[str], out: Path | None) -> list[Row]:
-    """One report, or in a folder one for each config. Returns what makes those configs incomplete."""
+    """Writes one report, or in a folder one for each config. Returns what makes those configs incomplete."""
     configs = _configs(db, side, "select config from configs where sha = ? and lane = ? order by config", asked)
     losses = losses_of(db, side, configs)
     if not (out and _is_folder(out)):
         with _opened(out) as file:
             file.writelines(_junit(db, side, configs, sentences(losses)))
         return losses
-    lossy = {
-        loss["config"] for loss in rows(db, "select * from losses where sha = :sha and lane = :lane", **side._asdict())
-    }
+    lossy = {config for (config,) in db.execute("select config from losses where sha = ? and lane = ?", side)}
     # `import` takes the config from such a name. As 1 shard of 2, the tests that it lacks stay UNKNOWN.
     paths = {config: out / f"test-{config}-1-{2 if config in lossy else 1}_" / _REPORT for config in configs}
     for config, path in paths.items():
@@ -61,7 +59,7 @@ def write_junit(db: sqlite3.Connection, side: Side, asked: Sequence[str], out: P
 
 
 def write_results(db: sqlite3.Connection, side: Side, asked: Sequence[str], out: Path | None) -> list[Row]:
-    """The `results` view. Its configs are the jobs' own. Returns what makes them incomplete."""
+    """Writes the `results` view, whose configs are the jobs' own. Returns what makes them incomplete."""
     configs = _configs(db, side, "select distinct config from reports where sha = ? and lane = ? order by 1", asked)
     columns = columns_of(db, "results")
     blocks, same = tee(block for block in bulk.results_as_stored(db, side.sha, side.lane) if block.config in configs)
@@ -111,14 +109,14 @@ def _junit(db: sqlite3.Connection, side: Side, configs: Sequence[str], lost: Seq
         own = files.pop(file)  # so that only one file's names and messages are held
         seen: dict[str, set[str]] = defaultdict(set)
         for config in sorted(own, key=lambda config: config != DEFAULT):
-            yield f"<testsuite{_attributes(name=file, **_totals([suites[file, config]], _COUNTS))}>\n"
+            yield f"<testsuite{_attributes(name=file, **_totals([suites[file, config]]))}>\n"
             yield f"<properties><property{_attributes(name='config', value=config)}/></properties>\n"
             for test_class, blocks in groupby(own[config], attrgetter("test_class")):
                 yield _cases(blocks, seen[test_class])
             yield "</testsuite>\n"
     if lost:
         text = _text("\n".join(lost))
-        yield f"<testsuite{_attributes(name=LOST_EVIDENCE, **_totals([], _COUNTS))}>"
+        yield f"<testsuite{_attributes(name=LOST_EVIDENCE, **_totals([]))}>"
         yield f"<system-err>{text}</system-err></testsuite>\n"
     yield "</testsuites>\n"
 
@@ -130,10 +128,9 @@ def _counts(blocks: Sequence[bulk.Verdicts]) -> Row:
     return {**dict(zip(_COUNTS, counts, strict=True)), "seconds": seconds}
 
 
-def _totals(suites: Iterable[Row], counts: Sequence[str]) -> dict[str, str]:
-    own = list(suites)
-    seconds = sum(suite["seconds"] for suite in own)
-    return {key: str(sum(suite[key] for suite in own)) for key in counts} | {"time": f"{seconds:.3f}"}
+def _totals(suites: Collection[Row], counts: Sequence[str] = _COUNTS) -> dict[str, str]:
+    seconds = sum(suite["seconds"] for suite in suites)
+    return {key: str(sum(suite[key] for suite in suites)) for key in counts} | {"time": f"{seconds:.3f}"}
 
 
 def _cases(blocks: Iterable[bulk.Verdicts], seen: set[str]) -> str:

@@ -16,7 +16,7 @@ from pathlib import Path
 import pyarrow.parquet as pq
 
 from parity.exports import batches
-from parity.exports.copying import COMMITS, PUBLIC, Stamp, Table
+from parity.exports.copying import COMMITS, PUBLIC, Stamp
 
 _KEY = b"parity"
 _DRAFTS = ".parity-draft-"
@@ -24,7 +24,7 @@ _ABANDONED_SECONDS = 24 * 3600
 
 
 class ParquetFolder:
-    tables: Sequence[Table] = PUBLIC
+    tables: Sequence[str] = PUBLIC
 
     def __init__(self, db: sqlite3.Connection, folder: Path) -> None:
         self._db, self._folder = db, folder
@@ -36,27 +36,27 @@ class ParquetFolder:
 
     def stamp(self, sha: str) -> Stamp | None:
         """Returns what the folder holds of the commit. A file that is missing, damaged or left behind is written again."""
-        found = {table.name: stamp for table in self.tables if (stamp := self._footer(self._path(table, sha)))}
+        found = {table: stamp for table in self.tables if (stamp := self._footer(self._path(table, sha)))}
         if not found:
             return None
-        stamp = found.get(COMMITS.name) or max(found.values(), key=lambda each: each.rank)
+        stamp = found.get(COMMITS) or max(found.values(), key=lambda each: each.rank)
         return stamp._replace(digests={name: each.digests.get(name, "") for name, each in found.items()})
 
-    def write(self, sha: str, stamp: Stamp, tables: Sequence[Table]) -> None:
-        """All are drafted before any is moved into place, so an interruption leaves the old copy as it was."""
+    def write(self, sha: str, stamp: Stamp, tables: Sequence[str]) -> None:
+        """Drafts every file before it moves any into place, so an interruption leaves the old copy as it was."""
         with tempfile.TemporaryDirectory(prefix=_DRAFTS, dir=self._folder) as drafts:
             for table in tables:
-                self._draft(table, sha, stamp, Path(drafts, table.name))
+                self._draft(table, sha, stamp, Path(drafts, table))
             self._path(COMMITS, sha).unlink(missing_ok=True)
             for table in tables:
                 self._path(table, sha).parent.mkdir(exist_ok=True)
-                Path(drafts, table.name).replace(self._path(table, sha))
+                Path(drafts, table).replace(self._path(table, sha))
 
-    def _draft(self, table: Table, sha: str, stamp: Stamp, path: Path) -> None:
-        schema = batches.schema_of(table.columns(self._db))
+    def _draft(self, table: str, sha: str, stamp: Stamp, path: Path) -> None:
+        schema = batches.schema_of(self._db, table)
         # Without Arrow's schema in the file, readers see plain text columns and not dictionaries.
         with path.open("wb") as file, pq.ParquetWriter(file, schema, compression="zstd", store_schema=False) as writer:
-            batches.send(self._db, table.name, schema, sha, writer.write_batch)
+            batches.send(self._db, table, sha, writer.write_batch)
             writer.add_key_value_metadata({_KEY: json.dumps(stamp._asdict())})
 
     def _footer(self, path: Path) -> Stamp | None:
@@ -68,8 +68,8 @@ class ParquetFolder:
         except (OSError, ValueError, KeyError, TypeError):
             return None
 
-    def _path(self, table: Table, sha: str) -> Path:
+    def _path(self, table: str, sha: str) -> Path:
         """Returns the table's file. A label is hashed, as it may hold anything, or differ from another only in case."""
         if not re.fullmatch(r"[0-9a-f]{40}", sha):
             sha = f"label-{re.sub(r'[^A-Za-z0-9-]+', '_', sha)[:60]}-{hashlib.sha256(sha.encode()).hexdigest()[:12]}"
-        return self._folder / table.name / f"{sha}.parquet"
+        return self._folder / table / f"{sha}.parquet"
