@@ -351,7 +351,7 @@ class Warehouse(Reader):
             raise Misuse("--close adds to the whole suite, so it takes no --select.")
         if times:
             classes = Path(class_times) if class_times else None
-            suite = times_file.suite_in(Path(times), build, config or DEFAULT, asked.select, classes)
+            suite = times_file.suite_in(Path(times), build or "", config or DEFAULT, asked.select, classes)
             answer = shards.shards_of_a_suite(suite, asked)
             warn_of(answer.notices if self._warn else (), stacklevel=2)
             return answer

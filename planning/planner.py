@@ -4,9 +4,10 @@ from __future__ import annotations
 
 import math
 import re
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from fnmatch import translate
+from fnmatch import fnmatchcase
 from functools import cache, cached_property
 from pathlib import Path
 from typing import NamedTuple
@@ -69,29 +70,6 @@ class Shard:
             self.processes[self.processes.index(min(self.processes))] += unit.seconds or 0
 
 
-def plan(
-    work: Sequence[Work], count: int, procs: int, is_serial: Callable[[str], bool], sort: bool = True
-) -> list[Shard]:
-    """Spread the work over `count` machines that each run `procs` processes.
-
-    Ties and the order of sums matter: they decide where a unit goes.
-    """
-    units = [unit for each in work for unit in _cut(each, is_serial(each.test_file))]
-    if sort:
-        units.sort(key=lambda unit: (unit.seconds is None, -(unit.seconds or 0)))
-    serial, parallel = [unit for unit in units if unit.serial], [unit for unit in units if not unit.serial]
-    serial_seconds = sum(unit.seconds or 0 for unit in serial)
-    total = serial_seconds + sum(unit.seconds or 0 for unit in parallel) / procs
-    even = total / count
-    # Serial units are packed into the first shards, so that the others keep all their processes busy.
-    allowed = max(math.ceil(serial_seconds / total * count), 1) if total else count
-    left_over = serial_seconds % even if even else 0
-    shards = [Shard([0.0] * procs) for _ in range(count)]
-    _deal(serial, shards[:allowed], allowance=left_over if left_over > 0.01 else even)
-    _deal(parallel, shards, allowance=math.inf)
-    return shards
-
-
 def _cut(work: Work, serial: bool) -> Iterator[Unit]:
     parts = max(math.ceil((work.seconds or 0) / UNIT_SECONDS), 1)
     seconds = None if work.seconds is None else work.seconds / parts
@@ -99,7 +77,7 @@ def _cut(work: Work, serial: bool) -> Iterator[Unit]:
 
 
 def _deal(units: Sequence[Unit], shards: Sequence[Shard], allowance: float) -> None:
-    """The last shard takes no more once it is past its allowance, unless it is the only one."""
+    """Adds each unit to a shard. The last takes no more once it is past its allowance, unless it is the only one."""
     loads = [shard.seconds for shard in shards]
     turn = 0
     for unit in units:
@@ -123,14 +101,27 @@ class Suite:
     sort: bool = True
 
     def plan(self, count: int) -> list[Shard]:
-        """PyTorch's plan for so many shards."""
-        return plan(self.work, count, self.procs, self._serial_files.__contains__, self.sort)
+        """Returns PyTorch's plan for so many machines. Ties and the order of sums decide where a unit goes."""
+        units = [unit for each in self.work for unit in _cut(each, each.test_file in self._serial_files)]
+        if self.sort:
+            units.sort(key=lambda unit: (unit.seconds is None, -(unit.seconds or 0)))
+        serial, parallel = [unit for unit in units if unit.serial], [unit for unit in units if not unit.serial]
+        serial_seconds = sum(unit.seconds or 0 for unit in serial)
+        total = serial_seconds + sum(unit.seconds or 0 for unit in parallel) / self.procs
+        even = total / count
+        # Serial units are packed into the first shards, so that the others keep all their processes busy.
+        allowed = max(math.ceil(serial_seconds / total * count), 1) if total else count
+        left_over = serial_seconds % even if even else 0
+        shards = [Shard([0.0] * self.procs) for _ in range(count)]
+        _deal(serial, shards[:allowed], allowance=left_over if left_over > 0.01 else even)
+        _deal(parallel, shards, allowance=math.inf)
+        return shards
 
     def slowest(self, count: int) -> float:
         return max(shard.seconds for shard in self.plan(count))
 
     def fewest_shards(self, seconds: float) -> int | None:
-        """More shards are now and then slower, so every count that could do is tried in turn."""
+        """Returns the least count that finishes in time. More shards are now and then slower, so each is tried."""
         units = self.plan(1)[0].units
         if seconds <= 0 or any((unit.seconds or 0) > seconds for unit in units):
             return None
@@ -138,35 +129,23 @@ class Suite:
         counts = range(max(math.floor(total / seconds), 1), MAX_SHARDS + 1)
         return next((count for count in counts if self.slowest(count) <= seconds), None)
 
-    def with_more(self, added: Mapping[str, float]) -> Suite:
-        """The same, if these files took so much longer."""
-        times = {each.test_file: each.seconds or 0 for each in self.work}
-        return replace(
-            self, work=whole_files({file: times.get(file, 0) + added.get(file, 0) for file in {*times, *added}})
-        )
+    def with_more(self, added: Iterable[Work]) -> Suite:
+        """Returns the suite as it would be if these files took so much longer."""
+        return replace(self, work=whole_files(file_seconds([*self.work, *added])))
 
     @cached_property
     def _serial_files(self) -> set[str]:
         globs = self.serial
         if globs is None:
-            globs = ["*"] if DISTRIBUTED in self.config or self.procs == 1 else default_serial()
-        matches = matcher([file_name(glob) for glob in globs])
-        return {each.test_file for each in self.work if matches(each.test_file)}
-
-
-@cache
-def default_serial() -> list[str]:
-    lines = Path(__file__).with_name("serial.txt").read_text(encoding="utf-8").splitlines()
-    return [line for line in lines if line and not line.startswith("#")]
-
-
-def matcher(globs: Sequence[str]) -> Callable[[str], bool]:
-    patterns = [re.compile(translate(glob)) for glob in globs]
-    return lambda name: any(pattern.match(name) for pattern in patterns)
+            lines = Path(__file__).with_name("serial.txt").read_text(encoding="utf-8").splitlines()
+            listed = [line for line in lines if line and not line.startswith("#")]
+            globs = ["*"] if DISTRIBUTED in self.config or self.procs == 1 else listed
+        files = [each.test_file for each in self.work]
+        return {file for glob in map(file_name, globs) for file in files if fnmatchcase(file, glob)}
 
 
 def procs_of(build: str, config: str, runner: str | None = None) -> int:
-    """The processes that PyTorch's planner assumes on a machine: by its runner if that is known, else by its build."""
+    """Returns the processes that PyTorch's planner assumes on a machine: by its runner if known, else by its build."""
     if "leak" in build:
         return 1
     if _ROCM.search(f"{build} {runner}"):
@@ -180,8 +159,15 @@ def procs_of(build: str, config: str, runner: str | None = None) -> int:
 
 
 def file_name(spelling: str) -> str:
-    """`inductor/test_foo`, from that, `inductor.test_foo` or `test/inductor/test_foo.py`."""
+    """Returns `inductor/test_foo`, given that, `inductor.test_foo` or `test/inductor/test_foo.py`."""
     return dotted(spelling).replace(".", "/")
+
+
+def file_seconds(work: Iterable[Work]) -> dict[str, float]:
+    times: dict[str, float] = defaultdict(float)
+    for each in work:
+        times[each.test_file] += each.seconds or 0
+    return times
 
 
 def whole_files(times: FileTimes) -> list[Work]:
@@ -189,7 +175,7 @@ def whole_files(times: FileTimes) -> list[Work]:
 
 
 def selected(selections: Sequence[str], times: FileTimes, class_times: Callable[[], ClassTimes]) -> list[Work]:
-    """Files and class selections, in the order given; by default every file. Class times are read only if needed."""
+    """Returns the selections in the order given, or with none, every file. Class times are read only if needed."""
     if not selections:
         return whole_files(times)
     work, by_class = [], cache(class_times)

@@ -2,16 +2,14 @@
 
 from __future__ import annotations
 
-from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from statistics import fmean
-from typing import NamedTuple
 
 from parity.core.errors import ParityError
-from parity.core.words import plural
+from parity.core.words import plural, some_of
 from parity.planning import MAX_SHARDS
-from parity.planning.planner import Shard, Suite, Unit
+from parity.planning.planner import Shard, Suite, Unit, Work, file_seconds
 from parity.queries.connection import Row
 
 UNIT_COLUMNS = ("shard", *Unit._fields)
@@ -33,16 +31,13 @@ class Questions:
     sort: bool = True
 
 
-class Closing(NamedTuple):
-    gaps: int
-    untimed: int  # CUDA passed them, but gave no time
-    added: dict[str, float]  # seconds, by file
+def answer(suite: Suite, asked: Questions, actual: Sequence[Row] = (), closed: Sequence[Row] = ()) -> Row:
+    """Returns the plan for the count asked, else the fewest that meet the target, else as many as really ran.
 
-
-def answer(suite: Suite, asked: Questions, actual: Sequence[Row] = (), closing: Closing | None = None) -> Row:
-    """The plan is for the count asked, else the fewest that meet the target, else as many as really ran."""
+    `closed` is groups of gaps to add to the suite, each with its `file`, `gaps`, `untimed` gaps and `seconds`.
+    """
     suite = replace(suite, procs=asked.procs or suite.procs, serial=asked.serial or None, sort=asked.sort)
-    before, suite = suite, suite.with_more(closing.added) if closing else suite
+    before, suite = suite, suite.with_more(Work(each["file"], each["seconds"]) for each in closed) if closed else suite
     fewest = _fewest(suite, asked, asked.target_seconds) if asked.target_seconds else None
     count = asked.count or fewest or len(actual)
     plan = suite.plan(count) if count else []
@@ -57,14 +52,14 @@ def answer(suite: Suite, asked: Questions, actual: Sequence[Row] = (), closing: 
         "observed_overhead_seconds": _observed_overhead(before, actual),
         "test_seconds": round(total, 3),
         "shards": list(actual),
-        "wall_imbalance_pct": _imbalance_pct(_whole(actual, "wall_seconds")),
-        "test_imbalance_pct": _imbalance_pct(_whole(actual, "test_seconds")),
+        "wall_imbalance_pct": _imbalance_pct(_every_time(actual, "wall_seconds")),
+        "test_imbalance_pct": _imbalance_pct(_every_time(actual, "test_seconds")),
         "heaviest_files": _heaviest(before),
         "plan": [_planned(number + 1, shard, asked) for number, shard in enumerate(plan)],
         "target_seconds": asked.target_seconds,
         "fewest_shards": fewest,
         "counts": [_cost(suite.plan(each), asked) for each in counts],
-        "closing": closing and _closing(closing, before, plan, asked),
+        "closing": _closing(closed, before, plan, asked) if closed else None,
     }
 
 
@@ -73,7 +68,7 @@ def planned_units(answer: Row) -> list[Row]:
 
 
 def warnings(answer: Row) -> Iterator[str]:
-    """Yield what is wrong with the shards that ran, or with the plan."""
+    """Yields what is wrong with the shards that ran, or with the plan."""
     limit = answer["limit_seconds"]
     for shard in answer["shards"]:
         if shard["close_to_limit"]:
@@ -89,13 +84,8 @@ def warnings(answer: Row) -> Iterator[str]:
             f"the shards that ran took {observed / 60:.0f} minutes more than their plan on average, so these times are "
             f"too short. To count that, set the overhead to {observed / 60:.0f}."
         )
-    units = (unit for shard in answer["plan"] for unit in shard["units"])
-    if unknown := [unit["test_file"] for unit in units if unit["seconds"] is None]:
+    if unknown := [unit["test_file"] for unit in planned_units(answer) if unit["seconds"] is None]:
         yield f"no time is known for {some_of(unknown)}, so the plan's times are too short."
-
-
-def some_of(names: Sequence[str], shown: int = 8) -> str:
-    return ", ".join(names[:shown]) + (f" and {len(names) - shown:,} more" if len(names) > shown else "")
 
 
 def _fewest(suite: Suite, asked: Questions, target: float) -> int:
@@ -109,26 +99,24 @@ def _fewest(suite: Suite, asked: Questions, target: float) -> int:
 
 
 def _observed_overhead(suite: Suite, actual: Sequence[Row]) -> float | None:
-    """How much longer the average shard really took than the plan for as many says."""
-    if not (walls := _whole(actual, "wall_seconds")):
+    """Returns how much longer the average shard really took than the plan for as many says."""
+    if not (walls := _every_time(actual, "wall_seconds")):
         return None
     return round((sum(walls) - sum(shard.seconds for shard in suite.plan(len(walls)))) / len(walls), 3)
 
 
-def _whole(actual: Sequence[Row], key: str) -> list[float]:
-    """Every shard's time, or none at all if one is lost or not known."""
+def _every_time(actual: Sequence[Row], key: str) -> list[float]:
+    """Returns every shard's time, or none at all if one is lost or not known."""
     return [] if any(shard["lost"] or shard[key] is None for shard in actual) else [shard[key] for shard in actual]
 
 
 def _imbalance_pct(seconds: Sequence[float]) -> float | None:
-    """How much longer than the mean the slowest shard takes."""
+    """Returns how much longer than the mean the slowest shard takes."""
     return 100 * (max(seconds) / fmean(seconds) - 1) if any(seconds) else None
 
 
 def _heaviest(suite: Suite) -> list[Row]:
-    times: dict[str, float] = defaultdict(float)
-    for each in suite.work:
-        times[each.test_file] += each.seconds or 0
+    times = file_seconds(suite.work)
     total = sum(times.values())
     return [
         {"test_file": file, "seconds": round(seconds, 3), "share_pct": 100 * seconds / total}
@@ -157,11 +145,11 @@ def _cost(plan: Sequence[Shard], asked: Questions) -> Row:
     }
 
 
-def _closing(closing: Closing, before: Suite, plan: Sequence[Shard], asked: Questions) -> Row:
+def _closing(closed: Sequence[Row], before: Suite, plan: Sequence[Shard], asked: Questions) -> Row:
     return {
-        "gaps": closing.gaps,
-        "untimed_gaps": closing.untimed,
-        "added_seconds": round(sum(closing.added.values()), 3),
+        "gaps": sum(each["gaps"] for each in closed),
+        "untimed_gaps": sum(each["untimed"] for each in closed),  # CUDA passed them, but gave no time
+        "added_seconds": round(sum(each["seconds"] for each in closed), 3),
         "before": _cost(before.plan(len(plan)), asked),
         "after": _cost(plan, asked),
     }

@@ -5,12 +5,13 @@ from __future__ import annotations
 import sqlite3
 from collections import defaultdict
 from collections.abc import Sequence
+from fnmatch import fnmatchcase
 
 from parity.core.errors import ParityError
-from parity.core.words import plural, short
+from parity.core.words import plural, some_of
 from parity.planning import shard_plans, stored_times
-from parity.planning.planner import Suite, file_name, matcher
-from parity.planning.shard_plans import CLOSE_TO_LIMIT, Closing, Questions, some_of
+from parity.planning.planner import Suite, file_name
+from parity.planning.shard_plans import CLOSE_TO_LIMIT, Questions
 from parity.planning.stored_times import Source, modules_of
 from parity.queries.connection import Row, rows, saved_rows
 from parity.questions import notices
@@ -36,7 +37,7 @@ def shards(
     against: str | None = None,
     close: Sequence[str] = (),
 ) -> Answer:
-    """Return the plan, a row for each shard. The summary is all that `parity shards --format json` prints.
+    """Returns the plan, a row for each shard. The summary is all that `parity shards --format json` prints.
 
     `config` is the jobs' own. With none named, it is the one that came closest to the limit, if any came close.
     """
@@ -45,9 +46,9 @@ def shards(
     longest = dict(db.execute(_LONGEST_JOBS, (*side, CLOSE_TO_LIMIT * limit)).fetchall())
     timed = {source.config for source in stored_times.sources_of(db, side.sha, [lane])}
     config = commits.config_name(db, config) if config else next((each for each in longest if each in timed), None)
-    source = stored_times.source_of(db, side.sha, lane, config)
+    source = stored_times.source_of(db, side, config)
     suite = stored_times.suite_of(db, source, asked.select)
-    closed = closing(db, source, close) if close else None
+    closed = gaps_matching(db, source, close) if close else []
     plans = shard_plans.answer(suite, asked, actual_shards(db, source, limit), closed)
 
     warnings = [
@@ -55,7 +56,9 @@ def shards(
         for other, seconds in longest.items()
         if other != source.config
     ]
-    commit, baseline = commits.commit(db, side.sha), baseline_of(db, source, against)
+    commit, baseline = commits.commit(db, side.sha), commits.cuda_of(db, side.sha)
+    if against is not None:  # a commit named without a lane stands for this lane there
+        baseline = commits.resolve_side(db, against if "@" in against else f"{against}@{lane}")
     if commit["kind"] == "pr":
         warnings.append("a PR's run may pick part of the suite, so its times may be short of a full run's.")
     if not_run := files_not_run(db, source, baseline):
@@ -72,7 +75,7 @@ def shards(
 
 
 def shards_of_a_suite(suite: Suite, asked: Questions) -> Answer:
-    """Return the same answer for times that come from a file, and so from no commit."""
+    """Returns the same answer for times that come from a file, and so from no commit."""
     origin = {"sha": None, "lane": None, "complete": True}
     return _answer(origin | shard_plans.answer(suite, asked) | {"files_not_run": []})
 
@@ -85,7 +88,7 @@ def _answer(
 
 
 def actual_shards(db: sqlite3.Connection, source: Source, limit: float) -> list[Row]:
-    """One for each shard, absent ones too. An import without shards is one shard. An unknown time is None, never 0."""
+    """Returns a row for each shard, absent ones too. An import without shards is one. An unknown time is None."""
     mine, given = "sha = :sha and lane = :lane", source._asdict()
     jobs = {
         job["shard"] or 1: job
@@ -121,22 +124,15 @@ def _shard(shard: int, total: int, job: Row, files: dict[str, float], lost: str 
     }
 
 
-def baseline_of(db: sqlite3.Connection, source: Source, against: str | None = None) -> Side:
-    """The commit's CUDA. A commit named without a lane stands for the source's lane there."""
-    if against is None:
-        return commits.cuda_of(db, source.sha)
-    return commits.resolve_side(db, against if "@" in against else f"{against}@{source.lane}")
-
-
 def files_not_run(db: sqlite3.Connection, source: Source, baseline: Side) -> list[str]:
-    """What the baseline ran in this config and no shard did. Files that lost evidence may hide are not listed."""
+    """Returns what the baseline ran in this config and no shard did. Files that lost evidence may hide are left out."""
     sql = """
         select distinct verdict_config, test_file, module from reports
         where sha = ? and lane = ? and counted and results and coalesce(config = ?, 1)
     """
-    ran = {(config, module) for config, _, module in db.execute(sql, (source.sha, source.lane, None))}
+    ran = {(config, module) for config, _, module in db.execute(sql, (*source.side, None))}
     absent = {
-        (config, file)
+        (config, file): module
         for config, file, module in db.execute(sql, (*baseline, source.config))
         if (config, module) not in ran
     }
@@ -144,38 +140,28 @@ def files_not_run(db: sqlite3.Connection, source: Source, baseline: Side) -> lis
         select distinct config, test_file from lane_diff
         where (sha_a, lane_a, sha_b, lane_b, config) = (?, ?, ?, ?, ?) and change = 'removed'
     """
-    missed = {
-        tuple(row)
-        for config in {config for config, _ in absent}
-        for row in db.execute(sql, (*baseline, source.sha, source.lane, config))
-    }
-    modules = modules_of(db, baseline.sha)
-    return sorted({modules[file] for _, file in absent & missed})
+    configs = {config for config, _ in absent}
+    missed = {tuple(row) for config in configs for row in db.execute(sql, (*baseline, *source.side, config))}
+    return sorted({file_name(module) for key, module in absent.items() if key in missed})
 
 
-def closing(db: sqlite3.Connection, source: Source, globs: Sequence[str]) -> Closing:
-    """The gaps whose skip reason or file matches a glob. Each is taken to cost what it did on CUDA."""
+def gaps_matching(db: sqlite3.Connection, source: Source, globs: Sequence[str]) -> list[Row]:
+    """Returns the groups of gaps whose skip reason or file matches a glob. Each is taken to cost what it did on CUDA."""
     sql = """
-        select test_file, coalesce(skip_reason, '') as reason, count(*) as gaps, count(cuda_seconds) as timed,
-            total(cuda_seconds) as seconds
+        select test_file, coalesce(skip_reason, '') as reason, count(*) as gaps,
+            count(*) - count(cuda_seconds) as untimed, total(cuda_seconds) as seconds
         from gaps where sha = :sha and lane = :lane and config = :config group by test_file, reason
     """
     groups, modules = rows(db, sql, **source._asdict()), modules_of(db, source.sha)
     for group in groups:
         group["file"] = modules.get(group["test_file"], file_name(group["test_file"]))
-    chosen = set()
     for glob in globs:
-        by_reason, by_file = matcher([glob.casefold()]), matcher([file_name(glob)])
-        own = {n for n, group in enumerate(groups) if by_reason(group["reason"].casefold()) or by_file(group["file"])}
-        if not own:
+        if not any(_matches(group, glob) for group in groups):
             reasons = ", ".join(sorted({group["reason"] for group in groups} - {""}))
             advice = f"Give a test file, or a skip reason: {reasons}." if groups else "It has none."
-            where = f"{short(source.sha)}@{source.lane} {source.config}"
-            raise ParityError(f"--close {glob} matches no gap of {where}. {advice}")
-        chosen |= own
-    matching = [groups[place] for place in sorted(chosen)]
-    added: dict[str, float] = defaultdict(float)
-    for group in matching:
-        added[group["file"]] += group["seconds"]
-    gaps = sum(group["gaps"] for group in matching)
-    return Closing(gaps, gaps - sum(group["timed"] for group in matching), dict(added))
+            raise ParityError(f"--close {glob} matches no gap of {source.side} {source.config}. {advice}")
+    return [group for group in groups if any(_matches(group, glob) for glob in globs)]
+
+
+def _matches(group: Row, glob: str) -> bool:
+    return fnmatchcase(group["reason"].casefold(), glob.casefold()) or fnmatchcase(group["file"], file_name(glob))

@@ -7,11 +7,11 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from parity.planning.planner import Suite, Work, plan, procs_of
+from parity.planning.planner import Suite, Work, procs_of
 
 
 def planned(count, procs=1, serial="", sort=True, **times):
-    shards = plan([Work(*item) for item in times.items()], count, procs, serial.__contains__, sort)
+    shards = Suite("build", "default", [Work(*item) for item in times.items()], procs, list(serial), sort).plan(count)
     return [("".join(unit.test_file for unit in shard.units), shard.seconds) for shard in shards]
 
 
@@ -25,7 +25,7 @@ def test_without_sorting_the_order_given_is_kept():
 
 @pytest.mark.parametrize(("seconds", "units"), [(0, [0]), (600, [600]), (601, [300.5] * 2), (1800, [600] * 3)])
 def test_a_file_over_600_seconds_is_cut_evenly(seconds, units):
-    [shard] = plan([Work("a", seconds)], 1, 1, lambda _: False)
+    [shard] = Suite("build", "default", [Work("a", seconds)], 1, []).plan(1)
     assert [unit.seconds for unit in shard.units] == units
 
 
@@ -77,7 +77,7 @@ SUITES = st.dictionaries(st.text("abcdef", min_size=1, max_size=3), st.tuples(SE
 @given(SUITES, st.integers(1, 12), st.integers(1, 4), st.booleans())
 def test_every_unit_is_planned_exactly_once(files, count, procs, sort):
     work = [Work(file, seconds) for file, (seconds, _) in files.items()]
-    shards = plan(work, count, procs, lambda file: files[file][1], sort)
+    shards = Suite("build", "default", work, procs, [file for file in files if files[file][1]], sort).plan(count)
     units = [unit for shard in shards for unit in shard.units]
     assert len(shards) == count
     assert Counter((unit.test_file, unit.part) for unit in units) == Counter(
