@@ -55,7 +55,7 @@ def encoding_of(head: bytes) -> str:
 
 
 def db_flag(db: Path) -> str:
-    """What a suggested command needs, to use the same database."""
+    """Returns what a suggested command needs, to use the same database."""
     return "" if db == Path(os.environ.get("PARITY_DB") or DEFAULT_DB) else f" --db {shlex.quote(str(db))}"
 
 
@@ -176,7 +176,7 @@ def _head(path: Path) -> bytes:
 
 
 def _remove_abandoned_drafts(folder: Path) -> None:
-    """Those of processes that were killed while they wrote."""
+    """Removes the drafts of processes that were killed while they wrote."""
     for draft in folder.glob(f".*.[0-9]*{_DRAFT}"):
         with suppress(PermissionError, ValueError):
             try:

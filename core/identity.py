@@ -72,7 +72,7 @@ def class_module(classname: str) -> str:
 
 
 def class_of(classname: str, test_file: str, in_layout: bool = False) -> str:
-    """In PyTorch's layout an imported class loses its module too, since only one of PyTorch's runners writes it."""
+    """Returns the stored class. In PyTorch's layout an imported one loses its module, which only one runner writes."""
     module = module_of(test_file)
     for prefix in (f"test.{module}.", f"{module}."):
         if classname.startswith(prefix):
@@ -110,7 +110,7 @@ def node_id(row: Mapping[str, Any]) -> str:
 
 
 def split_node_id(text: str) -> tuple[str, str | None, str | None]:
-    """File, class and name from pytest's `test/a/b.py::Class::test[x::y]`. A bare file has neither."""
+    """Returns the file, class and name in pytest's `test/a/b.py::Class::test[x::y]`. A bare file has neither."""
     plain, bracket, parameters = text.partition("[")
     path, *parts = plain.split("::")
     if not parts:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import sys
 import threading
+from contextlib import AbstractContextManager
 from typing import TYPE_CHECKING, Protocol
 
 from parity.core import terminal
@@ -17,13 +18,10 @@ class Progress(Protocol):
     def step(self, doing: str, done: int, total: int) -> None: ...
 
 
-class Bar:
+class Bar(AbstractContextManager["Bar"]):
     def __init__(self) -> None:
         self._bar: RichProgress | None = None
         self._drawing = threading.RLock()  # other threads tell of waits
-
-    def __enter__(self) -> Bar:
-        return self
 
     def __exit__(self, *_: object) -> None:
         self.clear()

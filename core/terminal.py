@@ -17,7 +17,7 @@ def one_line(text: str) -> str:
 
 
 def coloured(text: str, colour: str | None, stream: TextIO | None = None) -> str:
-    """`colour` is one of Rich's styles. Only a terminal gets it, so a pipe never waits for Rich to load."""
+    """Returns the text in one of Rich's styles. Only a terminal gets it, so a pipe never waits for Rich to load."""
     stream = stream or sys.stdout
     if not (colour and stream.isatty()):
         return text
@@ -30,11 +30,9 @@ def coloured(text: str, colour: str | None, stream: TextIO | None = None) -> str
     return captured.get()
 
 
-def say(message: str, label: str = "", colour: str | None = None) -> None:
+def say(message: str, label: str, colour: str) -> None:
     sys.stdout.flush()
-    print(
-        (coloured(f"{label}: ", colour, sys.stderr) if label else "") + one_line(message), file=sys.stderr, flush=True
-    )
+    print(coloured(f"{label}: ", colour, sys.stderr) + one_line(message), file=sys.stderr, flush=True)
 
 
 def note(message: str) -> None:

@@ -20,6 +20,7 @@ from parity.questions.scope.pairings import Pairing
 
 TRIAGE_FIELDS = ("skip_reason", "assignee", "comments")
 Triage = tuple[str | None, ...]  # the values of TRIAGE_FIELDS
+_CLASS_AND_CONFIG = attrgetter("test_class", "config")
 
 
 class _Difference(NamedTuple):
@@ -31,12 +32,15 @@ class _Difference(NamedTuple):
     base_status: str
 
 
+_Part = bulk.Verdicts | _Difference
+
+
 class ClassVerdicts:
     """One side's verdicts for a class."""
 
-    def __init__(self, blocks: list[bulk.Verdicts]) -> None:
-        self.blocks = blocks
-        self.names: list[str] = self._whole("test_name")
+    def __init__(self, blocks: list[bulk.Verdicts], side: Side | None) -> None:
+        self.blocks = [block for block in blocks if (block.sha, block.lane) == side]
+        self.names: list[str] = self._joined("test_name")
         self._lined_up: Callable[[list[Any]], tuple[Any, ...]] | None = None
 
     def line_up_with(self, names: list[str]) -> None:
@@ -46,11 +50,11 @@ class ClassVerdicts:
             self._lined_up = itemgetter(*map(places.get, names, repeat(-1)), -1, -1)
 
     def column(self, name: str) -> list[Any]:
-        """Return an attribute of `bulk.Verdicts`, with None for each test that has no verdict."""
-        values = self._whole(name)
+        """Returns an attribute of `bulk.Verdicts`, with None for each test that has no verdict."""
+        values = self._joined(name)
         return list(self._lined_up([*values, None])[:-2]) if self._lined_up else values
 
-    def _whole(self, name: str) -> list[Any]:
+    def _joined(self, name: str) -> list[Any]:
         values: list[Any] = []
         for block in self.blocks:
             values += getattr(block, name)
@@ -60,16 +64,15 @@ class ClassVerdicts:
 class ClassTests:
     """The rows of `side_by_side` for one class and config, in no special order."""
 
-    def __init__(
-        self, ours: ClassVerdicts, base: ClassVerdicts, differences: list[_Difference], has_base: bool
-    ) -> None:
-        first = (ours.blocks or base.blocks)[0]
-        self.test_file, self.test_class, self.config = first.test_file, first.test_class, first.config
-        self.excluded = has_base and bool(first.excluded)
-        self.ours, self.base = ours, base
-        self._differences = {each.test_name: each for each in differences}
+    def __init__(self, pairing: Pairing, parts: list[_Part]) -> None:
+        blocks = [part for part in parts if isinstance(part, bulk.Verdicts)]
+        self.test_file, self.test_class, self.config = blocks[0].test_file, blocks[0].test_class, blocks[0].config
+        self.excluded = bool(pairing.base and blocks[0].excluded)
+        self.ours = ours = ClassVerdicts(blocks, pairing.side)
+        self.base = base = ClassVerdicts(blocks, pairing.base)
+        self._differences = {part.test_name: part for part in parts if isinstance(part, _Difference)}
         self.names = ours.names
-        if has_base and ours.names != base.names:
+        if pairing.base and ours.names != base.names:
             # A test that only one side ran has a row only if SQL gives it one, which on a subset lane it may not.
             on_both = filter(set(base.names).__contains__, ours.names)
             self.names = [*filterfalse(self._differences.__contains__, on_both), *self._differences]
@@ -78,7 +81,7 @@ class ClassTests:
 
     @cached_property
     def statuses(self) -> tuple[list[str], list[str | None]]:
-        """Return the lane's statuses and the base's. SQL decides those that differ, so every MISSED and UNKNOWN."""
+        """Returns the lane's statuses and the base's. SQL decides those that differ, so every MISSED and UNKNOWN."""
         ours, base = (side.column("compared_status") for side in (self.ours, self.base))
         for place in compress(count(), map(self._differences.__contains__, self.names if self._differences else ())):
             difference = self._differences[self.names[place]]
@@ -87,29 +90,15 @@ class ClassTests:
 
 
 def classes_of(db: sqlite3.Connection, pairing: Pairing) -> Iterator[list[ClassTests]]:
-    """Yield a list for each class, in order of file and class, with each compared config that has it."""
+    """Yields a list for each class, in order of file and class, with each compared config that has it."""
     names = bulk.recent_names(db)
-    sides = [
-        bulk.verdicts(db, side.sha, side.lane, names=names) if side and side.lane else ()
-        for side in (pairing.side, pairing.base)
-    ]
-    streams: Iterable[Iterator[tuple[int, Any]]] = (
-        zip(repeat(number), stream) for number, stream in enumerate((*sides, _differences(db, pairing)))
-    )
-    for _, of_file in groupby(heapq.merge(*streams, key=_file_of), _file_of):
-        classes: dict[tuple[str, str], tuple[list[Any], ...]] = defaultdict(lambda: ([], [], []))
-        for number, item in of_file:
-            if item.config in pairing.configs:
-                classes[item.test_class, item.config][number].append(item)
-        found = [
-            ClassTests(ClassVerdicts(ours), ClassVerdicts(base), differences, pairing.base is not None)
-            for _, (ours, base, differences) in sorted(classes.items())
-        ]
+    sides = filter(None, (pairing.side, pairing.base))
+    verdicts = [bulk.verdicts(db, side.sha, side.lane or "", names=names) for side in sides]
+    parts: Iterable[_Part] = heapq.merge(*verdicts, _differences(db, pairing), key=attrgetter("test_file"))
+    for _, of_file in groupby(parts, attrgetter("test_file")):
+        compared = sorted((part for part in of_file if part.config in pairing.configs), key=_CLASS_AND_CONFIG)
+        found = (ClassTests(pairing, list(own)) for _, own in groupby(compared, _CLASS_AND_CONFIG))
         yield from (list(configs) for _, configs in groupby(found, attrgetter("test_class")))
-
-
-def _file_of(numbered: tuple[int, Any]) -> str:
-    return str(numbered[1].test_file)
 
 
 def _differences(db: sqlite3.Connection, pairing: Pairing) -> Iterator[_Difference]:
@@ -138,7 +127,7 @@ class Reasons:
             self._entries[test_file, test_class].append(entry)
 
     def of(self, tests: ClassTests) -> dict[str, Triage]:
-        """Return the triage of each test that has any, by name."""
+        """Returns the triage of each test that has any, by name."""
         said: dict[str, dict[str, str]] = defaultdict(dict)
         if entries := self._entries.get((tests.test_file, tests.test_class)):
             statuses = dict(zip(tests.names, tests.statuses[0], strict=True))
@@ -162,7 +151,7 @@ class Past:
         self._known: dict[str, set[str]] = {}  # the names in each class of that file
 
     def answers(self, tests: ClassTests) -> list[str]:
-        """Return for each test yes, no, or unknown when a side that runs it now had lost evidence then."""
+        """Returns for each test yes, no, or unknown when a side that runs it now had lost evidence then."""
         known = self._names_then(tests.test_file).get(tests.test_class, set())
         spellings = (None, tests.test_file, module_of(tests.test_file), flat_name(tests.test_file))
         hidden: set[str] = set()

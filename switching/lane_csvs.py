@@ -27,7 +27,7 @@ _PERCENTS = Formatted[float | None](lambda share: "" if share is None else str(r
 
 
 class LaneCsvs:
-    """Write the tests first: the files' counts are taken on the way."""
+    """One lane's two CSVs. The tests must be written first, as the files' counts are taken on the way."""
 
     def __init__(self, db: sqlite3.Connection, lane: LaneReport, previous: str | None, legacy_headers: bool) -> None:
         self._db, self._lane = db, lane
@@ -42,7 +42,7 @@ class LaneCsvs:
         columns = [
             *("test_file", "test_class", "test_name", self._config_column, *TRIAGE_FIELDS),
             *(f"{column}_{label}" for label in self._labels for column in ("status", "message", "running_time")),
-            *("abs_time_diff", "relative_time_diff", *["existed_last_week"] * bool(self._past)),
+            *("abs_time_diff", "relative_time_diff", *(["existed_last_week"] if self._past else [])),
             *(f"{column}_{label}" for column in ("shard", "job_url") for label in self._labels),
         ]
         write_csv(file, columns, ())
@@ -116,7 +116,7 @@ def _outcome_columns(side: ClassVerdicts, statuses: Iterable[str | None]) -> lis
 
 
 def _differences(seconds: Seconds, base: Seconds) -> tuple[Seconds, Seconds]:
-    """Return the difference in seconds and in percent. Both are signed, whatever `abs_time_diff` suggests."""
+    """Returns the difference in seconds and in percent. Both are signed, whatever `abs_time_diff` suggests."""
     extra = [
         None if ours is None or theirs is None else ours - theirs for ours, theirs in zip(seconds, base, strict=True)
     ]

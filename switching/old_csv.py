@@ -7,7 +7,6 @@ import sys
 import unicodedata
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass
 from pathlib import Path
 from typing import NamedTuple
 
@@ -48,14 +47,13 @@ class OldRow(NamedTuple):
     sides: tuple[Result, ...]
 
 
-@dataclass
-class OldCsv:
+class OldCsv(NamedTuple):
     labels: list[str]  # of its one or two sides, ROCm's first
     rows: Iterator[OldRow]
 
     @property
     def against_cuda(self) -> bool:
-        """False in the scripts' baseline and cross-source modes, where the second side is ROCm too."""
+        """Returns False in the scripts' baseline and cross-source modes, where the second side is ROCm too."""
         return len(self.labels) == 2 and bool(
             _CUDA_LABEL.fullmatch(self.labels[1]) or not _ROCM_LABEL.fullmatch(self.labels[1])
         )
@@ -84,7 +82,7 @@ def open_old_csv(path: Path) -> Iterator[OldCsv]:
 
 
 def outcome_of(status: Status, cell: str) -> Outcome:
-    """The scripts wrote a message as the repr of a dict of the XML element's attributes and text."""
+    """Returns a message cell's outcome. The scripts wrote the repr of a dict of the element's attributes and text."""
     if status == PASSED or not cell:
         return Outcome(status)
     if not (cell.startswith(("{'", "[{'")) and (items := _REPR_ITEM.findall(cell))):
@@ -120,7 +118,7 @@ def _rows(sheet: Sheet, labels: list[str]) -> Iterator[OldRow]:
 
 
 def _word(cell: str) -> str:
-    """A config or status that someone retyped."""
+    """Returns a config or status without what retyping it may have added."""
     return (cell if cell.isascii() else unicodedata.normalize("NFKC", cell)).rstrip(".")
 
 

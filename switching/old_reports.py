@@ -13,18 +13,10 @@ from pathlib import Path
 from parity.core.errors import ParityError
 from parity.core.identity import class_of, name_of, verdict_config
 from parity.core.kinds import Kind
-from parity.core.words import (
-    CUDA,
-    DEFAULT,
-    DISTRIBUTED,
-    FOUR_GPU,
-    MISSED,
-    STATUSES,
-    Status,
-    short,
-)
+from parity.core.words import CUDA, DEFAULT, DISTRIBUTED, FOUR_GPU, MISSED, STATUSES, Status, short
 from parity.ingest.judge.evidence import ALL_TESTS_CSV
 from parity.ingest.local.grouping import LocalJob
+from parity.ingest.local.importer import stored_name
 from parity.ingest.local.placing import dated
 from parity.ingest.parse.job_names import ShardName
 from parity.ingest.parse.records import Batch, Incident
@@ -73,7 +65,7 @@ class _Side:
 
 
 def read_old_csvs(paths: Sequence[Path], lane: str, config: str | None, tell: Tell) -> dict[str, list[LocalJob]]:
-    """Return the jobs of `lane`, and of cuda if the file has that side. `config` replaces the file's own."""
+    """Returns the jobs of `lane`, and of cuda if the file has that side. `config` replaces the file's own."""
     path, *others = paths
     if others or not is_sheet(path):
         raise ParityError("an all-tests CSV is imported alone, as one lane of one commit. Import each PATH in turn.")
@@ -95,7 +87,7 @@ def read_old_csvs(paths: Sequence[Path], lane: str, config: str | None, tell: Te
     elif old.labels[0] == CUDA != lane:
         raise ParityError(f"{path} has results only under status_cuda. Import it with --lane cuda.")
     for name, side in lanes.items():
-        for bad in (each for each in side.configs | set(side.unknown) if not LANE_NAME.fullmatch(each)):
+        if bad := next((each for each in side.configs | set(side.unknown) if not LANE_NAME.fullmatch(each)), None):
             raise ParityError(f"{path} has a config named {bad[:40]!r}. Correct it, or give --config.")
         for lost in sorted(side.missed - side.configs):
             tell(f"every {lost} test is MISSED on {name}: the scripts had no reports of it, so it gives no gaps")
@@ -106,13 +98,9 @@ def sparing_cuda(
     db: sqlite3.Connection, label: str, lanes: dict[str, list[LocalJob]], tell: Tell
 ) -> dict[str, list[LocalJob]]:
     """Leaves out the CSV's cuda side where the stored one says more: it is from CI, or other lanes lean on a fuller one."""
-    sql = """
-        select sha from commits where sha = ?1 or (length(?1) >= 7 and length(sha) = 40 and instr(sha, lower(?1)) = 1)
-        order by sha != ?1
-    """
-    if len(lanes) == 1 or not (stored := db.execute(sql, (label,)).fetchone()):
+    if len(lanes) == 1:
         return lanes
-    sha, rest = stored[0], {lane: jobs for lane, jobs in lanes.items() if lane != CUDA}
+    sha, rest = stored_name(db, label), {lane: jobs for lane, jobs in lanes.items() if lane != CUDA}
     if db.execute("select 1 from jobs where sha = ? and lane = 'cuda' and counted", (sha,)).fetchone():
         tell(f"{short(sha)} has cuda results from CI. They are kept, and the CSV's are not imported.")
         return rest
@@ -130,7 +118,7 @@ def sparing_cuda(
 
 
 def commit_time(label: str, text: str, branch: str | None = None) -> datetime:
-    """Return what --date says. Only a commit can join the main branch's history."""
+    """Returns what --date says. Only a commit can join the main branch's history."""
     if branch is None and not re.fullmatch(r"[0-9a-f]{40}", label):
         raise ValueError("it places a commit in the main branch's history, so --sha must be a full SHA, in lower case")
     try:
@@ -149,7 +137,7 @@ def commit_row(db: sqlite3.Connection, label: str, when: datetime | None) -> Com
 
 
 def _jobs(side: _Side, use_shards: bool, tell: Tell) -> list[LocalJob]:
-    """Return a job for each shard, so that one which the scripts lost reads as UNKNOWN, not as the MISSED that they wrote."""
+    """Returns a job for each shard, so that one which the scripts lost reads as UNKNOWN, not as the MISSED that they wrote."""
     shards = {text: _shard(text) for _, text, _ in side.batches if text and use_shards}
     if bad := next((text for text, shard in shards.items() if shard == (0, 0)), None):
         tell(f"{bad[:40]!r} is no shard (a spreadsheet turns 3/8 into a date), so a lost shard would go unseen")
@@ -175,7 +163,7 @@ def _shard(text: str) -> Shard:
 
 
 def _job_of(config: str, shard: Shard, test_file: str, sizes: dict[str, Counter[int]]) -> tuple[str, Shard]:
-    """Rows under `distributed` come from up to three kinds of job, which only their shard totals tell apart."""
+    """Returns a job's config and shard. Only their totals tell apart the three kinds of job under `distributed`."""
     if shard == (0, 0):
         return config, shard
     totals = [total for total, _ in sizes[config].most_common()]
@@ -194,7 +182,7 @@ def _job(source: str, config: str, shard: Shard) -> LocalJob:
 
 
 def _unknown(side: _Side) -> Iterator[LocalJob]:
-    """Our own CSVs say UNKNOWN, and a cell may be blank. Neither may come back as MISSED."""
+    """Yields jobs that lost the tests whose cell is UNKNOWN or blank, so that they do not come back as MISSED."""
     for config, files in side.unknown.items():
         job = _job(side.source, config, (0, 0))
         scopes: list[str | None] = [*sorted(files)] if config in side.missed else [None]

@@ -8,7 +8,7 @@ from __future__ import annotations
 
 import re
 import sqlite3
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from functools import cache, lru_cache
 from pathlib import Path
@@ -16,19 +16,8 @@ from typing import NamedTuple
 
 from parity.core.errors import ParityError
 from parity.core.identity import class_of, module_of, node_id, verdict_config
-from parity.core.words import (
-    CUDA,
-    DEFAULT,
-    ERROR,
-    FAILED,
-    HEADLINE_CONFIGS,
-    MISSED,
-    PASSED,
-    SKIPPED,
-    UNKNOWN,
-    XFAILED,
-    short,
-)
+from parity.core.words import CUDA, DEFAULT, HEADLINE_CONFIGS, MISSED, PASSED, SKIPPED, UNKNOWN, short
+from parity.ingest.judge.verdicts import ACROSS_JOBS
 from parity.queries import catalog
 from parity.queries.connection import Row
 from parity.questions import notices
@@ -57,7 +46,6 @@ CAUSES = {
     "different_status": "its one result differs: the scripts read other jobs, or misread an empty element",
 }
 _COLUMNS = ("cause", "gaps", "cuda_total", "points", "agree_pct", "tests")
-_STRONGEST = (ERROR, FAILED, PASSED, XFAILED, SKIPPED, MISSED)
 _ABSENT = (MISSED, UNKNOWN, "")
 Key = tuple[str, str, str, str]
 _CSV_COLUMNS = ("cause", "config", "test_file", "test_class", "test_name", "theirs", "ours", "gaps", "cuda_total")
@@ -88,7 +76,7 @@ class Counts(NamedTuple):
 
 
 def _lane_for(db: sqlite3.Connection, scope: Scope, path: Path) -> str:
-    """Return the lane that was asked for, else the one in the file's name, else the commit's only lane."""
+    """Returns the lane that was asked for, else the one in the file's name, else the commit's only lane."""
     words = re.findall(r"(?:mi|navi|gfx|rx)\d[0-9a-f]*|preview|nightly", path.name.lower())
     if not scope.lanes_asked and len(named := {commits.lane_name(db, word) for word in words}) == 1:
         return named.pop()
@@ -98,7 +86,7 @@ def _lane_for(db: sqlite3.Connection, scope: Scope, path: Path) -> str:
 
 
 def reconcile(db: sqlite3.Connection, path: Path, commit: str, lane: str | None = None) -> Answer:
-    """Return a row for each cause of difference between the AGREE % of the ROCm scripts' all-tests CSV and ours."""
+    """Returns a row for each cause of difference between the AGREE % of the ROCm scripts' all-tests CSV and ours."""
     scope = choose(db, GAPS, commit, [lane] if lane else [])
     sha = scope.sha
     scope = choose(db, GAPS, sha, [_lane_for(db, scope, path)])
@@ -115,8 +103,10 @@ def reconcile(db: sqlite3.Connection, path: Path, commit: str, lane: str | None 
     reached, adjustments = theirs.counts, []
     for cause in (cause for cause in CAUSES if cause in by_cause):
         tests = sorted(by_cause[cause], key=lambda test: (not test["gaps"], *list(test.values())[:4]))
-        after = Counts(*(value + sum(test[name] for test in tests) for name, value in reached._asdict().items()))
-        adjustments.append(_adjustment(cause, reached, after, tests))
+        moved = {name: sum(test[name] for test in tests) for name in Counts._fields}
+        after = Counts(reached.gaps + moved["gaps"], reached.cuda_total + moved["cuda_total"])
+        points = None if reached.agree_pct is None or after.agree_pct is None else after.agree_pct - reached.agree_pct
+        adjustments.append({"cause": cause, **moved, "points": points, "agree_pct": after.agree_pct, "tests": tests})
         reached = after
     if reached != ours:
         raise ParityError(f"the stored summary of {short(sha)} does not match its tests. Run: parity doctor")
@@ -132,12 +122,6 @@ def reconcile(db: sqlite3.Connection, path: Path, commit: str, lane: str | None 
     return Answer(adjustments, _COLUMNS, said, commits.commit(db, sha), summary)
 
 
-def _adjustment(cause: str, before: Counts, after: Counts, tests: list[Row]) -> Row:
-    points = None if before.agree_pct is None or after.agree_pct is None else after.agree_pct - before.agree_pct
-    values = (cause, after.gaps - before.gaps, after.cuda_total - before.cuda_total, points, after.agree_pct, tests)
-    return dict(zip(_COLUMNS, values, strict=True))
-
-
 class _Theirs:
     """The scripts' own arithmetic."""
 
@@ -145,7 +129,7 @@ class _Theirs:
         self.groups: dict[Key, list[_Entry]] = defaultdict(list)
         self.configs: set[str] = set()
         self.job_urls: set[str] = set()
-        gaps = older_gaps = total = 0
+        older_gaps = 0
         for row in old.rows if old.against_cuda else ():
             config, (status, cuda_status) = row.config or DEFAULT, (side.status for side in row.sides)
             kept = config in HEADLINE_CONFIGS or (config == SLOW and cuda_status == PASSED)
@@ -156,9 +140,9 @@ class _Theirs:
             self.groups[_key(entry)].append(entry)
             self.configs.add(config)
             self.job_urls.update(side.job_url for side in row.sides if side.job_url)
-            gaps, total = gaps + entry.gaps, total + entry.total
             older_gaps += lacking and cuda_status != SKIPPED
-        self.counts, self.older = Counts(gaps, total), Counts(older_gaps, total)
+        self.counts = _sums([entry for group in self.groups.values() for entry in group])
+        self.older = self.counts._replace(gaps=older_gaps)
 
 
 def _ours(db: sqlite3.Connection, pairing: Pairing) -> Iterator[_Entry]:
@@ -172,7 +156,7 @@ def _ours(db: sqlite3.Connection, pairing: Pairing) -> Iterator[_Entry]:
 
 
 def _key(entry: _Entry) -> Key:
-    """Return what is left of a test's identity once everything that the two tools spell differently is taken out."""
+    """Returns what is left of a test's identity once everything that the two tools spell differently is taken out."""
     name = entry.test_name
     return (*_place(*entry[:3]), name.partition("at 0x")[0].rstrip() if "at 0x" in name else name)
 
@@ -185,7 +169,7 @@ def _place(config: str, test_file: str, test_class: str) -> tuple[str, str, str]
 
 
 def _merged_files(db: sqlite3.Connection, sha: str) -> set[str]:
-    """Return the scripts' files that are several here, one for each backend."""
+    """Returns the scripts' files that are several here, one for each backend."""
     files = (file for (file,) in db.execute("select distinct test_file from reports where sha = ?", (sha,)))
     return {theirs for file in files if (theirs := _place(DEFAULT, file, "")[1]) != file}
 
@@ -193,7 +177,7 @@ def _merged_files(db: sqlite3.Connection, sha: str) -> set[str]:
 def _differing(
     theirs: dict[Key, list[_Entry]], ours: Iterable[_Entry], merged: set[str]
 ) -> Iterator[tuple[Key, list[_Entry], list[_Entry]]]:
-    """Empties `theirs`. Nearly every test has one equal row on each side, and is dropped at once."""
+    """Yields the groups whose sums differ, emptying `theirs`. A test with one equal row on each side goes at once."""
     unsettled: dict[Key, list[_Entry]] = defaultdict(list)
     for entry in ours:
         key = _key(entry)
@@ -207,19 +191,19 @@ def _differing(
             yield key, old, new
 
 
-def _sums(entries: Sequence[_Entry]) -> tuple[int, int]:
-    return sum(entry.gaps for entry in entries), sum(entry.total for entry in entries)
+def _sums(entries: Sequence[_Entry]) -> Counts:
+    return Counts(sum(entry.gaps for entry in entries), sum(entry.total for entry in entries))
 
 
 def _statuses(entries: Sequence[_Entry]) -> tuple[str, ...]:
-    """Return the statuses of the lane and of CUDA, were these rows one test."""
+    """Returns the statuses of the lane and of CUDA, were these rows one test."""
     sides = ({entry.status for entry in entries}, {entry.cuda_status for entry in entries})
-    return tuple(next((status for status in _STRONGEST if status in side), MISSED) for side in sides)
+    return tuple(next((status for status in ACROSS_JOBS if status in side), MISSED) for side in sides)
 
 
 def _test(key: Key, old: list[_Entry], new: list[_Entry]) -> Row:
     def shown(entries: list[_Entry]) -> str:
-        pairs = (f"{e.status}/{e.cuda_status}" + f" under {e.config}" * (e.config != key[0]) for e in entries)
+        pairs = (f"{e.status}/{e.cuda_status}{'' if e.config == key[0] else f' under {e.config}'}" for e in entries)
         return ", ".join(sorted(pairs)) or "no row"
 
     gaps, total = (ours - theirs for ours, theirs in zip(_sums(new), _sums(old), strict=True))
@@ -267,18 +251,15 @@ class _Judge:
         return "retries" if repeated else "different_status"
 
     def _repeated_in(self, lane: str, test_file: str) -> set[tuple[str, str, str]]:
-        """Return the tests of a file that have several results, in re-run jobs too."""
+        """Returns the tests of a file that have several results, in re-run jobs too."""
         sql = """
             select config, test_class, test_name from results
             where sha = ?1 and lane = ?2 and test_file = ?3
                 and (counted or job_id in (select id from jobs where sha = ?1 and reason like 're-run as%'))
         """
-        seen: set[tuple[str, str, str]] = set()
-        again: set[tuple[str, str, str]] = set()
-        for config, test_class, test_name in self._db.execute(sql, (self._pairing.sha, lane, test_file)):
-            test = (verdict_config(config, test_file), test_class, test_name)
-            (again if test in seen else seen).add(test)
-        return again
+        found = self._db.execute(sql, (self._pairing.sha, lane, test_file))
+        runs = Counter((verdict_config(config, test_file), test_class, name) for config, test_class, name in found)
+        return {test for test, count in runs.items() if count > 1}
 
 
 def document_of(answer: Answer) -> Document:

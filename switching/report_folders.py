@@ -34,7 +34,6 @@ from parity.render.wording import heading, lane_text
 from parity.switching.lane_csvs import LaneCsvs
 from parity.switching.summary import MAX_BYTES, summary_of
 
-Writer = Callable[[TextIO], object]
 _RECORD = ".parity-written"  # a line for each file: its digest as it was written, then its name
 _STAMP = ".made-from"
 PAGE = "report.html"  # in each commit's folder
@@ -50,16 +49,23 @@ def write_report(
     legacy_headers: bool = False,
     page: str | None = None,
 ) -> list[Path]:
-    """Write the files, with an HTML `page` if one is named, and return their paths. None is replaced until all are written."""
+    """Writes the files, and any HTML `page`, and returns their paths. None is replaced until all are written."""
     summary = summary_of(report)
-    writers: dict[str, Writer] = {
+    writers: dict[str, Callable[[TextIO], object]] = {
         "summary.md": lambda file: file.write(markdown_of(summary, MAX_BYTES)),
         "summary.csv": lambda file: write_rows(file, summary.csv),
     }
     if page:
         writers[page] = lambda file: file.write(html_of(document_of(report), MAX_BYTES))
     if lane_csvs:
-        writers.update(_lane_writers(db, report, previous, legacy_headers))
+        for sha in filter(None, (report.sha, previous)):
+            commits.need_details(db, sha)
+        if legacy_headers and not report.two_sided:
+            raise ParityError("--legacy-headers needs two sides, or the dashboard would show 100%. Give --against.")
+        for lane in report.lanes:
+            csvs = LaneCsvs(db, lane, previous, legacy_headers)
+            writers[f"all_tests_status_{lane.lane}.csv"] = csvs.write_all_tests
+            writers[f"running_time_{lane.lane}.csv"] = csvs.write_running_times
     if folder.exists() and not folder.is_dir():
         raise ParityError(f"{folder} is a file, so the report cannot go into it. Name a folder.")
     folder.mkdir(parents=True, exist_ok=True)
@@ -71,22 +77,9 @@ def write_report(
     return [folder / name for name in writers]
 
 
-def _lane_writers(
-    db: sqlite3.Connection, report: Report, previous: str | None, legacy_headers: bool
-) -> Iterator[tuple[str, Writer]]:
-    for sha in filter(None, (report.sha, previous)):
-        commits.need_details(db, sha)
-    if legacy_headers and not report.two_sided:
-        raise ParityError("--legacy-headers needs two sides, or the dashboard would show 100%. Give --against.")
-    for lane in report.lanes:
-        csvs = LaneCsvs(db, lane, previous, legacy_headers)
-        yield f"all_tests_status_{lane.lane}.csv", csvs.write_all_tests
-        yield f"running_time_{lane.lane}.csv", csvs.write_running_times
-
-
 @contextmanager
 def keeping_edits(folder: Path, names: Collection[str]) -> Iterator[None]:
-    """Goes around the writing of these files. Any that is not as parity left it is first copied to another name."""
+    """Copies to another name each of these files that is not as parity left it, and afterwards records the new ones."""
     record = folder / _RECORD
     lines = record.read_text(encoding="utf-8", errors="replace").splitlines() if record.is_file() else []
     written = {name: digest for digest, _, name in (line.partition("  ") for line in lines)}
@@ -154,7 +147,7 @@ class ReportFolder:
         yield f"{short(sha)}: {verb} {folder / 'summary.md'} ({', '.join(decision.lanes)})"
 
     def _made_from(self, db: sqlite3.Connection, sha: str, decision: Decision) -> bytes:
-        """Return a stamp that changes when the commit's own evidence, the rules or the options do."""
+        """Returns a stamp that changes when the commit's own evidence, the rules or the options do."""
         queries = ("* from lanes", "* from configs", "* from losses", "id, counted, reports, has_log from jobs")
         where = "sha = :sha and ifnull(lane, '') not in (select lane from _lanes_aside where sha = :sha)"
         facts = [
@@ -188,7 +181,7 @@ def write_index(db: sqlite3.Connection, folder: Path, branch: str, lanes: Sequen
 
 
 def _report_link(folder: Path, sha: str) -> str | None:
-    """Return the address of a commit's report. One that an earlier release wrote has no page."""
+    """Returns the address of a commit's report. One that an earlier release wrote has no page."""
     return next((f"{sha}/{name}" for name in (PAGE, "summary.md") if (folder / sha / name).is_file()), None)
 
 

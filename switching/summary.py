@@ -7,6 +7,7 @@ from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import replace
 from itertools import chain
+from operator import itemgetter
 
 from parity.core.words import ERROR, FAILED, PASSED, SKIPPED, STATUSES, UNKNOWN, XFAILED, short
 from parity.queries.connection import Row
@@ -20,19 +21,19 @@ from parity.render.wording import Bounds, percent_text, range_text
 
 MAX_BYTES = 950_000  # GitHub's step summary holds 1 MiB, and a workflow may add lines of its own
 _SLOWEST_FILES = 10
-_Column = tuple[str, Callable[[Row], Cell], bool]  # its heading, its cell, and whether it is shown
+_Column = tuple[str, str | Callable[[Row], Cell], bool]  # its heading, its key or its cell, and whether it is shown
 Metric = tuple[str, Callable[[Figures], Cell]]
 METRIC = "Metric"  # heads the first column
 
 
 def summary_of(report: Report) -> Document:
-    """Return the report's document, with every table of the ROCm scripts."""
+    """Returns the report's document, with every table of the ROCm scripts."""
     layout = chain(brief.top_of(report), brief.own_failures(report), _sections(report, for_csv=False))
     return replace(brief.document_of(report), layout=layout, csv=_csv_rows(report))
 
 
 def full_message(message: str | None, detail: str | None) -> str:
-    """Return a failure's message and its traceback, which usually ends with the message."""
+    """Returns a failure's message and its traceback, which usually ends with the message."""
     if not message or not detail:
         return message or detail or ""
     return detail if message in detail else f"{message}\n{detail}"
@@ -53,7 +54,7 @@ def _sections(report: Report, for_csv: bool) -> Iterator[Section]:
 
 
 def _csv_rows(report: Report) -> Iterator[Sequence[object]]:
-    """Yield the lanes, which head every table of figures, and then each section's table, or else its sentences."""
+    """Yields the lanes, which head every table of figures, and then each section's table, or else its sentences."""
     yield ["", *(lane.lane for lane in report.lanes)]
     lost = [] if report.complete else ["INCOMPLETE", *brief.warnings_of(report)]
     hud = [f"HUD: [parity jobs for this commit]({report.hud_url})"] if report.hud_url else []
@@ -78,7 +79,7 @@ def _csv_value(cell: Cell) -> object:
 
 
 def _table(rows: list[Row], columns: Iterable[_Column]) -> Table:
-    cells = [(label, cell) for label, cell, shown in columns if shown]
+    cells = [(label, itemgetter(cell) if isinstance(cell, str) else cell) for label, cell, shown in columns if shown]
     return Table([[cell(row) for _, cell in cells] for row in rows], [label for label, _ in cells])
 
 
@@ -88,9 +89,9 @@ def _counted(title: str, count: int, for_csv: bool) -> str:
 
 def _test_columns(platform: str | None = None) -> list[_Column]:
     return [
-        ("Arch", lambda row: row["lane"], True),
+        ("Arch", "lane", True),
         ("Platform", lambda row: platform, platform is not None),
-        ("Test Config", lambda row: row["config"], True),
+        ("Test Config", "config", True),
         ("Test File", lambda row: Name(row["test_file"] or ""), True),
         ("Test Class", lambda row: Name(row["test_class"] or ""), True),
         ("Test Name", lambda row: Name(row["test_name"] or ""), True),
@@ -115,13 +116,13 @@ def _failures(report: Report, for_csv: bool) -> Section:
     message: _Column = ("Error Message", lambda row: _message(row["message"], row["detail"]), True)
     columns: list[_Column] = [
         *_test_columns(),
-        ("Run Time (s)", lambda row: row["seconds"], True),
-        (f"Job-Level Shard ({ours})", lambda row: row["shard"], True),
-        (f"Test-Level Shard ({ours})", lambda row: row["test_shard"], True),
-        (f"Job-Level Shard ({base})", lambda row: row["base_shard"], report.two_sided),
-        (f"Test-Level Shard ({base})", lambda row: row["base_test_shard"], report.two_sided),
-        (f"Status ({ours})", lambda row: row["status"], True),
-        (f"Status ({base})", lambda row: row["base_status"], report.two_sided),
+        ("Run Time (s)", "seconds", True),
+        (f"Job-Level Shard ({ours})", "shard", True),
+        (f"Test-Level Shard ({ours})", "test_shard", True),
+        (f"Job-Level Shard ({base})", "base_shard", report.two_sided),
+        (f"Test-Level Shard ({base})", "base_test_shard", report.two_sided),
+        (f"Status ({ours})", "status", True),
+        (f"Status ({base})", "base_status", report.two_sided),
         ("Also Failing In", lambda row: ", ".join(row["also_failing_in"]), True),
         *([message, *jobs] if for_csv else [*jobs, message]),  # the ROCm scripts' CSV has no job ids
     ]
@@ -134,9 +135,9 @@ def _failures(report: Report, for_csv: bool) -> Section:
 def _log_failures(report: Report, for_csv: bool) -> Iterator[Section]:
     columns: list[_Column] = [
         *_test_columns(report.labels[0] if for_csv else None),
-        ("Run Time (s)", lambda row: row["job_seconds"], for_csv),
-        ("Job-Level Shard", lambda row: row["shard"], True),
-        ("Test-Level Shard", lambda row: row["test_shard"], True),
+        ("Run Time (s)", "job_seconds", for_csv),
+        ("Job-Level Shard", "shard", True),
+        ("Test-Level Shard", "test_shard", True),
         ("Category", brief.category, True),
         ("Also Failing In", lambda row: ", ".join(row["also_failing_in"]), True),
         ("Log File", _job, for_csv),  # no log is kept as a file, and the job's page shows it
@@ -151,9 +152,7 @@ def _log_failures(report: Report, for_csv: bool) -> Iterator[Section]:
 
 def _flaky(report: Report, for_csv: bool) -> Iterator[Section]:
     if found := [row for lane in report.lanes for row in lane.flaky_tests]:
-        table = _table(
-            found, [*_test_columns(), ("Job-Level Shard", lambda row: row["shard"], True), ("Job ID", _job, True)]
-        )
+        table = _table(found, [*_test_columns(), ("Job-Level Shard", "shard", True), ("Job ID", _job, True)])
         text = "These failed, then passed when run again. They count as PASSED."
         yield Section(_counted("FLAKY TESTS", len(found), for_csv), [table, Paragraph(text)])
 
@@ -193,7 +192,7 @@ def _sources(report: Report) -> Iterator[Section]:
 
 
 def csv_headline(report: Report) -> Iterator[Column]:
-    """Yield the headline's columns for programs, which get AGREE % and its range in a cell each."""
+    """Yields the headline's columns for programs, which get AGREE % and its range in a cell each."""
     for name, cell in brief.headline_columns(report, with_empty=True):
         yield name, (lambda lane: _agree(lane.overall)) if name == "AGREE" else cell
         if name == "Unknown":
@@ -218,7 +217,7 @@ def _range(figures: Figures, bounds: Bounds | None) -> str | None:
 
 
 def _names(report: Report) -> tuple[str, str, str, str]:
-    """Return the labels of the lanes and their base, in lower and then in upper case. SHAs and labels stay as they are."""
+    """Returns the labels of the lanes and their base, in lower and then in upper case. SHAs and labels stay as they are."""
     ours, base = report.labels
     return (ours, base, ours, base) if report.base_commit else (ours, base, ours.upper(), base.upper())
 
@@ -228,7 +227,7 @@ def _count(status: str, of_base: bool = False) -> Callable[[Figures], Cell]:
 
 
 def _figures_table(report: Report, rows: list[list[Cell]], labels: Sequence[str], config: str | None = None) -> Table:
-    """Return the table. What failed only in a log is added to the rows with these labels, as the ROCm scripts do."""
+    """Returns the table. What failed only in a log is added to the rows with these labels, as the ROCm scripts do."""
     counts = [
         sum(row["config"] in ([config] if config else lane.pooled_configs) for row in lane.failed_in_logs)
         for lane in report.lanes
@@ -249,16 +248,14 @@ def _metrics(metrics: Sequence[Metric], figures: Sequence[Figures | None]) -> li
 
 def config_table(report: Report, config: str) -> Table:
     ours, base, upper, upper_base = _names(report)
+    only = f"{upper} ONLY" if report.base_commit else f"{upper}ONLY"
     figures = [lane.configs.get(config) for lane in report.lanes]
     metrics: list[Metric] = [
         (f"SKIPPED (on {ours}, PASSED on {base})", lambda f: f.skipped_gaps),
         (f"SKIPPED (on {ours})", _count(SKIPPED)),
         (f"SKIPPED (on {base})", _count(SKIPPED, of_base=True)),
         (f"MISSED (on {ours}, PASSED on {base})", lambda f: f.missed_gaps),
-        (
-            f"{upper}{' ' * bool(report.base_commit)}ONLY (PASSED on {upper}, NOT PASSED on {upper_base})",
-            lambda f: f.only_here,
-        ),
+        (f"{only} (PASSED on {upper}, NOT PASSED on {upper_base})", lambda f: f.only_here),
         (upper_base, lambda f: f.base_total),
         (upper, lambda f: f.total),
         ("SKIPPED + MISSED", lambda f: f.gaps),
@@ -283,14 +280,14 @@ def overall_table(report: Report) -> Table:
     ours, base, upper, upper_base = _names(report)
     figures = [lane.overall if lane.pooled_configs else None for lane in report.lanes]
     lost = any(each and each.unknown for each in figures)
-    sides = [(ours, False), (base, True)][: 1 + report.two_sided]
+    sides = [(ours, False), (base, True)] if report.two_sided else [(ours, False)]
     metrics: list[Metric] = []
     if report.two_sided:
         metrics.append(("Overall DISAGREE%", _disagree))
         metrics.append(("Overall AGREE%", _agree))
     if lost:
         metrics.append(("Overall AGREE% range", lambda f: _range(f, f.agree_range)))
-    for status in (PASSED, SKIPPED, FAILED, ERROR, XFAILED, *[UNKNOWN] * lost):
+    for status in (PASSED, SKIPPED, FAILED, ERROR, XFAILED, *([UNKNOWN] if lost else [])):
         metrics += [(f"{status}({label})", _count(status, of_base)) for label, of_base in sides]
     if report.two_sided:
         metrics.append((f"TOTAL {upper_base}", lambda f: f.base_total))

@@ -11,7 +11,7 @@ from typing import NamedTuple
 from parity.core.words import ERROR, FAILED, PASSED, RED, SKIPPED, XFAILED
 from parity.ingest.parse.records import Outcome, clip
 
-_ACROSS_JOBS = (ERROR, FAILED, PASSED, XFAILED, SKIPPED)
+ACROSS_JOBS = (ERROR, FAILED, PASSED, XFAILED, SKIPPED)
 _ACROSS_RANKS = (ERROR, FAILED, SKIPPED, XFAILED, PASSED)
 _WHEN_ORDER_IS_UNKNOWN = (SKIPPED, XFAILED, FAILED, ERROR, PASSED)
 # Previous test failed, skipping test_pool.PoolTest.test_c
@@ -41,14 +41,14 @@ def decide(results: Sequence[Result], failed_elsewhere: bool = False) -> Result:
         _first_of(_ACROSS_RANKS, [_of_reports(rank) for rank in _grouped(job, lambda result: result.rank)])
         for job in _grouped(results, lambda result: result.execution)
     ]
-    verdict = _first_of(_ACROSS_JOBS, jobs)
+    verdict = _first_of(ACROSS_JOBS, jobs)
     flaky = verdict.outcome.status == PASSED and (verdict.outcome.failed_first or failed_elsewhere)
     return verdict._replace(outcome=verdict.outcome._replace(failed_first=flaky, spelling=0))
 
 
 def _of_reports(results: list[Result]) -> Result:
     reports = [
-        _first_of(_ACROSS_JOBS, [_of_retries(_in_time(own)) for own in _grouped(report, lambda r: r.outcome.spelling)])
+        _first_of(ACROSS_JOBS, [_of_retries(_in_time(own)) for own in _grouped(report, lambda r: r.outcome.spelling)])
         for report in _grouped(results, lambda result: result.report)
     ]
     reports.sort(key=lambda result: _WHEN_ORDER_IS_UNKNOWN.index(result.outcome.status))

@@ -115,7 +115,7 @@ def store_import(
     """
     notes = []
     with transaction(db):
-        sha = _stored_name(db, commit.sha)
+        sha = stored_name(db, commit.sha)
         known = db.execute("select kind, pruned from _commits where sha = ?", (sha,)).fetchone()
         if known and known["pruned"]:
             raise ParityError(f"{short(sha)} was pruned, so nothing can be compared with it. Use another label.")
@@ -185,7 +185,7 @@ def _files(path: Path, walked: list[Route], problems: list[Item]) -> Iterator[Pa
         yield from (file for file in files if file.is_file() or not file.exists())  # a dead link is a lost report
 
 
-def _stored_name(db: sqlite3.Connection, label: str) -> str:
+def stored_name(db: sqlite3.Connection, label: str) -> str:
     """Returns the one stored SHA that the label abbreviates, unless it is itself stored. Otherwise, the label."""
     sql = "select sha from _commits where sha = ?1 or (sha like ?1 || '%' and length(sha) = 40)"
     found = db.execute(sql, (label,)).fetchall() if re.fullmatch(r"[0-9a-fA-F]{7,40}", label) else []

@@ -134,6 +134,13 @@ def test_a_subset_lane_does_not_shrink_the_cuda_side_of_others(parity, world):
     ]
 
 
+def test_a_label_that_two_shas_begin_with_keeps_its_own_cuda(parity):
+    for sha in (SHA, f"{SHA[:-1]}b"):
+        load(parity, sheet(), sha=sha, lane="mi300", status=(0, 3))
+    load(parity, sheet(ROWS[:2]), sha=SHA[:7], status=(0, 3))
+    assert parity.rows("select lane from lanes where sha = ? order by lane", SHA[:7]) == [("cuda",), ("mi350",)]
+
+
 def test_a_baseline_is_not_taken_for_cuda(parity):
     done = load(parity, sheet(header=NEW.replace("rocm", "1234abcd").replace("cuda", "5678abcd")))
     assert "is a baseline" in done.stderr
