@@ -113,7 +113,7 @@ def _combined(one: Entry, other: Entry) -> Entry:
     is_past = loser.id in (*winner.seen, winner.id)
 
     def joined(own: tuple[str, ...], more: tuple[str, ...], *left_out: str) -> tuple[str, ...]:
-        """The winner's order stays, so that copies agree, and its past never crowds out what came later."""
+        """Returns both lists as one. The winner's order stays, so that copies agree, and later items are kept first."""
         more = tuple(each for each in more if each not in own)
         return _last(*(each for each in (more + own if is_past else own + more) if each not in left_out))
 
@@ -191,7 +191,7 @@ class Entries:
         return self.value_in(edit.test, edit.field, edit.config) == edit.value
 
     def apply(self, edit: Edit, now: str, inherits: bool = False) -> bool:
-        """An edit is newer than all that it overrules, even where a clock was wrong. Returns whether it changed any.
+        """Returns whether the edit changed a value. It is dated after all that it overrules, even where a clock was wrong.
 
         `inherits`: a former name of the test has this field, so clearing it takes an entry of the test's own.
         """

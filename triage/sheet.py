@@ -190,7 +190,7 @@ def _values(field: str, cells: list[str], mark: Mark | None) -> list[str]:
 
 
 def _date(cell: str, mark: Mark | None) -> str:
-    """A spreadsheet rewrites dates in its own country's order, even in cells that nobody touched."""
+    """Returns the cell's date. A spreadsheet rewrites dates in its country's order, even in cells that nobody touched."""
     dates = dates_in(cell)
     dates = [each for each in dates if mark and mark.had(REVIEW_BY, each)] or dates
     if len(dates) > 1:

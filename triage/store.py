@@ -43,7 +43,7 @@ class Merged:
 
 @contextmanager
 def merged(db: sqlite3.Connection, path: Path, dry_run: bool = False) -> Iterator[Merged]:
-    """Inside, the views show the file's edits too. On leaving, both copies get any changes to the entries.
+    """Yields both copies' entries. Inside, the views show the file's edits too. On leaving, both copies get any changes.
 
     The file is written before the database commits, so it never lacks an edit. A dry run leaves both as they were.
     Conflicts are named here, so that no way of loading the file can pass over one.

@@ -36,7 +36,11 @@ _SIGNATURES = """
 
 def tests_to_edit(db: sqlite3.Connection, patterns: Sequence[str], scope: Scope, only: Filter) -> Subjects:
     """Returns the tests that match. A pattern names tests, in every config, but a filter chooses single gaps."""
-    gaps = set(map(Gap.of, matching.select(db, scope, only, sql=f"select {_GAP} from ({{}})")))
+    if only.given():
+        gaps = set(map(Gap.of, matching.select(db, scope, only, sql=f"select {_GAP} from ({{}})")))
+    else:  # the saved query would still try each blank filter on every row
+        sql = f"select {_GAP} from gaps where sha = :sha and lane = :lane"
+        gaps = {Gap.of(row) for lane in scope.lanes for row in rows(db, sql, sha=scope.sha, lane=lane)}
     found = {}
     for config in scope.configs or [EVERY_CONFIG]:
         candidates = {gap.test for gap in gaps if config in (EVERY_CONFIG, gap.config)}

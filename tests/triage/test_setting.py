@@ -127,3 +127,9 @@ def test_an_edit_that_shows_on_no_gap_says_so(parity):
     assert "not a gap" not in parity.run("triage", "set", "test_a2", "--ticket", "T-1").stderr
     done = parity.run("triage", "set", "test_a2", "--config", "inductor", "--ticket", "T-2")
     assert "test_a2 is not a gap in inductor" in done.stderr
+
+
+def test_the_filters_word_for_no_value_clears_a_field(parity):
+    parity.run("triage", "set", "test_a1", "--assignee", "x", "--state", "blocked")
+    parity.run("triage", "set", "test_a1", "--assignee", "(none)", "--state", "(none)")
+    assert (said(parity), said(parity, "state")["test_a1"]) == ({}, "open")

@@ -1,6 +1,5 @@
 """`parity import`: shards, retries, verdicts, and importing again."""
 
-
 import pytest
 from driver import SKIP, case, junit, suite
 from importing import FAILURE, LAYOUT, SKIPPED, load

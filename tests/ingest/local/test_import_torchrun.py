@@ -1,6 +1,5 @@
 """`parity import`: the reports and exit codes that torchrun leaves."""
 
-
 import pytest
 from driver import case, junit
 from importing import ERROR, FAILURE, SKIPPED, changes, load
