@@ -146,7 +146,7 @@ class World:
         return run.jobs[-1]
 
     def add_build(self, run: Run, build: Build, cases: Cases, flags: str = "") -> None:
-        """A build job and all its shards, which take each config's files in turn. `flags` ends their names."""
+        """Adds a build job and all its shards, which take each config's files in turn. `flags` ends their names."""
         self.add_job(run, f"{build.family} / build")
         for config, total in build.shards.items():
             parts = artifacts.slices(

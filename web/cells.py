@@ -39,7 +39,7 @@ def change(value: str, text: str) -> Markup:
 
 
 def words(name: str) -> str:
-    """`newly_skipped` as people write it."""
+    """Returns `newly_skipped` as people write it."""
     return name.replace("wont_fix", "won’t fix").replace("_", " ").replace("cuda", "CUDA").replace("gpu", "GPU")
 
 
@@ -55,7 +55,7 @@ def length_of_time(seconds: float) -> str:
 
 @cache
 def prose(text: str) -> Markup:
-    """Our own descriptions, whose backticks mark code."""
+    """Returns one of our own descriptions, whose backticks mark code."""
     return Markup(re.sub(r"`([^`]+)`", r"<code>\1</code>", str(escape(text))))
 
 
@@ -64,12 +64,12 @@ def link(url: str, content: object) -> Markup:
 
 
 def narrow(url: str, content: object) -> Markup:
-    """A link that adds a filter. A table has many, so they look like text."""
+    """Returns a link that adds a filter. A table has many, so they look like text."""
     return Markup('<a class="narrow" href="{}" title="Show only these">{}</a>').format(url, content)
 
 
 def outside(url: str | None, content: object, title: str = "") -> Markup:
-    """A link that stored text gave. Anything but a web address stays text."""
+    """Returns a link that stored text gave. Anything but a web address stays text."""
     if not url or not url.startswith(("https://", "http://")):
         return escape(content)
     label = Markup(' aria-label="{0}" title="{0}"').format(title) if title else ""
@@ -77,7 +77,7 @@ def outside(url: str | None, content: object, title: str = "") -> Markup:
 
 
 def small(*parts: str | None) -> Markup:
-    """A second line in a cell."""
+    """Returns a second line in a cell."""
     text = Markup(" ").join(part for part in parts if part)
     return text and Markup("<small>{}</small>").format(text)
 
@@ -97,7 +97,7 @@ def commit_link(mount: Mount, sha: str, lane: str | None = None) -> Markup:
 
 @cache
 def is_linked(column: str) -> bool:
-    """Whether `linked_cell` might show it. Datasette asks about every cell."""
+    """Returns whether `linked_cell` might show it. Datasette asks about every cell."""
     parts = column.split("_")
     return "sha" in parts or "status" in parts or column in ("test_name", "job_id", "original_job_id", "change")
 
@@ -105,7 +105,7 @@ def is_linked(column: str) -> bool:
 def linked_cell(
     mount: Mount, column: str, value: object, row: Row | sqlite3.Row, lane: str | None = None
 ) -> Markup | None:
-    """SHAs, tests, jobs and statuses: the same on our pages and on Datasette's, where a column may hold anything."""
+    """Returns the cell of a SHA, test, job or status, else None. Datasette's pages use it too, where a column may hold anything."""
     if column.endswith("job_id") and isinstance(value, int):
         return link(mount.page("job", id=value), value)
     if not isinstance(value, str) or not value:
@@ -126,7 +126,7 @@ def linked_cell(
 
 
 def cell(page: Page, column: str, row: Row) -> Markup:
-    """`test` stands for a row's file, class and name together."""
+    """Returns one cell. The column `test` stands for a row's file, class and name together."""
     if column == "test" and "test" not in row:
         place = " › ".join(filter(None, (row["test_file"], row["test_class"])))
         return link(page.test_link(row), row["test_name"]) + small(place)
@@ -156,10 +156,10 @@ def cell(page: Page, column: str, row: Row) -> Markup:
 
 
 def columns(table: Table) -> list[tuple[str, str, str]]:
-    """The name, heading and CSS class of each column that has something to show."""
+    """Returns the name, heading and CSS class of each column that has something to show."""
     return [
         (name, heading, _kind(name, table.rows))
-        for name, heading in table.columns
+        for name, heading in table.columns.items()
         if name == "test" or any(row[name] not in (None, "") for row in table.rows)
     ]
 

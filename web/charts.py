@@ -37,7 +37,7 @@ class Axis(NamedTuple):
 
 
 def axis(low: float, high: float, least_step: float) -> Axis:
-    """Round bounds, about four steps apart."""
+    """Returns round bounds, about four steps apart."""
     rough = max((high - low) / 4, least_step)
     unit = 10 ** math.floor(math.log10(rough))
     step = next(unit * factor for factor in (1, 2, 5, 10) if unit * factor >= rough)
@@ -46,7 +46,7 @@ def axis(low: float, high: float, least_step: float) -> Axis:
 
 
 def dates(times: Sequence[str | None]) -> list[Tick]:
-    """A few labels for evenly spaced commits, the newest first. They give the hour only when days would repeat."""
+    """Returns a few labels for evenly spaced commits, the newest first. They give the hour only when days would repeat."""
     places = range(len(times) - 1, -1, -max(math.ceil(len(times) / _DATE_LABELS), 1))
     moments = {place: datetime.fromisoformat(time) for place in places if (time := times[place])}
     form = "%d %b" if len({moment.date() for moment in moments.values()}) == len(moments) else "%d %b %H:%M"
@@ -75,7 +75,7 @@ class Strip(NamedTuple):
 
 
 def strips(history: Sequence[Row], order: Sequence[str]) -> list[Strip]:
-    """One for each lane, on one scale of time. A commit has the same place in all of them."""
+    """Returns a strip for each lane, on one scale of time. A commit has the same place in all of them."""
     across = {sha: round(100 * place / len(order), 3) for place, sha in enumerate(order)}
     longest = max(row["seconds"] or 0 for row in history) or 1
     lanes: dict[str, list[Point]] = {}
@@ -162,7 +162,7 @@ def _series(lane: str, rows: Sequence[Row], across: dict[str, float], scale: Axi
 
 
 def _names_apart(series: list[Series]) -> list[Series]:
-    """Move each lane's name down until none covers another."""
+    """Returns the series with each lane's name moved down until none covers another."""
     places, free = {}, 0.0
     for each in sorted(series, key=lambda each: each.name_at):
         places[each.lane] = round(max(each.name_at, free), 2)

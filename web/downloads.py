@@ -52,7 +52,7 @@ def response(download: Rows, format: str) -> Response:
 
 
 async def stream(path: Path, download: Download, send: snapshots.Send, head_only: bool = False) -> None:
-    """One snapshot, with no limit on rows or time."""
+    """Sends a download from one snapshot, with no limit on rows or time."""
     loop = asyncio.get_running_loop()
     waiting: asyncio.Queue[bytes | None] = asyncio.Queue(_BATCHES_AHEAD)
 
@@ -108,7 +108,7 @@ async def stream(path: Path, download: Download, send: snapshots.Send, head_only
 
 
 def as_objects(columns: Sequence[str], rows: Iterable[Sequence[object]]) -> list[Row]:
-    """A second column named `status` gets the key `status_2`, so that no value is lost."""
+    """Returns the rows as dicts. A second column named `status` gets the key `status_2`, so that no value is lost."""
     keys = distinct_names(columns)
     return [dict(zip(keys, row, strict=True)) for row in rows]
 

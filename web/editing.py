@@ -25,7 +25,7 @@ _ONE_AT_A_TIME = threading.Lock()
 
 
 def once(action: Action, mount: Mount, arguments: dict[str, str], form: Form) -> str:
-    """Take a form, and return the key of its outcome. A double click sends it twice, and both get the first's outcome."""
+    """Takes a form, and returns the key of its outcome. A double click sends it twice, and both get the first's outcome."""
     key = hashlib.sha256(json.dumps([arguments, form]).encode()).hexdigest()[:12]
     with _ONE_AT_A_TIME:
         with reading(mount.path) as db:
@@ -84,7 +84,7 @@ def undo(mount: Mount, arguments: dict[str, str], form: Form) -> str:
 
 
 def _load_triage_file(mount: Mount) -> None:
-    """First, so that a filter such as "no owner" leaves out what a colleague has taken meanwhile."""
+    """Loads newer triage, so that a filter such as "no owner" leaves out what a colleague has taken meanwhile."""
     with reading(mount.path) as db:
         is_behind = store.unloaded(db, mount.triage_path)
     if is_behind:
@@ -93,7 +93,7 @@ def _load_triage_file(mount: Mount) -> None:
 
 
 def _values(form: Form) -> dict[str, str]:
-    """A blank field changes nothing."""
+    """Returns the values to set, with "" for each to erase. A blank field changes nothing."""
     given = {key: as_typed(key, value) for key, value in form if key in triage_form.FIELDS and value.strip()}
     erased = [value for key, value in form if key == "clear" and value in triage_form.FIELDS]
     if both := [triage_form.FIELDS[field] for field in erased if field in given]:

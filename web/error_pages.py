@@ -37,7 +37,7 @@ def response(mount: Mount, request: Request, error: Exception) -> Response:
 
 
 def _explained(request: Request, error: Exception) -> tuple[int, str]:
-    """Only a fault of our own prints a traceback, and never its variables."""
+    """Returns the status and message. Only a fault of our own prints a traceback, and never its variables."""
     match error:
         case NotFound() | Unanswerable():
             return 404, str(error)

@@ -29,7 +29,7 @@ class ExpiredForm(ParityError):
 
 
 def loopback_only(app: App) -> App:
-    """Another web site can point its own name at 127.0.0.1, and so pass for us. Its name is then in `Host`."""
+    """Returns the app, refusing any other `Host`: another web site can point its own name at 127.0.0.1, and so pass for us."""
 
     async def guarded(scope: dict[str, Any], receive: Receive, send: Send) -> None:
         if scope["type"] == "http" and not _is_loopback(dict(scope["headers"]).get(b"host", b"").decode("latin-1")):
@@ -42,7 +42,7 @@ def loopback_only(app: App) -> App:
 
 
 def need_own_form(mount: Mount, request: Request, sent_token: str, token: str) -> None:
-    """This stands in for Datasette's check, which passes a request that has no cookie, and drops a form that it refuses."""
+    """Refuses an edit from elsewhere. Datasette's check passes a request that has no cookie, and drops a form that it refuses."""
     if not mount.editable:
         raise Forbidden("This server is read-only. To edit triage, start it with: parity serve --edit")
     own = f"{request.scheme}://{request.host}"
@@ -66,7 +66,7 @@ def _is_loopback(host: str) -> bool:
 
 
 def _of_the_database(mount: Mount) -> list[object]:
-    """In such a list, the first rule with an opinion decides."""
+    """Returns the permissions to see the database. In such a list, the first rule with an opinion decides."""
     return [("view-database", mount.name), "view-instance"]
 
 

@@ -44,7 +44,7 @@ class Mount:
         return address(f"{self.root}/-/{page}", arguments)
 
     def view(self, view: str, /, **filters: object) -> str:
-        """A view, or a saved query."""
+        """Returns a view, or a saved query."""
         return address(f"{self.root}/{view}", filters)
 
     def commit(self, sha: str, lane: str | None = None) -> str:
@@ -54,12 +54,12 @@ class Mount:
         name = {"file": row["test_file"], "class": row["test_class"], "name": row["test_name"]}
         return self.page("test", **name, sha=sha and linked(sha), lane=lane)
 
-    def compare(self, a: str, b: str, lane: str | None = None, **more: object) -> str:
-        return self.page("compare", a=linked(a), b=linked(b), lane=lane, **more)
+    def compare(self, a: str, b: str, lane: str | None = None) -> str:
+        return self.page("compare", a=linked(a), b=linked(b), lane=lane)
 
 
 def linked(sha: str) -> str:
-    """A SHA for a link that people will keep: short, but long enough to stay unambiguous."""
+    """Returns a SHA for a link that people will keep: short, but long enough to stay unambiguous."""
     return sha if short(sha) == sha else sha[:12]
 
 
@@ -81,7 +81,7 @@ _MOUNTS: WeakKeyDictionary[Database, Mount | None] = WeakKeyDictionary()
 
 
 def mount_of(datasette: Datasette, name: str | None) -> Mount | None:
-    """None for any database that is not ours."""
+    """Returns the mount, or None for any database that is not ours."""
     if (database := datasette.databases.get(name)) is None:
         return None
     if database not in _MOUNTS:  # asked for every cell of a table
@@ -94,7 +94,7 @@ def mounts(datasette: Datasette) -> list[Mount]:
 
 
 def set_triage(datasette: Datasette, name: str, triage_file: Path | None, editable: bool) -> None:
-    """Only `parity serve` calls this. No setting of a plain Datasette can make a database editable."""
+    """Sets where triage is kept, and whether it is edited. No setting of a plain Datasette can do this: only `parity serve`."""
     database = datasette.get_database(name)
     _MOUNTS[database] = replace(_mount(datasette, database), triage_file=triage_file, editable=editable)
 

@@ -57,7 +57,7 @@ class Query(NamedTuple):
 
 
 def saved(name: str, /, **given: object) -> Query:
-    """Parameters are text, and blank when not given, as they are when Datasette runs the query."""
+    """Returns a saved query. Parameters are text, and blank when not given, as they are when Datasette runs it."""
     found = catalog.saved(name)
     parameters = {key: "" if given.get(key) is None else str(given[key]) for key in found.parameters}
     return Query(name, found.sql, parameters, is_saved=True)
@@ -69,7 +69,7 @@ def saved_of(scope: Scope, name: str, /, **given: object) -> Query:
 
 
 def view(name: str, columns: str = "*", /, **equal_to: object) -> Query:
-    """A view's rows with these values. A value of None filters nothing."""
+    """Returns a view's rows with these values. A value of None filters nothing."""
     parameters = {column: str(value) for column, value in equal_to.items() if value is not None}
     where = " and ".join(f"{column} = :{column}" for column in parameters)
     return Query(name, f"select {columns} from {name} where {where}", parameters, is_saved=False)
@@ -81,7 +81,7 @@ class Table:
 
     key: str  # its place on the page, as in #gaps and gaps_page=2
     rows: list[Row]
-    columns: list[tuple[str, str]]  # name and heading
+    columns: dict[str, str]  # each one's heading, by its name
     source: Source | None = None
     first: int = 0
     total: int | None = None  # None when there are more, uncounted
@@ -130,7 +130,7 @@ class Page:
 
     @property
     def state(self) -> dict[str, object]:
-        """The arguments that links to this page keep."""
+        """Returns the arguments that links to this page keep."""
         return {key: value for key, value in self.arguments.items() if value and not key.endswith(PAGING)}
 
     def get(self, key: str, default: str = "") -> str:
@@ -162,12 +162,12 @@ class Page:
         return scope
 
     def one_lane(self) -> list[str]:
-        """The lane asked for, else the default one. Empty when nothing has results."""
+        """Returns the lane asked for, else the default one. Empty when nothing has results."""
         self.kept_lane = self.get("lane") or scopes.default_lane(self.db, self.commit_name)
         return [self.kept_lane] if self.kept_lane else []
 
     def scope(self, against_cuda: bool = True) -> Scope:
-        """One commit and one lane. The caller adds the notices, which come with the answer to its question."""
+        """Returns one commit and one lane. The caller adds the notices, which come with the answer to its question."""
         lanes = self.one_lane()
         if against_cuda and lanes == [CUDA] and not self.get("lane"):
             lanes = []  # it has no other lane, and the error will say why
@@ -180,7 +180,7 @@ class Page:
 
     @property
     def is_live(self) -> bool:
-        """Whether the address names its commit by something that moves, such as `latest` or a branch."""
+        """Returns whether the address names its commit by something that moves, such as `latest` or a branch."""
         return not (self.shown and self.shown["sha"].lower().startswith(self.commit_name.lower()))
 
     def is_compared(self, sha: str) -> bool:
@@ -199,11 +199,11 @@ class Page:
     # Links
 
     def url(self, **changes: object) -> str:
-        """This page in another state, with its tables back at their first rows."""
+        """Returns this page in another state, with its tables back at their first rows."""
         return self.mount.page(self.name, **(self.state | changes))
 
     def link(self, page: str, /, **arguments: object) -> str:
-        """Another page about this very commit and lane, so that it shows what was counted here."""
+        """Returns another page about this very commit and lane, so that it shows what was counted here."""
         here = {"sha": self.shown and linked(self.shown["sha"]), "lane": self.lane}
         return self.mount.page(page, **(here | arguments))
 
@@ -211,24 +211,24 @@ class Page:
         return self.mount.test(test, self.shown["sha"] if self.shown else None, self.lane)
 
     def unknown_link(self, sha: str, lane: str | None) -> str:
-        """The page that lists a side's UNKNOWN tests. Those that a PR ran on no lane show only beside its base."""
+        """Returns the page that lists a side's UNKNOWN tests. Those that a PR ran on no lane show only beside its base."""
         compared = None if lane == CUDA else lane
         if any(row["unknown"] for row in self.rows(view("parity_summary", sha=sha, lane=compared))):
             return self.mount.page("absent", sha=linked(sha), lane=compared)
         return self.mount.page("compare", b=linked(sha), lane=lane, change="unknown") + "#changes"
 
     def at(self, sha: str | None) -> str:
-        """This page at another commit, or with None, at `latest`."""
+        """Returns this page at another commit, or with None, at `latest`."""
         return self.url(**{self.commit_key: sha and linked(sha)})
 
     def steps(self) -> tuple[str | None, str | None]:
-        """This page at the commits before and after its own that have its lane."""
+        """Returns this page at the commits before and after its own that have its lane."""
         assert self.shown
         older, newer = (step(self.db, self.shown, self.lane) for step in (neighbours.older, neighbours.newer))
         return older and self.at(older), newer and self.at(newer)
 
     def lane_choices(self, with_cuda: bool = False, every: str = "", **fixed: object) -> list[Choice]:
-        """Every lane of any commit. One that this commit lacks leads to its own `latest`."""
+        """Returns every lane of any commit. One that this commit lacks leads to its own `latest`."""
         assert self.shown
         own, unbuilt = commits.lanes_of(self.db, self.shown["sha"]), missing_lanes.unbuilt(self.db, self.shown["sha"])
         found = [Choice(every, self.url(lane=None, **fixed), not self.lane)] if every else []
@@ -243,7 +243,7 @@ class Page:
     def choices(
         self, key: str, values: Iterable[str], chosen: object, every: str = "", **fixed: object
     ) -> list[Choice]:
-        """Links that each set one argument. `every` labels a first one that clears it."""
+        """Returns links that each set one argument. `every` labels a first one that clears it."""
         found = [Choice(value, self.url(**{key: value}, **fixed), value == chosen) for value in values]
         return [Choice(every, self.url(**{key: None}, **fixed), not chosen), *found] if every else found
 
@@ -264,11 +264,11 @@ class Page:
             return [dict(row) for row in islice(cursor, limit)]
 
     def rows_needed(self, key: str, size: int) -> int:
-        """To show a table's current page, and to tell whether it has another."""
+        """Returns how many rows it takes to show a table's current page, and to tell whether it has another."""
         return self.number(key + PAGING, 1) * size + 1
 
     def table(self, query: Query, columns: str, key: str = "", size: int = 25, count: bool = True) -> Table:
-        """`columns` is like "lane, gaps: Gaps found". Without `count`, only the rows up to those shown are read."""
+        """Returns a query's table. `columns` is like "lane, gaps: Gaps found". Without `count`, no later rows are read."""
         with closing(self.db.execute(query.sql, query.parameters)) as cursor:
             return self.table_of(key or query.name, cursor, columns, query, size, count)
 
@@ -281,7 +281,7 @@ class Page:
         size: int = 25,
         count: bool = True,
     ) -> Table:
-        """For rows that a shared function gave. `source` is where the same rows can be downloaded.
+        """Returns a table of rows that a shared function gave. `source` is where the same rows can be downloaded.
 
         An answer's rows are never shown without its notices.
         """
@@ -298,7 +298,7 @@ class Page:
         return Table(
             key,
             shown,
-            [(name, heading or name.replace("_", " ").capitalize()) for name, _, heading in named],
+            {name: heading or name.replace("_", " ").capitalize() for name, _, heading in named},
             source.source(self.mount) if isinstance(source, Query) else source,
             first,
             total=None if more and not count else first + len(shown) + more,
@@ -307,6 +307,6 @@ class Page:
         )
 
     def own_download(self, **changes: object) -> Source:
-        """For rows that no SQL gives: this page's address, pinned, with .csv or .json."""
+        """Returns the source of rows that no SQL gives: this page's address, pinned, with .csv or .json."""
         arguments = self.state | self.pinned | changes
         return Source(None, *(self.mount.page(f"{self.name}.{end}", **arguments) for end in ("csv", "json")))

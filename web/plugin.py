@@ -55,7 +55,7 @@ def asgi_wrapper(datasette: Datasette) -> Callable[[guards.App], guards.App]:
 
 @hookimpl
 def skip_csrf(datasette: Datasette, scope: dict[str, Any]) -> bool:
-    """Only for the two routes that call `guards.need_own_form`, which is stricter."""
+    """Returns True only for the two routes that call `guards.need_own_form`, which is stricter."""
     return any(mount.editable and scope["path"] in map(mount.page, ("triage", "undo")) for mount in mounts(datasette))
 
 
@@ -67,7 +67,7 @@ def canned_queries(datasette: Datasette, database: str) -> dict[str, dict[str, o
 
 @hookimpl
 def permission_allowed(datasette: Datasette, action: str, resource: Any) -> bool | None:
-    """Datasette can hide a table but not a view, so private ones are withheld. SQL can still read them."""
+    """Withholds private tables and views, as Datasette cannot hide a view. SQL can still read them."""
     if action == "view-table" and resource[1].startswith(("_", "sqlite_")) and mount_of(datasette, resource[0]):
         return False
     return None
@@ -101,7 +101,7 @@ def extra_template_vars(
 
 @hookimpl(hookwrapper=True)
 def handle_exception(datasette: Datasette, request: Request, exception: Exception) -> Generator[None, Any, None]:
-    """Datasette runs every handler, and its own prints a traceback with all locals, even for a mistyped address."""
+    """Answers with our error page. Datasette's handler would print a traceback with all locals, even for a mistyped address."""
     from parity.web import undocumented
 
     outcome = yield

@@ -72,7 +72,7 @@ _environment.filters.update(
 
 @cache
 def stylesheet(mount: Mount, name: str) -> str:
-    """Its address changes with its content, so browsers may keep it."""
+    """Returns a style sheet's address. It changes with the content, so browsers may keep the file."""
     return f"{mount.root}/-/static/{name}.css?{zlib.crc32((STATIC / f'{name}.css').read_bytes()):x}"
 
 
@@ -96,7 +96,7 @@ def response(html: str, status: int = 200) -> Response:
 
 
 def header(mount: Mount, section: str, commit: str | None = None, lane: str | None = None) -> Markup:
-    """The navigation and the search box. Both keep the commit and lane, as the address names them."""
+    """Returns the navigation and the search box. Both keep the commit and lane, as the address names them."""
     named = {"sha": commit and linked(commit), "lane": lane}
     kept = {key: value for key, value in named.items() if value}
     tabs = [(tab, _link(mount, next(iter(pages)), kept), section in pages) for tab, pages in _TABS.items()]

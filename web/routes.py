@@ -58,7 +58,8 @@ async def show(mount: Mount, datasette: Datasette, request: Request) -> Response
     await need_sql(datasette, request, mount)  # a page reads many views, so it is for those who may run any query
     if (name := request.url_vars.get("page", "home")) not in PAGES:
         raise NotFound(name)
-    more = {"csrf_token": mount.editable and undocumented.csrf_token(request), "sent": [], "refusal": None}
+    token = undocumented.csrf_token(request) if mount.editable else None
+    more: Context = {"csrf_token": token, "sent": [], "refusal": None}
     arguments = given_once(arguments_of(request))
     building = snapshots.read(mount.path, lambda db: _html(Page(mount, name, db, arguments), more))
     if not (html := await snapshots.while_wanted(request.receive, building)):
@@ -82,7 +83,7 @@ async def download(mount: Mount, datasette: Datasette, request: Request) -> Resp
 
 
 async def edit(mount: Mount, datasette: Datasette, request: Request) -> Response:
-    """The address of an edit has the arguments of the page that it was made on, and leads back there."""
+    """Takes a form. Its address has the arguments of the page that it was made on, and leads back there."""
     arguments = given_once(arguments_of(request))
     if request.method != "POST":
         return Response.redirect(mount.page("gaps", **arguments))

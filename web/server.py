@@ -29,7 +29,7 @@ _SETTINGS: dict[str, object] = {
 
 
 def application(db: Path, editable: bool = False, triage_file: Path | None = None) -> Datasette:
-    """The database is at /parity, whatever its file is called."""
+    """Returns a Datasette with the database at /parity, whatever its file is called."""
     with reading(db):  # refuses a file that is missing or not ours
         pass
     if not pm.is_registered(plugin):  # as under pytest, where Datasette loads no installed plugin
@@ -60,7 +60,7 @@ def serve(db: Path, host: str, port: int, editable: bool = False, triage_file: P
 
 
 def _address_of(host: str, port: int) -> tuple[socket.AddressFamily, str]:
-    """Looked up once, so that the address that is checked is the one that is bound."""
+    """Returns the host's address. It is looked up once, so that the address that is checked is the one that is bound."""
     if not host.strip():  # which a socket would take to mean every address
         raise ParityError("--host is empty. Give an address of this machine, such as 127.0.0.1.")
     family = socket.AF_INET6 if ":" in host else socket.AF_INET

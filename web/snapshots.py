@@ -19,7 +19,7 @@ _THREADS = ThreadPoolExecutor(32, "parity")  # a download keeps one for as long 
 
 
 async def read(path: Path, work: Callable[[sqlite3.Connection], _Result]) -> _Result:
-    """Run `work` in a thread, on one snapshot. Cancelling this interrupts its SQL."""
+    """Runs `work` in a thread, on one snapshot, and returns its result. Cancelling this interrupts its SQL."""
     stop = threading.Event()
 
     def run() -> _Result:
@@ -34,7 +34,7 @@ async def read(path: Path, work: Callable[[sqlite3.Connection], _Result]) -> _Re
 
 
 async def while_wanted(receive: Receive, answer: Coroutine[Any, Any, _Result]) -> _Result | None:
-    """None if the client left first, which cancels `answer`. Not for a request whose body is still to be read."""
+    """Returns the answer, or cancels it and returns None if the client left first. Not for a request whose body is unread."""
 
     async def leaving() -> None:
         while (await receive())["type"] != "http.disconnect":

@@ -56,7 +56,7 @@ class _Interruptible(Database):  # type: ignore[misc]
 
 
 def serving_only(path: Path, name: str, settings: dict[str, object]) -> Datasette:
-    """A Datasette with one database, under a name of our choice."""
+    """Returns a Datasette with one database, under a name of our choice."""
     datasette = Datasette(settings=settings)
     datasette.remove_database("_memory")
     datasette.add_database(_Interruptible(datasette, str(path)), name=name)
@@ -64,22 +64,22 @@ def serving_only(path: Path, name: str, settings: dict[str, object]) -> Datasett
 
 
 def renew_client(datasette: Datasette) -> None:
-    """`datasette.client` found its routes before any database was added."""
+    """Replaces `datasette.client`, which found its routes before any database was added."""
     datasette.client = DatasetteClient(datasette)
 
 
 def route_of(datasette: Datasette, name: str) -> str:
-    """The first part of a database's addresses."""
+    """Returns the first part of a database's addresses."""
     return str(datasette.get_database(name).route)
 
 
 def add_templates(environment: Environment, folder: Path) -> None:
-    """Behind the user's templates and other plugins', and ahead of Datasette's own."""
+    """Adds a folder behind the user's templates and other plugins', and ahead of Datasette's own."""
     environment.loader.loaders[0].searchpath.insert(-1, str(folder))  # type: ignore[union-attr]
 
 
 def csrf_token(request: Request) -> str:
-    """What `csrftoken()` gives in Datasette's templates. Asking for it sets the cookie that goes with it."""
+    """Returns what `csrftoken()` gives in Datasette's templates. Asking for it sets the cookie that goes with it."""
     return str(request.scope["csrftoken"]())
 
 
@@ -88,13 +88,13 @@ def changed(request: Request, arguments: Sequence[tuple[str, str]], **scope: obj
 
 
 async def canned_query(datasette: Datasette, database: str, name: str, request: Request) -> dict[str, Any] | None:
-    """Ours, or one that the user's metadata or another plugin defines."""
+    """Returns our query of that name, or one that the user's metadata or another plugin defines."""
     found: dict[str, Any] | None = await datasette.get_canned_query(database, name, request.actor)
     return found
 
 
 async def own_page(datasette: Datasette, request: Request) -> Response:
-    """What Datasette itself answers for a database, table, view or query."""
+    """Returns what Datasette itself answers for a database, table, view or query."""
     view = (TableView if request.url_vars["table"] else DatabaseView).as_view(datasette)
     try:
         return await view(request, None)
@@ -103,7 +103,7 @@ async def own_page(datasette: Datasette, request: Request) -> Response:
 
 
 def as_our_error(error: Exception) -> Exception:
-    """Datasette's refusals of a request, which it may count as its own faults. Any other error is left as it is."""
+    """Returns our error for Datasette's refusal of a request, which it may count as its own fault. Any other is left as it is."""
     if isinstance(error, BadRequest):
         return ParityError(f"{error}. Correct it, and try again.")
     if not isinstance(error, DatasetteError):
@@ -116,7 +116,7 @@ def as_our_error(error: Exception) -> Exception:
 
 
 def need_select(sql: str) -> None:
-    """The check that Datasette makes before it runs a user's SQL."""
+    """Makes the check that Datasette makes before it runs a user's SQL."""
     try:
         validate_sql_select(sql)
     except InvalidSql as error:
@@ -124,7 +124,7 @@ def need_select(sql: str) -> None:
 
 
 def need_filters(view: str, filters: Sequence[tuple[str, str]]) -> None:
-    """Datasette passes over a filter that it does not know, and so shows too many rows."""
+    """Refuses a filter that Datasette does not know. It would pass over it, and so show too many rows."""
     known = {lookup for lookup, _, _ in Filters([]).lookups()}
     for key, _ in filters:
         if (lookup := key.partition("__")[2]) and lookup not in known:
@@ -132,7 +132,7 @@ def need_filters(view: str, filters: Sequence[tuple[str, str]]) -> None:
 
 
 def where_clauses(view: str, filters: Sequence[tuple[str, str]]) -> tuple[list[str], dict[str, object]]:
-    """The SQL and parameters of filters such as `test_file__startswith=inductor`."""
+    """Returns the SQL and parameters of filters such as `test_file__startswith=inductor`."""
     need_filters(view, filters)
     try:
         clauses, parameters = Filters(sorted(filters)).build_where_clauses(view)

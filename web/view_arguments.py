@@ -54,7 +54,7 @@ def filters(arguments: Arguments) -> Arguments:
 
 
 def missing_commits(name: str, arguments: Arguments) -> list[str]:
-    """The arguments to fill in before a page is shown. A query with no commit would show no rows, like good news."""
+    """Returns the arguments to fill in before a page is shown. A query with no commit would show no rows, like good news."""
     if name in saved_queries():
         given = {key for key, value in arguments if value}
         # A blank `base_sha` means the same commit.
@@ -64,7 +64,7 @@ def missing_commits(name: str, arguments: Arguments) -> list[str]:
 
 
 def with_newest(db: sqlite3.Connection, arguments: Arguments, missing: Sequence[str]) -> Arguments | None:
-    """`latest`, and the commit before it. None when nothing is stored, so that every view is small."""
+    """Returns the arguments with `latest` and the commit before it, or None when nothing is stored and every view is small."""
     if not db.execute("select 1 from commits").fetchone():
         return None
     given = {key: value for key, value in arguments if value}
@@ -76,7 +76,7 @@ def with_newest(db: sqlite3.Connection, arguments: Arguments, missing: Sequence[
 
 
 def resolve(db: sqlite3.Connection, name: str, arguments: Arguments) -> Resolved:
-    """`name` is a view's or saved query's, or empty for the user's own SQL."""
+    """Returns the arguments as they are stored. `name` is a view's or saved query's, or empty for the user's own SQL."""
     query = views().get(name) or saved_queries().get(name)
     if name in views():
         need_columns(name, columns_of(db, name), arguments)
@@ -122,7 +122,7 @@ def resolve(db: sqlite3.Connection, name: str, arguments: Arguments) -> Resolved
 
 
 def need_columns(view: str, columns: Sequence[str], arguments: Arguments) -> None:
-    """SQLite would take an unknown name for a string, and find no rows."""
+    """Refuses an unknown column. SQLite would take its name for a string, and find no rows."""
     named = [_parts(key)[0] for key, _ in filters(arguments)]
     named += [value for key, value in arguments if key in _NAMING_COLUMNS and value]
     named += [value for key, value in arguments if key == "_facet" and not value.startswith("{")]
@@ -131,13 +131,13 @@ def need_columns(view: str, columns: Sequence[str], arguments: Arguments) -> Non
 
 
 def _parts(key: str) -> tuple[str, str]:
-    """`sha__in` is the column `sha` and the lookup `in`."""
+    """Returns the column and the lookup: `sha` and `in` for `sha__in`."""
     column, _, lookup = key.partition("__")
     return column, lookup
 
 
 def _unknown(db: sqlite3.Connection, key: str, value: str, strict: bool) -> str | None:
-    """Why a value names nothing that is stored, where it is still passed on as it is.
+    """Returns why a value names nothing that is stored, where it is still passed on as it is.
 
     That is any value unless `strict`, and always a whole SHA, such as that of a parent that was never ingested.
     """

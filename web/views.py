@@ -34,7 +34,7 @@ async def show(mount: Mount, datasette: Datasette, request: Request, send: snaps
 
 
 def template_variables(mount: Mount, columns: Sequence[str] | None, request: Request) -> dict[str, object]:
-    """What templates/datasette needs. `renderers` replaces Datasette's link to one page of JSON."""
+    """Returns what templates/datasette needs. `renderers` replaces Datasette's link to one page of JSON."""
     arguments = [pair for pair in arguments_of(request) if pair[0] not in _PAGING]
     path = mount.view(name) if (name := request.url_vars.get("table")) else mount.root
     resolved: Resolved = request.scope.get(_RESOLVED, Resolved(arguments))
@@ -78,7 +78,7 @@ async def _answer(datasette: Datasette, mount: Mount, request: Request, send: sn
 
 
 async def _json(datasette: Datasette, request: Request, resolved: Resolved, why_empty: str | None) -> Response:
-    """Datasette's own, with our notices. Its objects keep only the last of two columns with one name, so we make them."""
+    """Returns Datasette's JSON, with our notices. Its objects keep only the last of two columns with one name, so we make them."""
     as_objects = request.args.get("_shape") == "objects" and "sql" in request.args
     if as_objects:
         request = undocumented.changed(request, [pair for pair in resolved.arguments if pair[0] != "_shape"])
@@ -95,7 +95,7 @@ async def _json(datasette: Datasette, request: Request, resolved: Resolved, why_
 
 
 def _why_empty(name: str, resolved: Resolved) -> str | None:
-    """A program may see no notice, so it gets an error in place of no tests from a commit that cannot have any."""
+    """Returns why a commit can have no tests. A program may see no notice, so it gets that as an error."""
     if not name or name in _OUTLIVE_TESTS:
         return None
     return next(
@@ -104,7 +104,7 @@ def _why_empty(name: str, resolved: Resolved) -> str | None:
 
 
 def _without_counts(view: str, format: str | None, arguments: Arguments) -> Arguments:
-    """A count visits every row, and so does each suggested facet. `_nocount=` with no value asks for the count."""
+    """Returns arguments that turn off counts and suggested facets, which visit every row. A blank `_nocount=` asks for the count."""
     unwanted = ["_nosuggest", "_nocount"] if view in _LARGE or not format else ["_nosuggest"]
     return arguments + [(key, "1") for key in unwanted if key not in dict(arguments)]
 
@@ -157,7 +157,7 @@ def _whole_lanes(request: Request) -> dict[str, str] | None:
 
 
 def _select(view: str, columns: list[str], request: Request) -> tuple[str, dict[str, object]]:
-    """The SQL of a view's page, less its limit unless `_size` gives one."""
+    """Returns the SQL of a view's page, less its limit unless `_size` gives one."""
     args, given = request.args, arguments_of(request)
     view_arguments.need_columns(view, columns, given)
     clauses, parameters = undocumented.where_clauses(view, view_arguments.filters(given))

@@ -9,13 +9,13 @@ from parity.core.identity import TEST, node_id
 from parity.core.words import CHANGES, CUDA, PASSED
 from parity.queries.connection import Row
 from parity.questions import diff, ledger
-from parity.questions.gaps.filters import NONE
 from parity.questions.notices import Notice, NoticeKind
 from parity.questions.scope import commits, neighbours, scopes
 from parity.render.changes import change_words
 from parity.web import cells, charts
 from parity.web.mounts import linked
 from parity.web.page import Choice, Context, Page, saved, view
+from parity.web.pages import gap_cells
 
 
 def compare(page: Page) -> Context:
@@ -25,11 +25,10 @@ def compare(page: Page) -> Context:
     page.show(scope.sha, lane)
     after = f"{page.commit_name}@{lane}"
     before, warning = neighbours.diff_base(page.db, scope.sha, lane, page.get("a"), page.get("lane_a"))
-    if warning:
-        page.notices.append(Notice(NoticeKind.WARNING, warning))
+    page.warn(warning)
     branches = (commits.default_branch(page.db), None)
     recent = [row for each in branches for row in page.rows(saved("commits_of_a_branch", branch=each), limit=30)]
-    context: Context = {"lanes": commits.stored_lanes(page.db), "recent": recent, "pair": None}
+    context: Context = {"lanes": commits.stored_lanes(page.db), "recent": recent, "pair": None, "ledger": None}
     if not before:
         return context
     answer = diff.compare(page.db, scopes.choose(page.db, scopes.DIFF, after, [], page.listed("config"), before))
@@ -88,9 +87,7 @@ def _changes(page: Page, pair: diff.Pair, config: str | None) -> Context:
     columns = "test, config, change, status_a, status_b, message"
     rows = (row for row in pair.changes if change in ("", row["change"]))
     table = page.table_of("changes", rows, columns, source, size=50)
-    table.columns = [
-        (name, {"status_a": before, "status_b": after}.get(name) or heading) for name, heading in table.columns
-    ]
+    table.columns |= {"status_a": str(before), "status_b": str(after)}
     for row in table.rows:
         row["change"] = cells.change(row["change"], change_words(row["change"], pair))
         row["message"] = row["message_b"] or (row["message_a"] and f"{before}: {row['message_a']}")
@@ -107,14 +104,14 @@ def _changes(page: Page, pair: diff.Pair, config: str | None) -> Context:
 
 
 def _ledger(page: Page, pair: diff.Pair, config: str | None) -> Context:
-    """None when a side is CUDA itself, or has no CUDA results beside it: there are changes, but no gaps."""
+    """Returns the ledger, or nothing when a side is CUDA or has no CUDA results beside it: there are changes, but no gaps."""
     if CUDA in (pair.a.lane, pair.b.lane):
-        return {"ledger": None}
+        return {}
     try:
         moved = ledger.explain(page.db, pair.a, pair.b, [config] if config else [])
     except ParityError as error:
         page.notices.append(Notice(NoticeKind.NOTE, f"The gaps are not compared: {error}"))
-        return {"ledger": None}
+        return {}
     # The ledger rests on CUDA's evidence too. The diff has already counted a side's UNKNOWN tests in its own way.
     counted = {(each.kind, each.sha, each.lane) for each in page.notices if each.kind == NoticeKind.UNKNOWN_TESTS}
     page.notices += [each for each in moved.notices if (each.kind, each.sha, each.lane) not in counted]
@@ -132,16 +129,13 @@ def _ledger(page: Page, pair: diff.Pair, config: str | None) -> Context:
         columns = "test, config, status_a: Before, status_b: After, cuda_status_a: CUDA before, cuda_status_b: CUDA after, message"
         context["cause_tests"] = page.table_of("cause_tests", tests, columns, source, size=15)
         for by in ledger.GROUPINGS:
-            groups = [
-                {"label": label or NONE, "gaps": count} for entry in entries for label, count in entry.grouped(by)
-            ]
-            table = page.table_of(f"by_{by}", groups, f"label: {by.capitalize()}, gaps", source, size=8)
-            context[f"by_{by}"] = table.drawing("gaps")
+            counts = (each for entry in entries for each in entry.grouped(by))
+            context[f"by_{by}"] = gap_cells.counted(page, by, counts, source, size=8)
     return context
 
 
 def _before_and_after(test: Row) -> Row:
-    """On the commit that has the gap, CUDA passed."""
+    """Returns the test with its four statuses. On the commit that has the gap, CUDA passed."""
     gap, other = (test["status"], PASSED), (test["other_status"], test["other_cuda_status"])
     statuses = (*other, *gap) if test["count"] > 0 else (*gap, *other)
     return test | dict(zip(("status_a", "cuda_status_a", "status_b", "cuda_status_b"), statuses, strict=True))

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
 from markupsafe import Markup, escape
 
@@ -12,13 +12,13 @@ from parity.questions.gaps.filters import NONE, State
 from parity.questions.scope import commits
 from parity.web import cells
 from parity.web.mounts import linked
-from parity.web.page import Link, Page, Table
+from parity.web.page import Link, Page, Query, Source, Table
 
 _BLANKS = {"masked_message": "(no message)"}
 
 
 def of_gap(page: Page, gap: Row) -> Row:
-    """Each part leads to the gaps that share it."""
+    """Returns a gap's cells. Each part leads to the gaps that share it."""
     if gap["masked_message"]:
         why = cells.narrow(narrowed(page, masked_message=gap["masked_message"]), cells.excerpt(gap["message"]))
     elif gap["cause"]:
@@ -72,7 +72,7 @@ def since(page: Page, gap: Row, narrows: bool = False) -> Markup | None:
 
 
 def _progress(page: Page, gap: Row) -> Markup | None:
-    """Nothing for an open gap of which no more is said."""
+    """Returns the cell of a gap's state, or None for an open gap of which no more is said."""
     review = gap["review_by"] and Markup("review by <time>{}</time>").format(gap["review_by"])
     if gap["overdue"]:
         review = Markup('<b class="bad">{}</b>').format(review)
@@ -102,3 +102,9 @@ def narrowing(page: Page, table: Table, **argument_of: str) -> Table:
 
     table.narrows |= argument_of.keys()
     return table.linking(**{column: by(column, argument) for column, argument in argument_of.items()})
+
+
+def counted(page: Page, by: str, counts: Iterable[tuple[str | None, int]], source: Query | Source, size: int) -> Table:
+    """Returns a table with a bar for each label's count of gaps."""
+    groups = ({"label": label or NONE, "gaps": count} for label, count in counts)
+    return page.table_of(f"by_{by}", groups, f"label: {by.capitalize()}, gaps", source, size).drawing("gaps")

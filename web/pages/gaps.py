@@ -182,7 +182,7 @@ def absent(page: Page) -> Context:
 
 
 def untested(page: Page) -> Context:
-    """Coverage that is lost without being a gap: tests that a lane expects to fail, and tests that every lane skips."""
+    """Returns coverage that is lost without being a gap: tests that a lane expects to fail, and tests that every lane skips."""
     scope, only = page.scope(), _filter_of(page, UNTESTED_FILTERS)
     # There may be 100,000, so only those up to the rows shown are read.
     found = untested_tests.untested(page.db, scope, only, _groupings(page), page.rows_needed("untested", _SHOWN))

@@ -85,7 +85,7 @@ def flaky(page: Page) -> Context:
 
 
 def _named(page: Page) -> lookup.Test:
-    """`file` may be a path."""
+    """Returns the test that the address names. Its `file` may be a path."""
     asked = lookup.Test(*(page.arguments.get(key, "") for key in ("file", "class", "name")))
     for name in (asked, asked._replace(test_file=file_named(asked.test_file))):
         if page.rows(view("tests", **name._asdict())):
@@ -151,9 +151,9 @@ def _gap(page: Page, status: Row) -> Row:
 
 
 def _add_statuses(page: Page, table: Table, sha: str) -> None:
-    """A column for each lane. Where a test's configs differ, each is named."""
+    """Adds a column for each lane. Where a test's configs differ, each is named."""
     lanes = commits.lanes_of(page.db, sha)
-    table.columns += [(f"on {lane}", lane) for lane in lanes]
+    table.columns |= {f"on {lane}": lane for lane in lanes}
     for row in table.rows:
         found = page.rows(saved("why_a_test", sha=sha, **row))
         for lane in lanes:

@@ -10,7 +10,7 @@ from parity.ingest.job_reasons import ReasonKind
 from parity.queries.connection import Row, repository
 from parity.questions import moves, notices
 from parity.questions.failures.failures import red_beside
-from parity.questions.gaps.filters import NONE, Filter
+from parity.questions.gaps.filters import Filter
 from parity.questions.gaps.gaps import Grouping, grouped
 from parity.questions.report import lane_reports
 from parity.questions.scope import commits, missing_lanes, scopes
@@ -20,7 +20,7 @@ from parity.render.failures import totals_text
 from parity.render.wording import percent_text
 from parity.web.charts import chart_of
 from parity.web.page import SPANS, Context, Link, Page, Source, Table, saved, view
-from parity.web.pages import failures
+from parity.web.pages import failures, gap_cells
 
 
 def home(page: Page) -> Context:
@@ -118,7 +118,7 @@ def _configs(page: Page, sha: str) -> Table:
     )
     table = page.table(saved("configs_of_a_commit", sha=sha), columns, "configs", size=100)
     if all(row["actionable_gaps"] == row["gaps"] for row in table.rows):
-        table.columns.remove(("actionable_gaps", "Actionable"))
+        del table.columns["actionable_gaps"]
     for row in table.rows:
         row["agree"] = None
         if row["cuda_total"]:
@@ -192,7 +192,6 @@ def _sums(page: Page, parts: Sequence[Row], by: Grouping) -> Table:
     sums = Counter[str]()
     for part in parts:
         sums[part[by.column] or ""] += part["gaps"]
-    groups = [{"label": key or NONE, "gaps": sums[key]} for key in sorted(sums, key=lambda key: (-sums[key], key))]
     source = Source(None, *(page.link(f"gaps.{format}", by=by) for format in ("csv", "json")))
-    table = page.table_of(f"by_{by}", groups, f"label: {by.capitalize()}, gaps", source, size=10)
-    return table.drawing("gaps").linking(gaps=lambda group: page.link("gaps", **{by.value: group["label"]}))
+    table = gap_cells.counted(page, by, sorted(sums.items(), key=lambda each: (-each[1], each[0])), source, size=10)
+    return table.linking(gaps=lambda group: page.link("gaps", **{by.value: group["label"]}))

@@ -31,14 +31,14 @@ def _commits(page: Page, key: str, branch: str, more_columns: str, size: int) ->
     answer = listings.stored_commits(page.db, branch, page.rows_needed(key, size))
     source = saved("commits_of_a_branch", branch=None if branch == NO_BRANCH else branch)
     table = page.table_of(key, answer, columns, source, size, count=False)
-    names = [lane for lane in commits.stored_lanes(page.db) if lane != CUDA]
-    table.columns += [(f"{lane} agree", lane) for lane in names]
+    lane_columns = {f"{lane} agree": lane for lane in commits.stored_lanes(page.db) if lane != CUDA}
+    table.columns |= lane_columns
     for row in table.rows:
         row["place"] = f"PR {row['pr']}" if row["pr"] else row["kind"]
         row["committed_at"] = row["committed_at"] or row["ingested_at"]
         if row["evidence"] not in ("complete", "pruned"):
             row["evidence"] = Markup("<b>{}</b>").format(row["evidence"])
-        row |= {f"{lane} agree": None for lane in names}
+        row |= dict.fromkeys(lane_columns)
         for lane in row["lanes"]:
             row[f"{lane['lane']} agree"] = cells.link(page.mount.commit(row["sha"], lane["lane"]), lane_text(lane))
     return table
@@ -48,24 +48,18 @@ def jobs(page: Page) -> Context:
     scope = page.choose(scopes.LISTING)
     filters = (bool(page.number("all", 0, most=1, least=0)), page.get("counted"), page.get("reason"))
     answer = listings.jobs(page.db, scope, *filters)
-    page.notices += answer.notices
-    shown = (
-        job
-        | {
-            "job_id": job["id"],
-            "reason": None if job["counted"] else job["reason"],
-            "lost": answer.summary["lost"][job["id"]],
-        }
-        for job in answer
-    )
     columns = "job_id: Job, name, attempt, conclusion, seconds: Took, counted: Counts, reason: Why not, lost: Lost"
     source = saved("jobs_of_a_commit", **listings.job_filters(scope, *filters))
+    table = page.table_of("jobs", answer, columns, source, size=100)
+    for row in table.rows:
+        row["job_id"], row["lost"] = row["id"], answer.summary["lost"][row["id"]]
+        row["reason"] = None if row["counted"] else row["reason"]
     every = page.rows(view("jobs", "lane, config", sha=scope.sha))
     lane_names, config_names = (sorted({job[key] for job in every if job[key]}) for key in ("lane", "config"))
     return {
         "lanes": page.choices("lane", lane_names, page.lane, every="all"),
         "configs": page.choices("config", config_names, page.get("config"), every="all"),
-        "jobs": page.table_of("jobs", shown, columns, source, size=100),
+        "jobs": table,
         "empty": "No job matches." if every else f"{short(scope.sha)} has no CI jobs. An import has none.",
     }
 

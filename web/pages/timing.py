@@ -91,7 +91,7 @@ def shards(page: Page) -> Context:
 
 
 def shard_plan(page: Page) -> Rows:
-    """What the shards page offers for download: every unit of its plan, or the cost of each count."""
+    """Returns what the shards page offers for download: every unit of its plan, or the cost of each count."""
     answer = shards(page)["answer"]
     match table := page.get("table", "plan"):
         case "plan":

@@ -46,7 +46,7 @@ def outcome(page: Page) -> str | None:
 
 
 def form(page: Page, gaps: Sequence[Row], outcome: str | None) -> Context:
-    """It names the commit that the person saw, whatever `latest` has become by the time that it is sent."""
+    """Returns the form. It names the commit that the person saw, whatever `latest` has become by the time that it is sent."""
     arguments = {key: value for key, value in page.arguments.items() if value}
     return {
         "fields": FIELDS,
@@ -94,7 +94,7 @@ def refused(db: sqlite3.Connection, sent: Sequence[tuple[str, str]], error: Pari
 
 
 def key_of(row: Row) -> str:
-    """A gap as a checkbox's value. JSON keeps the line breaks and odd characters that a form would change."""
+    """Returns a gap as a checkbox's value. JSON keeps the line breaks and odd characters that a form would change."""
     config, test = Gap.of(row)
     return json.dumps([config, *test])
 
