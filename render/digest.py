@@ -64,7 +64,7 @@ class _Layout:
     def __init__(self, digest: Digest, answer: Answer) -> None:
         self._digest, self._answer, self._lists = digest, answer, answer.summary
         self._sha = shlex.quote(short(digest.report.sha))
-        self._is_compared = any(row["opened"] is not None for row in answer)
+        self._is_compared = any(lane.ledger for lane in digest.lanes)
         self._passed_over = [notice.text for notice in digest.notices if notice.kind == NoticeKind.PASSED_OVER]
 
     def blocks(self) -> Iterator[Block]:

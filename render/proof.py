@@ -4,26 +4,15 @@ from __future__ import annotations
 
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 
 from parity.core.identity import node_id
 from parity.core.words import XFAILED, plural, short
 from parity.queries.connection import Row
 from parity.questions.answers import Answer
 from parity.questions.gaps.proof import Outcome
-from parity.render.document import (
-    Block,
-    Cell,
-    Document,
-    Item,
-    Items,
-    Link,
-    Name,
-    Paragraph,
-    Section,
-    Table,
-    Tone,
-    csv_of,
-)
+from parity.render.document import Block, Cell, Document, Item, Items, Link, Name, Paragraph, Section, Table, Tone
+from parity.render.listings import rows_document
 from parity.render.wording import heading
 
 COMMENT_BYTES = 60_000  # GitHub takes 65,536 characters, and the author may add some words
@@ -34,14 +23,8 @@ _WORST_FIRST = list(Outcome)
 def proof_document(answer: Answer, is_markdown: bool) -> Document:
     """Returns the document. Markdown is read far from stderr, so it holds the remarks too."""
     title = f"Freed tests on {heading(answer.commit or {})}"
-    return Document(
-        title,
-        _layout(answer, answer.summary["remarks"] if is_markdown else ()),
-        json=answer.summary | {"tests": answer},
-        csv=csv_of(answer, answer.columns),
-        context=[title, _verdict(answer)],
-        notices=answer.notices,
-    )
+    document = rows_document(answer, title, _layout(answer, answer.summary["remarks"] if is_markdown else ()))
+    return replace(document, json=answer.summary | {"tests": answer}, context=[title, _verdict(answer)])
 
 
 def _verdict(answer: Answer) -> str:
