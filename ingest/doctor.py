@@ -107,7 +107,7 @@ def _check_rollups(db: sqlite3.Connection, every_commit: bool, repair: bool) -> 
 
 
 class _Examination:
-    """Each check uses what those before it found."""
+    """The checks of the services. Each uses what those before it found."""
 
     def __init__(self, services: Services, rules: Rules, scratch: Path) -> None:
         self.services, self.github, self.rules, self.file = services, services.github, rules, scratch / "download"

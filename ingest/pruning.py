@@ -76,7 +76,7 @@ def _merit(commit: Row) -> tuple[float, ...]:
 def prune(
     db: sqlite3.Connection, shas: Sequence[str], step: Callable[[str, int, int], None], routine: bool = False
 ) -> bool:
-    """Also finishes what an earlier prune left undone. Returns False if the file could not shrink yet.
+    """Prunes these commits, and finishes any earlier prune. Returns False if the file could not shrink yet.
 
     A `routine` prune runs many times a day, so it collects garbage only once in each, and never rewrites the file.
     """

@@ -280,7 +280,7 @@ def ingester(
 def connect(path: Path | None, repo: str | None, tell: Callable[[str], None]) -> tuple[Services, rules.Rules]:
     """Returns the services of the database's repository, and its rules. Without a database, the defaults."""
     if path is None or not database.check(path):
-        return Services(repo or DEFAULT_REPO, tell), rules.rules_of(rules.read_tables(rules.default_text()))
+        return Services(repo or DEFAULT_REPO, tell), rules.rules_of(rules.read_tables())
     with reading(path) as db:
         stored = setting(db, "repo")
         _check_repo(path, stored, repo)

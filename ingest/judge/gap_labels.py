@@ -36,7 +36,7 @@ class GapLabel(NamedTuple):
 
 
 class Labeller:
-    """In its methods, `message` is None for a test that did not run and gave no reason."""
+    """Applies the skip and owner rules to gaps. `message` is None for a test that did not run and gave no reason."""
 
     def __init__(self, rules: Rules) -> None:
         self._templates = sorted(rules.templates, key=len, reverse=True)

@@ -116,10 +116,10 @@ def store_import(
     notes = []
     with transaction(db):
         sha = stored_name(db, commit.sha)
-        known = db.execute("select kind, pruned from _commits where sha = ?", (sha,)).fetchone()
+        known = db.execute("select * from _commits where sha = ?", (sha,)).fetchone()
         if known and known["pruned"]:
             raise ParityError(f"{short(sha)} was pruned, so nothing can be compared with it. Use another label.")
-        commit = placing.in_history(db, commit._replace(sha=sha), branch)
+        commit = placing.in_history(db, commit._replace(sha=sha), known, branch)
         commit = placing.with_versions(placing.with_baseline(db, commit, lanes, baseline), lanes)
         if not known or known["kind"] == "import":
             listings.store_commit(db, commit)

@@ -34,12 +34,11 @@ def check_branch(db: sqlite3.Connection, label: str, branch: str) -> None:
         raise ParityError(f"{branch} is the label of a run, so it cannot name a history. Give --branch another name.")
 
 
-def in_history(db: sqlite3.Connection, commit: CommitRow, branch: str | None) -> CommitRow:
-    """Returns the commit placed in `branch` by its `committed_at`, else by the present. A run keeps its place."""
+def in_history(db: sqlite3.Connection, commit: CommitRow, known: sqlite3.Row | None, branch: str | None) -> CommitRow:
+    """Returns the commit placed in `branch` by its `committed_at`, else by the present. A `known` run keeps its place."""
     name = short(commit.sha)
     if db.execute("select 1 from _commits where branch = ? and kind = 'import'", (commit.sha,)).fetchone():
         raise ParityError(f"{name} names a history, so it cannot be a label. Choose another.")
-    known = db.execute("select * from _commits where sha = ?", (commit.sha,)).fetchone()
     if branch is not None:
         check_branch(db, commit.sha, branch)
         if known and known["kind"] != "import":

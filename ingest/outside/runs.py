@@ -19,7 +19,7 @@ from parity.ingest.outside.planning import Plan, Planner, TestJob, is_about_test
 from parity.ingest.parse.archives import Route
 from parity.ingest.parse.last_words import THE_JOB
 from parity.ingest.reading import Broken, Item, LogFile, Report, read_file
-from parity.ingest.rules import default_text, read_tables, rules_of
+from parity.ingest.rules import read_tables, rules_of
 from parity.ingest.store.listings import CommitRow
 from parity.ingest.upstream.github import GitHub
 from parity.ingest.upstream.http import CONNECTIONS
@@ -69,7 +69,7 @@ def read_run(
     address: Address, label: str, lane: str | None, db: Path, pool: Workers, progress: Progress
 ) -> tuple[CommitRow, dict[str, list[LocalJob]]]:
     """Returns the run's row and each lane's jobs. Raises unless they give a verdict."""
-    tables = read_tables(default_text(), _own_rules(db))
+    tables = read_tables(_own_rules(db))
     rules, repo = rules_of(tables), address.repo.lower()
     namings = [naming for naming in tables["repositories"] if naming.get("repo", repo).lower() == repo]
     services = Services(address.repo, progress.tell)

@@ -99,7 +99,7 @@ class Launch:
 
 
 class Launches:
-    """Any kind of line may be missing or reworded, so each event opens the launch if no earlier one has."""
+    """A log's launches. Any line may be missing or reworded, so each event opens its launch if no earlier one has."""
 
     def __init__(self) -> None:
         self.all: list[Launch] = []

@@ -105,7 +105,7 @@ _rules: LineRules[SessionReader] = LineRules()
 
 
 class SessionReader:
-    """Sessions nest when a test runs pytest itself, and overlap under torchrun, so the open ones form a stack."""
+    """Reads a runner's lines. Open sessions form a stack: a test may run pytest itself, and torchrun's overlap."""
 
     def __init__(self, only_tests: bool) -> None:
         self.only_tests = only_tests  # so a line such as `..F.`, or a traceback, is a test process's

@@ -63,12 +63,12 @@ def parse_own(text: str) -> dict[str, Any]:
     return tomllib.loads(unicodedata.normalize("NFC", text).replace("\xa0", " "))
 
 
-def read_tables(defaults: str, own: str = "") -> dict[str, Any]:
+def read_tables(own: str = "") -> dict[str, Any]:
     """Returns the tables in force: a user's lists and aliases add to ours, less `[remove]`, and their skip rules go first.
 
     `own` is not checked here, so that rules which an earlier release accepted never stop a database from opening.
     """
-    tables, mine = _parse_defaults(defaults), parse_own(own)
+    tables, mine = _parse_defaults(default_text()), parse_own(own)
     removed = mine.get("remove", {})
     tables = tables | {key: _without(tables[key], names) for key, names in removed.items()}
     lists = {key: list(dict.fromkeys([*tables[key], *mine.get(key, [])])) for key in _LISTS}
@@ -137,7 +137,7 @@ def set_rules(db: sqlite3.Connection, own: str) -> None:
         own = reworded(own)
     elif (earlier := setting(db, "own_rules")) and earlier != own:  # this may be their only copy
         set_setting(db, "previous_rules", earlier)
-    set_setting(db, "rules", json.dumps(read_tables(default_text(), own)))
+    set_setting(db, "rules", json.dumps(read_tables(own)))
     set_setting(db, "own_rules", own)
 
 

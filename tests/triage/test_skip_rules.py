@@ -5,7 +5,7 @@ import pytest
 from parity.ingest import rules
 from parity.ingest.judge.gap_labels import Labeller
 
-RULES = rules.rules_of(rules.read_tables(rules.default_text()))
+RULES = rules.rules_of(rules.read_tables())
 LABELLER = Labeller(RULES)
 ROCM = "skipIfRocm: test doesn't currently work on the ROCm stack"
 CUDA_IF_ROCM = "skipCUDAIfRocm: test doesn't currently work on the ROCm stack"

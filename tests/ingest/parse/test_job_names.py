@@ -8,7 +8,7 @@ from parity.ingest import rules
 from parity.ingest.judge.lanes import lane_of, special_build
 from parity.ingest.parse.job_names import artifact_job_id, read_job_name, read_run, read_shard_name
 
-RULES = rules.rules_of(rules.read_tables(rules.default_text()))
+RULES = rules.rules_of(rules.read_tables())
 
 
 @pytest.mark.parametrize(
