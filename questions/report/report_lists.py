@@ -74,7 +74,9 @@ def alerts(db: sqlite3.Connection, pairing: Pairing) -> list[Row]:
     if not found:
         return []
     if not pairing.with_cuda:
-        statuses = _base_statuses(db, pairing)
+        files_first = ("config, test_file", ", ".join(TEST))  # which passes over the other files
+        alerted = (f"({key}) in (select {key} from alerts where sha = :sha and lane = :lane)" for key in files_first)
+        statuses = {key_of(row): row["base_status"] for row in _side_by_side(db, pairing, " and ".join(alerted))}
         for row in found:
             row["base_status"] = statuses.get(key_of(row))
     _add_jobs(db, pairing, found, [_base_verdict(db, pairing, row) for row in found])
@@ -118,17 +120,16 @@ def losses(db: sqlite3.Connection, pairing: Pairing) -> list[Row]:
             for loss in own:
                 loss["tests"] = None
                 if loss["cause"] == LossKind.ENDED_EARLY and not loss["expected"]:
-                    loss["expected"] = int(hides_tests(db, loss, _unknown(db, pairing, status), on_purpose))
+                    unknown = _side_by_side(db, pairing, f"{status} = '{UNKNOWN}' and not excluded")
+                    loss["expected"] = int(hides_tests(db, loss, unknown, on_purpose))
         found += [loss for loss in own if loss["expected"] or loss["cause"] != LossKind.ENDED_EARLY]
     return [loss for loss in found if loss["cause"] != LossKind.PRUNED]
 
 
-def _unknown(db: sqlite3.Connection, pairing: Pairing, status: str) -> list[Row]:
-    """Return the compared tests that are UNKNOWN in this column of `side_by_side`."""
+def _side_by_side(db: sqlite3.Connection, pairing: Pairing, condition: str) -> list[Row]:
     sql = f"""
-        select {", ".join(TEST)} from side_by_side
-        where (sha, lane, base_sha, base_lane) = (:sha, :lane, :base_sha, :base_lane)
-            and {status} = '{UNKNOWN}' and not excluded
+        select {", ".join(TEST)}, base_status from side_by_side
+        where (sha, lane, base_sha, base_lane) = (:sha, :lane, :base_sha, :base_lane) and {condition}
     """
     return rows(db, sql, **pairing.parameters)
 
@@ -176,19 +177,6 @@ def job_urls(db: sqlite3.Connection, pairing: Pairing) -> dict[int | None, str]:
 
 def _sides(pairing: Pairing) -> list[tuple[Side, tuple[str, ...]]]:
     return [(pairing.side, pairing.own_configs), *([(pairing.base, pairing.configs)] if pairing.base else [])]
-
-
-def _base_statuses(db: sqlite3.Connection, pairing: Pairing) -> dict[tuple[str, ...], str]:
-    """Return the base's status for each failed or flaky test. Naming their files first passes over the others."""
-    sql = f"""
-        select {", ".join(TEST)}, base_status from side_by_side
-        where (sha, lane, base_sha, base_lane) = (:sha, :lane, :base_sha, :base_lane)
-            and (config, test_file) in (select config, test_file from alerts where sha = :sha and lane = :lane)
-            and (config, test_file, test_class, test_name) in (
-                select {", ".join(TEST)} from alerts where sha = :sha and lane = :lane
-            )
-    """
-    return {key_of(row): row["base_status"] for row in rows(db, sql, **pairing.parameters)}
 
 
 def log_failures(db: sqlite3.Connection, pairing: Pairing, alerts: list[Row]) -> list[Row]:
