@@ -10,6 +10,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from functools import cached_property
 from pathlib import Path, PurePosixPath
+from subprocess import DEVNULL, PIPE
 
 from parity.core.errors import ParityError
 from parity.core.words import short
@@ -37,22 +38,17 @@ class Checkout:
 
     @cached_property
     def paths(self) -> frozenset[str]:
-        found: set[str] = set()
-        for top, folders, names in os.walk(self.folder):
-            folders[:] = [name for name in folders if not name.startswith(".") and name not in _NOT_SOURCE]
-            files = (Path(top, name) for name in names)
-            found.update(file.relative_to(self.folder).as_posix() for file in files if file.is_file())
-        return frozenset(found)
+        return frozenset(path for path, entry in self._walk() if entry.is_file())
 
     def links(self) -> dict[str, str]:
         """Returns where each symbolic link that is not among `paths` points."""
-        found = {}
+        return {path: str(link.readlink()) for path, link in self._walk() if link.is_symlink() and not link.is_file()}
+
+    def _walk(self) -> Iterator[tuple[str, Path]]:
         for top, folders, names in os.walk(self.folder):
             folders[:] = [name for name in folders if not name.startswith(".") and name not in _NOT_SOURCE]
-            for link in (Path(top, name) for name in folders + names):
-                if link.is_symlink() and not link.is_file():
-                    found[link.relative_to(self.folder).as_posix()] = str(link.readlink())
-        return found
+            for entry in (Path(top, name) for name in folders + names):
+                yield entry.relative_to(self.folder).as_posix(), entry
 
     @cached_property
     def folders(self) -> frozenset[str]:
@@ -126,15 +122,8 @@ def opened(folder: Path, sha: str) -> Iterator[Checkout]:
     if why:
         yield Checkout(folder, why)
         return
-    pipe = subprocess.PIPE
-    with subprocess.Popen(
-        [*_GIT, "cat-file", "--batch"],
-        cwd=folder,
-        env=_environment(),
-        stdin=pipe,
-        stdout=pipe,
-        stderr=subprocess.DEVNULL,
-    ) as reader:
+    command = [*_GIT, "cat-file", "--batch"]
+    with subprocess.Popen(command, cwd=folder, env=_environment(), stdin=PIPE, stdout=PIPE, stderr=DEVNULL) as reader:
         yield _Commit(folder / top, sha, reader)
 
 

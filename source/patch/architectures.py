@@ -38,7 +38,7 @@ class Narrower:
                 yield from self._lists(inner, node)
 
     def _named(self, node: ast.expr) -> list[str]:
-        """A sum may have a part that cannot be read, which then stays."""
+        """Returns the architectures that it lists. A sum may have a part that cannot be read, which then stays."""
         if isinstance(node, ast.BinOp) and isinstance(node.op, ast.Add):
             return self._named(node.left) + self._named(node.right)
         return self._listed(node) if isinstance(node, ast.Name | ast.Attribute | ast.Tuple | ast.List | ast.Set) else []
@@ -65,4 +65,5 @@ class Narrower:
 
 def _bracketed(items: list[str], kind: type) -> str:
     opening, closing = {ast.Tuple: ("(", ")"), ast.List: ("[", "]"), ast.Set: ("{", "}")}[kind]
-    return f"{opening}{', '.join(items)}{',' * (kind is ast.Tuple and len(items) == 1)}{closing}"
+    comma = "," if kind is ast.Tuple and len(items) == 1 else ""
+    return f"{opening}{', '.join(items)}{comma}{closing}"

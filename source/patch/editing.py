@@ -6,7 +6,7 @@ import ast
 import re
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from itertools import accumulate, takewhile
+from itertools import accumulate, takewhile, zip_longest
 from typing import NamedTuple, TypeAlias
 
 from parity.source.python.modules import first_line, last_line
@@ -14,6 +14,7 @@ from parity.source.pytorch.sites import issue_in
 
 Node: TypeAlias = ast.stmt | ast.expr | ast.keyword | ast.alias
 _EMPTY_IS_DEFAULT = ("skips", "decorators", "marks")
+_ODD_LAYOUT = "it is laid out in a way that cannot be edited safely"
 _SPACE = r"(?:\s|\\\r?\n|#[^\n]*+)*+"
 _COMMA = re.compile(rf"{_SPACE},")
 # ") or (", with any comments and line breaks. The groups end one operand and begin the next.
@@ -69,7 +70,7 @@ def edited(
     try:
         compile(result, "", "exec", ast.PyCF_ONLY_AST)
     except SyntaxError:
-        raise Unliftable("it is laid out in a way that cannot be edited safely") from None
+        raise Unliftable(_ODD_LAYOUT) from None
     return result
 
 
@@ -95,8 +96,7 @@ class _Editor:
         touched = set()
         for edit in dict.fromkeys(edits):
             if isinstance(edit, Rewrite):
-                self._delete(self._start(edit.node), self._end(edit.node))
-                self._added[self._start(edit.node)] = edit.text
+                self._rewrite(edit.node, edit.text)
             elif isinstance(edit, Unwrap):
                 self._replace(edit.node, edit.node.args[0])
             elif isinstance(edit, Keep) and isinstance(edit.node, ast.IfExp):
@@ -124,12 +124,7 @@ class _Editor:
         return found
 
     def result(self) -> str:
-        parts, position = [], 0
-        for run in re.finditer(b"\1+", self._gone):
-            parts.append((position, self._text[position : run.start()]))
-            position = run.end()
-        parts.append((position, self._text[position:]))
-        text = "".join(part for _, part in parts)
+        text = "".join(self._text[kept.start() : kept.end()] for kept in re.finditer(b"\0+", self._gone))
         for at, added in sorted(self._added.items(), reverse=True):
             at -= self._gone.count(1, 0, at)
             text = text[:at] + added + text[at:]
@@ -165,16 +160,14 @@ class _Editor:
             case ast.BoolOp():
                 self._drop_operands(parent)
             case ast.List() | ast.Tuple() | ast.Set():
-                self._drop_items(parent, [(each, each) for each in parent.elts])
+                self._drop_items(parent, parent.elts)
             case ast.Dict():
-                self._drop_items(
-                    parent, [(key or value, value) for key, value in zip(parent.keys, parent.values, strict=True)]
-                )
+                self._drop_items(parent, parent.values, parent.keys)
             case ast.Call():
                 parts: list[Node] = [*parent.args, *parent.keywords]
-                self._drop_items(parent, [(each, each) for each in sorted(parts, key=self._start)])
+                self._drop_items(parent, sorted(parts, key=self._start))
             case ast.Import() | ast.ImportFrom():
-                self._drop_items(parent, [(each, each) for each in parent.names])
+                self._drop_items(parent, parent.names)
             case _:
                 for decorator in self._dropped.intersection(getattr(parent, "decorator_list", ())):
                     assert isinstance(decorator, ast.expr)
@@ -196,20 +189,15 @@ class _Editor:
                 self._delete_lines(first - before, last)
             else:
                 self._delete_lines(first, last + (after if statement is block[0] else min(before, after)))
-        if (
-            not dropped
-            or not self._dropped.issuperset(block)
-            or isinstance(parent, ast.Module)
-            or is_elif(block[0], parent)
-        ):
+        is_emptied = dropped and self._dropped.issuperset(block)
+        if not is_emptied or isinstance(parent, ast.Module) or is_elif(block[0], parent):
             return
         if isinstance(parent, ast.If) and block is parent.orelse:
             self._delete_lines(self._else_line(parent), block[0].lineno)
         else:
             line = self._lines[block[0].lineno - 1]
-            self._added[self._starts[block[0].lineno]] = (
-                f"{line[: block[0].col_offset]}pass{line[len(line.rstrip(chr(13))) :]}\n"
-            )
+            ending = "\r\n" if line.endswith("\r") else "\n"
+            self._added[self._starts[block[0].lineno]] = f"{line[: block[0].col_offset]}pass{ending}"
 
     def _keep_branch(self, node: ast.If, branch: bool) -> None:
         in_a_chain = is_elif(node, self._parents[node])
@@ -245,15 +233,15 @@ class _Editor:
             text = self._text[start : min(start + width, self._starts[line + 1])]
             self._delete(start, start + len(text) - len(text.lstrip(" \t")))
 
-    def _drop_items(self, parent: Node, items: Sequence[tuple[Node, Node]]) -> None:
-        """Each item is its first and last node."""
-        kept = [last for _, last in items if last not in self._dropped]
-        for first, last in items:
-            if last in kept:
+    def _drop_items(self, parent: Node, items: Sequence[Node], keys: Sequence[Node | None] = ()) -> None:
+        kept = [item for item in items if item not in self._dropped]
+        for item, key in zip_longest(items, keys):
+            if item in kept:
                 continue
-            start, end = self._start(first), self._end(last)
-            if self._text[:start].rstrip().endswith("(") and first is not items[0][0]:
-                raise Unliftable("it is laid out in a way that cannot be edited safely")
+            first = key or item
+            start, end = self._start(first), self._end(item)
+            if self._text[:start].rstrip().endswith("(") and item is not items[0]:
+                raise Unliftable(_ODD_LAYOUT)
             comma = _COMMA.match(self._text, end)
             end = comma.end() if comma else end
             if self._opens_line(start) and (rest := _REST_OF_LINE.match(self._text, end)):
@@ -265,8 +253,7 @@ class _Editor:
             else:
                 self._delete(self._end_before(start, kept), end)
         if isinstance(parent, ast.Set) and not kept:
-            self._delete(self._start(parent), self._end(parent))
-            self._added[self._start(parent)] = "set()"
+            self._rewrite(parent, "set()")
         if isinstance(parent, ast.Tuple) and len(kept) == 1:
             comma = _COMMA.match(self._text, self._end(kept[0]))
             if not comma or self._gone[comma.end() - 1]:
@@ -283,7 +270,7 @@ class _Editor:
         ends = [*(gap.end(1) for gap in gaps if gap), self._end(node)]
         kept = [place for place, operand in enumerate(node.values) if operand not in self._dropped]
         if not all(gaps) or not kept:
-            raise Unliftable("it is laid out in a way that cannot be edited safely")
+            raise Unliftable(_ODD_LAYOUT)
         for place in set(range(kept[-1])) - set(kept):
             self._delete(starts[place], starts[place + 1])
         self._delete(ends[kept[-1]], ends[-1])
@@ -297,7 +284,7 @@ class _Editor:
             self._gone[starts[0] - 1] = self._gone[ends[-1]] = 1
 
     def _keep_value(self, node: ast.IfExp, kept: ast.expr) -> None:
-        """`*([a] if b else [])` becomes `a`."""
+        """Keeps one value of `x if b else y`. `*([a] if b else [])` becomes `a`."""
         parent = self._parents[node]
         if (
             isinstance(parent, ast.Starred)
@@ -309,6 +296,10 @@ class _Editor:
             self._delete(len(self._text[: self._end(kept) - 1].rstrip(", ")), self._end(parent))
         else:
             self._replace(node, kept)
+
+    def _rewrite(self, node: ast.expr, text: str) -> None:
+        self._delete(self._start(node), self._end(node))
+        self._added[self._start(node)] = text
 
     def _replace(self, outer: ast.expr, part: ast.expr) -> None:
         self._delete(self._start(outer), self._start(part))

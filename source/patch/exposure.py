@@ -8,7 +8,7 @@ from dataclasses import dataclass
 
 from parity.source.patch.editing import Drop, Edit, Keep, Unliftable
 from parity.source.python.evaluation import Evaluator
-from parity.source.python.modules import Def, last_name
+from parity.source.python.modules import Def, Module, keys_of, last_name, path_to
 from parity.source.python.names import known_helpers
 from parity.source.python.values import Code, Function, Opaque, Package, Truth
 
@@ -126,6 +126,26 @@ class Exposure:
 
     def _truth(self, node: ast.expr) -> Truth:
         return self.rocm.truth(self.code(node))
+
+
+def is_looked_up(module: Module, node: ast.expr) -> bool:
+    """Returns whether the file may ask for this entry's key with `[]`, which would raise if the entry were gone."""
+    path = path_to(module.tree, node) if isinstance(node, ast.Set | ast.List | ast.Tuple) else []
+    if not path or not isinstance(path[-2], ast.Assign | ast.Dict):
+        return False
+    match [each for each in path if isinstance(each, ast.stmt)][-1]:
+        case (
+            ast.Assign(targets=[target])
+            | ast.AugAssign(target=target)
+            | ast.AnnAssign(target=target)
+            | ast.Expr(value=ast.Call(func=ast.Attribute(value=target)))
+        ):
+            name, keys = keys_of(target)
+            depth = len(keys) + sum(isinstance(each, ast.Dict) for each in path)
+            reads = (each for each in ast.walk(module.tree) if isinstance(each, ast.Subscript))
+            asked = (keys_of(each) for each in reads if isinstance(each.ctx, ast.Load))
+            return any(root == name and len(own) >= depth for root, own in asked)
+    return True
 
 
 def ends_the_test(block: Sequence[ast.stmt]) -> bool:

@@ -9,14 +9,14 @@ from functools import cached_property
 from parity.source.patch.architectures import Narrower
 from parity.source.patch.conditions import Reads, architectures_in, reads
 from parity.source.patch.editing import Drop, Edit, Keep, Unliftable, Unwrap, is_elif
-from parity.source.patch.exposure import Exposure, ends_the_test
+from parity.source.patch.exposure import Exposure, ends_the_test, is_looked_up
 from parity.source.python.evaluation import ANYWHERE_BUT_ROCM, ROCM, Evaluator, TooHard
-from parity.source.python.modules import Def, Library, Module, first_line, last_line, last_name
+from parity.source.python.flow import reached
+from parity.source.python.modules import Def, Library, Module, holds_line, last_name
 from parity.source.python.values import TEST, UNKNOWN, Call, Code, Function, Items, OneOf, Scope, Truth, Value
 from parity.source.pytorch.absences import RUNNER
 from parity.source.pytorch.sites import Site, span_of
 from parity.source.pytorch.skips import Decoration, Kind, Place, Skips, decorations_of, decorators_in
-from parity.source.pytorch.tables import is_looked_up
 
 _SHARED = "its condition is not about ROCm alone, and has no ROCm term to take out"
 _TOO_HARD = "its source is too hard to follow"
@@ -98,7 +98,7 @@ class Lifter:
         children = list(ast.iter_child_nodes(node))
         self._around |= dict.fromkeys(children, node)
         for child in children:
-            if not isinstance(child, ast.stmt | ast.expr) or first_line(child) <= line <= last_line(child):
+            if not isinstance(child, ast.stmt | ast.expr) or holds_line([child], line):
                 yield from self._holding(line, child)
 
     def _decorator(self, node: ast.expr) -> list[Edit]:
@@ -183,7 +183,7 @@ class Lifter:
         if not isinstance(test, Function):
             return test is TEST
         scope, calls = evaluator.enter(test, Call("", all_known=False)), 0
-        for statement, _ in evaluator.reached(scope):
+        for statement, _ in reached(evaluator, scope):
             match statement:
                 case (
                     ast.Pass()

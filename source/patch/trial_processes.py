@@ -24,7 +24,7 @@ class Descendants:
         self._spared = set(psutil.Process().children(recursive=True))
 
     def end(self) -> None:
-        """Looks again after each round, since a process may have started another just before it died."""
+        """Kills them all. It looks again after each round, since one may have started another just before it died."""
         while found := set(psutil.Process().children(recursive=True)) - self._spared:
             for process in found:
                 with suppress(psutil.Error):

@@ -3,13 +3,12 @@
 from __future__ import annotations
 
 import ast
-from collections.abc import Generator, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
-from typing import NamedTuple
 
 from parity.source.python import operators
-from parity.source.python.building import runs, unpacked
-from parity.source.python.modules import Def, Library, blocks_of
+from parity.source.python.flow import reached, runs, unpacked
+from parity.source.python.modules import Def, Library
 from parity.source.python.names import Names
 from parity.source.python.values import (
     ANY_TEXT,
@@ -55,28 +54,23 @@ class TooHard(Exception):
     """The source takes too long to follow."""
 
 
-class Platform(NamedTuple):
-    """What known_helpers.txt is told."""
-
-    facts: Mapping[str, bool]
-
-
-ROCM = Platform({"_ON_ROCM": True, "_IN_CI": True})
-CUDA = Platform({"_ON_ROCM": False, "_IN_CI": True})
-ANYWHERE_BUT_ROCM = Platform({"_ON_ROCM": False, "_IN_CI": False})
+Platform = Mapping[str, bool]  # what known_helpers.txt is told
+ROCM = {"_ON_ROCM": True, "_IN_CI": True}
+CUDA = {"_ON_ROCM": False, "_IN_CI": True}
+ANYWHERE_BUT_ROCM = {"_ON_ROCM": False, "_IN_CI": False}
 
 
 class Evaluator:
     def __init__(self, library: Library, platform: Platform) -> None:
         self.platform = platform
-        self.names = Names(self, library, platform.facts)
+        self.names = Names(self, library, platform)
         self._values: dict[Code, Value] = {}
         self._decorated: dict[Value, Value] = {}
         self._bodies: dict[tuple[ast.ClassDef, Scope], Scope] = {}
         self._depth = self._steps = 0
 
     def begin(self) -> None:
-        """Each question gets the same allowance."""
+        """Starts a new question, so that each gets the same allowance of steps."""
         self._depth = self._steps = 0
 
     def value(self, value: Value) -> Value:
@@ -127,10 +121,8 @@ class Evaluator:
     def iterated(self, value: Value) -> Items:
         """Returns what a loop over it sees."""
         source = items_of(self.value(value))
-        items = self.present(source)
-        return Items(
-            tuple(Item(each.key, each.guards) if source.kind is dict else each for each in items), source.all_known
-        )
+        items = (Item(each.key, each.guards) if source.kind is dict else each for each in self.present(source))
+        return Items(tuple(items), source.all_known)
 
     def body_of(self, node: ast.ClassDef, scope: Scope) -> Scope:
         return self._bodies.setdefault((node, scope), Scope(scope.module, node, scope))
@@ -176,15 +168,8 @@ class Evaluator:
                 more = items_of(self.value(Code(keyword.value, scope)))
                 all_known = all_known and operators.is_exact(self, more)
                 keywords |= {self.text(item.key): item.value for item in more.items if self.hold(item.guards)}
-        return Call(
-            "",
-            tuple(item.value for item in listed.items[:positional]),
-            keywords,
-            all_known,
-            Code(node, scope),
-            None,
-            listed,
-        )
+        known = tuple(item.value for item in listed.items[:positional])
+        return Call("", known, keywords, all_known, Code(node, scope), listed=listed)
 
     def enter(self, function: Function, call: Call) -> Scope:
         takes = function.node.args
@@ -203,54 +188,21 @@ class Evaluator:
         if takes.vararg:
             listed = call.listed or Items(tuple(map(Item, call.arguments)), call.all_known)
             items = (*map(Item, positional[: len(positional) - len(call.arguments)]), *listed.items)
-            given[takes.vararg.arg] = (
-                Items(items[len(names) :], listed.all_known)
-                if len(positional) >= len(names)
-                else Items(all_known=call.all_known)
-            )
+            extra = Items(items[len(names) :], listed.all_known)
+            given[takes.vararg.arg] = extra if len(positional) >= len(names) else Items(all_known=call.all_known)
         if takes.kwarg:
             rest = (Item(value, key=name) for name, value in call.keywords.items() if name not in named)
             given[takes.kwarg.arg] = Items(tuple(rest), call.all_known, dict)
         return Scope(function.scope.module, function.node, function.scope, given)
 
-    def reached(self, scope: Scope) -> Iterator[tuple[ast.stmt, bool]]:
-        """Yields the statements of a call or a module that may run, each with whether it surely does unless one raises."""
-        if isinstance(scope.node, ast.Lambda):
-            yield ast.Return(scope.node.body), True
-        elif (yield from self._walk(scope.module.body(scope.node), scope, True)).goes_on:
-            yield ast.Return(None), False
-
-    def _walk(
-        self, block: Sequence[ast.stmt], scope: Scope, sure: bool
-    ) -> Generator[tuple[ast.stmt, bool], None, _Ending]:
-        may_leave = False
-        for statement in block:
-            if not isinstance(statement, ast.If):
-                yield statement, sure and not may_leave
-            if isinstance(statement, ast.Return | ast.Raise | ast.Continue | ast.Break):
-                return _Ending(False, may_leave or not isinstance(statement, ast.Raise))
-            taken = self.truth(Code(statement.test, scope)) if isinstance(statement, ast.If) else None
-            endings = []
-            for inner, branch in blocks_of(statement):
-                runs = True if branch is None else taken if branch.wanted else negation(taken)
-                if runs is not False:
-                    endings.append((yield from self._walk(inner, scope, sure and not may_leave and bool(runs))))
-            may_leave = may_leave or any(ending.may_leave for ending in endings)
-            has_else = isinstance(statement, ast.If) and (taken or statement.orelse)
-            if (has_else or isinstance(statement, ast.With | ast.Try)) and not any(each.goes_on for each in endings):
-                return _Ending(False, may_leave)
-        return _Ending(True, may_leave)
-
     def _result(self, function: Function, call: Call) -> Value:
         scope = self.enter(function, call)
-        results: list[Value] = []
-        returns: list[ast.stmt] = []
+        returns: dict[ast.stmt, Value] = {}
         marks: list[tuple[str | None, bool]] = []
-        for statement, sure in self.reached(scope):
+        for statement, sure in reached(self, scope):
             match statement:
                 case ast.Return(value=node):
-                    results.append(node and self.value(Code(node, scope)))
-                    returns.append(statement)
+                    returns[statement] = node and self.value(Code(node, scope))
                 case ast.Expr(value=ast.Yield() | ast.YieldFrom()):
                     return self._yielded(scope)
                 case ast.Assign(targets=[ast.Attribute(attr="__unittest_skip_why__")], value=node):
@@ -259,10 +211,7 @@ class Evaluator:
                     marks.append((self.text(one_of(reasons or [None])), sure))
                 case ast.Assign(targets=[ast.Attribute() | ast.Subscript()]) | ast.Expr(value=ast.Call()):
                     marks.append((None, sure))
-        result = one_of(
-            self._returned(value, statement, scope, len(results) == 1)
-            for value, statement in zip(results, returns, strict=True)
-        )
+        result = one_of(self._returned(value, each, scope, len(returns) == 1) for each, value in returns.items())
         if marks and call.arguments and is_test(self.value(call.arguments[0])):
             for reason, sure in marks:
                 result = Marked(result, reason, sure)
@@ -279,20 +228,15 @@ class Evaluator:
     def _yielded(self, scope: Scope) -> Value:
         """Returns what a generator gives."""
         body, parts = scope.module.body(scope.node), []
-        statements = [each.statement for each in scope.module.index(scope.node).statements]
-        yields = [
-            (each, node)
-            for each in statements
-            if isinstance(node := getattr(each, "value", None), ast.Yield | ast.YieldFrom)
-        ]
+        values = {each: getattr(each, "value", None) for each in scope.module.index(scope.node).statements}
+        yields = [(each, node) for each, node in values.items() if isinstance(node, ast.Yield | ast.YieldFrom)]
         for statement, node in yields:
             if (found := runs(self, statement, body, scope)) is None or node.value is None:
                 return UNKNOWN
             for inner, guards in found:
                 code = Code(node.value, inner)
-                parts.append(
-                    guarded(Items((Item(code),)) if isinstance(node, ast.Yield) else self.iterated(code), guards)
-                )
+                items = Items((Item(code),)) if isinstance(node, ast.Yield) else self.iterated(code)
+                parts.append(guarded(items, guards))
         return joined(parts, list if len(yields) == 1 else set)  # several may take turns
 
     def _evaluate(self, node: ast.expr, scope: Scope) -> Value:
@@ -399,11 +343,6 @@ class Evaluator:
             self._steps += 1
             parts.append(guarded(made, guards))
         return joined([*parts, Items(all_known=source.all_known)], list)
-
-
-class _Ending(NamedTuple):
-    goes_on: bool  # to the statement after the block
-    may_leave: bool  # by return, continue or break
 
 
 def _is_decorated(target: Class | Function, result: Value) -> bool:

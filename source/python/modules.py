@@ -3,13 +3,12 @@
 from __future__ import annotations
 
 import ast
-import gc
 import re
 import warnings
 import zlib
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
-from contextlib import contextmanager, suppress
+from contextlib import suppress
 from dataclasses import dataclass, field
 from importlib.util import decode_source
 from typing import NamedTuple
@@ -30,18 +29,6 @@ _SKIPPING = re.compile(r"skip", re.IGNORECASE)
 _CALLED = re.compile(r"(\w+)\(")
 
 
-@contextmanager
-def _no_collection() -> Iterator[None]:
-    """A syntax tree holds no garbage, and looking for some in it doubles the time."""
-    collecting = gc.isenabled()
-    gc.disable()
-    try:
-        yield
-    finally:
-        if collecting:
-            gc.enable()
-
-
 class Branch(NamedTuple):
     """A block that may not run. `test` is None where no condition decides it, as in a loop or an `except`."""
 
@@ -49,9 +36,6 @@ class Branch(NamedTuple):
     test: ast.expr | None
     wanted: bool
     block: Sequence[ast.stmt]
-
-    def holds_line(self, line: int) -> bool:
-        return first_line(self.block[0]) <= line <= last_line(self.block[-1])
 
 
 class Binding(NamedTuple):
@@ -68,23 +52,22 @@ class Binding(NamedTuple):
 
 @dataclass
 class Index:
-    """Of one module, class, function or loop. An attribute is indexed as `self.flag` or `TestA.test_b`."""
+    """The names of one module, class, function or loop. An attribute is indexed as `self.flag` or `TestA.test_b`."""
 
     bindings: dict[str, list[Binding]] = field(default_factory=lambda: defaultdict(list))
-    statements: list[Binding] = field(default_factory=list)  # calls, assignments and raises
+    statements: dict[ast.stmt, tuple[Branch, ...]] = field(default_factory=dict)  # calls, assignments and raises
 
     def add(self, block: Sequence[ast.stmt], branches: tuple[Branch, ...] = ()) -> None:
         for statement in block:
             for name, target, changes in _targets(statement):
                 self.bindings[name].append(Binding(statement, target, branches, changes))
             if isinstance(statement, ast.Expr | ast.Assign | ast.Raise):
-                self.statements.append(Binding(statement, None, branches))
+                self.statements[statement] = branches
             for inner, branch in blocks_of(statement):
                 self.add(inner, (*branches, branch) if branch else branches)
 
 
 class Module:
-    @_no_collection()
     def __init__(self, path: str, text: str, lean: bool = True, outline: str | None = None) -> None:
         """A lean module forgets its functions' bodies, which are most of its memory, until one is asked for."""
         self.path = path
@@ -116,11 +99,11 @@ class Module:
         return "\n".join(self.lines[first - 1 : last])
 
     def may_skip(self, function: Def) -> bool:
-        """A quick look at its text, and at that of the module's functions that it seems to call."""
+        """Returns whether its text speaks of skipping, or that of the module's functions that it seems to call."""
         text = self.text(function.lineno, last_line(function))
-        return bool(_SKIPPING.search(text)) or any(
-            map(self._any_may_skip, set(_CALLED.findall(text)) - {function.name})
-        )
+        if _SKIPPING.search(text):
+            return True
+        return any(map(self._any_may_skip, set(_CALLED.findall(text)) - {function.name}))
 
     def _any_may_skip(self, name: str) -> bool:
         if name not in self._skipping:
@@ -156,7 +139,7 @@ class Library:
         self.names_read, self.paths_sought = defaultdict(set), {}
 
     def has(self, path: str) -> bool:
-        """A Python file, or a folder that holds some."""
+        """Returns whether it is a file of the checkout, or a folder that holds Python files."""
         self.paths_sought[path] = path in self.checkout.paths or path in self.checkout.folders
         return self.paths_sought[path]
 
@@ -211,7 +194,6 @@ def outline_of(content: bytes) -> str:
     return "".join([*pieces, text[start:]])
 
 
-@_no_collection()
 def _without_bodies(text: str) -> str:
     lines = text.split("\n")
     for function in _functions_in(_parse(text).body):
@@ -231,10 +213,21 @@ def last_line(node: ast.stmt | ast.expr | ast.keyword | ast.alias) -> int:
     return node.end_lineno or node.lineno
 
 
+def holds_line(block: Sequence[ast.stmt | ast.expr], line: int) -> bool:
+    return first_line(block[0]) <= line <= last_line(block[-1])
+
+
 def last_name(node: ast.AST | None) -> str:
     """Returns `skipIf`, of `unittest.skipIf` or `unittest.skipIf(...)`."""
     node = node.func if isinstance(node, ast.Call) else node
     return node.id if isinstance(node, ast.Name) else node.attr if isinstance(node, ast.Attribute) else ""
+
+
+def path_to(root: ast.AST, node: ast.AST) -> list[ast.AST]:
+    """Returns the nodes from the root down to this one. Empty if it is not there."""
+    if root is node:
+        return [node]
+    return next(([root, *path] for child in ast.iter_child_nodes(root) if (path := path_to(child, node))), [])
 
 
 def keys_of(node: ast.AST | None) -> tuple[str, list[ast.expr]]:
@@ -247,26 +240,23 @@ def keys_of(node: ast.AST | None) -> tuple[str, list[ast.expr]]:
 
 def blocks_of(statement: ast.stmt) -> Iterator[tuple[Sequence[ast.stmt], Branch | None]]:
     """Yields the blocks that share the statement's scope, each with its Branch unless it always runs."""
-    always: list[list[ast.stmt]] = []
     perhaps: list[list[ast.stmt]] = []
     if isinstance(statement, ast.If):
         for wanted, block in ((True, statement.body), (False, statement.orelse)):
             if block:
                 yield block, Branch(statement, statement.test, wanted, block)
     elif isinstance(statement, ast.With | ast.AsyncWith):
-        always = [statement.body]
+        yield statement.body, None
     elif isinstance(statement, ast.Try | ast.TryStar):
-        always = [statement.body + statement.orelse + statement.finalbody]
+        yield statement.body + statement.orelse + statement.finalbody, None
         perhaps = [handler.body for handler in statement.handlers]
     elif isinstance(statement, ast.For | ast.AsyncFor | ast.While):
         perhaps = [statement.body, statement.orelse]
     elif isinstance(statement, ast.Match):
         perhaps = [case.body for case in statement.cases]
-    yield from ((block, None) for block in always)
     yield from ((block, Branch(statement, None, True, block)) for block in perhaps if block)
 
 
-@_no_collection()
 def _parse(text: str) -> ast.Module:
     with warnings.catch_warnings(action="ignore"):
         return ast.parse(text)

@@ -4,22 +4,22 @@ from __future__ import annotations
 
 import ast
 import sys
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from functools import cache
 from pathlib import Path, PurePosixPath
 
-from parity.source.python.building import runs, unpacked
 from parity.source.python.dtypes import ALIASES, dtype_name
+from parity.source.python.flow import guards_of, runs, unpacked
 from parity.source.python.modules import (
     ADDING,
     REMOVING,
     STAR,
     Binding,
-    Branch,
     Def,
     Library,
     Module,
+    holds_line,
     keys_of,
     last_name,
 )
@@ -47,7 +47,7 @@ from parity.source.python.values import (
     items_of,
     joined,
     one_of,
-    options,
+    options_of,
 )
 
 HELPERS = "torch.testing._internal"
@@ -61,10 +61,6 @@ def known_helpers() -> Scope:
     path = Path(__file__).with_name("known_helpers.txt")
     module = Module("", path.read_text(encoding="utf-8"), lean=False)
     return Scope(module, module.tree)
-
-
-def guards_of(branches: Sequence[Branch], scope: Scope) -> tuple[Guard, ...]:
-    return tuple(Guard(each.statement, Code(each.test, scope) if each.test else None, each.wanted) for each in branches)
 
 
 def _keys_changed(binding: Binding) -> list[ast.expr]:
@@ -136,15 +132,10 @@ class Names:
         """Returns the class and those of its bases that can be read, in the order in which Python searches them."""
         if cls not in self._lineages:
             self._lineages[cls] = [cls]
-            bases = [
-                base for node in cls.node.bases for base in self._classes(Code(node, cls.scope.parent or cls.scope))
-            ]
-            found = [each for base in bases for each in self.lineage(base)]
+            bases = [self._evaluator.value(Code(node, cls.scope.parent or cls.scope)) for node in cls.node.bases]
+            found = [each for value in bases for base in options_of(Class, value) for each in self.lineage(base)]
             self._lineages[cls] = [cls, *reversed(dict.fromkeys(reversed(found)))]
         return [cls, *self._lineages[cls][1:]]
-
-    def _classes(self, code: Code) -> Iterator[Class]:
-        return (each for each in options(self._evaluator.value(code)) if isinstance(each, Class))
 
     def _of_class(self, cls: Class, name: str, instance: Call | None) -> Value:
         found: list[Value] = []
@@ -220,7 +211,7 @@ class Names:
         steps = []  # from the last assignment that surely ran
         for binding in reversed(index.bindings.get(name, ())):
             if binding.end <= place:
-                branches = [branch for branch in binding.branches if not branch.holds_line(place[0])]
+                branches = [branch for branch in binding.branches if not holds_line(branch.block, place[0])]
                 guards = guards_of(branches, scope)
                 steps.append((binding, guards, self._evaluator.hold(guards)))
                 if steps[-1][2] and not binding.changes:
@@ -277,10 +268,8 @@ class Names:
                 return self.attribute(self._imported(source or "", level, scope.module), target.name)
             case ast.Assign(targets=targets, value=node) if target in targets:
                 return evaluate(Code(node, scope))
-            case ast.Assign(targets=[ast.Tuple(elts=parts)], value=ast.Tuple(elts=nodes)):
-                return next(
-                    (evaluate(Code(b, scope)) for a, b in zip(parts, nodes, strict=False) if a is target), UNKNOWN
-                )
+            case ast.Assign(targets=[ast.Tuple(elts=parts)], value=ast.Tuple(elts=nodes)) if len(parts) == len(nodes):
+                return evaluate(Code(nodes[parts.index(target)], scope)) if target in parts else UNKNOWN
             case ast.Assign(targets=[ast.Tuple() as names], value=node) if isinstance(target, ast.Name):
                 return dict(unpacked(self._evaluator, names, Code(node, scope)))[target.id]
             case ast.AnnAssign(value=ast.expr() as node):
@@ -332,7 +321,7 @@ class Names:
                 element(self._evaluator, value, first), binding, scope, guards, otherwise, ran, keys[1:]
             )
             return replace(value, items=(*value.items, Item(inner, key=first)))
-        if not any(isinstance(each, Items) for each in options(value)) and value is not UNKNOWN:
+        if not options_of(Items, value) and value is not UNKNOWN:
             return value if ran is False or not isinstance(binding.statement, ast.AugAssign) else UNKNOWN
         before = items_of(value)
         if value is UNKNOWN and isinstance(binding.statement, ast.Assign) and keys_of(target)[1][1:]:

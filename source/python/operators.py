@@ -158,7 +158,7 @@ def element(evaluator: Evaluating, container: Value, key: Value, default: Value 
 
 
 def call_builtin(evaluator: Evaluating, call: Call) -> Value:
-    """A call that is not understood is kept as it is."""
+    """Returns the call's result, or the call itself if it is not understood."""
     name = call.name.rpartition(".")[2]
     if name.endswith("Info") or not call.arguments:
         return Items(kind=_KINDS[name]) if call.name in _KINDS and call.all_known else replace(call, name=name)
@@ -271,7 +271,7 @@ def _is_callable(value: Value) -> bool:
 
 
 def _is_instance(value: Value, kind: Value) -> Value:
-    """The stand-in for a test counts as a function, since a decorator skips a class and a function alike."""
+    """Returns what `isinstance` gives. The stand-in for a test is a function, since a decorator skips a class alike."""
     name = kind.name if isinstance(kind, Opaque) else ""
     if name == "type" and (is_test(value) or isinstance(value, Class)):
         return isinstance(value, Class)

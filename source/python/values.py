@@ -9,10 +9,11 @@ from __future__ import annotations
 import ast
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field, replace
-from typing import NamedTuple, Protocol, TypeAlias
+from typing import NamedTuple, Protocol, TypeAlias, TypeVar
 
 from parity.source.python.modules import Def, Module
 
+T = TypeVar("T")
 Value: TypeAlias = object
 Truth: TypeAlias = bool | None
 ANY_TEXT = "\0"
@@ -151,6 +152,11 @@ def options(value: Value) -> tuple[Value, ...]:
     return value.options if isinstance(value, OneOf) else (value,)
 
 
+def options_of(kind: type[T], value: Value) -> list[T]:
+    """Returns those of the things that the value may be that are of this kind."""
+    return [each for each in options(value) if isinstance(each, kind)]
+
+
 def one_of(values: Iterable[Value]) -> Value:
     """Returns a value that may be any of these. Alternative lists merge into one list, whose items may each be absent."""
     distinct: list[Value] = []
@@ -168,7 +174,7 @@ def one_of(values: Iterable[Value]) -> Value:
 
 
 def guarded(value: Value, guards: tuple[Guard, ...]) -> Value:
-    """Remembers the conditions under which a class, a test or a list's items exist."""
+    """Returns a class, a test or a list's items with the conditions under which they exist."""
     if not guards:
         return value
     if isinstance(value, Items):
@@ -191,7 +197,7 @@ def joined(parts: Iterable[Value], kind: type = tuple) -> Items:
 
 
 def is_test(value: Value) -> bool:
-    """The stand-in for a test, however it has been marked or wrapped."""
+    """Returns whether it is the stand-in for a test, however it has been marked or wrapped."""
     is_wrapper = isinstance(value, Function) and isinstance(value.node, Def) and isinstance(value.scope.node, Def)
     return value is TEST or isinstance(value, Marked) or is_wrapper
 

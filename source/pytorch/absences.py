@@ -7,9 +7,9 @@ from collections.abc import Iterable, Iterator
 
 from parity.source.python.dtypes import dtype_name
 from parity.source.python.evaluation import ROCM, Evaluator
-from parity.source.python.modules import Library, last_line, last_name
-from parity.source.python.names import guards_of
-from parity.source.python.values import Code, Guard, Item, Value, items_of
+from parity.source.python.flow import guards_of
+from parity.source.python.modules import Library, holds_line, last_name
+from parity.source.python.values import PERHAPS, Code, Guard, Item, Value, items_of
 from parity.source.pytorch.origins import Origin, Origins
 from parity.source.pytorch.parameters import EXACT
 from parity.source.pytorch.skips import Kind, Place, decorations_of
@@ -57,37 +57,28 @@ class Absences:
         rocm, cuda = (each.evaluator for each in self._origins)
         scope = self._origins[0].definitions.scope
         running = []
-        for each in scope.module.index(scope.node).statements:
-            if isinstance(each.statement, ast.Assign):
+        for statement, branches in scope.module.index(scope.node).statements.items():
+            if isinstance(statement, ast.Assign):
                 continue
-            is_raised = isinstance(each.statement, ast.Raise)
-            node = getattr(each.statement, "exc" if is_raised else "value")
-            guards = [guard for guard in guards_of(each.branches, scope) if not _is_main(guard)]
+            is_raised = isinstance(statement, ast.Raise)
+            node = getattr(statement, "exc" if is_raised else "value")
+            guards = [guard for guard in guards_of(branches, scope) if not _is_main(guard)]
             if last_name(node) in ("run_tests", "main"):
                 running.append(guards)
             elif last_name(node) in (*_SKIPPING, *_ENDING) and rocm.hold(guards) and not cuda.hold(guards):
                 if node and last_name(node) in _SKIPPING:
-                    return Place(Kind.STATEMENT, scope.module, each.statement if is_raised else node)
-                return _place(next(guard for guard in guards if not cuda.hold([guard])), [])
+                    return Place(Kind.STATEMENT, scope.module, statement if is_raised else node)
+                return _place(next(guard for guard in guards if not cuda.hold([guard])))
         if all(rocm.hold(guards) is False for guards in running):
-            return _only(
-                _place(guard, [])
-                for guards in running
-                if cuda.hold(guards) is not False
-                for guard in _false(rocm, guards)[:1]
-            )
+            return _only(_place(_false(rocm, guards)[0]) for guards in running if cuda.hold(guards) is not False)
         return None
 
     def _test_guard(self, test_class: str, test_name: str, cause: str) -> Place | None:
         assert self._origins
         rocm = self._origins[0]
         on_rocm, on_cuda = (
-            [
-                (origin, guards)
-                for origin in platform.of(test_class, test_name)
-                for guards in _dtype_guards(platform, origin)
-            ]
-            for platform in self._origins
+            [(origin, guards) for origin in each.of(test_class, test_name) for guards in _dtype_guards(each, origin)]
+            for each in self._origins
         )
         if on_rocm:  # it could have been made, so only a guard that is in doubt can have kept it out
             return _only(_doubtful(rocm.evaluator, origin, guards, cause) for origin, guards in on_rocm)
@@ -96,7 +87,7 @@ class Absences:
             guards = (*origin.owner.guards, *origin.definition.guards, *origin.reading.guards, *of_dtype)
             own_list = origin.reading.entry.keywords.get("dtypesIfROCM") if origin.reading.entry else None
             if false := _false(rocm.evaluator, guards):
-                places.append(_place(false[0], [origin]))
+                places.append(_place(false[0], origin))
             elif isinstance(own_list, Code):
                 places.append(Place(Kind.GUARD, own_list.scope.module, own_list.node))
         return _only(places) if len(places) == len(on_cuda) else None
@@ -113,7 +104,7 @@ def _dtype_guards(origins: Origins, origin: Origin) -> Iterator[tuple[Guard, ...
     own = [item.guards for item, name in zip(items, names, strict=True) if name == origin.reading.dtypes]
     yield from own
     if not own and (not items_of(evaluator.value(listed)).all_known or any(None in name for name in names)):
-        yield (Guard(None, None),)
+        yield (PERHAPS,)
 
 
 def _parts(evaluator: Evaluator, item: Item) -> list[Item]:
@@ -122,15 +113,14 @@ def _parts(evaluator: Evaluator, item: Item) -> list[Item]:
 
 def _dtype_list(origins: Origins, origin: Origin) -> Value:
     device, entry = (origin.owner.device or "").upper(), origin.reading.entry
+    names = f"dtypesIf{device}", "dtypes"
     if entry:
         own = ["dtypesIfROCM"] if origins.evaluator.platform is ROCM and device == "CUDA" else []
         parametrizers = origins.parameters.records(origin.definition.function, "ops")
-        if all("dtypes" not in each.keywords for each in parametrizers):
-            return next(
-                (entry.keywords[name] for name in (*own, f"dtypesIf{device}", "dtypes") if name in entry.keywords), None
-            )
-        return None
-    for name in (f"dtypesIf{device}", "dtypes"):
+        if any("dtypes" in each.keywords for each in parametrizers):
+            return None
+        return next((entry.keywords[name] for name in (*own, *names) if name in entry.keywords), None)
+    for name in names:
         for record in origins.parameters.records(origin.definition.function, name):
             return record.listed
     return None
@@ -141,13 +131,12 @@ def _doubtful(evaluator: Evaluator, origin: Origin, of_dtype: tuple[Guard, ...],
     if cause == NO_CLASS:
         guards = origin.owner.guards
     elif cause == NO_TEST and origin.reading.guessed == EXACT and not origin.reading.entry:
+        of_class = {each.node for each in origin.owner.guards if each.node}
         guards = (*origin.definition.guards, *origin.reading.guards, *of_dtype)
-        guards = tuple(
-            guard for guard in guards if guard.node not in {each.node for each in origin.owner.guards} - {None}
-        )
+        guards = tuple(guard for guard in guards if guard.node not in of_class)
     else:
         return None
-    return _only(_place(guard, [origin]) for guard in guards if not _is_main(guard) and not evaluator.hold([guard]))
+    return _only(_place(guard, origin) for guard in guards if not _is_main(guard) and not evaluator.hold([guard]))
 
 
 def _false(evaluator: Evaluator, guards: Iterable[Guard]) -> list[Guard]:
@@ -161,17 +150,13 @@ def _is_main(guard: Guard) -> bool:
     return False
 
 
-def _place(guard: Guard, origins: list[Origin]) -> Place | None:
-    """A guard inside one of the test's decorators is shown as that decorator."""
+def _place(guard: Guard, origin: Origin | None = None) -> Place | None:
+    """Returns the guard as a site. One inside any of the test's decorators is shown as that decorator."""
     if guard.node is None or guard.test is None:
         return None
     module = guard.test.scope.module
-    around = (each.place for origin in origins for each in decorations_of(origin.definition.function))
-    shown = (
-        each.node
-        for each in around
-        if each.module is module and each.node.lineno <= guard.node.lineno <= last_line(each.node)
-    )
+    around = [each.place for each in decorations_of(origin.definition.function)] if origin else []
+    shown = (each.node for each in around if each.module is module and holds_line([each.node], guard.node.lineno))
     return Place(Kind.GUARD, module, guard.node, next(shown, None))
 
 

@@ -15,8 +15,7 @@ from parity.source.python.modules import last_name
 from parity.source.python.names import HELPERS
 from parity.source.python.operators import contains
 from parity.source.python.values import Call, Class, Code, Item, Opaque, Truth, Value, all_true, items_of, options
-from parity.source.pytorch.skips import Decoration, Kind, Place, skipped
-from parity.source.pytorch.tables import entries_of, entry_at
+from parity.source.pytorch.skips import Decoration, Kind, Place, entries_of, entry_at, skipped
 
 _SKIPPED_OP = ("op_name", "variant_name", "device_type", "dtypes", "xfail")
 _FOREACH = [f"foreach_{kind}_op_db" for kind in ("unary", "binary", "pointwise", "reduce", "other")]
@@ -41,7 +40,7 @@ class Subject(NamedTuple):
 
 
 def entries(evaluator: Evaluator, decorators: Value) -> Iterator[Decoration]:
-    """Each of a list of plain decorators is a site. The last is applied last, so it is asked first."""
+    """Yields each of a list of plain decorators as a site. The last is applied last, so it is asked first."""
     for item in reversed(evaluator.present(decorators)):
         if isinstance(item.value, Code):
             yield Decoration(Place(Kind.ENTRY, item.value.scope.module, item.value.node), item.value, item.guards)
@@ -80,13 +79,9 @@ class Databases:
                     if not (isinstance(value, Call) and value.name == "DecorateInfo" and value.code):
                         yield listed
                         break
-                    fits = all_true(
-                        [
-                            self._allows(value.argument(1, "cls_name"), subject.class_name),
-                            self._allows(value.argument(2, "test_name"), subject.test_name),
-                            self._fits(value, subject),
-                        ]
-                    )
+                    in_class = self._allows(value.argument(1, "cls_name"), subject.class_name)
+                    is_named = self._allows(value.argument(2, "test_name"), subject.test_name)
+                    fits = all_true([in_class, is_named, self._fits(value, subject)])
                     if fits is not False:
                         place = Place(Kind.ENTRY, value.code.scope.module, value.code.node)
                         active = value.argument(None, "active_if", True)
@@ -96,12 +91,9 @@ class Databases:
         """Yields the entries of `@skipOps(..., {skip("abs"), decorate("det", decorator=skipIfRocm)})`"""
         evaluator = self._evaluator
         for listed in entries(evaluator, record.arguments[-1] if record.arguments else None):
-            node = listed.place.node
-            if (
-                isinstance(node, ast.Call)
-                and last_name(node) in ("skip", "decorate")
-                and isinstance(listed.decorators, Code)
-            ):
+            assert isinstance(listed.decorators, Code)
+            node = listed.decorators.node
+            if isinstance(node, ast.Call) and last_name(node) in ("skip", "decorate"):
                 call = evaluator.arguments(node, listed.decorators.scope)
                 named = (call.argument(0, "op_name"), call.argument(1, "variant_name", ""))
                 fits = all_true([*map(evaluator.equal, named, name), self._fits(call, subject)])
@@ -126,7 +118,7 @@ class Databases:
         elif len(subject.dtypes) == 1:
             found = entries_of(evaluator, row["dtypes"], dtype_named(subject.dtypes[0]))
             for entry in filter(None, found):
-                yield Decoration(Place(Kind.ENTRY, *entry), skipped(), listed.guards, fits=None if found[1:] else fits)
+                yield Decoration(entry, skipped(), listed.guards, fits=None if found[1:] else fits)
 
     def _fits(self, listed: Call, subject: Subject) -> Truth:
         dtypes = self._evaluator.value(listed.argument(None, "dtypes"))
@@ -167,14 +159,11 @@ class Databases:
 
 @lru_cache(4096)  # every test file asks
 def _plain_name(entry: ast.expr) -> tuple[str, str] | None:
-    """A quicker way to the name of nearly every operator, of which there are over a thousand."""
+    """Returns an operator's name without evaluating its entry. That serves for nearly all of over a thousand."""
     match entry:
         case ast.Call(func=ast.Name(id=kind), args=[ast.Constant(value=str(name)), *_], keywords=keywords):
-            if (
-                kind.endswith("Info")
-                and kind != "ForeachFuncInfo"
-                and _VARIANTS.isdisjoint(each.arg for each in keywords)
-            ):
+            has_variant = any(each.arg in _VARIANTS for each in keywords)
+            if kind.endswith("Info") and kind != "ForeachFuncInfo" and not has_variant:
                 return name, ""
     return None
 

@@ -8,9 +8,9 @@ from functools import partial
 from typing import NamedTuple
 
 from parity.source.python.evaluation import Evaluator, Platform
+from parity.source.python.flow import guards_of
 from parity.source.python.modules import Def, Library, Module, last_line
-from parity.source.python.names import guards_of
-from parity.source.python.values import Call, Code, Function, Item, Items, Scope, options
+from parity.source.python.values import Call, Code, Function, Item, Items, Scope, options_of
 from parity.source.pytorch.databases import entries
 from parity.source.pytorch.definitions import Definition, Definitions, TestClass
 from parity.source.pytorch.parameters import Parameters, Reading
@@ -29,7 +29,7 @@ class Origin(NamedTuple):
 
 
 class Origins:
-    """Of one test file, on one platform."""
+    """The origins of one test file's tests, on one platform."""
 
     def __init__(self, library: Library, module: Module, platform: Platform) -> None:
         self.evaluator = Evaluator(library, platform)
@@ -80,8 +80,8 @@ class Origins:
             yield partial(Skips.of_test_code, function=each, is_method=is_method)
 
     def _functions(self, name: str, scopes: list[Scope]) -> list[Function]:
-        values = (each for scope in scopes for each in options(self.evaluator.names.bound(name, scope)))
-        return _called_in_turn([each for each in values if isinstance(each, Function)])
+        values = (self.evaluator.names.bound(name, scope) for scope in scopes)
+        return _called_in_turn([each for value in values for each in options_of(Function, value)])
 
     def _pytest_marks(self, scope: Scope) -> Iterator[Decoration]:
         for binding in scope.module.index(scope.node).bindings.get("pytestmark", ()):

@@ -72,7 +72,7 @@ class Parameters:
             yield reading.plus(Reading(decorations=(*listed, *self._conditional(function))))
 
     def _read(self, parametrizers: Sequence[Call], tail: str) -> Iterator[Reading]:
-        """Each parametrizer adds `_<part>` to the name, the outermost first."""
+        """Yields the ways to read the tail. Each parametrizer adds `_<part>` to the name, the outermost first."""
         if not parametrizers or not tail.startswith("_"):
             if not parametrizers and not tail:
                 yield Reading()
@@ -135,7 +135,7 @@ class Parameters:
             yield Decoration(place, record.argument(0, "decorator"), active=record.argument(1, "predicate_fn"))
 
     def _pytest_marks(self, function: Function, test_id: str) -> Iterator[Decoration]:
-        """`pytest.param(value, marks=...)`. Its id is some of what stands between the name's brackets."""
+        """Yields the marks of `pytest.param(value, marks=...)`, whose id is some of what stands between the name's brackets."""
         evaluator = self._evaluator
         for record in self.records(function, "pytest_parametrize"):
             for item in evaluator.present(record.argument(1, "argvalues")):
@@ -149,7 +149,7 @@ class Parameters:
                     yield from (each._replace(fits=is_named) for each in databases.entries(evaluator, listed))
 
     def _has_other_parameters(self, function: Function, parametrizers: Sequence[Call]) -> bool:
-        """Then something that we do not know may have named it."""
+        """Returns whether a decorator that we do not know may have named the test."""
         if not isinstance(function.node, Def) or parametrizers:
             return False
         names = {each.arg for each in ast.walk(function.node.args) if isinstance(each, ast.arg)}

@@ -43,7 +43,7 @@ def path_of(library: Library, test_file: str) -> str | None:
 
 
 class Locator:
-    """For the gaps of one test file."""
+    """Finds the sites of one test file's gaps."""
 
     def __init__(self, library: Library, test_file: str) -> None:
         self.path = path_of(library, test_file)
@@ -61,9 +61,8 @@ class Locator:
                 return None
             if not gap.cause:
                 return self._skip_site(gap)
-            return (self._skip_site(gap) if gap.message or gap.cause in SKIPPED_WHOLE else None) or self._absences.site(
-                *gap[:2], gap.cause
-            )
+            place = self._skip_site(gap) if gap.message or gap.cause in SKIPPED_WHOLE else None
+            return place or self._absences.site(gap.test_class, gap.test_name, gap.cause)
         except (TooHard, RecursionError):
             return None
 
@@ -74,11 +73,10 @@ class Locator:
         rocm = self._origins[0]
         rocm.evaluator.begin()
         try:
-            origins = rocm.of(test_class, test_name)
-            skips = (
-                skip for origin in origins[:1] for chance in rocm.chances(origin) for skip in chance(rocm.skips(origin))
-            )
-            return {skip.place for skip in skips if skip.sure and skip.place and len(origins) == 1}
+            if len(origins := rocm.of(test_class, test_name)) != 1:
+                return set()
+            skips = (skip for chance in rocm.chances(origins[0]) for skip in chance(rocm.skips(origins[0])))
+            return {skip.place for skip in skips if skip.sure and skip.place}
         except (TooHard, RecursionError):
             return set()
 
@@ -135,7 +133,7 @@ class Site(NamedTuple):
 
 
 def span_of(node: ast.stmt | ast.expr) -> str:
-    """A statement's has no end, since in a file's outline a function ends at another column."""
+    """Returns the node's kind and place. A statement's has no end, since in an outline a function ends at another column."""
     end = f"-{node.end_lineno}:{node.end_col_offset}" if isinstance(node, ast.expr) else ""
     return f"{type(node).__name__} {node.lineno}:{node.col_offset}{end}"
 

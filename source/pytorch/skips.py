@@ -1,4 +1,4 @@
-"""The skips that a decorator or a function's body can cause, with their messages."""
+"""The skips that a decorator, a function's body or a table such as `inductor_skips` can cause, with their messages."""
 
 from __future__ import annotations
 
@@ -6,10 +6,13 @@ import ast
 from collections.abc import Iterator
 from dataclasses import replace
 from enum import StrEnum
+from itertools import chain
 from typing import NamedTuple
 
+from parity.source.python.dtypes import dtype_name
 from parity.source.python.evaluation import Evaluator
-from parity.source.python.modules import Def, Module, last_name
+from parity.source.python.flow import reached
+from parity.source.python.modules import Def, Module, last_line, last_name, path_to
 from parity.source.python.names import known_helpers
 from parity.source.python.values import (
     ANY_TEXT,
@@ -28,7 +31,6 @@ from parity.source.python.values import (
     all_true,
     options,
 )
-from parity.source.pytorch.tables import entries_read
 
 _DEEPEST_HELPER = 6
 
@@ -90,7 +92,7 @@ def decorators_in(evaluator: Evaluator, value: Value) -> list[tuple[Value, Truth
 
 
 class Skips:
-    """For one test on one platform. `instance` is its `self`."""
+    """Finds the skips of one test on one platform. `instance` is its `self`."""
 
     def __init__(self, evaluator: Evaluator, instance: Call, arguments: Items) -> None:
         self._evaluator, self._instance, self._arguments = evaluator, instance, arguments
@@ -120,11 +122,11 @@ class Skips:
                 self._calling.pop()
 
     def of_statements(self, scope: Scope) -> Iterator[Skip]:
-        for statement, sure in self._evaluator.reached(scope):
+        for statement, sure in reached(self._evaluator, scope):
             for skip in self._of_statement(statement, scope):
                 is_own = skip.place and skip.place.node in (statement, getattr(statement, "value", None))
-                if is_own and (found := entries_read(self._evaluator, statement, scope)):
-                    skip = skip._replace(place=Place(Kind.ENTRY, *found[0]) if found[0] and not found[1:] else None)
+                if is_own and (found := _entries_read(self._evaluator, statement, scope)):
+                    skip = skip._replace(place=None if found[1:] else found[0])
                 yield skip._replace(sure=skip.sure and sure)
 
     def _of_test(self, test: Value, call: Call) -> Iterator[Skip]:
@@ -172,9 +174,8 @@ class Skips:
             case [ast.Attribute(value=entry, attr="exit_code")] if last_name(node) == "exit":
                 # A rank of a distributed test ends with a code from TEST_SKIPS, and its parent raises the skip.
                 known = evaluator.value(Code(entry, scope))
-                yield Skip(
-                    evaluator.text(known.argument(1, "message")) if isinstance(known, Call) else ANY_TEXT, True, place
-                )
+                message = evaluator.text(known.argument(1, "message")) if isinstance(known, Call) else ANY_TEXT
+                yield Skip(message, True, place)
             case _ if any(isinstance(each, Function | Marked) for each in options(callee)):
                 yield from self._of_test(callee, evaluator.arguments(node, scope))
 
@@ -188,16 +189,58 @@ class Skips:
 
 
 def _may_skip(function: Function) -> bool:
-    """A wrapper may call a test that skips, whatever its own text says."""
+    """Returns whether it is worth reading. A wrapper may call a test that skips, whatever its own text says."""
     is_inner = isinstance(function.scope.node, Def | ast.Lambda)
     return is_inner or not isinstance(function.node, Def) or function.scope.module.may_skip(function.node)
 
 
 def _is_worth_following(callee: ast.expr, scope: Scope) -> bool:
-    """A function, or a method of the test or of a module. A tensor's methods are many, and skip nothing."""
+    """Returns whether it is a function, or a method of the test or of a module. A tensor's many methods skip nothing."""
     match callee:
         case ast.Attribute(value=ast.Name(id=owner), attr=name):
             if owner == "torch" or (owner == "self" and name.startswith(("assertEqual", "assertTrue", "assertRaises"))):
                 return False
             return scope.parent is None or owner not in scope.module.index(scope.node).bindings
     return isinstance(callee, ast.Name)
+
+
+def _entries_read(evaluator: Evaluator, statement: ast.stmt, scope: Scope) -> list[Place | None]:
+    """Returns what `entries_of` gives for the `if ... in table` around a statement. Empty if it reads no entry."""
+    branches = scope.module.index(scope.node).statements.get(statement, ())
+    for test in (branch.test for branch in branches if branch.wanted):
+        is_and = isinstance(test, ast.BoolOp) and isinstance(test.op, ast.And)
+        for term in getattr(test, "values", ()) if is_and else [test]:
+            match term:
+                case ast.Compare(left=part, ops=[ast.In()], comparators=[table]):
+                    if any(found := entries_of(evaluator, Code(table, scope), Code(part, scope))):
+                        return found
+    return []
+
+
+def entries_of(evaluator: Evaluator, table: Value, part: Value) -> list[Place | None]:
+    """Returns each entry that may put `part` in the table. None stands for one that every platform has, or is unknown."""
+    members = evaluator.iterated(table)
+    found = [(item, same) for item in members.items if (same := evaluator.equal(item.value, part)) is not False]
+    is_whole = members.all_known or any(same and evaluator.hold(item.guards) for item, same in found)
+    entries = [entry_at(evaluator, item.value) for item, _ in found]
+    return list(dict.fromkeys(entries if is_whole else [*entries, None]))
+
+
+def entry_at(evaluator: Evaluator, member: Value) -> Place | None:
+    """Returns the entry that lists a member, if a condition decides that it is there. An operator's dtypes are one."""
+    if not isinstance(member, Code) or isinstance(member.scope.node, Def):
+        return None
+    module = member.scope.module
+    for binding in chain.from_iterable(module.index(member.scope.node).bindings.values()):
+        if binding.statement.lineno <= member.node.lineno <= last_line(binding.statement) and (
+            path := path_to(binding.statement, member.node)
+        ):
+            if not (binding.branches or any(isinstance(each, ast.IfExp) for each in path)):
+                return None
+            match path[-3:] if dtype_name(evaluator.value(member)) else None:
+                case [ast.Assign(targets=[ast.Subscript()]) as setter, ast.expr() as dtypes, _]:
+                    return Place(Kind.ENTRY, module, dtypes, setter)
+                case [ast.Dict(keys=keys, values=values), ast.expr() as dtypes, _] if dtypes in values:
+                    return Place(Kind.ENTRY, module, dtypes, keys[values.index(dtypes)])
+            return Place(Kind.ENTRY, module, member.node)
+    return None

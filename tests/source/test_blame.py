@@ -238,3 +238,17 @@ def test_a_guard_that_ends_in_a_function_is_found_and_lifted(parity, checkout):
     assert (site["site"], site["kind"]) == ("test/test_a.py:6", "guard")
     parity.run("unskip", sha, "--source", checkout.folder, "--site", site["site"], "--patch", "p")
     assert "-    if not TEST_WITH_ROCM:" in (parity.folder / "p").read_text()
+
+
+def test_a_name_after_a_starred_one_is_not_taken_for_its_neighbour(parity, checkout):
+    source = """import unittest
+first, *rest, last = 0, 0, False, True
+class TestIt(unittest.TestCase):
+    @unittest.skipIf(last, "slow")
+    @unittest.skipIf(unknown, "slow")
+    def test_a(self): ...
+"""
+    sha = checkout.commit({"test/test_a.py": source})
+    store(parity, sha, {"test_a::TestIt::test_a": "slow"})
+    parity.run("blame", sha, "--source", checkout.folder)
+    assert parity.rows("select site from gaps") == [(None,)]

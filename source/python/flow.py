@@ -1,18 +1,28 @@
-"""Follow the statements that build a list, through each turn of a loop and past each early `continue` or `return`."""
+"""Follow a block's statements, through each turn of a loop and past each early `continue` or `return`."""
 
 from __future__ import annotations
 
 import ast
 from collections.abc import Generator, Iterator, Sequence
 from itertools import islice
+from typing import NamedTuple
 
-from parity.source.python.modules import blocks_of, first_line, last_line
+from parity.source.python.modules import Branch, blocks_of, holds_line
 from parity.source.python.operators import element
-from parity.source.python.values import PERHAPS, UNKNOWN, Code, Evaluating, Guard, Scope, Value
+from parity.source.python.values import PERHAPS, UNKNOWN, Code, Evaluating, Guard, Scope, Value, negation
 
 _MOST_RUNS = 500
 Guards = tuple[Guard, ...]
 Run = tuple[Scope, Guards]
+
+
+class _Ending(NamedTuple):
+    goes_on: bool  # to the statement after the block
+    may_leave: bool  # by return, continue or break
+
+
+def guards_of(branches: Sequence[Branch], scope: Scope) -> Guards:
+    return tuple(Guard(each.statement, Code(each.test, scope) if each.test else None, each.wanted) for each in branches)
 
 
 def unpacked(evaluator: Evaluating, target: ast.expr, value: Value) -> Iterator[tuple[str, Value]]:
@@ -26,6 +36,36 @@ def unpacked(evaluator: Evaluating, target: ast.expr, value: Value) -> Iterator[
         yield from unpacked(evaluator, part.value if isinstance(part, ast.Starred) else part, own)
 
 
+def reached(evaluator: Evaluating, scope: Scope) -> Iterator[tuple[ast.stmt, bool]]:
+    """Yields the statements of a call or a module that may run, each with whether it surely does unless one raises."""
+    if isinstance(scope.node, ast.Lambda):
+        yield ast.Return(scope.node.body), True
+    elif (yield from _walk(evaluator, scope.module.body(scope.node), scope, True)).goes_on:
+        yield ast.Return(None), False
+
+
+def _walk(
+    evaluator: Evaluating, block: Sequence[ast.stmt], scope: Scope, sure: bool
+) -> Generator[tuple[ast.stmt, bool], None, _Ending]:
+    may_leave = False
+    for statement in block:
+        if not isinstance(statement, ast.If):
+            yield statement, sure and not may_leave
+        if isinstance(statement, ast.Return | ast.Raise | ast.Continue | ast.Break):
+            return _Ending(False, may_leave or not isinstance(statement, ast.Raise))
+        taken = evaluator.truth(Code(statement.test, scope)) if isinstance(statement, ast.If) else None
+        endings = []
+        for inner, branch in blocks_of(statement):
+            may_run = True if branch is None else taken if branch.wanted else negation(taken)
+            if may_run is not False:
+                endings.append((yield from _walk(evaluator, inner, scope, sure and not may_leave and bool(may_run))))
+        may_leave = may_leave or any(ending.may_leave for ending in endings)
+        has_else = isinstance(statement, ast.If) and (taken or statement.orelse)
+        if (has_else or isinstance(statement, ast.With | ast.Try)) and not any(each.goes_on for each in endings):
+            return _Ending(False, may_leave)
+    return _Ending(True, may_leave)
+
+
 def runs(evaluator: Evaluating, statement: ast.stmt, block: Sequence[ast.stmt], scope: Scope) -> list[Run] | None:
     """Returns each time that a statement of the block may run, and on what conditions. None if they are too many."""
     found = list(islice(_runs(evaluator, statement, block, scope), _MOST_RUNS))
@@ -37,16 +77,16 @@ def _runs(evaluator: Evaluating, wanted: ast.stmt, block: Sequence[ast.stmt], sc
         if statement is wanted:
             yield scope, guards
             return
-        if isinstance(statement, ast.For) and first_line(statement.body[0]) <= wanted.lineno <= last_line(
-            statement.body[-1]
-        ):
+        if isinstance(statement, ast.For) and holds_line(statement.body, wanted.lineno):
             source = evaluator.iterated(Code(statement.iter, scope))
-            may_stop = any(isinstance(each, ast.Break | ast.Return) for each in ast.walk(statement))
+            stopping = (
+                [PERHAPS] if any(isinstance(each, ast.Break | ast.Return) for each in ast.walk(statement)) else []
+            )
             turns = [(item.value, item.guards) for item in source.items]
             for value, own in turns if source.all_known else [*turns, (UNKNOWN, (PERHAPS,))]:
                 turn = Scope(scope.module, statement, scope, dict(unpacked(evaluator, statement.target, value)))
                 for inner, more in _runs(evaluator, wanted, statement.body, turn):
-                    yield inner, (*guards, *own, *more, *[PERHAPS] * may_stop)
+                    yield inner, (*guards, *own, *more, *stopping)
             return
 
 
@@ -61,9 +101,7 @@ def _conditions(
             return [*exits, ()]
         before = guards
         for inner, branch in blocks_of(statement):
-            own = (
-                (Guard(statement, Code(branch.test, scope) if branch.test else None, branch.wanted),) if branch else ()
-            )
+            own = guards_of([branch], scope) if branch else ()
             left = yield from _conditions(inner, scope, before + own)
             if isinstance(statement, ast.For | ast.While):  # only a `return` leaves more than the loop
                 left = [()] if any(isinstance(each, ast.Return) for each in ast.walk(statement)) else []
