@@ -3,12 +3,13 @@
 from __future__ import annotations
 
 import ast
+import gc
 import re
 import warnings
 import zlib
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
-from contextlib import suppress
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
 from importlib.util import decode_source
 from typing import NamedTuple
@@ -27,6 +28,18 @@ _UNREADABLE = (SyntaxError, ValueError, LookupError, RecursionError, MemoryError
 Def = ast.FunctionDef | ast.AsyncFunctionDef
 _SKIPPING = re.compile(r"skip", re.IGNORECASE)
 _CALLED = re.compile(r"(\w+)\(")
+
+
+@contextmanager
+def _no_collection() -> Iterator[None]:
+    """Pauses the garbage collector, which would go through a growing syntax tree in vain."""
+    collecting = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if collecting:
+            gc.enable()
 
 
 class Branch(NamedTuple):
@@ -68,6 +81,7 @@ class Index:
 
 
 class Module:
+    @_no_collection()
     def __init__(self, path: str, text: str, lean: bool = True, outline: str | None = None) -> None:
         """A lean module forgets its functions' bodies, which are most of its memory, until one is asked for."""
         self.path = path
@@ -194,6 +208,7 @@ def outline_of(content: bytes) -> str:
     return "".join([*pieces, text[start:]])
 
 
+@_no_collection()
 def _without_bodies(text: str) -> str:
     lines = text.split("\n")
     for function in _functions_in(_parse(text).body):
@@ -257,6 +272,7 @@ def blocks_of(statement: ast.stmt) -> Iterator[tuple[Sequence[ast.stmt], Branch 
     yield from ((block, Branch(statement, None, True, block)) for block in perhaps if block)
 
 
+@_no_collection()
 def _parse(text: str) -> ast.Module:
     with warnings.catch_warnings(action="ignore"):
         return ast.parse(text)
