@@ -21,6 +21,28 @@ coalesce({{ absent_status(
 multiIf({{ verdict }} != '', {{ verdict }}, no_shared_file and {{ absent }} = 'MISSED', 'UNKNOWN', {{ absent }})
 {%- endmacro %}
 
+{# The message of the term by which one commit's skip list leaves out a test that it misses, or null. #}
+{% macro deselected(side) -%}
+if({{ side }} = 'MISSED' and not has(list_{{ side }}.excluded, module), nullif(arrayFirst(
+        term -> has(['', module], term.1) and arrayAll(word -> position(
+            if(word < ' ', {{ node_id_text('module', 'test_class', 'test_name') }}, {{ keyword_text('module', 'test_class', 'test_name') }}),
+            word
+        ) > 0, term.3),
+        list_{{ side }}.terms
+    ).2, ''), null)
+{%- endmacro %}
+
+{% macro join_skip_list(side) -%}
+any left join (
+    select
+        sha, lane as list_lane, config as list_config,
+        JSONExtract(coalesce(skip_terms, '[]'), 'Array(Tuple(String, String, Array(String)))') as terms,
+        JSONExtract(coalesce(excluded_files, '[]'), 'Array(String)') as excluded
+    from {database}.diff_absences
+) as list_{{ side }}
+    on list_{{ side }}.sha = sha_{{ side }} and list_{{ side }}.list_lane = lane and list_{{ side }}.list_config = config
+{%- endmacro %}
+
 {% macro beside_the_other_commit() -%}
 v.lane as lane,
     v.config as config,
@@ -29,6 +51,7 @@ v.lane as lane,
     v.test_name as test_name,
     cast(assumeNotNull(v.status) as String) as status,
     v.message as message,
+    assumeNotNull(v.module) as module,
     {{ if_absent('true') }} as absent_if_class_ran,
     {{ if_absent('false') }} as absent_otherwise,
     assumeNotNull(v.four_gpu = 1 and other.four_gpu = 0) as other_lacks_four
@@ -52,9 +75,9 @@ select
     test_file,
     test_class,
     test_name,
-    {{ diff_columns('a', 'b', change('a', 'b'), 'four_gpus_on_one_side') }},
-    message_a,
-    message_b,
+    {{ diff_columns('a', 'b', change_with_skip_lists('a', 'b', deselected('a') ~ ' is not null', deselected('b') ~ ' is not null', change('a', 'b')), 'four_gpus_on_one_side') }},
+    coalesce({{ deselected('a') }}, said_a) as message_a,
+    coalesce({{ deselected('b') }}, said_b) as message_b,
     -- It pairs no tests that moved: each is `removed` under one name and `added` under the other.
     cast(null as Nullable(String)) as old_test_file,
     cast(null as Nullable(String)) as old_test_class,
@@ -69,8 +92,9 @@ from (
         {{ shown('test.2', 'class.3') }} as a,
         {{ shown('test.3', 'class.4') }} as b,
         test.6 as four_gpus_on_one_side,
-        test.7 as message_a,
-        test.8 as message_b
+        test.7 as said_a,
+        test.8 as said_b,
+        class.6 as module
     from (
         -- One row for each config, to see whether its two sides have a file in common.
         select
@@ -78,11 +102,11 @@ from (
             max(class_ran_a) and max(class_ran_b)
                 and uniqExact(test_file) = uniqExactIf(test_file, class_ran_a) + uniqExactIf(test_file, class_ran_b)
                 as no_shared_file,
-            groupArrayIf((test_file, test_class, class_ran_a, class_ran_b, tests), notEmpty(tests)) as classes
+            groupArrayIf((test_file, test_class, class_ran_a, class_ran_b, tests, module), notEmpty(tests)) as classes
         from (
             -- One row for each class, since a run that picks its tests is judged by class.
             select
-                sha_a, sha_b, lane, config, test_file, test_class,
+                sha_a, sha_b, lane, config, test_file, module, test_class,
                 max(verdict_a != '') as class_ran_a,
                 max(verdict_b != '') as class_ran_b,
                 groupArrayIf(
@@ -92,7 +116,7 @@ from (
             from (
                 -- One row for each test. `if_class_ran` and `otherwise` matter only when one commit has no verdict.
                 select
-                    sha_a, sha_b, lane, config, test_file, test_class, test_name,
+                    sha_a, sha_b, lane, config, test_file, module, test_class, test_name,
                     maxIf(status, is_a) as verdict_a,
                     maxIf(status, not is_a) as verdict_b,
                     max(absent_if_class_ran) as if_class_ran,
@@ -106,13 +130,15 @@ from (
                     select other.sha as sha_a, v.sha as sha_b, 0 as is_a, {{ beside_the_other_commit() }}
                 )
                 where sha_a != sha_b
-                group by sha_a, sha_b, lane, config, test_file, test_class, test_name
+                group by sha_a, sha_b, lane, config, test_file, module, test_class, test_name
             )
-            group by sha_a, sha_b, lane, config, test_file, test_class
+            group by sha_a, sha_b, lane, config, test_file, module, test_class
         )
         group by sha_a, sha_b, lane, config
     )
     array join classes as class
     array join class.5 as test
-)
+) as differing
+{{ join_skip_list('a') }}
+{{ join_skip_list('b') }}
 where a != b and a != '' and b != ''

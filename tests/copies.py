@@ -68,14 +68,14 @@ def lossy_run(world):
     return run, lambda: setattr(job, "on_s3", reports)
 
 
-def assert_same_diffs(parity, clickhouse, pairs, columns=None):
+def assert_same_diffs(parity, clickhouse, pairs):
     mine = Counter()
     for pair in pairs:
         mine.update(parity.rows("select * from commit_diff where sha_a = ? and sha_b = ?", *pair))
     listed = ", ".join(map(repr, pairs))
     theirs = clickhouse.query(f"select * from commit_diff where (sha_a, sha_b) in ({listed})")
-    uneven = Counter(row[:columns] for row in theirs)
-    uneven.subtract(row[:columns] for row in mine.elements())
+    uneven = Counter(theirs)
+    uneven.subtract(mine)
     # Only the rows that differ, since pytest takes many minutes to explain two large counters.
     assert not [(row, count) for row, count in uneven.items() if count][:10]
     return mine

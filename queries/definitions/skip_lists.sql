@@ -1,18 +1,23 @@
 {# What a run's skip list does to a test. #}
 
-{#
-The outcome of the term that leaves a test out, or null. As in pytest, a `-k` term is any part of a folder, file, class or
-name, in any letter case, and a `--deselect` term is the start of the node id. The limit of -1 keeps SQLite from
-building the two texts again for each term.
-#}
+{# What a `-k` term is looked for in. As in pytest, it is any part of a folder, file, class or name, in any letter case. #}
+{% macro keyword_text(module, test_class, test_name) -%}
+lower(replace({{ module }}, '.', ' ') || '.py ' || {{ test_class }} || ' ' || {{ test_name }})
+{%- endmacro %}
+
+{# What a `--deselect` term is looked for in. It is the start of the node id, which a tab marks. #}
+{% macro node_id_text(module, test_class, test_name) -%}
+char(9) || {{ module }} || '::' || coalesce(nullif(replace({{ test_class }}, '.', '::'), '') || '::', '') || {{ test_name }}
+{%- endmacro %}
+
+{# The outcome of the term that leaves a test out, or null. The limit of -1 keeps SQLite from building the texts for each term. #}
 {% macro deselecting(side_id, module, test_class, test_name) -%}
 case when exists (select 1 from _skip_lists where side_id = {{ side_id }}) then (
         select term.outcome_id
         from (
             select
-                lower(replace({{ module }}, '.', ' ') || '.py ' || {{ test_class }} || ' ' || {{ test_name }}) as names,
-                char(9) || {{ module }} || '::' || coalesce(nullif(replace({{ test_class }}, '.', '::'), '') || '::', '')
-                    || {{ test_name }} as node_id
+                {{ keyword_text(module, test_class, test_name) }} as names,
+                {{ node_id_text(module, test_class, test_name) }} as node_id
             limit -1
         ) test
         cross join _skip_lists list on list.side_id = {{ side_id }} and list.test_file in ('', {{ module }})

@@ -11,6 +11,8 @@
 -- whole_files: With `ended_early`, a JSON list of the files that are proved whole, or to have moved. A name without a backend stands for every backend.
 -- moved_files: A JSON list of the files that ran under `inductor` in place of this config.
 -- losses: A JSON list of each loss's cause and file. The file is empty when the loss names none.
+-- skip_terms: A JSON list of the terms that deselect tests, in the order tried. Each has its file (empty for all), its message, and the words to find.
+-- excluded_files: A JSON list of the files that the run was told to exclude.
 select
     s.sha,
     s.lane,
@@ -36,5 +38,13 @@ select
     ) as moved_files,
     (
         select json_group_array(distinct json_array(cause, coalesce(test_file, ''))) from _losses where side_id = s.id
-    ) as losses
+    ) as losses,
+    (
+        select json_group_array(json_array(list.test_file, o.message, json(json_insert(term.other_needles, '$[#]', term.needle))))
+        from _skip_lists list
+        cross join _skip_terms term on term.side_id = list.side_id and term.list = list.list
+        cross join _outcomes o on o.id = term.outcome_id
+        where list.side_id = s.id
+    ) as skip_terms,
+    (select json_group_array(test_file) from _excluded_files where side_id = s.id) as excluded_files
 from _sides s

@@ -14,13 +14,9 @@ from parity.demo.world import CUDA, MI350, NAVI31
 def test_clickhouse_gives_the_demos_rows(demo, clickhouse):
     clickhouse.send(demo)
     clickhouse.assert_equals(demo)
-    shas = [sha for (sha,) in demo.rows("select sha from commits where branch is not 'nightly'")]
-    nightlies = [sha for (sha,) in demo.rows("select sha from commits where branch = 'nightly'")]
+    shas = [sha for (sha,) in demo.rows("select sha from commits")]
     assert demo.rows("select 1 from commits where not complete")
     assert assert_same_diffs(demo, clickhouse, list(product(shas, shas)))
-    # ClickHouse has no skip lists, so beside a nightly it agrees on the tests and statuses, but not on `change`.
-    pairs = [*product(shas + nightlies, nightlies), *product(nightlies, shas)]
-    assert assert_same_diffs(demo, clickhouse, pairs, columns=9)
 
 
 @pytest.mark.slow
@@ -34,6 +30,31 @@ def test_clickhouse_removes_no_test_between_commits_with_no_file_in_common(parit
     changes = "select change from commit_diff where sha_a = '{}' and sha_b = 'new'"
     assert clickhouse.query(changes.format("old")) == [("unknown",)] * 2
     assert clickhouse.query(changes.format("both")) == [("removed",)]
+
+
+@pytest.mark.slow
+def test_clickhouse_takes_a_deselected_test_for_skipped(parity, clickhouse):
+    names = ("test_kept", "test_Snap", "test_snapshot", "test_both", "test_by_id", "test_gone")
+    options = "-k 'not SNAP and not (test_a and both)' --deselect test_a.py::TestA::test_by"
+    log = f"+ python test/run_test.py --exclude test_snap_file {options}\n"
+    log += "Running test_a 1/1 ... [2026-01-01 00:00:00]\ntest_a 1/1 was successful\n"
+    for label, files in {"all": {"test_a": names, "test_snap_file": names[:1]}, "few": {"test_a": names[:1]}}.items():
+        for file, own in files.items():
+            parity.write(f"{label}/python-pytest/{file}/0.xml", junit(*(case(name, classname="TestA") for name in own)))
+    parity.write("few/job.log", log)
+    for label in ("all", "few"):
+        parity.run("import", label, "--sha", label, "--lane", "mine")
+    clickhouse.send(parity)
+    assert_same_diffs(parity, clickhouse, [("all", "few"), ("few", "all")])
+    sql = "select test_name, change, message_b from commit_diff where sha_a = 'all' and sha_b = 'few'"
+    assert sorted(clickhouse.query(sql)) == [
+        ("test_Snap", "newly_skipped", 'deselected by -k "not SNAP"'),
+        ("test_both", "newly_skipped", 'deselected by -k "not (test_a and both)"'),
+        ("test_by_id", "newly_skipped", "deselected by --deselect test_a.py::TestA::test_by"),
+        ("test_gone", "removed", None),
+        ("test_kept", "removed", None),
+        ("test_snapshot", "newly_skipped", 'deselected by -k "not SNAP"'),
+    ]
 
 
 @pytest.mark.slow
