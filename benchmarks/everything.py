@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import inspect
+import re
 import shutil
 import sqlite3
 import sys
@@ -26,26 +27,24 @@ Job = tuple[str, Callable[[], Cost]]
 _LANE = "mi350"
 
 
-def measure_all(product: Product, suite: Suite, only: str) -> int:
-    """Prints the costs, worst first, and returns how many jobs failed. The database must be alone in its folder."""
+def measure_all(product: Product, original: Path, suite: Suite, only: str) -> int:
+    """Prints each cost on stderr as it comes, then all on stdout, worst first. Returns how many jobs failed.
+
+    The product's folder is a copy of `original`, which no job changes.
+    """
     folder = product.db.parent
-    saved = shutil.copytree(folder, folder.with_name(f"{folder.name}-saved"))
-    known = _known(product, suite, folder.with_name(f"{folder.name}-inputs"))
-
-    def restore() -> None:
-        shutil.rmtree(folder)
-        shutil.copytree(saved, folder)
-
+    known = _known(product, suite, folder.with_name("inputs"))
     costs, failures = {}, []
     for name, work in (*_commands(product, known), *_methods(product, known), *_pages(product, known)):
-        if only in name:
-            restore()  # since a command may change it
+        if re.search(only, name):
             try:
                 costs[name] = work()
+                print(f"{name}: {costs[name]}", file=sys.stderr)
             except Failed as error:
                 failures.append(f"FAILED {name}: {error}")
-    restore()
-    shutil.rmtree(saved)
+            if _files(folder) != _files(original):
+                shutil.rmtree(folder)
+                shutil.copytree(original, folder)
     print(f"{'seconds':>8}{'CPU':>8}{'MiB':>6}")
     for name, cost in sorted(costs.items(), key=lambda item: item[1], reverse=True):
         print(f"{cost.seconds:8.2f}{cost.cpu_seconds:8.2f}{cost.mib:6.0f}  {name}")
@@ -53,12 +52,18 @@ def measure_all(product: Product, suite: Suite, only: str) -> int:
     return len(failures)
 
 
+def _files(folder: Path) -> dict[str, int]:
+    """Returns when each file last changed. A reader too leaves SQLite's index of the log, and an empty log."""
+    files = {path.name: path.stat() for path in folder.iterdir() if not path.name.endswith("-shm")}
+    return {name: stat.st_mtime_ns for name, stat in files.items() if stat.st_size}
+
+
 def _known(product: Product, suite: Suite, inputs: Path) -> dict[str, Any]:
     """Returns a value for each argument that something needs, by its name, and makes the files among them."""
     (a, b), test = (commit.sha for commit in suite.world.commits[-2:]), suite.some_test
     (inputs / "test").mkdir(parents=True)
     (inputs / "test" / f"{test.file}.py").touch()  # benchmarks.blame has a checkout of the real size
-    (inputs / "rules.toml").write_bytes(product.output("rules", "show"))
+    (inputs / "rules.toml").write_text('[[owners]]\nassignee = "a"\nfile = "test_file1*"\n')
     product.output("report", b, "--out", inputs / "report")
     product.output("triage", "export", b, "--out", inputs / "sheet.csv")
     with closing(sqlite3.connect(product.db)) as db:
@@ -71,6 +76,7 @@ def _known(product: Product, suite: Suite, inputs: Path) -> dict[str, Any]:
         **dict.fromkeys(("b", "after", "commit"), b),
         **dict.fromkeys(("test", "text", "q"), f"{test.file}::{test.cls}::{test.name}"),
         **dict.fromkeys(("old", "old_csv"), str(inputs / "report" / f"all_tests_status_{_LANE}.csv")),
+        "first": suite.world.commits[0].sha,
         "lane": _LANE,
         "id": job,
         "one_test": {"file": test.file, "class": test.cls, "name": test.name},
@@ -91,12 +97,14 @@ def _variants(known: Mapping[str, Any]) -> dict[str, list[list[str]]]:
     """Returns the words to add, for the commands whose required arguments alone do not show what they cost."""
     return {
         "ingest": [[known["coming"]]],
-        "diff": [[known["a"], known["b"]], [f"{known['b']}@cuda", f"{known['b']}@{_LANE}"]],
+        "diff": [[known[base], known["b"]] for base in ("a", "first")]
+        + [[f"{known['b']}@cuda", f"{known['b']}@{_LANE}"]],
         "report": [[], ["--out", "out"]],
         "gaps": [[], ["--by", "file"], ["--untested"]],
         "shards": [[], ["--count", "10"]],
         "export": [["--lane", _LANE, "--format", kind] for kind in ("junit", "csv")]
-        + [["--out", "out", "--format", "parquet"]],
+        + [[known["b"], "--out", "out", "--format", "parquet"]],  # by default, these two copy every commit
+        "push": [[known["b"]]],
         "prune": [["--older-than", "1d", "--yes"]],  # about half of 100 commits
         "triage set": [[known["test"], "--assignee", "a"], ["*", "--assignee", "a", "--yes"]],
         "serve": [],  # it never ends, and the pages measure it
@@ -115,7 +123,7 @@ def _commands(product: Product, known: Mapping[str, Any]) -> Iterator[Job]:
         for more in _variants(known).get(name, [[]]):
             for chosen in [[]] if "--out" in more else formats:
                 label = " ".join([name, *more, *chosen])
-                for key in ("a", "b", "coming", "test"):
+                for key in ("a", "b", "first", "coming", "test"):
                     label = label.replace(known[key], key.upper())
                 yield label, partial(product.cost, *words, *more, *chosen)
 

@@ -27,7 +27,8 @@ class Cost(NamedTuple):
     mib: float = 0
 
     def __str__(self) -> str:
-        return f"{self.seconds:.2f} s ({self.cpu_seconds:.2f} s of CPU)" + (f", {self.mib:.0f} MiB" if self.mib else "")
+        cpu = "" if math.isnan(self.cpu_seconds) else f" ({self.cpu_seconds:.2f} s of CPU)"
+        return f"{self.seconds:.2f} s{cpu}" + (f", {self.mib:.0f} MiB" if self.mib else "")
 
 
 class Failed(Exception):

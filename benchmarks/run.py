@@ -4,18 +4,20 @@ from __future__ import annotations
 
 import argparse
 import json
+import shutil
 import tempfile
 from collections.abc import Callable
-from datetime import UTC, datetime
+from datetime import UTC, datetime, timedelta
 from pathlib import Path
 from statistics import median
 
+from parity.core.files import triage_file_of
 from parity.demo import artifacts
 from parity.demo.artifacts import Case, Test
 
 from .everything import measure_all
 from .measuring import Cost, Failed, Product, floor_seconds
-from .synthetic import Suite
+from .synthetic import HOURS_APART, Suite
 
 USUAL = 370_000
 
@@ -51,24 +53,45 @@ def history(folder: Path, asked: argparse.Namespace) -> None:
 
 
 def _everything(folder: Path, suite: Suite, commits: int, failures: int, only: str) -> None:
-    """Every fifth commit breaks more tests, and every gap gets a triage entry. There is no latency."""
-    folder.mkdir()
+    """Every fifth commit breaks more tests, and every gap gets a triage entry. There is no latency.
+
+    The suite's dice are seeded, so a kept database's commits are made again as they were, and not ingested again.
+    """
+    folder.mkdir(exist_ok=True)
     with suite.serve(latency=0) as fake:
         product, sizes, breaking = Product(folder / "parity.db", fake.environment), [], range(0, commits, 5)
+        if kept := _times_of_commits(product):
+            suite.world.clock = min(kept) - timedelta(hours=HOURS_APART)
+        if len(kept) > commits:
+            raise Failed(f"{product.db} has {len(kept)} commits. Give --commits {len(kept)}, or another --keep.")
         for count in range(commits):
             if count in breaking:
                 suite.break_more(failures // len(breaking))
-            _ingest_next(product, suite)
-            sizes.append(product.size)
-        growth = (sizes[-1] - sizes[0]) / (commits - 1) / suite.results
-        product.output("triage", "set", "*", "--comment", "seen", "--yes")
+            if count < len(kept):
+                suite.land(with_files=False)
+            else:
+                _ingest_next(product, suite)
+                sizes.append(product.size)
+        if sizes or not triage_file_of(product.db).exists():
+            product.output("triage", "set", "*", "--comment", "seen", "--yes")
+        if len(sizes) > 1:
+            print(f"a later commit adds {(sizes[-1] - sizes[0]) / (len(sizes) - 1) / suite.results:.2f} bytes a result")
         counts = (
             f"{len(json.loads(product.output(*words.split(), '--format', 'json'))):,} rows of `{words}`"
             for words in ("gaps", "failures", "triage list")
         )
-        print(f"{commits} commits, {product.size / 1e6:.0f} MB, {growth:.2f} bytes a result", *counts, sep="; ")
-        if failed := measure_all(product, suite, only):
-            raise Failed(f"{failed} could not be measured")
+        print(f"{commits} commits, {product.size / 1e6:.0f} MB", *counts, sep="; ", flush=True)
+        with tempfile.TemporaryDirectory(prefix="measuring-", dir=folder.parent) as scratch:
+            copy = shutil.copytree(folder, Path(scratch, "copy"))
+            if failed := measure_all(Product(copy / "parity.db", fake.environment), folder, suite, only):
+                raise Failed(f"{failed} could not be measured")
+
+
+def _times_of_commits(product: Product) -> list[datetime]:
+    if not product.db.exists():
+        return []
+    stored = json.loads(product.output("commits", "--format", "json"))
+    return [datetime.fromisoformat(each["committed_at"]) for each in stored if each["ingested_at"]]
 
 
 def tenfold(folder: Path, asked: argparse.Namespace) -> None:
@@ -115,15 +138,15 @@ def main() -> None:
     parser.add_argument("names", nargs="*", metavar="NAME", help=f"any of: {', '.join(benchmarks)}")
     parser.add_argument("--tests", type=int, default=USUAL, help="in a lane (default: %(default)s)")
     parser.add_argument("--commits", type=int, default=100, help="of `large`, at least 2 (default: %(default)s)")
-    parser.add_argument("--only", default="", metavar="TEXT", help="only the commands, pages and methods so named")
-    parser.add_argument("--keep", type=Path, metavar="DIR", help="a new folder in which to leave the databases")
+    parser.add_argument("--only", default="", metavar="REGEX", help="only the commands, pages and methods so named")
+    parser.add_argument("--keep", type=Path, metavar="DIR", help="where to leave the databases, or find them again")
     asked = parser.parse_args()
     if unknown := set(asked.names) - benchmarks.keys():
         parser.error(f"there is no benchmark named {min(unknown)}")
     if asked.commits < 2:
         parser.error("--commits must be at least 2")
-    if asked.keep and asked.keep.exists():
-        parser.error(f"{asked.keep} exists, and databases left there would spoil the figures")
+    if asked.keep and asked.keep.exists() and not set(asked.names or benchmarks) <= {"small", "large", "history"}:
+        parser.error(f"{asked.keep} exists, and only small, large and history can use the databases left there")
     with tempfile.TemporaryDirectory(prefix="parity-benchmark-") as scratch:
         folder = (asked.keep or Path(scratch)).resolve()
         folder.mkdir(parents=True, exist_ok=True)

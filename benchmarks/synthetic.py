@@ -57,9 +57,28 @@ class _File:
 
 
 class _Process(NamedTuple):
-    for_the_log: Slice
-    cases: str
-    seconds: float
+    """One slice of a file, on one lane."""
+
+    file: _File
+    number: int
+    slices: int
+    places: list[int]  # of its tests in the file
+    times: list[str]
+    tails: list[str]  # of the whole file
+    red: set[int]
+
+    @property
+    def seconds(self) -> float:
+        return 3 + 0.14 * len(self.places)
+
+    def cases(self) -> str:
+        heads, tails = (map(each.__getitem__, self.places) for each in (self.file.heads, self.tails))
+        return "".join(chain.from_iterable(zip(heads, self.times, tails, strict=True)))
+
+    def for_the_log(self) -> Slice:
+        logged = dict.fromkeys(map(self.file.tests.__getitem__, self.places), Case())
+        logged |= {self.file.tests[place]: Case(FAILED) for place in self.red}
+        return Slice(self.file.tests[0].file, self.number, self.slices, logged)
 
 
 class Suite:
@@ -101,7 +120,8 @@ class Suite:
             message = f"RuntimeError: HIPBLAS_STATUS_{cause} when calling hipblasLtMatmul with m {len(self._broken)}"
             self._broken[key] = f'"><failure message="{message}">{message}</failure></testcase>'
 
-    def land(self) -> Run:
+    def land(self, with_files: bool = True) -> Run:
+        """Returns the next commit's run. Without its reports and logs, it is the same run, made far sooner."""
         for file, place in self._sample(self._few):
             test = file.tests[place]
             file.add(test._replace(name=f"{test.name}_{len(self.world.commits)}_{len(file.tests)}"), _PASS)
@@ -111,7 +131,7 @@ class Suite:
             file.gaps -= set(sorted(file.gaps)[:1])
         run = self.world.run(self.world.commit(hours=HOURS_APART))
         for build in self._builds:
-            self._add_build(run, build)
+            self._add_build(run, build, with_files)
         return run
 
     def serve(self, latency: float = LATENCY) -> Fake:
@@ -138,7 +158,7 @@ class Suite:
         files = self._dice.choices(self._files, [len(file.tests) for file in self._files], k=count)
         return [(file, self._dice.randrange(len(file.tests))) for file in files]
 
-    def _add_build(self, run: Run, build: Build) -> None:
+    def _add_build(self, run: Run, build: Build, with_files: bool) -> None:
         tails = {file: self._tails(file, on_rocm=build is not self._builds[0]) for file in self._files}
         for file, place in self._sample(round(_FLAKY * self.results / len(self._builds))):
             if tails[file][place] == _PASS:
@@ -159,7 +179,7 @@ class Suite:
             total = min(most, len(own))
             for shard in range(total):
                 job = self.world.add_shard(run, build.only(**{config: total}), config, shard + 1, [])
-                self._fill(job, build, processes[shard::total])
+                self._fill(job, build, processes[shard::total], with_files)
 
     def _tails(self, file: _File, on_rocm: bool) -> list[str]:
         tails, bits = list(file.tails), self._dice.getrandbits
@@ -178,32 +198,32 @@ class Suite:
         slices: list[list[int]] = [[] for _ in range(count)]
         for place, hashed in enumerate(file.hashes):
             slices[hashed % count].append(place)
-        name = file.tests[0].file
         for number, places in enumerate(filter(None, slices), 1):
             start = self._dice.randrange(len(self._times) - len(places))
             times = self._times[start : start + len(places)]
-            pieces = zip(map(file.heads.__getitem__, places), times, map(tails.__getitem__, places), strict=True)
-            logged = dict.fromkeys(map(file.tests.__getitem__, places), Case())
-            logged |= {file.tests[place]: Case(FAILED) for place in red.intersection(places)}
-            part = Slice(name, number, sum(map(bool, slices)), logged)
-            yield _Process(part, "".join(chain.from_iterable(pieces)), 3 + 0.14 * len(places))
+            yield _Process(file, number, sum(map(bool, slices)), places, times, tails, red.intersection(places))
 
-    def _fill(self, job: Job, build: Build, processes: list[_Process]) -> None:
-        parts = [process.for_the_log for process in processes]
+    def _fill(self, job: Job, build: Build, processes: list[_Process], with_files: bool) -> None:
+        suffixes = [self._dice.getrandbits(64) for _ in processes]
+        job.minutes = 8 + sum(process.seconds for process in processes) / 60
+        if any(process.red for process in processes):
+            job.conclusion = "failure"
+        job.lose_reports()
+        job.lose_log()
+        if not with_files:
+            return
         buffer, start = io.BytesIO(), job.started
         method = zipfile.ZIP_STORED if self._lean else zipfile.ZIP_DEFLATED
         with zipfile.ZipFile(buffer, "w", method, compresslevel=1) as archive:
-            for part, cases, seconds in processes:
-                start += timedelta(seconds=1)
-                suite = f'<testsuite name="pytest" time="{seconds:.3f}" timestamp="{start:%Y-%m-%dT%H:%M:%S.%f}">'
-                path = f"test-reports/python-pytest/{part.file}/{part.file}-{self._dice.getrandbits(64):016x}.xml"
-                archive.writestr(path, f"<testsuites>{suite}{cases}</testsuite></testsuites>")
-        job.on_s3, job.on_github = buffer.getvalue(), None
+            for process, suffix in zip(processes, suffixes, strict=True):
+                start, name = start + timedelta(seconds=1), process.file.tests[0].file
+                times = f'time="{process.seconds:.3f}" timestamp="{start:%Y-%m-%dT%H:%M:%S.%f}"'
+                xml = f'<testsuites><testsuite name="pytest" {times}>{process.cases()}</testsuite></testsuites>'
+                archive.writestr(f"test-reports/python-pytest/{name}/{name}-{suffix:016x}.xml", xml)
+        job.on_s3 = buffer.getvalue()
+        parts = [process.for_the_log() for process in processes]
         log = artifacts.log(parts, job.started, build.image, build.toolkit, names=not self._lean)
         job.log_on_s3 = job.log_on_github = log
-        job.minutes = 8 + sum(process.seconds for process in processes) / 60
-        if any(case.status == FAILED for part in parts for case in part.cases.values()):
-            job.conclusion = "failure"
 
 
 def _skip(message: str) -> str:
