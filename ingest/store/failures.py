@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import json
 import sqlite3
 from collections.abc import Sequence
 
@@ -11,9 +12,15 @@ from parity.ingest.judge.other_failures import Alert, other_failures
 from parity.ingest.judge.signatures import signed
 from parity.ingest.rules import Rules
 
+# Most failures repeat from commit to commit, so each is named only once.
 _FAILURES = """
-    select distinct coalesce(test_file, ''), coalesce(test_class, ''), coalesce(test_name, ''), coalesce(message, ''), exception
-    from failures where sha = ?
+    with sides as (select id from _sides where sha in (select value from json_each(?)))
+    select n.test_file, n.test_class, n.test_name, coalesce(o.message, ''), o.cause
+    from (select distinct block_id, slot, outcome_id from _alerts where side_id in sides) a
+    cross join _outcomes o on o.id = a.outcome_id and o.status != 'PASSED'
+    cross join _names n on n.block_id = a.block_id and n.slot = a.slot
+    union
+    select coalesce(test_file, ''), '', '', coalesce(message, ''), cause from _unnamed_failures where side_id in sides
 """
 
 
@@ -36,11 +43,11 @@ def store_other_failures(db: sqlite3.Connection, sha: str, lane: str, by_config:
             db.execute("insert into _other_failures values (?, ?, ?, ?, ?, ?, ?, ?, ?)", row)
 
 
-def store_failure_owners(db: sqlite3.Connection, sha: str, rules: Rules) -> None:
+def store_failure_owners(db: sqlite3.Connection, shas: Sequence[str], rules: Rules) -> None:
     if not rules.owners:
         return
     labeller, owned = Labeller(rules), []
-    for file, test_class, name, message, exception in db.execute(_FAILURES, (sha,)).fetchall():
+    for file, test_class, name, message, exception in db.execute(_FAILURES, (json.dumps(shas),)).fetchall():
         # A failure has no skip message, so its reason is the one that its name gives.
         reason = reason_key(labeller.label(file, test_class, name, None).reason or ANY_REASON)
         by_text = (labeller.owners(file, test_class, name, text) for text in {message, exception or message})

@@ -36,10 +36,8 @@ def refresh(db: sqlite3.Connection, here: Entry) -> None:
     refresh_last_passes(db, history, position)
 
 
-def restate_pruned(db: sqlite3.Connection, before: Rules, rules: Rules) -> None:
+def restate_pruned(db: sqlite3.Connection, rules: Rules) -> None:
     """After a change of rules has restated the other commits: bring the histories with pruned commits into line."""
-    if _what_makes_gaps(before) == _what_makes_gaps(rules):
-        return
     gap_states.find_outdated_lanes(db, rules)
     sql = """
         select distinct c.branch, s.lane, s.config from _commits c cross join _sides s on s.sha = c.sha
@@ -49,10 +47,6 @@ def restate_pruned(db: sqlite3.Connection, before: Rules, rules: Rules) -> None:
         db.execute(f"delete from _gap_starts where {IN_HISTORY}", history)
         for entry in gap_states.compared(db, history, 0, later=True):
             _store_starts(db, entry, gap_states.gaps(db, entry))
-
-
-def _what_makes_gaps(rules: Rules) -> tuple[object, ...]:
-    return rules.aliases, rules.special_builds, rules.subset_lanes, rules.excluded_files, rules.excluded_classes
 
 
 def _having(states: dict[TestId, str], *wanted: State) -> set[TestId]:

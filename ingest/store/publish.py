@@ -85,7 +85,7 @@ def publish(db: sqlite3.Connection, sha: str, anew: bool = False) -> None:
         for run in runs:
             _refresh_histories(db, run, histories_of(db, run), {CUDA})
         _refresh_histories(db, sha, histories | histories_of(db, sha), changed)
-    store_failure_owners(db, sha, rules)  # a change of owner rules changes no fingerprint
+    store_failure_owners(db, [sha], rules)
 
 
 def _refresh_histories(db: sqlite3.Connection, sha: str, histories: set[History], changed: set[str]) -> None:

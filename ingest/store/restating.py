@@ -11,6 +11,7 @@ from parity.ingest.rules import rules_in_force, set_rules
 from parity.ingest.store import gap_ages, renames
 from parity.ingest.store.chunks import signature_columns
 from parity.ingest.store.comparisons import relabel
+from parity.ingest.store.failures import store_failure_owners
 from parity.ingest.store.names import is_excluded
 from parity.ingest.store.publish import publish
 from parity.ingest.store.repacking import delete_old_statuses, repack
@@ -22,15 +23,18 @@ _DERIVED = {
     "verdicts": "select * from _verdict_digests where sha = ?",
     "gaps": """
         select lane, config, test_file, test_class, test_name, status, message, rule, since_sha, since_at_least, last_passed_sha
-        from gaps where sha = ?
+        from _named_gaps where sha = ?
     """,
     "failures": """
         select lane, config, test_file, test_class, test_name, signature, since_sha from failures where sha = ?
     """,
+    "alerts": """
+        select lane, config, block_id, slot, status, in_report, message, detail, job_id, shard from _alert_rows where sha = ?
+    """,
     "jobs": "select id, lane, counted, reason_kind from jobs where sha = ?",
     **{
         view: f"select * from {view} where sha = ?"
-        for view in ("lanes", "configs", "parity_summary", "status_counts", "losses", "alerts", "diff_absences")
+        for view in ("lanes", "configs", "parity_summary", "status_counts", "losses", "diff_absences")
     },
 }
 RAW = "raw results"
@@ -49,14 +53,16 @@ def change_rules(db: sqlite3.Connection, own: str, step: Callable[[str, int, int
             flags = [(is_excluded(file, test_class, rules), class_id) for class_id, file, test_class in classes]
             db.executemany("update _classes set excluded = ? where id = ?", flags)
             relabel(db, Labeller(rules))
-        shas = db.execute(
-            "select sha from _commits where not pruned and sha in (select sha from _lanes) order by position"
-        ).fetchall()
-        for done, (sha,) in enumerate(shas):
-            step("restating commits", done, len(shas))
-            publish(db, sha)
-        gap_ages.restate_pruned(db, before, rules)
-        renames.carry_every_age(db)
+        sql = "select sha from _commits where not pruned and sha in (select sha from _lanes) order by position"
+        shas = [sha for (sha,) in db.execute(sql)]
+        if repr(rules) == repr(before):  # only labels differ, and all commits share those
+            store_failure_owners(db, shas, rules)
+        else:
+            for done, sha in enumerate(shas):
+                step("restating commits", done, len(shas))
+                publish(db, sha)
+            gap_ages.restate_pruned(db, rules)
+            renames.carry_every_age(db)
     return len(shas)
 
 
