@@ -5,7 +5,6 @@ from __future__ import annotations
 import errno
 import io
 import lzma
-import re
 import shutil
 import tarfile
 import tempfile
@@ -38,6 +37,8 @@ _UNREADABLE = (
     RuntimeError,  # an encrypted member, or an unknown compression
     ValueError,
 )
+
+zipfile.crc32 = isal_zlib.crc32  # type: ignore[attr-defined]  # the same checksum, four times as quick
 
 Opener = Callable[[], AbstractContextManager[IO[bytes]]]
 Route = tuple[str, ...]  # folders, archives and members, outermost first
@@ -148,7 +149,7 @@ def _spooled(source: IO[bytes]) -> Iterator[IO[bytes]]:
 
 
 def _route(outer: Route, name: str) -> Route:
-    return (*outer, *(part for part in re.split(r"[/\\]", name) if part not in ("", ".")))
+    return (*outer, *(part for part in name.replace("\\", "/").split("/") if part not in ("", ".")))
 
 
 def _zip(stream: IO[bytes], route: Route, budget: _Budget) -> Iterator[Member]:

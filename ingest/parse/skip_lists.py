@@ -42,7 +42,9 @@ def split_options(arguments: Iterable[str]) -> list[str]:
 
 def terms_of(words: Sequence[str]) -> Terms:
     """Returns what the words of `split_options` leave out. pytest obeys every `--deselect`, and only the last `-k`."""
-    pairs = list(pairwise(words)) if KEYWORD in words or DESELECT in words else []
+    if KEYWORD not in words and DESELECT not in words:
+        return frozenset()
+    pairs = list(pairwise(words))
     keywords = [(KEYWORD, term) for term in negated(dict(pairs).get(KEYWORD, ""))]
     return frozenset([*keywords, *(pair for pair in pairs if pair[0] == DESELECT and pair[1])])
 
