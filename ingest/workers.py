@@ -41,9 +41,10 @@ class Workers(NamedTuple):
 
         def result() -> T:
             path = saved.result()
-            data = path.read_bytes()
+            with path.open("rb") as file:
+                found = pickle.load(file)
             path.unlink()
-            return cast("T", pickle.loads(data))
+            return cast("T", found)
 
         return result
 
