@@ -13,6 +13,7 @@ from pathlib import Path
 from parity.core import terminal
 from parity.core.errors import OutdatedDatabase, ParityError
 from parity.core.progress import Bar
+from parity.queries import catalog
 from parity.queries.connection import FORMAT_VERSION, connect_read_only, format_of, is_current, setting, snapshot
 from parity.queries.database import check, connect, transaction
 
@@ -32,13 +33,15 @@ def reading(path: Path, tell: Callable[[str], None] = terminal.note) -> Iterator
 
 
 @contextmanager
-def writing(path: Path, tell: Callable[[str], None] = terminal.note) -> Iterator[sqlite3.Connection]:
+def writing(
+    path: Path, tell: Callable[[str], None] = terminal.note, expanded: Callable[[], catalog.Expanded] = catalog.expanded
+) -> Iterator[sqlite3.Connection]:
     # Imported here so that a question does not wait for the writers to load.
     from parity.ingest.rules import set_rules
     from parity.ingest.store.restating import restate_upgraded
 
     upgrade = _upgrade_notice(path)
-    with connect(path) as db:
+    with connect(path, expanded) as db:
         if upgrade:
             tell(upgrade)
         if setting(db, "rules") is None:

@@ -26,6 +26,8 @@ _RETIRED_VIEWS = ("_standings", "_gap_ages")  # that an earlier release installe
 # :sha and :lane_a, but not '12:30' or a::b
 _PARAMETER = re.compile(r"(?<![\w:'])[:]([a-z_]+)")
 
+Expanded = list[tuple[str, str, str]]
+
 
 class Query(NamedTuple):
     name: str
@@ -75,14 +77,21 @@ def digest() -> str:
     return str(checksum)
 
 
-def install(db: sqlite3.Connection) -> None:
+@cache
+def expanded() -> Expanded:
+    """Returns the folder, name and SQL of every view and statement, with its macros expanded."""
+    return [(folder, query.name, query.sql) for folder in (*_VIEWS, *_STATEMENTS) for query in _all(folder)]
+
+
+def install(db: sqlite3.Connection, everything: Expanded) -> None:
     """Creates the views. The other SQL is stored with its macros expanded, so that commands need not load Jinja."""
     uninstall(db)
-    for query in (query for folder in _VIEWS for query in _all(folder)):
-        db.execute(f"create view {query.name} as\n{query.sql}")
     db.execute("delete from _statements")
-    statements = [(folder, query.name, query.sql) for folder in _STATEMENTS for query in _all(folder)]
-    db.executemany("insert into _statements values (?, ?, ?)", statements)
+    for folder, name, sql in everything:
+        if folder in _VIEWS:
+            db.execute(f"create view {name} as\n{sql}")
+        else:
+            db.execute("insert into _statements values (?, ?, ?)", (folder, name, sql))
     run_script(db, "statistics")
 
 
@@ -128,7 +137,7 @@ def _environment() -> Environment:
     from jinja2 import Environment, StrictUndefined
     from jinja2.runtime import Macro
 
-    environment = Environment(undefined=StrictUndefined)
+    environment = Environment(undefined=StrictUndefined, optimized=False)  # each template is used once
     environment.globals["headline_configs"] = f"({', '.join(map(repr, HEADLINE_CONFIGS))})"
     defined = vars(environment.from_string(_macros()).module)
     environment.globals |= {name: macro for name, macro in defined.items() if isinstance(macro, Macro)}

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import sqlite3
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import closing, contextmanager
 from datetime import UTC, datetime
 from pathlib import Path
@@ -15,19 +15,20 @@ from parity.queries import catalog
 from parity.queries.connection import FORMAT_VERSION, connect_read_only, format_of, is_current, need_recent_sqlite
 
 if TYPE_CHECKING:
-    from sqlite_utils import Database
+    from sqlite_utils import Database, Migrations
 
 _SCHEMA = Path(__file__).with_name("schema")
 _WAIT_SECONDS = 1800  # for another writer, which may be restating all of history
 
 
 @contextmanager
-def connect(path: Path) -> Iterator[sqlite3.Connection]:
+def connect(path: Path, expanded: Callable[[], catalog.Expanded] = catalog.expanded) -> Iterator[sqlite3.Connection]:
+    """Yields a connection to an up-to-date database. `expanded` is called only if its views are not."""
     check(path)
     with closing(sqlite3.connect(path, timeout=_WAIT_SECONDS, isolation_level=None)) as db:
         db.execute("pragma synchronous = normal")
         if not is_current(db, path):
-            _upgrade(db, path)
+            _upgrade(db, path, expanded)
         db.row_factory = sqlite3.Row
         db.execute("pragma cache_size = -8000")
         db.execute("pragma journal_size_limit = 67108864")
@@ -48,11 +49,10 @@ def check(path: Path) -> bool:
 
 
 def warm_up(path: Path) -> None:
-    """Loads and expands what creating this database will need, by creating one in memory. Nothing is written."""
+    """Loads and expands what creating this database will need. Nothing is written."""
     if not path.exists():
-        with closing(sqlite3.connect(":memory:", isolation_level=None)) as db:
-            _migrate(db)
-            catalog.install(db)
+        _steps()
+        catalog.expanded()
 
 
 @contextmanager
@@ -75,7 +75,7 @@ def now() -> str:
     return f"{datetime.now(UTC):%Y-%m-%dT%H:%M:%SZ}"
 
 
-def _upgrade(db: sqlite3.Connection, path: Path) -> None:
+def _upgrade(db: sqlite3.Connection, path: Path, expanded: Callable[[], catalog.Expanded]) -> None:
     # Switching to WAL ignores the busy time-out, so processes that find a new file take turns.
     with locked(Path(f"{path}-lock")):
         if format_of(db, path) < FORMAT_VERSION:
@@ -84,7 +84,7 @@ def _upgrade(db: sqlite3.Connection, path: Path) -> None:
             db.execute("pragma journal_mode = wal")
             _migrate(db)
         with transaction(db):
-            catalog.install(db)
+            catalog.install(db, expanded())
             # The stored headlines follow from the same definitions as the views.
             for (sha,) in db.execute("select distinct sha from _lanes").fetchall():
                 catalog.run_script(db, "headlines", sha=sha)
@@ -92,13 +92,20 @@ def _upgrade(db: sqlite3.Connection, path: Path) -> None:
 
 
 def _migrate(db: sqlite3.Connection) -> None:
-    """Runs one step for each format that the file lacks, each in a transaction. A released step never changes."""
-    import sqlite_utils  # slow to import, and only a new or older file needs it
+    """Runs each step that the file lacks, in a transaction of its own."""
+    from sqlite_utils import Database
 
-    steps = sqlite_utils.Migrations("parity")
+    _steps().apply(Database(db, execute_plugins=False, recursive_triggers=False))
+
+
+def _steps() -> Migrations:
+    """Returns one step for each format. A released step never changes."""
+    from sqlite_utils import Migrations  # slow to import, and only a new or older file needs it
+
+    steps = Migrations("parity")
     for version in range(1, FORMAT_VERSION + 1):
         steps(name=f"format_{version}")(_next_format)
-    steps.apply(sqlite_utils.Database(db, execute_plugins=False, recursive_triggers=False))
+    return steps
 
 
 def _next_format(db: Database) -> None:
@@ -107,6 +114,12 @@ def _next_format(db: Database) -> None:
     catalog.uninstall(db.conn)
     db.execute("pragma legacy_alter_table = on")  # or a user's view of ours would stop a table from being renamed
     for path in sorted(_SCHEMA.glob(f"{version}[._]*")):
-        db.executescript(path.read_text(encoding="utf-8"))
+        # sqlite-utils' own `executescript` tries the statement again after every character.
+        statement = ""
+        for line in path.read_text(encoding="utf-8").splitlines(keepends=True):
+            if sqlite3.complete_statement(statement := statement + line):
+                db.execute(statement)
+                statement = ""
+        db.execute(statement)
     db.execute(f"pragma application_id = {APPLICATION_ID}")
     db.execute(f"pragma user_version = {version}")

@@ -37,6 +37,7 @@ from parity.ingest.upstream.http import CONNECTIONS, ServiceError
 from parity.ingest.upstream.records import PullRequest
 from parity.ingest.upstream.services import Services, understood
 from parity.ingest.workers import Threads, Workers, workers
+from parity.queries import catalog
 from parity.queries.connection import setting
 from parity.queries.database import now, set_setting, transaction
 
@@ -65,13 +66,16 @@ class Ingester:
         self._survey_thread = Threads(1)
         self._surveys: dict[Target, Future[Survey]] = {}
         self._begun: dict[Target, Arrivals | ParityError] = {}
+        self._names: Names | None = None
         stack.callback(self.services.stop)
 
     @property
     def db(self) -> sqlite3.Connection:
         """Returns the database, opened when first needed, so that a mistyped ref leaves no file behind."""
         if self._db is None:
-            self._db = self._stack.enter_context(database.writing(self._path))
+            # A new one needs all the SQL, which an idle parser process expands while this one makes the tables.
+            expanded = catalog.expanded if self._path.exists() else self._workers.start(catalog.expanded)
+            self._db = self._stack.enter_context(database.writing(self._path, expanded=expanded))
         return self._db
 
     @property
@@ -99,7 +103,7 @@ class Ingester:
                 if later not in self._surveys:
                     ask = partial(self._surveyor.whole_survey, later)
                     self._surveys[later] = self._survey_thread.submit(ask, known_of(self.db, later.sha))
-            names = Names(self.db, rules_in_force(self.db))
+            names = self._take_names()
             for done, downloaded in enumerate(arrivals, 1):
                 self._progress.step(f"{short(sha)} reading jobs", done, arrivals.total)
                 with transaction(self.db):
@@ -108,10 +112,17 @@ class Ingester:
                         self._mark_unfinished(sha)
                 if upcoming and arrivals.all_started:
                     self._begin_early(upcoming[0])
+        self._names = names if upcoming else None
+        del names  # publishing has use for the memory
         self._progress.step(f"{short(sha)} comparing", 0, 0)
         with transaction(self.db):
             self._publish(sha)
         self._need_results(sha)
+
+    def _take_names(self) -> Names:
+        """Returns the names that the last commit left. It leaves none after an error, which may have undone some."""
+        names, self._names, rules = self._names, None, rules_in_force(self.db)
+        return names if names and names.rules == rules else Names(self.db, rules)
 
     def _survey(self, target: Target) -> Survey:
         if target.pull and self.has_database:  # even if it has no runs yet, so that no gate passes on an older head

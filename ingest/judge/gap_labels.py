@@ -5,14 +5,14 @@ from __future__ import annotations
 import fnmatch
 import re
 from collections.abc import Callable, Iterator, Sequence
-from functools import cache
+from functools import cache, lru_cache
 from typing import Generic, NamedTuple, TypeVar
 
 from parity.ingest.rules import OwnerRule, Rule, Rules
 
 ANY_REASON = ""
 _R = TypeVar("_R", bound=Rule)
-_plain_parts = cache(re.compile(r"[*?]|\[.*", re.DOTALL).split)  # of a glob, between its wildcards
+_WILDCARDS = re.compile(r"[*?]|\[.*", re.DOTALL)
 _LONGEST = 2000  # of a message, for matching
 # https://github.com/pytorch/pytorch/issues/170001
 _ISSUE = re.compile(r"https://github\.com/[\w.-]+/[\w.-]+/(?:issues|pull)/\d+")
@@ -39,7 +39,8 @@ class Labeller:
     """Applies the skip and owner rules to gaps. `message` is None for a test that did not run and gave no reason."""
 
     def __init__(self, rules: Rules) -> None:
-        self._templates = sorted(rules.templates, key=len, reverse=True)
+        longest_first = sorted(rules.templates, key=len, reverse=True)
+        self._template = re.compile("|".join(f"{re.escape(each)}(?=_)" for each in longest_first) or "(?!)")
         self._skip_rules, self._owner_rules = _Matcher(rules.skip_rules), _Matcher(rules.owners)
 
     def label(self, test_file: str, test_class: str, test_name: str, message: str | None) -> GapLabel:
@@ -68,7 +69,7 @@ class Labeller:
         assert match
         stem, device, dtype = match[1], match[2], match[3].lstrip("_") or None
         # A generated name has a device: test_grad_scaling is no `grad` test of an operator `scaling`.
-        template = next((each for each in self._templates if device and stem.startswith(f"{each}_")), None)
+        template = found[0] if device and (found := self._template.match(stem)) else None
         return (template, stem[len(template) + 1 :], dtype) if template else (stem, None, dtype)
 
 
@@ -100,6 +101,7 @@ def reason_key(reason: str) -> str:
     return reason.encode().lower().decode()
 
 
+@lru_cache(1024)
 def _masked(message: str, issue_url: str) -> str:
     """Returns its first line, without the parts that differ from test to test. An issue stays: it may be all that names a skip."""
     masked = _VARYING.sub(lambda found: found["issue"] or "…", message.strip().partition("\n")[0])[:200]
@@ -128,7 +130,12 @@ def _has_phrase(phrase: str, text: str) -> bool:
 
 def _matches(glob: str, text: str) -> bool:
     # Compiling every glob would cost more than all the matching.
-    return all(part in text for part in _plain_parts(glob)) and fnmatch.fnmatchcase(text, glob)
+    return _longest_plain_part(glob) in text and fnmatch.fnmatchcase(text, glob)
+
+
+@cache
+def _longest_plain_part(glob: str) -> str:
+    return max(_WILDCARDS.split(glob), key=len)
 
 
 _MATCHERS: dict[str, Callable[[str, str], bool]] = {

@@ -58,7 +58,7 @@ def read_paths(
     items: list[Item] = []
     given = [Path(os.path.abspath(path)) for path in paths]  # noqa: PTH100
     folders: list[Route] = []
-    files = {file: _route(file) for path in given for file in _files(path, folders, items)}
+    files = dict(pair for path in given for pair in _files(path, folders, items))
     with workers() as pool:
         size = max(1, min(64, len(files) // (4 * pool.size)))
         pairs = list(files.items())
@@ -68,7 +68,7 @@ def read_paths(
     cwd = _route(Path.cwd())
 
     def path_of(route: Route) -> str:
-        return "/".join(route[len(cwd) :]) if route[: len(cwd)] == cwd else str(Path(*route))
+        return "/".join(route[len(cwd) :]) if route[: len(cwd)] == cwd else os.path.join(*route)  # noqa: PTH118
 
     notes = [
         f"{path_of(item.route)} is not JUnit: its root is <{item.root}>" for item in items if isinstance(item, OtherXml)
@@ -90,8 +90,8 @@ def read_paths(
     return jobs
 
 
-def _read_files(files: list[tuple[Path, Route]]) -> list[Item]:
-    return [item for path, route in files for item in read_file(path, route, digests=True)]
+def _read_files(files: list[tuple[str, Route]]) -> list[Item]:
+    return [item for path, route in files for item in read_file(Path(path), route, digests=True)]
 
 
 def _tell_some(tell: Callable[[str], None], lines: list[str], noun: str, of_the_rest: str) -> None:
@@ -166,23 +166,30 @@ def bad_ends(db: sqlite3.Connection, sha: str, lane: str) -> list[str]:
     return [detail for (detail,) in db.execute(sql, (sha, lane, LossKind.ENDED_EARLY, _NOTES_SHOWN))]
 
 
-def _route(path: Path) -> Route:
-    return tuple(os.fsencode(part).decode(errors="replace") for part in path.parts)
+def _route(path: Path | str) -> Route:
+    return Path(_as_text(path)).parts
 
 
-def _files(path: Path, walked: list[Route], problems: list[Item]) -> Iterator[Path]:
+def _as_text(path: Path | str) -> str:
+    return os.fsencode(path).decode(errors="replace")
+
+
+def _files(path: Path, walked: list[Route], problems: list[Item]) -> Iterator[tuple[str, Route]]:
+    """Yields each file's path and route. Paths are text here, since thousands of `Path` objects are slow to make."""
     if not path.is_dir():
-        yield path
+        yield str(path), _route(path)
         return
 
     def unreadable(error: OSError) -> None:
-        problems.append(Broken(_route(Path(error.filename)), error.strerror or "it cannot be listed"))
+        problems.append(Broken(_route(error.filename), error.strerror or "it cannot be listed"))
 
     for folder, folders, names in os.walk(path, onerror=unreadable):
-        walked.append(_route(Path(folder)))
+        walked.append(_route(folder))
         folders[:] = sorted(name for name in folders if not is_passed_over(name))
-        files = (Path(folder, name) for name in sorted(names) if not is_passed_over(name) and is_readable_name(name))
-        yield from (file for file in files if file.is_file() or not file.exists())  # a dead link is a lost report
+        for name in sorted(name for name in names if not is_passed_over(name) and is_readable_name(name)):
+            file = os.path.join(folder, name)  # noqa: PTH118
+            if os.path.isfile(file) or not os.path.exists(file):  # noqa: PTH110, PTH113  # a dead link is a lost report
+                yield file, (*walked[-1], _as_text(name))
 
 
 def stored_name(db: sqlite3.Connection, label: str) -> str:
