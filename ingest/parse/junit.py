@@ -35,7 +35,6 @@ class Suite:
     path: tuple[str, ...]
     timestamp: str
     time: str
-    depth: int
     classnames: list[str] = field(default_factory=list)
     names: list[str] = field(default_factory=list)
     times: list[str] = field(default_factory=list)
@@ -73,7 +72,7 @@ class _Case:
 class _Reader:
     def __init__(self) -> None:
         self.suites: list[Suite] = []
-        self._open: list[Suite] = []
+        self._open: list[tuple[Suite, int]] = []
         self._cases: list[_Case] = []
         self._depth = 0
         self.parser = expat.ParserCreate()
@@ -96,8 +95,8 @@ class _Reader:
         elif self._depth == 1:
             raise NotJUnit(tag)
         elif tag == "testcase":
-            suite = self._open[-1]
-            suite.plain &= self._depth == suite.depth + 1
+            suite, depth = self._open[-1]
+            suite.plain &= self._depth == depth + 1
             self._cases.append(_Case(attributes, self._depth))
         elif self._cases and (case := self._cases[-1]).depth == self._depth - 1:
             if tag in _RERUNS:
@@ -107,12 +106,12 @@ class _Reader:
                 self.parser.CharacterDataHandler = self._text
 
     def _start_suite(self, tag: str, attributes: dict[str, str]) -> None:
-        outer = self._open[-1] if self._open else Suite((), "", "", 0)
+        outer = self._open[-1][0] if self._open else Suite((), "", "")
         name = attributes.get("name", "") if tag == "testsuite" else ""
         path = (*outer.path, name) if name else outer.path
         time = attributes.get("time", "") if tag == "testsuite" else ""
-        self.suites.append(Suite(path, attributes.get("timestamp", outer.timestamp), time, self._depth))
-        self._open.append(self.suites[-1])
+        self.suites.append(Suite(path, attributes.get("timestamp", outer.timestamp), time))
+        self._open.append((self.suites[-1], self._depth))
 
     def _text(self, text: str) -> None:
         case = self._cases[-1]
@@ -125,12 +124,12 @@ class _Reader:
             self.parser.CharacterDataHandler = None
             if self._depth == self._cases[-1].depth:
                 self._end_case(self._cases.pop())
-        if self._depth == self._open[-1].depth:
+        if self._depth == self._open[-1][1]:
             self._open.pop()
         self._depth -= 1
 
     def _end_case(self, case: _Case) -> None:
-        suite, get = self._open[-1], case.attributes.get
+        suite, get = self._open[-1][0], case.attributes.get
         if (name := get("name")) is None:
             suite.nameless += 1
             return

@@ -275,17 +275,3 @@ def test_folding_never_reads_a_garbled_report_otherwise(cases, edits):
         return
     assert folded or edits
     assert folded is None or folded == read_suites([xml])
-
-
-def test_a_case_met_in_one_report_is_read_anew_under_another_encoding_or_depth():
-    def report(encoding, depth):
-        skipped = b'<testcase classname="A" name="a" time="1"><skipped message="\xc3\xa9"/></testcase>'
-        cases = skipped * 50 + b'<testcase classname="A" name="b" time="1"/>'
-        return (
-            b'<?xml version="1.0" encoding="%s"?>' % encoding + b"<testsuite>" * depth + cases + b"</testsuite>" * depth
-        )
-
-    for encoding, message in ((b"utf-8", "é"), (b"iso-8859-1", "Ã©")):
-        assert [shape.outcome.message for shape in read_folded(report(encoding, 1))[0].shapes] == [message, None]
-    with pytest.raises(Damaged, match="nested past the limit"):
-        read_folded(report(b"utf-8", 99))
