@@ -108,15 +108,17 @@ class Warehouse(Reader):
         lane: Names = None,
         config: Names = None,
         by: Names = None,
+        limit: int | None = None,
         **filters: str | int | None,
     ) -> Listing:
         """Return the tests that pass on CUDA but are skipped or missing on a lane, or with `by`, their counts.
 
         The filters are the command's, such as `file`, `status`, `message`, `reason`, `assignee`, `state` and `new_since`.
+        `limit` keeps only each lane's first tests, which is quicker. The answer's `totals` still count them all.
         """
         from parity.questions.gaps.gaps import gaps
 
-        return self._ask(self._of_gaps(gaps, commit, lane, config, filters, listed(by)))
+        return self._ask(self._of_gaps(gaps, commit, lane, config, filters, listed(by), _limit(limit)))
 
     def failures(
         self,
@@ -142,14 +144,17 @@ class Warehouse(Reader):
         lane: Names = None,
         config: Names = None,
         by: Names = None,
+        limit: int | None = None,
         **filters: str | int | None,
     ) -> Listing:
-        """Return the tests that pass on CUDA but are xfailed on a lane, and those that every lane skips: `gaps --untested`."""
+        """Return the tests that pass on CUDA but are xfailed on a lane, and those that every lane skips: `gaps --untested`.
+
+        `limit` is as for `gaps`.
+        """
         from parity.questions.gaps.untested import untested
 
-        return self._ask(
-            lambda db: untested(db, choose(db, scopes.GAPS, commit, lane, config), Filter.of(filters), listed(by))
-        )
+        given = (Filter.of(filters), listed(by), _limit(limit))
+        return self._ask(lambda db: untested(db, choose(db, scopes.GAPS, commit, lane, config), *given))
 
     def diff(
         self,
@@ -372,6 +377,12 @@ class Warehouse(Reader):
         from parity.api import sql
 
         return self._ask(lambda db: sql.query(db, sql_or_name, parameters))
+
+
+def _limit(limit: int | None) -> int | None:
+    if limit is not None and not (isinstance(limit, int) and limit > 0):
+        raise Misuse(f"limit is {limit!r}. Give a number of tests from 1, as an int, or leave it out.")
+    return limit and min(limit, LARGEST_NUMBER)
 
 
 def _detailed(rows_of: Callable[[_Details], Answer], details: _Details) -> Detailed[_Details]:

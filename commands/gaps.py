@@ -16,6 +16,7 @@ from parity.core.errors import ParityError
 from parity.core.files import DEFAULT_DB
 from parity.questions.gaps.filters import Filter, UntestedKind
 from parity.questions.gaps.gaps import Grouping
+from parity.render.document import TABLE_ROWS
 from parity.render.listings import gaps_document, untested_document
 from parity.render.printing import Format
 
@@ -110,6 +111,7 @@ def gaps(
         raise typer.BadParameter("the filter kind takes one value. Give it once.")
     only = replace(only, kind=kind or only.kind)
     asked, filters = warehouse(db, triage_file), only.given()
+    limit = TABLE_ROWS if format == Format.TABLE else None
     if untested or only.kind:
-        show(untested_document(asked.untested(commit, lane=lane, config=config, by=by, **filters)), format)
-    show(gaps_document(asked.gaps(commit, lane=lane, config=config, by=by, **filters)), format)
+        show(untested_document(asked.untested(commit, lane=lane, config=config, by=by, limit=limit, **filters)), format)
+    show(gaps_document(asked.gaps(commit, lane=lane, config=config, by=by, limit=limit, **filters)), format)

@@ -117,6 +117,7 @@ def main_branch(db: sqlite3.Connection) -> str:
 
 def rows(db: sqlite3.Connection, sql: str, **parameters: object) -> list[Row]:
     cursor = db.execute(sql, parameters)
+    cursor.row_factory = None  # tuples are much quicker to go through
     columns = distinct_names(column[0] for column in cursor.description or ())
     return [dict(zip(columns, row, strict=True)) for row in cursor]
 

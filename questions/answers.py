@@ -33,8 +33,10 @@ class Answer(list[Row]):
         commit: Row | None = None,
         summary: Row | None = None,
     ) -> None:
-        super().__init__({column: row[column] for column in columns} for row in rows)
-        self.columns = list(columns)
+        self.columns = names = list(columns)
+        super().__init__(  # a row that is right already is not copied
+            row if type(row) is dict and list(row) == names else {name: row[name] for name in names} for row in rows
+        )
         self.notices = list(dict.fromkeys(notices))
         self.commit = commit
         self.summary = summary or {}

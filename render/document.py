@@ -7,6 +7,7 @@ from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import KW_ONLY, dataclass, replace
 from enum import StrEnum
 from functools import cached_property
+from operator import itemgetter
 from typing import Any, NamedTuple, Self
 
 from parity.core.words import plural, short
@@ -94,6 +95,7 @@ class Listing:
     rows: Sequence[Any]
     _: KW_ONLY
     limit: int | None = TABLE_ROWS
+    total: int | None = None  # how many rows there are, if only the first are given
     noun: str = ""  # of "and 3 more rows"
     see_all: str = "--format csv or json"  # what lists every row; empty if nothing does
 
@@ -198,7 +200,7 @@ class Document:
 def csv_of(rows: Iterable[Mapping[str, Any]], columns: Sequence[str]) -> Iterable[Sequence[object]]:
     """Yields the headings, then these columns of each row."""
     yield columns
-    yield from ([row[column] for column in columns] for row in rows)
+    yield from map(itemgetter(*columns), rows) if columns[1:] else ([row[each] for each in columns] for row in rows)
 
 
 def _is_figure(cell: Cell) -> bool:
@@ -243,7 +245,7 @@ def shortened(blocks: Iterable[Block], is_brief: bool, cut: Cut = Cut()) -> Iter
             else:
                 kept = kept if block.limit is None else kept[: cut.rows]
                 yield replace(block, rows=kept)  # type: ignore[arg-type]
-            if hidden := len(block.rows) - len(kept):
+            if hidden := (block.total or len(block.rows)) - len(kept):
                 where = " See all with" if block.see_all else ""
                 yield Paragraph(f"{and_more(hidden, block.noun)}.{where}", Tone.QUIET, code=block.see_all)
         else:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from itertools import groupby
 
@@ -55,10 +55,14 @@ def lanes_document(answer: Answer, brief: str, nothing: str, lead: str = "", nex
     return rows_document(answer, title, lane_sections(answer, columns), nothing, next_step)
 
 
-def lane_sections(rows: Iterable[Row], columns: Sequence[str]) -> Iterator[Section]:
+def lane_sections(
+    rows: Iterable[Row], columns: Sequence[str], totals: Mapping[str | None, int] | None = None
+) -> Iterator[Section]:
+    """Yields a table for each lane. `totals` are how many rows each has, where a limit may have left some out."""
     lanes = rows_by(rows, lambda row: row["lane"])
     for lane, own in lanes.items():
-        yield Section(lane, [Table.of(own, columns, ROWS_OF_A_LANE if len(lanes) > 1 else TABLE_ROWS)])
+        table = Table.of(own, columns, ROWS_OF_A_LANE if len(lanes) > 1 else TABLE_ROWS)
+        yield Section(lane, [replace(table, total=totals[lane] if totals else None)])
 
 
 def tests_document(answer: Answer) -> Document:
@@ -173,17 +177,19 @@ def gaps_document(gaps: Listing) -> Document:
 def untested_document(tests: Listing) -> Document:
     counts = ", ".join(f"{count:,} {_section(lane)}" for lane, count in tests.totals.items())
     columns = ["tests", *tests.keys[3:]] if tests.keys else [*TEST, *_filled(tests, ["ran_in_config"]), "message"]
-    sections = lane_sections((test | {"lane": _section(test["lane"])} for test in tests), columns)
+    totals: dict[str | None, int] = {} if tests.keys else {_section(lane): n for lane, n in tests.totals.items()}
+    sections = lane_sections((test | {"lane": _section(test["lane"])} for test in tests), columns, totals)
     return rows_document(tests, f"{heading(tests.commit or {})}: {counts}", sections)
 
 
 def _gap_tables(gaps: Listing) -> Iterator[Block]:
     if not gaps.keys:
         # A team that does not use these keeps the room.
-        tracking = ["state"] if any(gap["state"] != State.OPEN for gap in gaps) else []
-        tracking += _filled(gaps, ["ticket", "review_by"])
+        every = gaps.tallies or gaps
+        tracking = ["state"] if any(each["state"] != State.OPEN for each in every) else []
+        tracking += _filled(every, ["ticket", "review_by"])
         columns = [*TEST, "status", "skip_reason", "assignee", *tracking, "age", "message"]
-        yield from lane_sections((gap | {"age": _since(gap)} for gap in gaps), columns)
+        yield from lane_sections((gap | {"age": _since(gap)} for gap in gaps), columns, gaps.totals)
     elif "lane" in gaps.keys:
         yield from lane_sections((group | _group_in_words(group) for group in gaps), _group_columns(gaps))
     elif gaps:

@@ -6,19 +6,20 @@ import json
 import sys
 from collections.abc import Iterable, Iterator, Sequence
 from enum import StrEnum
-from functools import lru_cache
-from itertools import chain, islice
-from typing import TextIO
+from itertools import chain, groupby, islice
+from typing import Any, TextIO
 
 from parity.core import terminal
 from parity.questions.notices import Notice, NoticeKind
-from parity.render.csv_columns import LINE_END, cell
+from parity.render.csv_columns import LINE_END, Formatted, cell
 from parity.render.document import Document, and_more
 from parity.render.to_markup import html_of, markdown_of
 from parity.render.to_terminal import text_of
 
 _LOSSES_SHOWN = 12
 _PLAIN = {str, int, float, bool, type(None)}
+_KEYS = {str, int, type(None)}
+_BATCH = 200  # rows
 
 
 class Format(StrEnum):
@@ -37,14 +38,20 @@ def write_rows(file: TextIO, rows: Iterable[Iterable[object]]) -> None:
 
     The text is that of `csv.writer`, which is slower: most cells repeat, and here each is quoted once.
     """
-    known = lru_cache(1024)(cell)
-    cells = ([known(each) if each is None or type(each) is str else cell(each) for each in row] for row in rows)
-    while batch := list(islice(cells, 200)):
-        file.write("".join([(",".join(row) or '""' * len(row)) + LINE_END for row in batch]))
+    known = Formatted[object](cell, most=5000)
+    for width, alike in groupby(map(tuple, rows), len):
+        while batch := list(islice(alike, _BATCH)):
+            # 1, 1.0 and True are one key, and are written apart.
+            columns = [
+                known.of(column) if _KEYS.issuperset(map(type, column)) else map(cell, column)
+                for column in zip(*batch, strict=True)
+            ]
+            lines = map(",".join, zip(*columns, strict=True)) if width else [""] * len(batch)
+            file.write("".join([(line or '""' * width) + LINE_END for line in lines]))
 
 
 def _json_parts(value: object, margin: str = "\n") -> Iterator[str]:
-    """Yields the text of `json.dumps(value, indent=2)` a row at a time.
+    """Yields the text of `json.dumps(value, indent=2)` in parts.
 
     Asked to indent, json.dumps leaves C for Python and holds every token. So here a row's separator does the indenting.
     """
@@ -60,10 +67,25 @@ def _json_parts(value: object, margin: str = "\n") -> Iterator[str]:
             yield from _json_parts(each, inner)
         yield margin + "}"
     else:
-        for place, each in enumerate(value):
-            yield ("," if place else "[") + inner
-            yield from _json_parts(each, inner)
+        for start in range(0, len(value), _BATCH):
+            yield ("," if start else "[") + inner
+            yield from _json_items(value[start : start + _BATCH], inner)
         yield margin + "]"
+
+
+def _json_items(items: Sequence[Any], margin: str) -> Iterator[str]:
+    """Yields part of a list. Where it is plain rows with the same keys, the keys are encoded once."""
+    keys = list(items[0]) if type(items[0]) is dict else []
+    are_alike = all(type(key) is str for key in keys) and all(type(row) is dict and list(row) == keys for row in items)
+    values = list(chain.from_iterable(map(dict.values, items))) if are_alike else []
+    if values and _PLAIN.issuperset(map(type, values)):
+        row = "{" + ",".join(f"{margin}  {json.dumps(key).replace('%', '%%')}: %s" for key in keys) + margin + "}"
+        texts = json.dumps(values, separators=("\n", ""))[1:-1].split("\n")
+        yield f",{margin}".join([row] * len(items)) % tuple(texts)
+    else:
+        for place, each in enumerate(items):
+            yield f",{margin}" if place else ""
+            yield from _json_parts(each, margin)
 
 
 def print_document(document: Document, format: str = Format.TABLE, max_bytes: int | None = None) -> None:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterable, Iterator
+from functools import lru_cache
 from urllib.parse import quote
 
 from parity.core.terminal import one_line
@@ -46,6 +47,7 @@ def markdown_of(document: Document, max_bytes: int | None = None) -> str:
     return fitted(document, page, max_bytes)
 
 
+@lru_cache(1024)  # most of a table's cells repeat
 def markdown_text(text: str) -> str:
     """Returns one line that renders as the text itself."""
     text = _MARKUP.sub(r"\\\g<0>", one_line(text)).replace("&", "&amp;").replace("<", "&lt;").replace(">", "&gt;")

@@ -1,11 +1,11 @@
 {# The `value` or `updated_at` of the entry that holds for a test, or null. `test` is its file, class and name.
-   Of an entry for that config and one for every config, the newer wins. With neither, its latest former name's holds. #}
+   Of an entry for that config and one for every config, the newer wins. With neither, its latest former name's holds.
+   `max` picks the row that the bare column is read from. `order by` and `in` would each build a table for every test. #}
 {% macro of_entry(column, test, config, field) -%}
 coalesce((
-            select own.{{ column }} from _triage own
+            select iif(max(own.updated_at || own.config) is null, null, own.{{ column }}) from _triage own
             where (own.test_file, own.test_class, own.test_name) = ({{ test|join(', ') }})
-                and own.field = '{{ field }}' and own.config in ('', {{ config }})
-            order by own.updated_at desc, own.config desc
+                and own.field = '{{ field }}' and +own.config in ('', {{ config }})
         ), (
             select own.{{ column }} from _former_names was
             cross join _triage own on (own.test_file, own.test_class, own.test_name) = (was.old_file, was.old_class, was.old_name)

@@ -34,7 +34,7 @@ counted as materialized (
         when 'dtype' then dtype when 'reason' then skip_reason when 'file' then test_file end",
     'masked_message': "iif(" ~ by_message ~ ", nullif(masked_message, ''), null)",
     'cause': "iif(" ~ by_message ~ " and coalesce(masked_message, '') = '', cause, null)",
-}, gap_filters()) }}
+}, gap_filters(), {'wont_fix': "sum(state = 'wont_fix')"}) }}
 )
 
 select
@@ -54,7 +54,7 @@ select
     s.pr,
     g.masked_message,
     g.cause,
-    g.gaps - g.actionable as wont_fix
+    g.wont_fix
 from counted g
 left join (select * from _blamed_sites where sha = :sha) s on g.grouped_by = 'site' and s.site = g.shared
 where g.shared is not null or g.grouped_by = 'message'

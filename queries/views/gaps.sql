@@ -49,7 +49,7 @@ select
     comments,
     since_sha,
     last_passed_sha,
-    {{ compare_url('g') }} as compare_url,
+    compare_url,
     case when own_reason is null then rule end as rule,
     cast(coalesce(own_reason, own_assignee, comments, own_state, ticket, review_by) is not null as integer) as triaged,
     issue_url,

@@ -20,6 +20,7 @@ _FIXES = (
     " wont_fix"
 )
 _SITES = "sha site path line tests lanes kind text commit author authored_at pr issue_url owners url example"
+_ANY = "select lane from ({}) order by lane limit 1"
 
 
 class Fix(StrEnum):
@@ -39,9 +40,10 @@ def fixes(db: sqlite3.Connection, scope: Scope, only: Filter, by: str | None = N
     by = by and str(by).lower()
     if by and by not in list(Fix):
         raise NotFound(f"gaps cannot be ranked by {by}. Choose one of: {', '.join(Fix)}.")
-    found: list[Row] = [{"sha": scope.sha} | group for group in matching.select(db, scope, only, "fix_first", by or "")]
+    groups = matching.select(db, scope, only, "fix_first", by=by or "")
+    found: list[Row] = [{"sha": scope.sha} | group for group in groups]
     # A gap with no operator, dtype or reason matches, and yet is in no such group.
-    notices = matching.notices_of(db, scope, only, bool(found or matching.select(db, scope, only, "gap_groups")))
+    notices = matching.notices_of(db, scope, only, bool(found or matching.select(db, scope, only, sql=_ANY)))
     by_site = by == Fix.SITE or any(group["grouped_by"] == Fix.SITE for group in found)
     if by_site and (unsited := sum(group["tests"] for group in found if group["grouped_by"] != Fix.SITE)):
         notices.append(without_site(unsited, sum(group["tests"] for group in found)))
@@ -60,8 +62,8 @@ def sites(db: sqlite3.Connection, scope: Scope, only: Filter) -> Answer:
                 {"lane": group["lane"], "tests": group["tests"], "message": group["label"], "example": group["example"]}
             )
     # A test that is a gap on two lanes is one test.
-    names = ("site", "config", "test_file", "test_class", "test_name")
-    tests = Counter(site for site, *_ in {tuple(map(gap.get, names)) for gap in matching.select(db, scope, only)})
+    sql = "select site, config, test_file, test_class, test_name from ({}) where site is not null"
+    tests = Counter(site for site, *_ in {tuple(gap.values()) for gap in matching.select(db, scope, only, sql=sql)})
     found: list[Row] = [
         stored[site]
         | {

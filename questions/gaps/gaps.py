@@ -3,14 +3,16 @@
 from __future__ import annotations
 
 import sqlite3
+from bisect import bisect_left
 from collections.abc import Sequence
 from enum import StrEnum
+from itertools import accumulate
 from typing import NamedTuple
 
 from parity.core.errors import ParityError
 from parity.core.words import plural
 from parity.queries.connection import Row, columns_of, rows
-from parity.questions.answers import Answer
+from parity.questions.answers import Answer, rows_by
 from parity.questions.gaps import issues as gap_issues
 from parity.questions.gaps import matching
 from parity.questions.gaps.filters import COLUMN_OF, NONE, Filter
@@ -22,6 +24,8 @@ from parity.questions.scope.scopes import Scope
 COUNTS = ("gaps", "skipped", "missed", "untriaged", "actionable")
 _ABOUT_A_SITE = ("path", "line", "text", "url", "author", "pr")
 _ABOUT_A_TERM = ("unnamed", "files", "example")
+_CLASS = "config, test_file, test_class"
+_BY_LANE = "select lane, count(*) as gaps from ({}) group by lane order by lane"
 
 
 class Grouping(StrEnum):
@@ -73,10 +77,10 @@ def grouped(db: sqlite3.Connection, scope: Scope, only: Filter, by: Sequence[str
     """
     chosen = list(dict.fromkeys(Grouping.of(name, GROUPINGS) for name in by))
     if chosen == [Grouping.ISSUE]:
-        issues = gap_issues.issues_of(db, select(db, scope, only))
+        issues = gap_issues.issues_of(db, select(db, scope, only, sql=gap_issues.CITING))
         return Groups(issues, ["sha", "issue_url"], list(gap_issues.COLUMNS))
     keys = list(dict.fromkeys(["sha", "lane", *(each.column for each in chosen)]))
-    found = select(db, scope, only, "gap_groups", by=",".join(keys))
+    found = select(db, scope, only, "gap_groups", by=",".join(keys), counts_only=str(int(Grouping.TERM not in chosen)))
     others = [*COUNTS, "since_at_least"] if Grouping.SINCE in chosen else [*COUNTS]
     if Grouping.SITE in chosen:
         keys = list(dict.fromkeys([*keys, "masked_message"]))  # which tells apart the gaps that have no site
@@ -125,39 +129,60 @@ class Listing(Answer):
 
     keys: The columns that name a group. Empty when the rows are tests.
     totals: How many tests matched on each lane, and under None those that are skipped everywhere.
+    tallies: Beside gaps that a limit has cut, the counts of all that match, by class and triage.
     """
 
     keys: list[str]
     totals: dict[str | None, int]
+    tallies: Sequence[Row] = ()
 
 
-def gaps(db: sqlite3.Connection, scope: Scope, only: Filter, by: Sequence[str] | None = None) -> Listing:
-    """Return the gaps that match, or with `by`, their counts."""
-    found = grouped(db, scope, only, by) if by else Groups(select(db, scope, only), [], columns_of(db, "gaps"))
+def gaps(
+    db: sqlite3.Connection, scope: Scope, only: Filter, by: Sequence[str] | None = None, limit: int | None = None
+) -> Listing:
+    """Return the gaps that match, up to `limit` for each lane, or with `by`, their counts."""
+    tallies = [] if by or limit is None else tallies_of(db, scope, only)
+    if by:
+        found = grouped(db, scope, only, by)
+    else:
+        listed = select(db, scope, only) if limit is None else _first(db, scope, only, tallies, limit)
+        found = Groups(listed, [], columns_of(db, "gaps"))
     # The groups of issues and of terms leave out the gaps that have none.
     partial = by and ("lane" not in found.keys or "term" in found.keys)
-    counted = grouped(db, scope, only, [Grouping.LANE]).rows if partial else found.rows
+    counted = select(db, scope, only, sql=_BY_LANE) if partial else tallies or found.rows
     totals: dict[str | None, int] = dict.fromkeys(matching.lanes_of(db, scope, only), 0)
     for row in counted:
-        totals[row["lane"]] += row["gaps"] if by else 1
+        totals[row["lane"]] += row.get("gaps", 1)
     total = sum(totals.values())
 
     notices = matching.notices_of(db, scope, only, bool(total))
     if "term" in found.keys:
         notices.append(_about_terms(found.rows, total))
-    elif total and not found.rows:
+    elif by and total and not found.rows:
         notices.append(Notice(NoticeKind.NOTE, f"none of the {total:,} gaps has a message that cites an issue."))
     if "site" in found.keys and (unsited := sum(group["gaps"] for group in found.rows if not group["site"])):
         notices.append(without_site(unsited, total))
     listing = Listing(found.rows, found.columns, notices, commits.commit(db, scope.sha))
-    listing.keys, listing.totals = found.keys, totals
+    listing.keys, listing.totals, listing.tallies = found.keys, totals, tallies
     return listing
 
 
-def first_gaps(db: sqlite3.Connection, scope: Scope, only: Filter, most: int) -> Answer:
-    """Return each lane's first rows of `gaps`, with the same notices."""
-    found = select(db, scope, only, sql=f"{{}} limit {most:d}")
-    return Answer(found, columns_of(db, "gaps"), matching.notices_of(db, scope, only, bool(found)))
+def tallies_of(db: sqlite3.Connection, scope: Scope, only: Filter) -> list[Row]:
+    """Return how many of the gaps that match share a class and their triage, in the order of the gaps."""
+    keys = f"{_CLASS}, lane, skip_reason, assignee, state, overdue, ticket, review_by"
+    return select(db, scope, only, sql=f"select {keys}, count(*) as gaps from ({{}}) group by {keys} order by {keys}")
+
+
+def _first(db: sqlite3.Connection, scope: Scope, only: Filter, tallies: Sequence[Row], limit: int) -> list[Row]:
+    """Return each lane's first gaps. SQLite works out a whole row before it sorts, so it is told in which class they end."""
+    sql = f"select * from ({{}}) where ({_CLASS}) <= (:end_0, :end_1, :end_2) order by {_CLASS}, test_name limit :most"
+    found = []
+    for lane, own in rows_by(tallies, lambda tally: tally["lane"]).items():
+        so_far = list(accumulate(tally["gaps"] for tally in own))
+        last = own[bisect_left(so_far, most := min(limit, so_far[-1]))]
+        end = {f"end_{place}": last[column] for place, column in enumerate(_CLASS.split(", "))}
+        found += select(db, scope._replace(lanes=[lane]), only, sql=sql, most=str(most), **end)
+    return found
 
 
 def _about_terms(groups: Sequence[Row], total: int) -> Notice:

@@ -19,6 +19,11 @@ COLUMNS = (
     *("sha", "issue_url", "tests", "gaps", "lanes", "since_sha", "since_at_least", "age_days"),
     *("rerun_passes", "rerun_failures", "closable", "advice", "example"),
 )
+# What is read of the gaps in {}.
+CITING = """
+    select sha, lane, config, test_file, test_class, test_name, message, issue_url, since_sha, since_at_least
+    from ({}) where issue_url is not null
+"""
 _DISABLED = "Test is disabled because an issue exists disabling it"
 # for platform(s) rocm, xpu. If you're seeing this...
 _PLATFORMS = re.compile(r" for platform\(s\) ([\w, ]+)")
@@ -32,7 +37,7 @@ def issues_of(db: sqlite3.Connection, gaps: Sequence[Row]) -> list[Row]:
     if not (listed := _by_issue(gaps)):
         return []
     sha = gaps[0]["sha"]
-    every = _by_issue(rows(db, "select * from gaps where sha = :sha and issue_url is not null", sha=sha))
+    every = _by_issue(rows(db, CITING.format("select * from gaps where sha = :sha"), sha=sha))
     history = _History(db, sha)
     found: list[Row] = []
     for url, own in listed.items():
@@ -102,8 +107,7 @@ class _History:
 def _by_issue(gaps: Iterable[Row]) -> dict[str, list[Row]]:
     found = defaultdict(list)
     for gap in gaps:
-        if gap["issue_url"]:
-            found[gap["issue_url"]].append(gap)
+        found[gap["issue_url"]].append(gap)
     return found
 
 

@@ -30,12 +30,12 @@ _CHOICES_SHOWN = 12
 
 
 def select(
-    db: sqlite3.Connection, scope: Scope, only: Filter, query: str = "gaps_of_a_commit", by: str = "", sql: str = "{}"
+    db: sqlite3.Connection, scope: Scope, only: Filter, query: str = "gaps_of_a_commit", sql: str = "{}", **more: str
 ) -> list[Row]:
     """Return the gaps that match, lane after lane, or the rows of another saved query that takes the same filters."""
     if only.kind:
         raise ParityError("the filter kind is for untested tests, not gaps. Leave it out.")
-    given = (parameters(db, scope, lane, only) | {"by": by} for lane in lanes_of(db, scope, only))
+    given = (parameters(db, scope, lane, only) | more for lane in lanes_of(db, scope, only))
     return [row for each in given for row in rows_around(db, query, sql, each)]
 
 
@@ -67,8 +67,14 @@ def notices_of(db: sqlite3.Connection, scope: Scope, only: Filter, any_matched: 
         text = f"{only.new_since} has no {left_out}, so what is new there is unknown."
         found.append(Notice(NoticeKind.NOT_COMPARED, text))
     if not any_matched:
-        found.append(no_match("gap", only, lambda each: select(db, scope, each)))
+        found.append(no_match("gap", only, lambda each: select(db, scope, each, sql=_only_what_lacks(only))))
     return found
+
+
+def _only_what_lacks(only: Filter) -> str:
+    """Return SQL for `select` that keeps only the columns whose values `no_match` may name."""
+    columns = ["lane", *(COLUMN_OF.get(name, name) for name in only.given() if name not in _NONE_THAT)]
+    return f"select {', '.join(columns)} from ({{}}) order by lane"
 
 
 def parameters(db: sqlite3.Connection, scope: Scope, lane: str, only: Filter) -> dict[str, str]:

@@ -8,11 +8,13 @@ from __future__ import annotations
 import sqlite3
 from collections.abc import Sequence
 from itertools import islice
+from operator import itemgetter
 
 from parity.core.errors import ParityError
 from parity.queries.connection import Row, columns_of
-from parity.queries.staging.bulk_skips import skipped_everywhere
+from parity.queries.staging.bulk_skips import count_skipped_everywhere, skipped_everywhere
 from parity.questions import notices
+from parity.questions.answers import rows_by
 from parity.questions.gaps.filters import Filter, UntestedKind
 from parity.questions.gaps.gaps import Grouping, Listing
 from parity.questions.gaps.matching import no_match, rows_around
@@ -24,9 +26,18 @@ GROUPINGS = (Grouping.KIND, Grouping.LANE, Grouping.CONFIG, Grouping.FILE, Group
 
 
 def untested(
-    db: sqlite3.Connection, scope: Scope, only: Filter, by: Sequence[str] | None = None, limit: int = -1
+    db: sqlite3.Connection,
+    scope: Scope,
+    only: Filter,
+    by: Sequence[str] | None = None,
+    limit: int | None = None,
+    stop_at: int = -1,
 ) -> Listing:
-    """Return the untested tests that match, up to `limit` of them, or with `by`, their counts for each lane and kind."""
+    """Return the untested tests that match, or with `by`, their counts for each lane and kind.
+
+    `limit` keeps the first tests of each lane, and of those skipped everywhere. `stop_at` ends the list, and its totals too.
+    """
+    counted: dict[str | None, int] = {}
 
     def select(outer: str, narrowed_by: Filter = only) -> list[Row]:
         return rows_around(db, "untested_tests", outer, parameters(scope, narrowed_by))
@@ -41,10 +52,13 @@ def untested(
     else:
         keys, columns = [], columns_of(db, "untested")
         if only.given().keys() - {"kind"} or only.kind == UntestedKind.XFAILED:
-            found = select(f"{{}} limit {limit:d}")
+            found = select(f"{{}} limit {stop_at:d}")
         else:  # all that are skipped everywhere, which the view is slow to list
-            found = [] if only.kind else select(f"{{}} limit {limit:d}", Filter(kind=UntestedKind.XFAILED.value))
-            found += islice(skipped_everywhere(db, scope.sha, scope.configs), None if limit < 0 else limit - len(found))
+            found = [] if only.kind else select(f"{{}} limit {stop_at:d}", Filter(kind=UntestedKind.XFAILED.value))
+            found += islice(
+                skipped_everywhere(db, scope.sha, scope.configs), limit if stop_at < 0 else stop_at - len(found)
+            )
+            counted = {None: count_skipped_everywhere(db, scope.sha, scope.configs)} if limit else {}
 
     beside = notices.of_scope(db, scope)
     lanes: list[str | None] = [*scope.lanes] if only.kind != UntestedKind.SKIPPED_EVERYWHERE else []
@@ -55,9 +69,11 @@ def untested(
     if not found:
         brief = "select kind, test_file, test_class from ({}) order by kind"
         beside.append(no_match("untested test", only, lambda each: select(brief, each)))
-    listing = Listing(found, columns, beside, commits.commit(db, scope.sha))
+    by_lane = rows_by(found, itemgetter("lane"))
+    kept = [row for own in by_lane.values() for row in own[:limit]] if limit and not by else found
+    listing = Listing(kept, columns, beside, commits.commit(db, scope.sha))
     listing.keys = keys
-    listing.totals = {lane: sum(row.get("tests", 1) for row in found if row["lane"] == lane) for lane in lanes}
+    listing.totals = {lane: sum(row.get("tests", 1) for row in by_lane[lane]) for lane in lanes} | counted
     return listing
 
 

@@ -32,35 +32,36 @@ _OF_AN_ISSUE = "issue_url: Issue, gaps, since: Since, age_days: Days, rerun_pass
 _OF_A_FIX = "agree_points: AGREE points, gpu_minutes: GPU minutes, files, example"
 UNTESTED_FILTERS = (*untested_tests.FILTERS, "class")
 _SHOWN = 50
-_SUMMED_UP = "select test_file, skip_reason, assignee, state, overdue from ({})"
+# A form must remember what each gap said.
+_SAID = f"select config, test_file, test_class, test_name, triaged, {', '.join(triage_form.FIELDS)} from ({{}})"
 
 
 def gaps(page: Page) -> Context:
     outcome = triage_form.outcome(page)
     scope, only, by = page.scope(), _filter_of(page, FILTERS), _groupings(page)
-    # Only the rows shown are read whole, unless a form must remember what each one said.
-    found = select(page.db, scope, only, sql="{}" if page.mount.editable else _SUMMED_UP)
     given = _pinned_parameters(page, scope, only)
-    if by:
-        table = _groups(page, question.gaps(page.db, scope, only, by))
-    else:
-        table = _gaps(page, given, question.first_gaps(page.db, scope, only, page.rows_needed("gaps", _SHOWN)))
-        table.total = len(found)
+    found = question.gaps(page.db, scope, only, by, page.rows_needed("gaps", _SHOWN))
+    tallies = question.tallies_of(page.db, scope, only) if by else found.tallies
+    matched = sum(found.totals.values())
+    table = _groups(page, found) if by else _gaps(page, given, found)
+    table.total = table.total if by else matched
     page.warn(store.unloaded(page.db, page.mount.triage_path))
     return page.controls(scope) | {
         "gaps": table,
-        "matched": len(found),
+        "matched": matched,
         "is_grouped": bool(by),
         "groupings": page.choices("by", _GROUPINGS.split(), page.get("by"), every="none"),
         "filters": list(only.given()),
         "suggestions": {
-            name: sorted({gap[column] for gap in found if gap[column]}) + ([] if name == "file" else [NONE])
+            name: sorted({each[column] for each in tallies if each[column]}) + ([] if name == "file" else [NONE])
             for name, column in (("file", "test_file"), ("reason", "skip_reason"), ("assignee", "assignee"))
         },
-        "actionable": sum(gap["state"] != State.WONT_FIX for gap in found),
-        "unowned": sum(not gap["assignee"] for gap in found),
-        "overdue": sum(gap["overdue"] for gap in found),
-        "edit": triage_form.form(page, found, outcome) if page.mount.editable else None,
+        "actionable": sum(each["gaps"] for each in tallies if each["state"] != State.WONT_FIX),
+        "unowned": sum(each["gaps"] for each in tallies if not each["assignee"]),
+        "overdue": sum(each["gaps"] for each in tallies if each["overdue"]),
+        "edit": triage_form.form(page, select(page.db, scope, only, sql=_SAID), outcome)
+        if page.mount.editable
+        else None,
     }
 
 
@@ -185,7 +186,9 @@ def untested(page: Page) -> Context:
     """Returns coverage that is lost without being a gap: tests that a lane expects to fail, and tests that every lane skips."""
     scope, only = page.scope(), _filter_of(page, UNTESTED_FILTERS)
     # There may be 100,000, so only those up to the rows shown are read.
-    found = untested_tests.untested(page.db, scope, only, _groupings(page), page.rows_needed("untested", _SHOWN))
+    found = untested_tests.untested(
+        page.db, scope, only, _groupings(page), stop_at=page.rows_needed("untested", _SHOWN)
+    )
     return page.controls(scope) | {
         "outside_headline": [],
         "untested": _untested_groups(page, found) if found.keys else _untested_tests(page, scope, only, found),
