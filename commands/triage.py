@@ -8,6 +8,7 @@ import sys
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
+from dataclasses import replace
 from datetime import UTC, datetime
 from enum import StrEnum
 from pathlib import Path
@@ -42,7 +43,7 @@ from parity.questions.scope import commits
 from parity.questions.scope.lookup import Test
 from parity.questions.scope.scopes import FAILURES, GAPS, choose
 from parity.render import printing
-from parity.render.document import Table
+from parity.render.document import TABLE_ROWS, Table
 from parity.render.listings import rows_document
 from parity.render.printing import Format, print_notices
 from parity.render.triage import print_edit, print_outcome, print_undone, say_where
@@ -123,15 +124,23 @@ def set_(
         raise typer.BadParameter("give a PATTERN, a filter or --signature, or '*' for every gap")
     path = triage_file or triage_file_of(db)
     with _existing(db) as connection:
-        with store.merged(connection, path, dry_run=True):  # so that the filters see a colleague's edits too
+        with store.merged(connection, path, dry_run) as both:  # so that the filters see a colleague's edits too
             if signature:
                 tests, replaced = subjects.signatures_named(connection, signature), dict[Test, str]()
             else:
                 tests, replaced = _matched(connection, patterns or [], commit, lane, config, only, values)
-        if len(replaced) >= _MANY_REASONS:
-            _check_before_replacing(replaced, values[REASON], ask=not (yes or dry_run))
-        with store.merged(connection, path, dry_run) as both:
-            changed = editing.set_by_config(connection, both.entries, tests, values)
+            if is_many := len(replaced) >= _MANY_REASONS:
+                _warn_of_replacing(replaced, values[REASON])
+            # A script gets the warning alone, since nobody is there to answer.
+            if asks := is_many and not (yes or dry_run) and sys.stdin and sys.stdin.isatty() and sys.stderr.isatty():
+                both.dry_run = True  # no lock is held while a person thinks
+            else:
+                changed = editing.set_by_config(connection, both.entries, tests, values)
+        if asks:
+            if not typer.confirm("Go on?", err=True):
+                raise ParityError("nothing was changed.")
+            with store.merged(connection, path) as both:
+                changed = editing.set_by_config(connection, both.entries, tests, values)
     named = sorted({test for own in tests.values() for test in own})
     print_edit(named, changed, both.entries.replaced_by_edits(), dry_run)
     say_where(path, both, dry_run, _undo_command(db, triage_file) if changed else None)
@@ -163,7 +172,7 @@ def export(
     if out:
         _need_free(out, triage_file, force)
     exported_at = datetime.now(UTC)
-    gaps = warehouse(db, triage_file).gaps(commit, lane=lane, config=config, **only.given())
+    gaps = warehouse(db, triage_file).gaps(commit, lane=lane, config=config, limit=None, **only.given())
     sheet = sheet_of(gaps, exported_at)
     if out:
         with replacing_text(out, "utf-8-sig") as draft:  # without the byte order mark, Excel reads Windows-1252
@@ -225,12 +234,14 @@ def sync(triage_file: TriageFile = None, db: Db = DEFAULT_DB) -> None:
 def list_(format: FormatOption = Format.TABLE, triage_file: TriageFile = None, db: Db = DEFAULT_DB) -> None:
     """List what people have said, newest first, of gaps and other tests alike."""
     with reading(db) as connection:
-        found = rows(connection, "select * from triage order by updated_at desc, 1, 2, 3, 4, 5")
+        sql = "select * from triage order by updated_at desc, 1, 2, 3, 4, 5 limit :limit"
+        found = rows(connection, sql, limit=TABLE_ROWS if format == Format.TABLE else -1)
+        (total,) = connection.execute("select count(*) from triage").fetchone()
         warning = store.unloaded(connection, triage_file or triage_file_of(db), db_flag(db))
         answer = Answer(
             found, columns_of(connection, "triage"), [Notice(NoticeKind.WARNING, warning)] if warning else []
         )
-    show(rows_document(answer, "", [Table.of(answer, answer.columns)]), format)
+    show(rows_document(answer, "", [replace(Table.of(answer, answer.columns), total=total)]), format)
 
 
 @contextmanager
@@ -288,15 +299,12 @@ def _values(given: Sequence[str | None], clear: Sequence[Field]) -> dict[str, st
     return values
 
 
-def _check_before_replacing(replaced: Mapping[Test, str], reason: str, ask: bool) -> None:
-    """Warns, and asks on a terminal. A script gets the warning alone, since nobody is there to answer."""
+def _warn_of_replacing(replaced: Mapping[Test, str], reason: str) -> None:
     counts = Counter(replaced.values())
     lost = ", ".join(f"{old} {count:,}" for old, count in counts.most_common(5)) + (", …" if len(counts) > 5 else "")
     change = f'replaces the reason of {len(replaced):,} tests ({lost}) with "{reason}"'
     hint = " To choose gaps by their reason, use --where reason=TEXT in place of --reason."
     terminal.warn(f"this {change}.{hint}" if reason else f"this clears the reason of {len(replaced):,} tests ({lost}).")
-    if ask and sys.stdin and sys.stdin.isatty() and sys.stderr.isatty() and not typer.confirm("Go on?", err=True):
-        raise ParityError("nothing was changed.")
 
 
 def _need_free(out: Path, triage_file: Path | None, force: bool) -> None:

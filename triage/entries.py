@@ -7,6 +7,7 @@ import re
 from collections.abc import Callable, Collection, Container, Iterable, Iterator
 from contextlib import suppress
 from datetime import UTC, date, datetime, timedelta
+from functools import lru_cache
 from typing import NamedTuple
 
 from parity.core.errors import ParityError
@@ -15,6 +16,7 @@ from parity.questions.gaps.filters import NONE, State
 from parity.questions.scope.lookup import Test
 
 EVERY_CONFIG = ""
+_NO_TEST = Test("", "", "")
 _REMEMBERED = 20  # earlier values of an entry
 
 # A field's value for EVERY_CONFIG, and for each config that has another.
@@ -61,7 +63,7 @@ class Entry(NamedTuple):
     @property
     def id(self) -> str:
         """Returns the entry's id. The id changes with the value, so a line that holds another id was edited by hand."""
-        return hashlib.sha256(f"{self.updated_at} {self.value}".encode()).hexdigest()[:8]
+        return _id(self.updated_at, self.value)
 
     @property
     def key(self) -> tuple[Test, str, str]:
@@ -92,14 +94,21 @@ def stamp(moment: datetime | None = None) -> str:
     return (moment or datetime.now(UTC)).astimezone(UTC).isoformat(timespec="microseconds").replace("+00:00", "Z")
 
 
+@lru_cache(1024)
 def _just_after(time: str) -> str:
     return stamp(datetime.fromisoformat(time) + timedelta(microseconds=1))
+
+
+@lru_cache(1024)  # the entries of one edit share both
+def _id(time: str, value: str) -> str:
+    return hashlib.sha256(f"{time} {value}".encode()).hexdigest()[:8]
 
 
 def _last(*items: str) -> tuple[str, ...]:
     return tuple(dict.fromkeys(items))[-_REMEMBERED:]
 
 
+@lru_cache(1024)
 def _combined(one: Entry, other: Entry) -> Entry:
     """Returns the entry that follows the other, else the newer, with a record of the one that lost."""
     loser, winner = sorted((one, other), key=lambda e: (e.follows(other if e is one else one), e.updated_at, e.value))
@@ -127,10 +136,8 @@ def _combined(one: Entry, other: Entry) -> Entry:
 class Entries:
     """One entry for each test, field and config. `fetch` gives more for a test and field, when those are first used."""
 
-    def __init__(
-        self, entries: Iterable[Entry] = (), fetch: Callable[[Test, str], Iterable[Entry]] = lambda test, field: ()
-    ) -> None:
-        self._fetch = fetch
+    def __init__(self, entries: Iterable[Entry] = ()) -> None:
+        self.fetch: Callable[[Test, str], Iterable[Entry]] = lambda test, field: ()
         self._entries: dict[tuple[Test, str], dict[str, Entry]] = {}
         self.before_edits: dict[tuple[Test, str], Values] = {}  # of each test and field that `apply` changed
         # Newest first, so that an entry which its own author has since replaced is nobody's rival.
@@ -142,13 +149,15 @@ class Entries:
 
     def _by_config(self, test: Test, field: str) -> dict[str, Entry]:
         if (found := self._entries.get((test, field))) is None:
-            found = self._entries[test, field] = {entry.config: entry for entry in self._fetch(test, field)}
+            found = self._entries[test, field] = {entry.config: entry for entry in self.fetch(test, field)}
         return found
 
     def _merge(self, entry: Entry) -> None:
         by_config = self._by_config(entry.test, entry.field)
         known = by_config.get(entry.config, entry)
-        by_config[entry.config] = entry if known == entry else _combined(known, entry)
+        if known != entry:  # without their test, the entries of a large edit are alike, and are combined once
+            entry = Entry(entry.test, *_combined(Entry(_NO_TEST, *known[1:]), Entry(_NO_TEST, *entry[1:]))[1:])
+        by_config[entry.config] = entry
 
     def meet_across_configs(self, *together: Container[Entry]) -> None:
         """Makes a rival of one config's value where an entry for every config hides it unseen.
@@ -169,12 +178,15 @@ class Entries:
 
     def overruled_by(self, test: Test, field: str, config: str) -> list[Entry]:
         """Returns the entries that an edit would overrule, oldest first. For one config, the last is the one in force."""
-        found = self._by_config(test, field).values()
+        if not (found := self._by_config(test, field).values()):
+            return []
         overlapping = (entry for entry in found if EVERY_CONFIG in (config, entry.config) or entry.config == config)
         return sorted(overlapping, key=lambda entry: (entry.updated_at, entry.config))
 
     def in_force(self, test: Test, field: str) -> Values:
-        values = {EVERY_CONFIG: ""}
+        values, by_config = {EVERY_CONFIG: ""}, self._by_config(test, field)
+        if by_config.keys() <= values.keys():  # as is usual, no config has an entry of its own
+            return {EVERY_CONFIG: by_config[EVERY_CONFIG].value} if by_config else values
         for entry in self.overruled_by(test, field, EVERY_CONFIG):
             values = ({} if entry.config == EVERY_CONFIG else values) | {entry.config: entry.value}
         general = values[EVERY_CONFIG]

@@ -6,7 +6,8 @@ import json
 from bisect import bisect_left
 from collections.abc import Iterable
 from datetime import UTC, datetime
-from functools import cache
+from functools import cache, lru_cache
+from json.encoder import encode_basestring as _quoted
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -20,7 +21,6 @@ from parity.triage.entries import Entry, checked, is_signature, stamp, subject_o
 _VERSION = 3
 _VERSIONS = (1, 2, _VERSION)
 _CONFLICT_MARKERS = ("<<<<<<<", "|||||||", "=======", ">>>>>>>")
-_to_json = json.JSONEncoder(ensure_ascii=False).encode
 
 
 class _Line(msgspec.Struct, forbid_unknown_fields=True):
@@ -44,11 +44,17 @@ class Contents(NamedTuple):
     needs_repair: bool  # it has conflict markers, a line that a person wrote, or not exactly one header
 
 
-def parse(data: bytes, path: Path) -> Contents:
-    """Returns the entries, from both halves of a conflict. A bad line refuses the file: writing it back would drop that line."""
+def parse(data: bytes, path: Path, expected: set[bytes]) -> Contents:
+    """Returns the entries, from both halves of a conflict. A bad line refuses the file: writing it back would drop that line.
+
+    A line that is among the `expected` is taken out of that set, and is not read.
+    """
     contents, versions, now = Contents([], [], False), [], stamp()
     in_ancestor = needs_repair = False
     for number, raw in enumerate(data.splitlines(), 1):
+        if raw in expected and not in_ancestor:
+            expected.remove(raw)
+            continue
         line = _text(raw, path, number).strip().lstrip("\ufeff")
         if line.startswith(_CONFLICT_MARKERS):
             in_ancestor, needs_repair = line.startswith("|"), True
@@ -78,39 +84,49 @@ def parse(data: bytes, path: Path) -> Contents:
 
 
 def render(entries: Iterable[Entry]) -> bytes:
-    return amended(_line({"format": TRIAGE_FORMAT, "version": _VERSION}), entries)
+    return of_lines(map(line_of, sorted(entries)))
+
+
+def of_lines(lines: Iterable[bytes]) -> bytes:
+    return b"\n".join([json.dumps({"format": TRIAGE_FORMAT, "version": _VERSION}).encode(), *lines, b""])
 
 
 def amended(rendered: bytes, entries: Iterable[Entry]) -> bytes:
     """Returns a file that `render` made, with these entries added or replaced. It decodes only the lines that it compares."""
-    lines = rendered.splitlines(keepends=True)
+    lines, decode = rendered.split(b"\n")[:-1], msgspec.json.Decoder(_Line).decode
 
     @cache
     def key_at(number: int) -> tuple[Test, str, str]:
-        line = msgspec.json.decode(lines[number], type=_Line)
+        line = decode(lines[number])
         return _subject(line), line.field, line.config
 
     result, done = lines[:1], 1
     for entry in sorted(entries):
-        place = bisect_left(range(len(lines)), entry.key, lo=done, key=key_at)
-        result += [*lines[done:place], _line(_record(entry))]
+        is_next = done == len(lines) or entry.key <= key_at(done)  # as in a large edit
+        place = done if is_next else bisect_left(range(len(lines)), entry.key, lo=done, key=key_at)
+        result += [*lines[done:place], line_of(entry)]
         done = place + (place < len(lines) and key_at(place) == entry.key)
-    return b"".join(result + lines[done:])
+    return b"\n".join([*result, *lines[done:], b""])
 
 
-def _record(entry: Entry) -> dict[str, object]:
-    current = {"field": entry.field, "config": entry.config, "value": entry.value, "updated_at": entry.updated_at}
-    past = {"replaced": entry.replaced, "rivals": entry.rivals, "seen": entry.seen, "id": entry.id}
-    subject = {"signature": entry.test.test_name} if is_signature(entry.test) else entry.test._asdict()
-    return {**subject, **current, **{key: value for key, value in past.items() if value}}
-
-
-def _line(record: dict[str, object]) -> bytes:
-    text = _to_json(record)
-    for line_break in "\x85\u2028\u2029":  # to some editors
-        if line_break in text:
-            text = text.replace(line_break, f"\\u{ord(line_break):04x}")
-    return f"{text}\n".encode()
+def line_of(entry: Entry) -> bytes:
+    """Returns the entry as `json.dumps` would write it, which takes several times as long."""
+    (file, test_class, name), field, config, value, updated_at, replaced, seen, rivals = entry
+    if not file and is_signature(entry.test):
+        text = f'{{"signature": {_quoted(name)}'
+    else:
+        text = f'{{"test_file": {_quoted(file)}, "test_class": {_quoted(test_class)}, "test_name": {_quoted(name)}'
+    text += f', "field": {_quoted(field)}, "config": {_quoted(config)}, "value": {_quoted(value)}'
+    text += f', "updated_at": {_quoted(updated_at)}'
+    for key, items in (
+        (("replaced", replaced), ("rivals", rivals), ("seen", seen)) if replaced or rivals or seen else ()
+    ):
+        if items:
+            text += f', "{key}": [{", ".join(map(_quoted, items))}]'
+    text += f', "id": "{entry.id}"}}'
+    for line_break in "" if text.isascii() else "\x85\u2028\u2029":  # to some editors
+        text = text.replace(line_break, f"\\u{ord(line_break):04x}")
+    return text.encode()
 
 
 def _text(line: bytes, path: Path, number: int) -> str:
@@ -125,18 +141,23 @@ def _text(line: bytes, path: Path, number: int) -> str:
 
 
 def _subject(line: _Line) -> Test:
-    match line.test_file, line.test_class, line.test_name, line.signature:
-        case str(test_file), str(test_class), str(test_name), None:
-            return Test(test_file, test_class, test_name)
-        case None, None, None, str(signature) if not line.config:
-            return subject_of(signature)
+    file, test_class, name = names = line.test_file, line.test_class, line.test_name
+    if line.signature is None and file is not None and test_class is not None and name is not None:
+        return Test(file, test_class, name)
+    if line.signature is not None and names == (None, None, None) and not line.config:
+        return subject_of(line.signature)
     raise ValueError("it needs `test_file`, `test_class` and `test_name`, or else a `signature` and no `config`")
 
 
-def _entry(line: _Line, now: str) -> Entry:
-    moment = datetime.fromisoformat(line.updated_at.strip() or now)
+@lru_cache(1024)  # the entries of one edit share their time
+def _time(text: str) -> str:
+    moment = datetime.fromisoformat(text)
     if moment.year > 9000:
         raise ValueError("its time is so far ahead that no edit could follow it")
-    field, time = line.field.strip(), stamp(moment.replace(tzinfo=moment.tzinfo or UTC))
+    return stamp(moment.replace(tzinfo=moment.tzinfo or UTC))
+
+
+def _entry(line: _Line, now: str) -> Entry:
+    time, field = _time(line.updated_at.strip() or now), line.field.strip()
     subject, value = _subject(line), checked(field, line.value)
     return Entry(subject, field, line.config, value, time, line.replaced, line.seen, line.rivals)

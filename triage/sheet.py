@@ -12,12 +12,15 @@ import unicodedata
 from collections import defaultdict
 from collections.abc import Sequence
 from datetime import UTC, datetime
+from functools import lru_cache
+from operator import itemgetter
 from pathlib import Path
 from typing import NamedTuple
 
 from parity.core.errors import ParityError
 from parity.core.identity import class_of, dotted, module_of, name_of, verdict_config
 from parity.queries.connection import Row
+from parity.questions.answers import rows_by
 from parity.questions.gaps.filters import NONE
 from parity.questions.scope.lookup import Test, tests_spelled
 from parity.questions.scope.spellings import Spelling, spelling_of
@@ -53,12 +56,13 @@ _FORMULA_ERROR = re.compile(r"#(?:N/A|NAME\?|(?:REF|VALUE|DIV/0|NUM|NULL|SPILL|C
 
 class Mark(NamedTuple):
     exported_at: str
-    digests: dict[str, str]
+    digests: tuple[str, ...]  # in the order of FIELDS
 
     def had(self, field: str, value: str) -> bool:
-        return self.digests.get(field, _digest("")) == _digest(value)
+        return self.digests[FIELDS.index(field)] == _digest(value)
 
 
+@lru_cache(1024)  # rows that were exported alike share one
 def mark_of(text: str) -> Mark | None:
     if not (match := _MARK.fullmatch(text)):
         return None
@@ -66,27 +70,23 @@ def mark_of(text: str) -> Mark | None:
         moment = datetime.strptime(match[1].upper(), _TIME).replace(tzinfo=UTC)
     except ValueError:
         return None
-    return Mark(stamp(moment), dict(zip(FIELDS, match[2].lower().split("_")[1:], strict=False)))
+    digests = match[2].lower().split("_")[1:]
+    return Mark(stamp(moment), (*digests, *[_digest("")] * (len(FIELDS) - len(digests))))
 
 
 def sheet_of(gaps: Sequence[Row], exported_at: datetime) -> list[list[object]]:
     """Returns its rows, under COLUMNS: one for each test and config, since triage holds for every lane."""
-    lanes = defaultdict(list)
-    for gap in gaps:
-        lanes[(*(gap[key] for key in Test._fields), gap["config"])].append(gap)
-    rows = []
-    for _, own in sorted(lanes.items()):
+    lanes, time = rows_by(gaps, itemgetter(*Test._fields, "config")), f"v2_{exported_at:{_TIME}}"
+    said, rows = itemgetter(*FIELDS), []
+    for key, own in sorted(lanes.items()):
         gap = next((each for each in own if each["skip_reason"]), own[0])
-        cells = gap | {
-            "test_config": gap["config"],
-            "lanes": " ".join(each["lane"] for each in own),
-            "message": (gap["message"] or "")[:_LONGEST_MESSAGE],
-            MARK: "_".join(("v2", f"{exported_at:{_TIME}}", *(_digest(gap[field] or "") for field in FIELDS))),
-        }
-        rows.append([cells[column] for column in COLUMNS])
+        values, message = said(gap), (gap["message"] or "")[:_LONGEST_MESSAGE]
+        facts = (" ".join([each["lane"] for each in own]), gap["status"], message, gap["issue_url"], gap["compare_url"])
+        rows.append([*key, *values, *facts, "_".join([time, *[_digest(value or "") for value in values]])])
     return rows
 
 
+@lru_cache(1024)
 def _digest(value: str) -> str:
     """Returns a digest that outlasts a spreadsheet, which changes white space and may drop the quote before a formula."""
     return hashlib.sha256(" ".join(value.split()).lstrip("'").encode()).hexdigest()[:8]
@@ -165,7 +165,7 @@ def _row(
     mark, values, invalid, disputed = mark_of(cells.get(MARK, "")), {}, {}, {}
     for field in filter(written.get, FIELDS):
         try:
-            typed = _values(field, written[field], mark)
+            typed = _values(field, tuple(written[field]), mark)
         except ParityError as error:
             invalid[field] = str(error)
             continue
@@ -177,7 +177,8 @@ def _row(
     return TriageRow(row.line, name, tests, config, values, invalid, disputed, message, mark, why_unmatched)
 
 
-def _values(field: str, cells: list[str], mark: Mark | None) -> list[str]:
+@lru_cache(1024)
+def _values(field: str, cells: tuple[str, ...], mark: Mark | None) -> list[str]:
     """Returns what a field's columns say. Comments add up; otherwise a cell that was typed beats one that was exported."""
     if error := next(filter(_FORMULA_ERROR.fullmatch, cells), None):
         raise ParityError(f"{error} is a formula's error. Type the value, with ' before it if it starts with - or =.")

@@ -17,7 +17,7 @@ import zlib
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
-from functools import partial
+from functools import lru_cache, partial
 from itertools import chain, islice
 from pathlib import Path
 from typing import NamedTuple
@@ -91,6 +91,7 @@ class _Headings(NamedTuple):
         return self.known, -self.place, len(self.keys)
 
 
+@lru_cache(1024)
 def heading_key(text: str) -> str:
     """Returns a heading's key: `Test File`, `TestFile` and `TEST-FILE:` are all test_file."""
     return "_".join(re.findall(r"[^\W_]+", re.sub(r"(?<=[a-z]{2})(?=[A-Z][a-z])", " ", text).lower()))

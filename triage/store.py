@@ -8,7 +8,8 @@ import sqlite3
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
-from functools import partial
+from functools import lru_cache, partial
+from itertools import filterfalse
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -38,6 +39,7 @@ class Merged:
 
     entries: Entries
     loaded: list[Entry]  # those that only the file had
+    dry_run: bool = False  # leave both as they were. It may be set inside, too.
     written: bool = False  # whether the file was, on leaving
 
 
@@ -58,32 +60,26 @@ def merged(db: sqlite3.Connection, path: Path, dry_run: bool = False) -> Iterato
     with transaction(db), locked(target.with_name(f".{target.name}.lock")):
         data = _read(path)
         digest = _digest(data)
-        stored = set[Entry]()
-        if _is_rendering(db, data, digest):  # there is nothing to merge, so only the entries in use are read
-            contents, state = None, Merged(Entries(fetch=partial(_fetched, db, stored)), [])
+        if _is_rendering(db, data, digest):
+            agreed, stored, contents = data, set[Entry](), file.Contents([], [], False)
         else:
-            stored.update(_stored(db))
-            contents = file.parse(data, path)
-            state = _load(db, stored, contents)
-        entries = state.entries
+            agreed, stored, contents = _compared(db, data, path)
+        state = _load(db, stored, contents)
+        entries, state.dry_run = state.entries, dry_run
         known = {(entry.key, rival) for entry in stored for rival in entry.rivals}
         conflicts = [(entry, rival) for entry in entries for rival in entry.rivals if (entry.key, rival) not in known]
+        is_behind = contents.needs_repair or sorted(contents.entries + contents.without_id) != sorted(entries)
         db.execute("savepoint merged")
-        if contents is not None:
-            stored = _save(db, stored, set(entries))
+        loaded = _save(db, stored, set(entries))
+        saved = set(loaded)
+        entries.fetch = partial(_fetched, db, saved)  # of those on which the two agree, only the ones in use are read
         yield state
-        if dry_run:
+        if state.dry_run:
             db.execute("rollback to merged")
             return
-        final = _save(db, stored, set(entries))
-        if contents is None:
-            state.written = final != stored
-            rendered = file.amended(data, final - stored) if state.written else data
-        else:
-            state.written = bool(data or final) and (
-                contents.needs_repair or sorted(contents.entries + contents.without_id) != sorted(final)
-            )
-            rendered = file.render(final)
+        final = _save(db, saved, set(entries))
+        state.written = bool(data or final) and (is_behind or final != saved)
+        rendered = file.amended(agreed, changed) if (changed := final - (saved - loaded)) else agreed
         if state.written:
             with replacing(path, Protected.TRIAGE_FILE) as draft:
                 draft.write_bytes(rendered)
@@ -102,9 +98,8 @@ def unloaded(db: sqlite3.Connection, path: Path, db_flag: str = "") -> str | Non
         data = _read(path)
         if not data or _digest(data) == setting(db, _DIGEST):
             return None
-        from parity.triage import file  # as above
-
-        count = len(_load(db, _stored(db), file.parse(data, path)).loaded)
+        _, stored, contents = _compared(db, data, path)
+        count = len(_load(db, stored, contents).loaded)
     except OSError as error:
         return f"cannot read {path}: {error.strerror}. The triage shown may be out of date."
     except ParityError as error:
@@ -135,6 +130,27 @@ def _is_rendering(db: sqlite3.Connection, data: bytes, digest: str) -> bool:
     if not digest == setting(db, _DIGEST) == setting(db, _RENDERED):
         return False
     return bool(db.execute("select count(*) + 1 = ? from _triage", (data.count(b"\n"),)).fetchone()[0])
+
+
+def _compared(db: sqlite3.Connection, data: bytes, path: Path) -> tuple[bytes, set[Entry], Contents]:
+    """Returns a file of the entries on which both copies agree, then the database's others, and the file's others.
+
+    Those that agree are not merged, and their lines are not read. That is only so if the last merge left the stored entries.
+    """
+    from parity.triage import file  # as above
+
+    ours = {file.line_of(entry): entry for entry in _stored(db)}
+    is_settled = setting(db, _DIGEST) and _digest(file.of_lines(ours)) == setting(db, _RENDERED)
+    missing = set(ours if is_settled else ())
+    contents = file.parse(data, path, missing)
+    if not is_settled:
+        return file.render([]), set(ours.values()), contents
+    # Entries meet only within a test's field. Its name may yet lose some spaces.
+    differing = (*contents.entries, *contents.without_id, *map(ours.__getitem__, missing))
+    fields = {(entry.test.test_name.strip(), entry.field) for entry in differing}
+    others = {line: entry for line, entry in ours.items() if (entry.test.test_name.strip(), entry.field) in fields}
+    contents.entries.extend(entry for line, entry in others.items() if line not in missing)
+    return file.of_lines(filterfalse(others.__contains__, ours)), set(others.values()), contents
 
 
 def _fetched(db: sqlite3.Connection, so_far: set[Entry], test: Test, field: str) -> list[Entry]:
@@ -188,10 +204,16 @@ def _is_stored(db: sqlite3.Connection, test: Test) -> bool:
 
 
 def _stored(db: sqlite3.Connection, where: str = "true", *values: str) -> Iterator[Entry]:
-    for row in db.execute(f"select {_COLUMNS} from _triage where {where}", values):
-        field, config, value, updated_at = row[3:7]
-        replaced, seen, rivals = (() if each == "[]" else tuple(json.loads(each)) for each in row[7:])
-        yield Entry(Test(*row[:3]), field, config, value, updated_at, replaced, seen, rivals)
+    sql = f"select {_COLUMNS} from _triage where {where} order by test_file, test_class, test_name, field, config"
+    for file, test_class, name, field, config, value, time, replaced, seen, rivals in db.execute(sql, values):
+        yield Entry(
+            Test(file, test_class, name), field, config, value, time, _list(replaced), _list(seen), _list(rivals)
+        )
+
+
+@lru_cache(1024)
+def _list(text: str) -> tuple[str, ...]:
+    return tuple(json.loads(text))
 
 
 def _save(db: sqlite3.Connection, before: set[Entry], after: set[Entry]) -> set[Entry]:
@@ -199,19 +221,23 @@ def _save(db: sqlite3.Connection, before: set[Entry], after: set[Entry]) -> set[
     if before == after:
         return after
     sql = "delete from _triage where (test_file, test_class, test_name, field, config) = (?, ?, ?, ?, ?)"
-    db.executemany(sql, [(*entry.test, entry.field, entry.config) for entry in before - after])
-    db.executemany(f"insert into _triage ({_COLUMNS}) values (?, ?, ?, ?, ?, ?, ?, ?, ?, ?)", map(_row, after - before))
+    new, old = after - before, before - after
+    gone = {entry.key for entry in old}.difference(entry.key for entry in new)
+    db.executemany(sql, [(*test, field, config) for test, field, config in gone])
+    db.executemany(f"replace into _triage ({_COLUMNS}) values (?, ?, ?, ?, ?, ?, ?, ?, ?, ?)", sorted(map(_row, new)))
     wont_fix = {entry.test for entry in before | after if (entry.field, entry.value) == (STATE, State.WONT_FIX)}
-    if any(entry.field == STATE and entry.test in wont_fix for entry in before ^ after):
+    if any(entry.field == STATE and entry.test in wont_fix for entry in (*old, *new)):
         catalog.run_script(db, "count_wont_fix", side=None)
     return after
 
 
 def _row(entry: Entry) -> tuple[str, ...]:
-    past = (
-        json.dumps(each, ensure_ascii=False) if each else "[]" for each in (entry.replaced, entry.seen, entry.rivals)
-    )
-    return (*entry.test, entry.field, entry.config, entry.value, entry.updated_at, *past)
+    return (*entry.test, *entry[1:5], _text(entry.replaced), _text(entry.seen), _text(entry.rivals))
+
+
+@lru_cache(1024)
+def _text(items: tuple[str, ...]) -> str:
+    return json.dumps(items, ensure_ascii=False)
 
 
 def _digest(data: bytes) -> str:

@@ -6,7 +6,7 @@ import fnmatch
 import json
 import re
 import sqlite3
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from functools import partial
 
 from parity.core.errors import NotFound, ParityError
@@ -39,8 +39,7 @@ def tests_to_edit(db: sqlite3.Connection, patterns: Sequence[str], scope: Scope,
     if only.given():
         gaps = set(map(Gap.of, matching.select(db, scope, only, sql=f"select {_GAP} from ({{}})")))
     else:  # the saved query would still try each blank filter on every row
-        sql = f"select {_GAP} from gaps where sha = :sha and lane = :lane"
-        gaps = {Gap.of(row) for lane in scope.lanes for row in rows(db, sql, sha=scope.sha, lane=lane)}
+        gaps = {gap for each in patterns or ["*"] for gap in _gaps_like(db, scope, each)}
     found = {}
     for config in scope.configs or [EVERY_CONFIG]:
         candidates = {gap.test for gap in gaps if config in (EVERY_CONFIG, gap.config)}
@@ -53,6 +52,19 @@ def tests_to_edit(db: sqlite3.Connection, patterns: Sequence[str], scope: Scope,
     if scope.configs or not only.given():
         return found
     return tests_by_config(db, scope.sha, {gap for gap in gaps if gap.test in named})
+
+
+def _gaps_like(db: sqlite3.Connection, scope: Scope, pattern: str) -> Iterator[Gap]:
+    """Yields the gaps that the pattern could name, and perhaps some others."""
+    sql = f"""
+        select {_GAP} from _named_gaps where sha = ? and lane = ?
+            and (instr(test_file || ':' || test_class || ':' || test_name, ?) or +test_name in (select value from json_each(?)))
+    """
+    names = json.dumps([test.test_name for test in tests_spelled(db, spelling_of(pattern))], ensure_ascii=False)
+    piece = max(re.split(r"[*?:]", _glob(pattern)), key=len)  # every test that fits has it
+    for lane in scope.lanes:
+        for config, *test in db.execute(sql, (scope.sha, lane, piece, names)):
+            yield Gap(config, Test(*test))
 
 
 def _named(db: sqlite3.Connection, pattern: str, candidates: set[Test], scope: Scope, only: Filter) -> set[Test]:
@@ -93,20 +105,21 @@ def _gaps_named(db: sqlite3.Connection, sha: str, tests: Subjects, columns: str)
     return rows(db, sql, sha=sha, names=json.dumps(names, ensure_ascii=False))
 
 
-def _fitting(pattern: str, tests: set[Test]) -> set[Test]:
-    """Returns the tests that fit the pattern. Brackets are text, since test names have them. A file may be written as a path."""
+def _glob(pattern: str) -> str:
+    """Returns the pattern with its file dotted, since that may be written as a path."""
     file, separator, rest = pattern.strip().partition("::")
-    if "[" not in file:
-        file = typed_file(file)
-    glob = f"{file}{separator}{rest}"
-    wanted = re.compile(fnmatch.translate(glob.replace("[", "[[]")))
-    piece = max(re.split(r"[*?:]", glob), key=len)  # every test that fits has it, and it is quick to look for
-    return {test for test in tests if piece in ":".join(test) and any(map(wanted.match, _spellings(test)))}
+    return f"{file if '[' in file else typed_file(file)}{separator}{rest}"
+
+
+def _fitting(pattern: str, tests: set[Test]) -> set[Test]:
+    """Returns the tests that fit the pattern. Brackets are text, since test names have them."""
+    wanted = re.compile(fnmatch.translate(_glob(pattern).replace("[", "[[]")))
+    return {test for test in tests if wanted.match(str(test)) or any(map(wanted.match, _spellings(test)))}
 
 
 def _spellings(test: Test) -> tuple[str, ...]:
     file, test_class, name = test
-    return (str(test), *test, f"{file}::{test_class}", f"{test_class}::{name}", f"{file}::{name}")
+    return (*test, f"{file}::{test_class}", f"{test_class}::{name}", f"{file}::{name}")
 
 
 def signatures_named(db: sqlite3.Connection, starts: Sequence[str]) -> Subjects:

@@ -1,6 +1,8 @@
 """An edit changes only its own lines of the triage file, and leaves what writing the whole file would."""
 
 import random
+import sqlite3
+from contextlib import closing
 
 from parity.ingest.database import writing
 from parity.questions.scope import lookup
@@ -26,3 +28,38 @@ def test_any_run_of_edits_leaves_the_file_that_a_full_merge_would(tmp_path):
                     assert not both.loaded and not both.written
                 with store.merged(db, path) as both:
                     editing.set_by_config(db, both.entries, {"": tests[:1]}, {"ticket": str(step)})
+
+
+def test_merging_only_the_lines_that_differ_leaves_what_a_full_merge_would(tmp_path):
+    dice = random.Random(5)
+    tests = [lookup.Test(name, "T", test) for name in "ab" for test in ("test_x", "test_y", "test_é")]
+    ours, theirs = tmp_path / "ours.jsonl", tmp_path / "theirs.jsonl"
+    with writing(tmp_path / "a.db") as db, writing(tmp_path / "b.db") as colleague:
+        for step in range(60):
+            for each, path in ((db, ours), (colleague, theirs)):
+                with store.merged(each, path) as both:
+                    values = {dice.choice(["assignee", "comments"]): dice.choice(["", "x", "y"])}
+                    editing.set_by_config(
+                        each, both.entries, {dice.choice(["", "slow"]): dice.sample(tests, 2)}, values
+                    )
+            own, other = ours.read_bytes(), theirs.read_bytes()
+            pulled = [
+                other,
+                b"<<<<<<<\n" + own + b"=======\n" + other + b">>>>>>>\n",
+                b"<<<<<<<\n|||||||\n" + own + b"=======\n" + other + b">>>>>>>\n",
+                own.replace(b'"value": "x"', b'"value": "typed"', 1),
+                own + other.replace(b'"test_x"', b'" test_x "'),
+                own.replace(b"\n", b"\r\n") + own.splitlines()[-1],
+            ][step % 6]
+            outcomes = []
+            with closing(sqlite3.connect(":memory:", isolation_level=None)) as unsettled:
+                db.backup(unsettled)
+                unsettled.execute("delete from _settings where name like 'triage_file%'")
+                for each in (unsettled, db):
+                    ours.write_bytes(pulled)
+                    with store.merged(each, ours) as both:
+                        pass
+                    outcomes.append((sorted(both.loaded), both.written, list(store._stored(each)), ours.read_bytes()))
+            assert outcomes[0] == outcomes[1]
+            if step % 4 == 0:
+                theirs.write_bytes(ours.read_bytes())
