@@ -61,9 +61,10 @@ def authors_of(
 def _changes(checkout: Checkout, paths: Collection[str]) -> dict[str, list[_Change]]:
     """Returns the commits that changed each file, newest first. One walk of the history spares git blame one for each file."""
     options = ("--first-parent", "-m", "--no-renames", "--no-show-signature", "--name-only", "-z", "--format=%x01%H %P")
-    output = git(checkout.folder, "log", *options, str(checkout.sha), "--", *paths)
+    folders = {path.rpartition("/")[0] or path for path in paths}  # git would try each path on each file of each commit
+    output = git(checkout.folder, "log", *options, str(checkout.sha), "--", *folders)
     found = defaultdict(list)
-    for entry in os.fsdecode(output).split("\1")[1:]:
+    for entry in os.fsdecode(b"\0" + output).split("\0\1")[1:]:
         header, _, names = entry.partition("\0")
         sha, *parents = header.split()
         for path in names.removeprefix("\n").split("\0"):
