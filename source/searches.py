@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import gc
 import json
 import zlib
 from base64 import b64decode, b64encode
@@ -11,18 +12,20 @@ from concurrent.futures import Future
 from contextlib import closing
 from dataclasses import dataclass, replace
 from functools import cache
+from importlib.util import decode_source
 from pathlib import Path
 
 from parity.ingest.workers import collect_rarely, workers
 from parity.source.checkout import Checkout
 from parity.source.patch.editing import Unliftable
 from parity.source.patch.lifting import Lifter
-from parity.source.python.modules import WHOLE_FILE, Library, outline_of
+from parity.source.python.modules import LARGEST_FILE, WHOLE_FILE, Library
+from parity.source.python.outlines import UNREADABLE, outline_of
 from parity.source.pytorch.sites import Gap, Locator, Site, issue_in, path_of, site_at
 from parity.source.pytorch.skips import Place
 
 _WORTH_PROCESSES = 20  # files
-_PARSED_AHEAD = 4  # files, each of which may take 100 MiB
+_PARSED_AHEAD = 4  # files
 
 
 @dataclass(frozen=True)
@@ -94,7 +97,11 @@ def _outlines(library: Library, paths: Sequence[str]) -> Generator[str, None, No
 
 
 def _packed_outline(content: bytes) -> str:
-    return b64encode(zlib.compress(outline_of(content).encode(errors="surrogatepass"))).decode()
+    try:
+        outline = outline_of(decode_source(content)) if len(content) <= LARGEST_FILE else ""
+    except UNREADABLE:  # which the search will report
+        outline = ""
+    return b64encode(zlib.compress(outline.encode(errors="surrogatepass"))).decode()
 
 
 def _search(
@@ -102,6 +109,11 @@ def _search(
 ) -> Search:
     """Returns a new search. `judged` gives each site met so far with its condition, and gains the new ones."""
     library.begin_search()
+    # The last search's evaluators hold cycles. A syntax tree holds none, so the collector need never go through it.
+    gc.collect()
+    if path := path_of(library, test_file):
+        library.module(path)
+    gc.freeze()
     locator = Locator(library, test_file)
     places = {gap: locator.site(gap) for gap in sorted(gaps)}
     blobs = {path: library.checkout.blob(path) for path in library.names_read}

@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 import ast
-from collections.abc import Iterable, Iterator
+from bisect import bisect_left, bisect_right
+from collections.abc import Iterable, Iterator, Sequence
 from functools import cached_property
 
 from parity.source.patch.architectures import Narrower
@@ -12,7 +13,7 @@ from parity.source.patch.editing import Drop, Edit, Keep, Unliftable, Unwrap, is
 from parity.source.patch.exposure import Exposure, ends_the_test, is_looked_up
 from parity.source.python.evaluation import ANYWHERE_BUT_ROCM, ROCM, Evaluator, TooHard
 from parity.source.python.flow import reached
-from parity.source.python.modules import Def, Library, Module, holds_line, last_name
+from parity.source.python.modules import Def, Library, Module, first_line, holds_line, last_line, last_name
 from parity.source.python.values import TEST, UNKNOWN, Call, Code, Function, Items, OneOf, Scope, Truth, Value
 from parity.source.pytorch.absences import RUNNER
 from parity.source.pytorch.sites import Site, span_of
@@ -94,8 +95,14 @@ class Lifter:
     def _holding(self, line: int, node: ast.AST) -> Iterator[ast.AST]:
         """Yields the nodes that hold the line, outermost first, and notes the parents of their children."""
         yield node
-        self.module.body(node)
-        children = list(ast.iter_child_nodes(node))
+        if isinstance(node, Def) and line >= node.lineno:  # and so not in a decorator
+            self.module.body(node)
+        if isinstance(node, ast.Module | ast.List):  # which may hold thousands
+            parts: Sequence[ast.stmt | ast.expr] = node.elts if isinstance(node, ast.List) else node.body
+            first, end = bisect_left(parts, line, key=last_line), bisect_right(parts, line, key=first_line)
+            children: Sequence[ast.AST] = parts[first:end]
+        else:
+            children = list(ast.iter_child_nodes(node))
         self._around |= dict.fromkeys(children, node)
         for child in children:
             if not isinstance(child, ast.stmt | ast.expr) or holds_line([child], line):

@@ -15,6 +15,7 @@ from importlib.util import decode_source
 from typing import NamedTuple
 
 from parity.source.checkout import Checkout
+from parity.source.python.outlines import BLANKED, UNREADABLE, outline_of
 
 WHOLE_FILE = ""  # in place of a name, for a search that went through all of a file's statements
 STAR = "*"
@@ -22,12 +23,8 @@ LARGEST_FILE = 4 << 20  # bytes. Its syntax tree takes a hundred times as much m
 ADDING = ("append", "add", "extend", "update", "insert")
 REMOVING = ("remove", "discard", "pop")
 _TESTS_KEPT = 8
-_PIECE = 4000  # characters
-_BEFORE_A_METHOD = re.compile(r"\n\n(?=    (?:@|def ))")
-_UNREADABLE = (SyntaxError, ValueError, LookupError, RecursionError, MemoryError)
 Def = ast.FunctionDef | ast.AsyncFunctionDef
-_SKIPPING = re.compile(r"skip", re.IGNORECASE)
-_CALLED = re.compile(r"(\w+)\(")
+_CALLED = re.compile(r"\b(\w++)\(")
 
 
 @contextmanager
@@ -90,7 +87,13 @@ class Module:
         self._indexes: dict[ast.AST, Index] = {}
         self._functions: dict[str, list[Def]] = defaultdict(list)
         self._skipping: dict[str, bool] = {}
-        for function in _functions_in(self.tree.body):
+        self._called: dict[Def, set[str] | None] = {}  # None for one that itself speaks of skipping
+        functions = list(_functions_in(self.tree.body))
+        if outline:
+            lines = outline.split("\n")
+            if outline.count(BLANKED) != sum(lines[each.body[0].lineno - 1].endswith(BLANKED) for each in functions):
+                raise SyntaxError("something other than a function's body was blanked")
+        for function in functions:
             self._functions[function.name].append(function)
             if lean:
                 function.body = []
@@ -114,10 +117,11 @@ class Module:
 
     def may_skip(self, function: Def) -> bool:
         """Returns whether its text speaks of skipping, or that of the module's functions that it seems to call."""
-        text = self.text(function.lineno, last_line(function))
-        if _SKIPPING.search(text):
-            return True
-        return any(map(self._any_may_skip, set(_CALLED.findall(text)) - {function.name}))
+        if function not in self._called:
+            text = self.text(function.lineno, last_line(function))
+            self._called[function] = None if "skip" in text.lower() else set(_CALLED.findall(text)) - {function.name}
+        called = self._called[function]
+        return called is None or any(map(self._any_may_skip, called))
 
     def _any_may_skip(self, name: str) -> bool:
         if name not in self._skipping:
@@ -144,7 +148,7 @@ class Library:
     def __init__(self, checkout: Checkout) -> None:
         self.checkout = checkout
         self.problems: dict[str, str] = {}
-        self.outlines: dict[str, str] = {}  # of files that are about to be read, which spares parsing all of them
+        self.outlines: dict[str, str] = {}  # of files that are about to be read, where they are already made
         self.names_read: dict[str, set[str]] = defaultdict(set)
         self.paths_sought: dict[str, bool] = {}
         self._modules: dict[str, Module | None] = {}
@@ -176,47 +180,15 @@ class Library:
             content = self.checkout.read(path)
             if len(content) <= LARGEST_FILE:
                 text = decode_source(content)
-                if outline := self.outlines.pop(path, None):
-                    with suppress(SyntaxError):  # only the file itself can show that it does not parse
-                        return Module(path, text, outline=outline)
+                with suppress(SyntaxError):  # only the file itself can show that it does not parse
+                    return Module(path, text, outline=self.outlines.pop(path, None) or outline_of(text))
                 return Module(path, text)
             self.problems[path] = f"it is larger than {LARGEST_FILE >> 20} MiB"
         except SyntaxError as error:
             self.problems[path] = f"{error.msg}{f' on line {error.lineno}' if error.lineno else ''}"
-        except (OSError, *_UNREADABLE) as error:
+        except (OSError, *UNREADABLE) as error:
             self.problems[path] = str(error) or "it is nested too deeply"
         return None
-
-
-def outline_of(content: bytes) -> str:
-    """Returns the file with its functions' bodies blanked, and each other line where it was. What does not parse stays.
-
-    It is parsed in pieces, which is twice as quick. A piece that parses was not cut inside a string or a bracket.
-    """
-    try:
-        text = decode_source(content) if len(content) <= LARGEST_FILE else ""
-    except _UNREADABLE:
-        return ""
-    pieces, start, last_cut = [], 0, 0
-    for cut in (*(match.end() for match in _BEFORE_A_METHOD.finditer(text)), len(text)):
-        # A piece that fails is tried again at twice the length.
-        if cut == len(text) or cut - last_cut > max(_PIECE, last_cut - start):
-            last_cut, head = cut, "if True:\n" if start else ""
-            with suppress(*_UNREADABLE):
-                pieces.append(_without_bodies(head + text[start:cut]).removeprefix(head))
-                start = cut
-    return "".join([*pieces, text[start:]])
-
-
-@_no_collection()
-def _without_bodies(text: str) -> str:
-    lines = text.split("\n")
-    for function in _functions_in(_parse(text).body):
-        first, last = first_line(function.body[0]), last_line(function)
-        indent = lines[first - 1][: function.body[0].col_offset]
-        if indent.isspace():
-            lines[first - 1 : last] = [*[""] * (last - first), f"{indent}pass"]
-    return "\n".join(lines)
 
 
 def first_line(node: ast.stmt | ast.expr) -> int:
@@ -229,7 +201,7 @@ def last_line(node: ast.stmt | ast.expr | ast.keyword | ast.alias) -> int:
 
 
 def holds_line(block: Sequence[ast.stmt | ast.expr], line: int) -> bool:
-    return first_line(block[0]) <= line <= last_line(block[-1])
+    return line <= last_line(block[-1]) and first_line(block[0]) <= line
 
 
 def last_name(node: ast.AST | None) -> str:

@@ -63,6 +63,11 @@ def known_helpers() -> Scope:
     return Scope(module, module.tree)
 
 
+@cache
+def _folders_above(path: str) -> list[PurePosixPath]:
+    return list(PurePosixPath(path).parents)
+
+
 def _keys_changed(binding: Binding) -> list[ast.expr]:
     """Returns `[a]`, of `table[a][b] = c`, `table[a] += c` or `table[a].add(c)`."""
     match binding.statement, binding.target:
@@ -193,7 +198,7 @@ class Names:
 
     def _imported(self, dotted: str, level: int, importer: Module) -> Value:
         """Returns what an import gives. Tests put their own folder, and those above it, on Python's path."""
-        parts, folders = list(filter(None, dotted.split("."))), list(PurePosixPath(importer.path).parents)
+        parts, folders = list(filter(None, dotted.split("."))), _folders_above(importer.path)
         if level:
             value: Value = Package(str(folders[level - 1])) if level <= len(folders) else UNKNOWN
         else:

@@ -31,8 +31,7 @@ class Scope:
     given: Mapping[str, Value] = field(default_factory=dict)
 
 
-@dataclass(frozen=True)
-class Code:
+class Code(NamedTuple):
     """An expression that has not been evaluated yet. It means the same on every platform, so it can be tried on each."""
 
     node: ast.expr

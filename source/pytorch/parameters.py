@@ -49,10 +49,13 @@ class Parameters:
     def __init__(self, evaluator: Evaluator) -> None:
         self._evaluator, self._databases = evaluator, Databases(evaluator)
         self._parts: dict[Call, dict[str, list[Reading]]] = {}
+        self._decorators: dict[Function, list[Value]] = {}
 
     def records(self, function: Function, *names: str) -> list[Call]:
         """Returns the function's decorators of these names, outermost first."""
-        values = (self._evaluator.value(each.decorators) for each in decorations_of(function))
+        if (values := self._decorators.get(function)) is None:
+            values = [self._evaluator.value(each.decorators) for each in decorations_of(function)]
+            self._decorators[function] = values
         return [value for value in values if isinstance(value, Call) and value.name in names]
 
     def readings(self, owner: TestClass, definition: Definition) -> Iterator[Reading]:

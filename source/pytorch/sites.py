@@ -95,8 +95,9 @@ def _choose(message: str, origin: Origin | None, rocm: Origins, cuda: Origins) -
     message = _plain(message)
     is_hidden = message.startswith(_NOT_ITS_OWN)
     possible: dict[Place | None, bool] = {}  # and whether it would be enough by itself
+    skips = rocm.skips(origin)
     for chance in rocm.chances(origin):
-        for skip in chance(rocm.skips(origin)):
+        for skip in chance(skips):
             pattern = _plain(skip.message)
             if not (is_hidden or fits(pattern, message)):
                 continue

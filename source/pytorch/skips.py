@@ -6,6 +6,7 @@ import ast
 from collections.abc import Iterator
 from dataclasses import replace
 from enum import StrEnum
+from functools import lru_cache
 from itertools import chain
 from typing import NamedTuple
 
@@ -33,6 +34,7 @@ from parity.source.python.values import (
 )
 
 _DEEPEST_HELPER = 6
+_PYTEST_SKIP, _IMPORT_OR_SKIP = Opaque("pytest.skip"), Opaque("pytest.importorskip")
 
 
 class Kind(StrEnum):
@@ -158,18 +160,17 @@ class Skips:
                 yield from self._of_expression(node, scope)
 
     def _of_expression(self, expression: ast.expr, scope: Scope) -> Iterator[Skip]:
-        for node in ast.walk(expression):
-            if isinstance(node, ast.Call):
-                for skip in self._of_call_node(node, scope):
-                    yield skip._replace(sure=skip.sure and node is expression)
+        for node in _calls_in(expression):
+            for skip in self._of_call_node(node, scope):
+                yield skip._replace(sure=skip.sure and node is expression)
 
     def _of_call_node(self, node: ast.Call, scope: Scope) -> Iterator[Skip]:
         evaluator, place = self._evaluator, Place(Kind.STATEMENT, scope.module, node)
         callee = evaluator.value(Code(node.func, scope)) if _is_worth_following(node.func, scope) else None
         match node.args:
-            case _ if last_name(node) == "skipTest" or callee == Opaque("pytest.skip"):
+            case _ if last_name(node) == "skipTest" or callee == _PYTEST_SKIP:
                 yield Skip(self._message(node, scope), True, place)
-            case [first, *_] if callee == Opaque("pytest.importorskip"):
+            case [first, *_] if callee == _IMPORT_OR_SKIP:
                 yield Skip(f"could not import '{evaluator.text(Code(first, scope))}'{ANY_TEXT}", False, place)
             case [ast.Attribute(value=entry, attr="exit_code")] if last_name(node) == "exit":
                 # A rank of a distributed test ends with a code from TEST_SKIPS, and its parent raises the skip.
@@ -186,6 +187,11 @@ class Skips:
     def _message(self, node: ast.Call, scope: Scope) -> str:
         call = self._evaluator.arguments(node, scope)
         return self._evaluator.text(call.argument(0, "reason", call.keywords.get("msg", "")))
+
+
+@lru_cache(1024)  # each of a function's tests asks, on each platform
+def _calls_in(expression: ast.expr) -> list[ast.Call]:
+    return [node for node in ast.walk(expression) if isinstance(node, ast.Call)]
 
 
 def _may_skip(function: Function) -> bool:

@@ -201,8 +201,8 @@ def test_authors_of_many_files_are_found_through_merges_and_renames(parity, chec
 
 
 @pytest.mark.parametrize("broken", [False, True])
-def test_a_long_file_is_read_alike_wherever_it_is_cut(parity, checkout, broken):
-    """Its strings hold what looks like methods, and it is long enough to be parsed in many pieces."""
+def test_a_long_file_is_read_rightly_and_checked_throughout(parity, checkout, broken):
+    """Its strings hold what looks like methods, and the fault is in a function that has no gap."""
     look_alike = "\n\n    @skipIfRocm\n    def test_a1(self):\n        pass" * 40
     methods = "".join(f'\n    def test_{n}(self):\n        code = """{look_alike}"""\n' for n in range(30))
     before = f"{HEAD}class TestIt(TestCase):{methods}{'        1 +' * broken}\n"
