@@ -80,13 +80,24 @@ class Warehouse(Reader):
         )
 
     def report(
-        self, commit: Commit = "latest", *, lane: Names = None, config: Names = None, against: str | None = None
+        self,
+        commit: Commit = "latest",
+        *,
+        lane: Names = None,
+        config: Names = None,
+        against: str | None = None,
+        top: int | None = None,
     ) -> Detailed[Report]:
-        """Return a row for each lane: its AGREE %, failures, flaky tests and times. `against` stands in for the commit's CUDA."""
+        """Return a row for each lane: its AGREE %, failures, flaky tests and times. `against` stands in for the commit's CUDA.
+
+        With `top`, a lane's `failures` are a sample that has at least so many of each signature, which is quicker.
+        """
         from parity.questions.report import lane_reports
 
-        given = (scopes.REPORT, commit, lane, config, against)
-        return self._ask(lambda db: _detailed(lane_reports.answer_of, lane_reports.report_of(db, choose(db, *given))))
+        given, most = (scopes.REPORT, commit, lane, config, against), None if top is None else _count("top", top)
+        return self._ask(
+            lambda db: _detailed(lane_reports.answer_of, lane_reports.report_of(db, choose(db, *given), most))
+        )
 
     def digest(self, commit: Commit = "latest", *, since: str = "7d", lane: Names = None) -> Detailed[Digest]:
         """Return a row for each lane: its move, and what opened and closed. `since` is a length of time, or a commit."""
@@ -127,15 +138,19 @@ class Warehouse(Reader):
         lane: Names = None,
         config: Names = None,
         signature: str | None = None,
+        with_tests: bool = True,
         **filters: str | int | None,
     ) -> Answer:
         """Return a row for each signature that is red on this commit, or else on the newest that has finished.
 
-        The summary's `failures` are their tests. The filters are the command's, such as `file`, `untriaged` and `new_since`.
+        The summary's `failures` are their tests, unless `with_tests` is false, which is quicker. The filters are the
+        command's, such as `file`, `untriaged` and `new_since`.
         """
         from parity.questions.failures.failures import failures
 
-        return self._ask(self._of_gaps(failures, commit, lane, config, filters, signature, needs=scopes.FAILURES))
+        return self._ask(
+            self._of_gaps(failures, commit, lane, config, filters, signature, with_tests, needs=scopes.FAILURES)
+        )
 
     def untested(
         self,

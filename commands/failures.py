@@ -39,5 +39,8 @@ def failures(
     """Group what is red by cause: since when, whose it is, and on which machine."""
     if disable and signature is None:
         raise typer.BadParameter("give --signature ID too, to say whose tests", param_hint="--disable")
-    answer = warehouse(db, triage_file).failures(commit, lane=lane, config=config, signature=signature, **only.given())
+    with_tests = signature is not None or format == Format.JSON
+    answer = warehouse(db, triage_file).failures(
+        commit, lane=lane, config=config, signature=signature, with_tests=with_tests, **only.given()
+    )
     show(disabling_document(answer) if disable else failures_document(answer, signature is not None), format)

@@ -47,7 +47,7 @@ def report(
     if not out and (previous or legacy_headers):
         raise typer.BadParameter("--previous and --legacy-headers change the CSVs, so give --out DIR too")
     from parity.questions.report.lane_reports import report_of
-    from parity.render.report import document_of
+    from parity.render.report import SHOWN, document_of
     from parity.switching.report_folders import write_report
     from parity.switching.summary import MAX_BYTES, summary_of
 
@@ -57,8 +57,9 @@ def report(
             earlier = whole_commit(connection, previous, lane) if previous else None
             written = write_report(connection, out, result, previous=earlier, legacy_headers=legacy_headers)
     else:
-        result, written = warehouse(db).report(commit, lane=lane, config=config, against=against).details, []
-    document = document_of(result) if format == Format.TABLE else summary_of(result)
+        top = SHOWN if format == Format.TABLE else None
+        result, written = warehouse(db).report(commit, lane=lane, config=config, against=against, top=top).details, []
+    document = document_of(result, SHOWN) if format == Format.TABLE else summary_of(result)
     if written:
         document.notes = [f"wrote to {out}: {', '.join(path.name for path in written)}"]
     show(document, format, MAX_BYTES)

@@ -14,6 +14,7 @@ from parity.questions.scope.scopes import Scope
 
 _Details = TypeVar("_Details")
 _Key = TypeVar("_Key")
+_Row = TypeVar("_Row")
 
 
 class Answer(list[Row]):
@@ -81,7 +82,7 @@ def is_in(scope: Scope, row: Row) -> bool:
     return (not scope.lanes or row["lane"] in scope.lanes) and (not scope.configs or row["config"] in scope.configs)
 
 
-def rows_by(found: Iterable[Row], key: Callable[[Row], _Key]) -> defaultdict[_Key, list[Row]]:
+def rows_by(found: Iterable[_Row], key: Callable[[_Row], _Key]) -> defaultdict[_Key, list[_Row]]:
     """Return the rows that have each key, in the order in which they came."""
     parts = defaultdict(list)
     for row in found:

@@ -14,7 +14,7 @@ from parity.core.words import CHANGES, CUDA, PASSED, RED, UNKNOWN, XFAILED
 from parity.queries.connection import Row, rows, saved_rows
 from parity.questions import losses, notices
 from parity.questions.answers import Answer, Detailed
-from parity.questions.failures.failures import red_beside
+from parity.questions.failures.failures import Red, red_beside
 from parity.questions.notices import Notice, NoticeKind
 from parity.questions.scope import commits
 from parity.questions.scope.commits import Side
@@ -55,7 +55,7 @@ class Diff:
     new_gaps: list[Row] | None = None
     failures: list[Row] | None = None  # of a PR
     suite_share: dict[str, float] | None = None  # of a PR
-    red: Answer | None = None  # B's failures by signature, or under `latest`, the newest finished commit's
+    red: Red | None = None  # B's failures by signature, or under `latest`, the newest finished commit's
 
     @property
     def changes(self) -> list[Row]:

@@ -8,7 +8,7 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from datetime import datetime
 from itertools import product
 
-from parity.core.identity import key_of
+from parity.core.identity import TEST, key_of
 from parity.core.words import HEADLINE_CONFIGS, PASSED, RED, UNKNOWN, plural, short
 from parity.queries.connection import Row
 from parity.questions.answers import Answer
@@ -129,12 +129,16 @@ class _Layout:
 
     def _failures(self) -> Section:
         by_cause = each_cause_first(self._lists["failures"], self._digest.report.red)
-        items = [_failure_item(failure) for failure in sorted(by_cause, key=lambda failure: not failure["new"])]
+        items = [
+            _failure_item(failure) for failure in sorted(by_cause, key=lambda failure: not failure["new"])[:_SHOWN]
+        ]
         nothing = "None found, but lost evidence may hide some." if self._warning() else "None."
-        blocks = [_listed(items, f"parity report {self._sha}", nothing)]
-        failures = [row for lane in self._digest.lanes for row in lane.report.all_failures if not is_its_own(row)]
+        blocks = [_listed(items, f"parity report {self._sha}", nothing, len(by_cause))]
+        failures = [row for lane in self._digest.lanes for row in lane.failures if not is_its_own(row)]
         for statuses, which in ((RED, "that CUDA has too"), ((UNKNOWN, None), "for which CUDA has no result")):
-            if others := {key_of(failure) for failure in failures if failure["base_status"] in statuses}:
+            if others := {
+                key_of(dict(zip(TEST, each.test, strict=True))) for each in failures if each.cuda_status in statuses
+            }:
                 blocks.append(Paragraph(f"Not listed: {plural(len(others), 'failure')} {which}."))
         return Section("Failures that only ROCm has", blocks)
 
@@ -197,8 +201,10 @@ class _Layout:
             yield f"not counted here: {plural(apart, 'gap')} in configs outside the headline."
 
 
-def _listed(items: Sequence[Item | str], see_all: str = "--format json", nothing: str = "None.") -> Block:
-    return Items(items, limit=_SHOWN, see_all=see_all) if items else Paragraph(nothing)
+def _listed(
+    items: Sequence[Item | str], see_all: str = "--format json", nothing: str = "None.", total: int | None = None
+) -> Block:
+    return Items(items, limit=_SHOWN, see_all=see_all, total=total) if items else Paragraph(nothing)
 
 
 def _day_of(time: str | None) -> str:

@@ -6,7 +6,7 @@ from bisect import bisect_left
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import KW_ONLY, dataclass, replace
 from enum import StrEnum
-from functools import cached_property
+from functools import cached_property, lru_cache
 from operator import itemgetter
 from typing import Any, NamedTuple, Self
 
@@ -16,6 +16,7 @@ from parity.questions.notices import Notice
 TABLE_ROWS = 50
 _LENGTHS = (0, 200, 500, 1000, 2000, 5000, 20_000)  # to which messages may be cut
 _SMALLEST_ROW = 20  # bytes
+_TRIED_ROWS = (1000, 2000, 4000, 8000, 16_000)
 
 
 class Tone(StrEnum):
@@ -255,17 +256,28 @@ def shortened(blocks: Iterable[Block], is_brief: bool, cut: Cut = Cut()) -> Iter
 def fitted(document: Document, write: Callable[[list[Block], Cut], str], max_bytes: int | None) -> str:
     """Returns the fullest text of at most `max_bytes`. Messages are cut first, then lists, then sections."""
 
+    @lru_cache(len(_TRIED_ROWS) + 1)
     def text_at(cut: Cut) -> str:
         return write(list(shortened(document.blocks, document.is_brief, cut)), cut)
 
-    def is_too_large(text: str) -> bool:
-        return max_bytes is not None and len(text.encode(errors="replace")) > max_bytes
+    def is_too_large(cut: Cut) -> bool:
+        """Tries much shorter lists first, which cost less to write."""
+        rows = longest if cut.rows is None else min(cut.rows, longest)
+        cuts = [*(cut._replace(rows=each) for each in _TRIED_ROWS if each + 100 < rows), cut]
+        return max_bytes is not None and any(len(text_at(each).encode(errors="replace")) > max_bytes for each in cuts)
 
-    if not is_too_large(text := text_at(cut := Cut())):
-        return text
+    longest = _longest(shortened(document.blocks, document.is_brief))
+    if not is_too_large(cut := Cut()):
+        return text_at(cut)
     counts = range((max_bytes or 0) // _SMALLEST_ROW + 1)
     for field, choices in zip(Cut._fields, (_LENGTHS, counts, counts), strict=True):
-        if not is_too_large(text_at(cut := cut._replace(**{field: 0}))):
-            cuts = [cut._replace(**{field: choice}) for choice in choices]
-            return text_at(cuts[bisect_left(cuts, True, lo=1, key=lambda each: is_too_large(text_at(each))) - 1])
+        if not is_too_large(cut := cut._replace(**{field: 0})):
+            over = bisect_left(choices, True, lo=1, key=lambda each: is_too_large(cut._replace(**{field: each})))
+            return text_at(cut._replace(**{field: choices[over - 1]}))
     return text_at(cut)
+
+
+def _longest(blocks: Iterable[Block]) -> int:
+    """Returns the rows of the longest list."""
+    lists = (each for each in blocks if not isinstance(each, Paragraph))
+    return max((_longest(each.blocks) if isinstance(each, Section) else len(each.rows) for each in lists), default=0)

@@ -11,6 +11,7 @@ from parity.core.terminal import one_line
 from parity.core.words import plural, short
 from parity.queries.connection import Row
 from parity.questions.answers import Answer
+from parity.questions.failures.failures import Red
 from parity.render.document import Block, Document, Item, Items, Paragraph, Section, Table, Tone, csv_of
 from parity.render.wording import clipped, first_line, heading
 
@@ -21,7 +22,7 @@ _TESTS = ["lane", *TEST, "cuda_status", "since_sha", "job_id"]
 
 def failures_document(answer: Answer, of_one: bool = False) -> Document:
     """Returns the signatures. `of_one`: a signature was asked for, so its tests are listed too, and are the CSV's rows."""
-    commit, failed = answer.commit or {}, answer.summary["failures"]
+    commit, failed = answer.commit or {}, answer.summary["failures"] if of_one else []
     flat = (row | {key: ", ".join(row[key]) for key in ("lanes", "files")} for row in answer)
     step = f"parity failures {short(commit['sha'])} --signature {answer[0]['signature']}" if answer else ""
     if of_one:
@@ -30,7 +31,7 @@ def failures_document(answer: Answer, of_one: bool = False) -> Document:
         heading(commit),
         _layout(answer, of_one),
         json={"sha": commit["sha"], **answer.summary, "signatures": answer},
-        csv=csv_of(failed, list(failed[0])) if of_one and failed else csv_of(flat, answer.columns),
+        csv=csv_of(failed, list(failed[0])) if failed else csv_of(flat, answer.columns),
         context=[heading(commit)],
         notices=answer.notices,
         next_step=step,
@@ -51,14 +52,14 @@ def opening(red: Answer | None, sha: str, limit: int = 10) -> Iterator[Section]:
     yield Section(f"Failures on {own}, by signature", [*lines, listed], Tone.BAD)
 
 
-def each_cause_first(tests: Iterable[Row], red: Answer | None) -> Sequence[Row]:
+def each_cause_first(tests: Iterable[Row], red: Red | None) -> Sequence[Row]:
     """Returns one failed test of each signature, then a second of each, and so on, so that a list that is cut loses no cause."""
     places = {row["signature"]: place for place, row in enumerate(red or ())}
-    causes = {key_of(row): places[row["signature"]] for row in (red.summary["failures"] if red else ())}
+    causes = red.details if red else {}
     seen = Counter[int]()
 
     def turn(test: Row) -> tuple[int, int]:
-        place = causes.get(key_of(test), len(places))
+        place = places.get(causes.get(key_of(test)), len(places))
         seen[place] += 1
         return seen[place], place
 

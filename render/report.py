@@ -13,23 +13,27 @@ from parity.render.wording import agree_text, heading
 
 Column = tuple[str, Callable[[LaneReport], Cell]]
 NOT_KNOWN = "n/a"
-_SHOWN = 20  # entries of a list, in a terminal
+SHOWN = 20  # entries of a list, in a terminal
 
 
-def document_of(report: Report) -> Document:
+def document_of(report: Report, most: int | None = None) -> Document:
+    """Return the report's document, with at most so many failed tests."""
     answer = answer_of(report)
     title = f"{'Parity' if report.complete else 'INCOMPLETE parity'} report: {heading(report.commit)}"
-    return Document(title, _layout(report), json=answer.summary | {"lanes": answer}, notices=report.notices)
+    return Document(title, _layout(report, most), json=answer.summary | {"lanes": answer}, notices=report.notices)
 
 
-def _layout(report: Report) -> Iterator[Block]:
+def _layout(report: Report, most: int | None) -> Iterator[Block]:
     yield from top_of(report)
     yield headline_section(report, headline_columns(report))
     yield from own_failures(report)
     by_cause = sorted(each_cause_first(failures_of(report), report.red), key=_shared_last)
-    failures = [_failure_item(report, row) for row in by_cause]
+    failures = [_failure_item(report, row) for row in by_cause[:most]]
     title = f"FAILED TESTS ({count:,})" if (count := failure_count(report)) else "FAILED TESTS"
-    yield Section(title, [_tests(failures), *about_failures(report)] if failures else about_failures(report))
+    yield Section(
+        title,
+        [_tests(failures, count), *about_failures(report)] if failures else about_failures(report),
+    )
     if in_logs := [_item(row, row["message"], category(row)) for lane in report.lanes for row in lane.log_failures]:
         yield Section(f"LOG-BASED FAILURES ({len(in_logs):,})", [_tests(in_logs)])
     if flaky := [_item(row) for lane in report.lanes for row in lane.flaky_tests]:
@@ -40,7 +44,7 @@ def _layout(report: Report) -> Iterator[Block]:
 def top_of(report: Report) -> Iterator[Block]:
     """Yield why the report is incomplete, what it is of, and what is red on a newer commit."""
     if not report.complete:
-        yield Alert(warnings_of(report), "This report is incomplete.", limit=_SHOWN)
+        yield Alert(warnings_of(report), "This report is incomplete.", limit=SHOWN)
     yield from (Paragraph(fact, Tone.QUIET) for fact in facts_of(report))
     if report.hud_url:
         yield Paragraph("HUD:", Tone.QUIET, Link("parity jobs for this commit", report.hud_url))
@@ -76,7 +80,7 @@ def warnings_of(report: Report) -> list[str]:
 
 def notes_section(report: Report) -> Iterator[Section]:
     if notes := [*notes_of(report), *untested_lines(report)]:
-        yield Section("NOTES", [Items(notes, limit=_SHOWN)])
+        yield Section("NOTES", [Items(notes, limit=SHOWN)])
 
 
 def headline_columns(report: Report, with_empty: bool = False) -> Iterator[Column]:
@@ -164,9 +168,9 @@ def _shared_last(failure: Row) -> tuple[bool, bool]:
 
 def about_failures(report: Report) -> list[Block]:
     """Return a line that says which failures come last, or why none is listed."""
-    if not (failures := failures_of(report)):
+    if not any(lane.failures or lane.failed_in_logs for lane in report.lanes):
         return [Paragraph(_why_none_is_listed(report))]
-    shared = sum(row["base_status"] in RED for row in failures)
+    shared = sum(lane.shared + sum(row["base_status"] in RED for row in lane.failed_in_logs) for lane in report.lanes)
     text = f"Listed last: {plural(shared, 'failure')} that {report.labels[1]} has too."
     return [Paragraph(text, Tone.QUIET)] if shared else []
 
@@ -207,5 +211,5 @@ def _item(row: Row, message: str | None = None, *facts: str | None) -> Item:
     return item._replace(details=[*item.details, item.url or ""])  # a terminal shows no links
 
 
-def _tests(items: list[Item]) -> Items:
-    return Items(items, limit=_SHOWN, noun="test")
+def _tests(items: list[Item], total: int | None = None) -> Items:
+    return Items(items, limit=SHOWN, noun="test", total=total)

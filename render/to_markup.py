@@ -28,6 +28,8 @@ from parity.render.document import (
 )
 from parity.render.wording import clipped
 
+# Tables' lines, by the row's id and the length of messages. To fit a page, each is written many times.
+_Lines = dict[tuple[int, int | None], str]
 _SUMMARY = 120
 _LONGEST_CELL = 1000  # of a page that has to be cut
 # *a*, [a](b), a|b, _a_ and a leading "# ", but not the underscore in test_a
@@ -39,10 +41,12 @@ _MENTION = re.compile(r"(?<=[@#])(?=\w)")
 def markdown_of(document: Document, max_bytes: int | None = None) -> str:
     """Returns the document as Markdown. If it has to be cut to `max_bytes`, it says so."""
 
+    written: _Lines = {}
+
     def page(blocks: list[Block], cut: Cut) -> str:
         title = document.title and f"## {markdown_text(document.title)}"
         note = "" if document.is_brief else _cut_note(cut)
-        return "\n\n".join(filter(None, (title, note, *_blocks(blocks, "###", cut.characters)))) + "\n"
+        return "\n\n".join(filter(None, (title, note, *_blocks(blocks, "###", cut.characters, written)))) + "\n"
 
     return fitted(document, page, max_bytes)
 
@@ -71,15 +75,15 @@ def _cut_note(cut: Cut) -> str:
     return f"> [!NOTE]\n> Cut to fit GitHub's size limit: messages {how}{lists}. `--format json` has everything."
 
 
-def _blocks(blocks: Iterable[Block], level: str, length: int | None) -> Iterator[str]:
+def _blocks(blocks: Iterable[Block], level: str, length: int | None, written: _Lines) -> Iterator[str]:
     for block in blocks:
         match block:
             case Section(is_folded=True):
                 yield f"<details><summary>{markdown_text(block.title)}</summary>"
-                yield from (*_blocks(block.blocks, level, length), "</details>")
+                yield from (*_blocks(block.blocks, level, length, written), "</details>")
             case Section():
                 yield f"{level} {markdown_text(block.title)}"
-                yield from _blocks(block.blocks, f"{level}#", length)
+                yield from _blocks(block.blocks, f"{level}#", length, written)
             case Paragraph(text, tone, link, code):
                 parts = (markdown_text(text.strip()), link and _link(markdown_text(link.text), link.url), _code(code))
                 line = " ".join(filter(None, parts))
@@ -90,7 +94,7 @@ def _blocks(blocks: Iterable[Block], level: str, length: int | None) -> Iterator
             case Items():
                 yield "\n".join(_bullet(item, length) for item in block.items)
             case Table():
-                yield _table(block, length)
+                yield _table(block, length, written)
 
 
 def _bullet(item: Item, length: int | None) -> str:
@@ -99,13 +103,17 @@ def _bullet(item: Item, length: int | None) -> str:
     return "<br>".join((f"- {badge}{title}", *map(markdown_text, filter(None, item.details))))
 
 
-def _table(table: Table, length: int | None) -> str:
-    lines = [
-        list(map(markdown_text, table.columns)),
-        ["---:" if is_number else "---" for is_number in table.numeric],
-        *([_cell(column, cell, length) for column, cell in zip(table.columns, row, strict=True)] for row in table.rows),
-    ]
-    return "\n".join(f"| {' | '.join(line)} |" for line in lines)
+def _table(table: Table, length: int | None, written: _Lines) -> str:
+    lines = [_line(map(markdown_text, table.columns)), _line("---:" if right else "---" for right in table.numeric)]
+    for row in table.rows:
+        if (key := (id(row), length)) not in written:
+            written[key] = _line(_cell(column, cell, length) for column, cell in zip(table.columns, row, strict=True))
+        lines.append(written[key])
+    return "\n".join(lines)
+
+
+def _line(cells: Iterable[str]) -> str:
+    return f"| {' | '.join(cells)} |"
 
 
 def _cell(column: str, cell: Cell, length: int | None) -> str:

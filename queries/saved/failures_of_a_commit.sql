@@ -11,11 +11,14 @@ select
     a.test_name,
     a.status,
     a.cuda_status,
-    {{ of_test('status', ':before', 'a.lane', 'a') }} as status_before,
+    coalesce(  -- the first is quicker, and answers for most
+        {{ of_verdict('status', 'was.id', 'a.block_id', 'a.slot') }}, {{ of_test('status', 'was.sha', 'a.lane', 'a') }}
+    ) as status_before,
     a.also_failing_in,
     a.message,
     a.job_id
-from alerts a
+from _alert_rows a
+left join _sides was on (was.sha, was.lane, was.config) = (:before, a.lane, a.config)
 where a.sha = :sha and :lane in ('', a.lane) and not a.flaky
 order by
     coalesce(a.cuda_status, '') in ('FAILED', 'ERROR'),

@@ -10,7 +10,9 @@ select
     cast(o.status = 'PASSED' as integer) as flaky,
     a.in_report,
     {{ on_side('seconds', 's.id', 'a') }} as seconds,
-    {{ on_side('status', 's.cuda_id', 'a') }} as cuda_status,
+    cast(coalesce(  -- the first is quicker, and answers for most
+        {{ of_verdict('status', 's.cuda_id', 'a.block_id', 'a.slot') }}, {{ on_side('status', 's.cuda_id', 'a') }}
+    ) as text) as cuda_status,
     (
         select group_concat(other.lane, ', ')
         from _sides other

@@ -22,7 +22,7 @@ exists (select 1 from _other_failures where side_id = {{ side_id }} and signatur
 {% macro join_entered(test, signature) -%}
 cross join _either entered on entered.is_b = (
     exists (select 1 from _triage e where (e.test_file, e.test_class, e.test_name) = ({{ test|join(', ') }}))
-    or exists (select 1 from _triage e where (e.test_file, e.test_class, e.test_name) = ('', 'signature', {{ signature }}))
+    or ifnull({{ signature }}, '') in (select test_name from _triage where (test_file, test_class) = ('', 'signature'))
     or {{ test[2] }} in (select test_name from _former_names)
 )
 {%- endmacro %}
@@ -34,7 +34,7 @@ cast(coalesce({{ said('assignee') }}, (
         where (w.test_name, w.test_class, w.test_file, w.message)
             = ({{ name }}, {{ class }}, coalesce({{ file }}, ''), coalesce({{ message }}, ''))
     )) as text) as assignee,
-    coalesce({{ said('state') }}, 'open') as state,
+    cast(coalesce({{ said('state') }}, 'open') as text) as state,
     cast({{ said('ticket') }} as text) as ticket,
     cast({{ said('comments') }} as text) as comments,
     cast(coalesce(
@@ -50,9 +50,10 @@ from _failed_tests f
 
 union all
 
+-- Only if both halves have the same types does SQLite pass over the columns that a query does not ask for.
 select
-    u.sha, u.lane, u.config, u.test_file, null, null, u.status, null, u.message, u.signature, u.cause, bad.sha, good.sha,
-    u.job_id,
+    u.sha, u.lane, u.config, u.test_file, cast(null as text), cast(null as text), u.status, cast(null as text),
+    u.message, u.signature, u.cause, bad.sha, good.sha, u.job_id,
     (select runner_name from _jobs where id = u.job_id),
     {{ owned(unnamed, 'u.config', 'u.signature', 'u.message') }}
 from _unnamed_failures u

@@ -6,15 +6,17 @@ import sqlite3
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import replace
+from operator import attrgetter, itemgetter
 
 from parity.core.errors import Misuse, NotFound, ParityError
 from parity.core.identity import key_of, node_id
 from parity.core.words import CUDA, PASSED, RED, UNKNOWN, plural, short
 from parity.queries.connection import Row, setting
 from parity.questions import notices
-from parity.questions.answers import Answer, for_lanes, rows_by
+from parity.questions.answers import Answer, Detailed, for_lanes, rows_by
 from parity.questions.failures import ages
 from parity.questions.failures.patterns import Pattern, patterns
+from parity.questions.failures.records import Failure, matching
 from parity.questions.gaps.filters import Filter
 from parity.questions.notices import Notice, NoticeKind
 from parity.questions.scope import commits
@@ -29,15 +31,20 @@ COLUMNS = (  # noqa: SIM905
 ).split()
 _TRIAGE = ("assignee", "state", "ticket", "comments")
 _EVERY_FAILURE = Filter()
+Red = Detailed[dict[tuple[str | None, ...], str]]  # signatures. The details give each failure's, by its `key_of`
 
 
 def failures(
-    db: sqlite3.Connection, scope: Scope, only: Filter = _EVERY_FAILURE, signature: str | None = None
-) -> Answer:
+    db: sqlite3.Connection,
+    scope: Scope,
+    only: Filter = _EVERY_FAILURE,
+    signature: str | None = None,
+    with_tests: bool = True,
+) -> Red:
     """Return a row for each signature, ROCm's own and the newest first. `signature` is one's id, or its start.
 
-    The summary's `failures` are the rows of that view behind them, in the same order. CUDA's own are listed only when
-    it is asked for, or is the only lane.
+    `with_tests`: the summary's `failures` are the rows of that view behind them, in the same order. CUDA's own are
+    listed only when it is asked for, or is the only lane.
     """
     if refused := [name for name in only.given() if name not in FILTERS]:
         raise Misuse(f"the filter {refused[0]} does not apply to failures. Choose among: {', '.join(FILTERS)}.")
@@ -51,22 +58,31 @@ def failures(
     if only.new_since:
         given["new_since"] = base = _base(db, own, only.new_since)
         said += notices.of_sides(db, [Side(base, lane) for lane in lanes], scope.configs)
-    groups = rows_by(for_lanes(db, "failed_tests", own, **given), lambda row: row["signature"])
+    listed = for_lanes(db, "failed_tests", own, **given) if with_tests else []
+    failed = (
+        list(map(Failure._make, map(itemgetter(*Failure._fields), listed))) if with_tests else matching(db, own, given)
+    )
+    groups = rows_by(failed, attrgetter("signature"))
     found = _signatures(db, own, commit, groups) if groups else []
-    failed = [row for each in found for row in groups[each["signature"]]]
+    in_order = (row for each in found for row in groups[each["signature"]])
+    causes = {row[:4] if row.test_name else key_of(row._asdict()): row.signature for row in in_order}
     said += _about_cuda(db, scope, lanes, failed)
     if only.untriaged and db.execute("select 1 from _signature_owners where ticket is not null").fetchone():
         said += [
             Notice(NoticeKind.WARNING, f"{row['signature']} went away and came back. Its ticket is {row['ticket']}.")
-            for row in failures(db, scope, replace(only, untriaged=False), signature)
+            for row in failures(db, scope, replace(only, untriaged=False), signature, with_tests=False)
             if row["came_back"] and row["triaged"]
         ]
-    return Answer(found, COLUMNS, said, commit, {"lanes": lanes, "filters": only.given(), "failures": failed})
+    summary: Row = {"lanes": lanes, "filters": only.given()}
+    if with_tests:
+        of_each = rows_by(listed, itemgetter("signature"))
+        summary["failures"] = [row for each in found for row in of_each[each["signature"]]]
+    return Detailed(Answer(found, COLUMNS, said, commit, summary), causes)
 
 
 def red_beside(
     db: sqlite3.Connection, name: str, sha: str, lanes: Sequence[str] = (), configs: Sequence[str] = ()
-) -> Answer | None:
+) -> Red | None:
     """Return the failures that another answer about a commit opens with.
 
     `latest` passes over a commit that lost a shard, and so may hide a red trunk. Under that name, they are those of the
@@ -80,11 +96,11 @@ def red_beside(
     own = [lane for lane in commits.lanes_of(db, sha) if lane in lanes] if lanes else commits.usual_lanes(db, sha)
     if not own or commits.commit(db, sha)["pruned"]:
         return None
-    return failures(db, Scope(sha, own, list(configs), "", bool(lanes), FAILURES))
+    return failures(db, Scope(sha, own, list(configs), "", bool(lanes), FAILURES), with_tests=False)
 
 
 def _whole_id(db: sqlite3.Connection, scope: Scope, start: str) -> str:
-    sql = "select distinct signature from failures where sha = ? and lane = ?"
+    sql = "select signature from failures where sha = ? and lane = ?"
     stored = {each for lane in scope.lanes for (each,) in db.execute(sql, (scope.sha, lane))}
     found = sorted(each for each in stored if start.strip() and each.startswith(start.strip().lower()))
     if not found:
@@ -102,10 +118,12 @@ def _base(db: sqlite3.Connection, scope: Scope, name: str) -> str:
     return sha
 
 
-def _signatures(db: sqlite3.Connection, scope: Scope, commit: Row, groups: dict[str, list[Row]]) -> list[Row]:
+def _signatures(db: sqlite3.Connection, scope: Scope, commit: Row, groups: dict[str, list[Failure]]) -> list[Row]:
     first, judged, found = ages.of_signatures(db, commit, groups), patterns(db, scope), []
     for key, rows in groups.items():
-        row = _signature(db, rows) | _since(db, commit, first.get(key)) | judged.get(key, Pattern())._asdict()
+        row = (
+            _signature(db, scope.sha, rows) | _since(db, commit, first.get(key)) | judged.get(key, Pattern())._asdict()
+        )
         if row["is_new"] and (row["intermittent"] or row["runner_name"] or row["runner_label"]):
             row["is_new"] = 0  # one that comes and goes has been seen before
         found.append(row | {"came_back": ages.came_back(db, row)})
@@ -118,30 +136,31 @@ def _signatures(db: sqlite3.Connection, scope: Scope, commit: Row, groups: dict[
     return sorted(found, key=order)
 
 
-def _signature(db: sqlite3.Connection, rows: list[Row]) -> Row:
+def _signature(db: sqlite3.Connection, sha: str, rows: list[Failure]) -> Row:
     """Return what these failures of one signature have in common. A test counts once, on however many lanes it failed."""
-    named = [row for row in rows if row["test_name"] is not None]
-    on_cuda = {key_of(row): row["cuda_status"] for row in named[::-1]}
+    named = [row for row in rows if row.test_name is not None]
+    on_cuda = {row[:4]: row.cuda_status for row in reversed(named)}
     statuses = Counter(on_cuda.values())
     example = (named or rows)[0]
-    url = db.execute("select url from jobs where id = ?", (example["job_id"],)).fetchone()
+    url = db.execute("select url from jobs where id = ?", (example.job_id,)).fetchone()
+    said = zip(_TRIAGE, zip(*set(map(attrgetter(*_TRIAGE), rows)), strict=True), strict=True)
     return {
-        "sha": example["sha"],
-        "signature": example["signature"],
-        "message": example["exception"] or example["message"],
+        "sha": sha,
+        "signature": example.signature,
+        "message": example.exception or example.message,
         "tests": len(on_cuda),
-        "new_tests": len({key_of(row) for row in named if row["since_sha"] == row["sha"] and row["last_passed_sha"]}),
+        "new_tests": len({row[:4] for row in named if row.since_sha == sha and row.last_passed_sha}),
         "unnamed": len(rows) - len(named),
         "rocm_only": statuses[PASSED],
         "cuda_failed": sum(statuses[status] for status in RED),
-        "lanes": list(dict.fromkeys(row["lane"] for row in rows)),
-        "files": [file for file, _ in Counter(row["test_file"] for row in rows).most_common() if file],
-        "example": node_id(example) or None,
-        "job_id": example["job_id"],
+        "lanes": list(dict.fromkeys(map(attrgetter("lane"), rows))),
+        "files": [file for file, _ in Counter(map(attrgetter("test_file"), rows)).most_common() if file],
+        "example": node_id(example._asdict()) or None,
+        "job_id": example.job_id,
         "job_url": url and url[0],
         # Rules and tests' own entries can differ, so each value is named.
-        **{column: ", ".join(sorted({row[column] for row in rows if row[column]})) or None for column in _TRIAGE},
-        "triaged": min(row["triaged"] for row in rows),
+        **{column: ", ".join(sorted(set(filter(None, values)))) or None for column, values in said},
+        "triaged": min(map(attrgetter("triaged"), rows)),
     }
 
 
@@ -162,9 +181,9 @@ def _since(db: sqlite3.Connection, commit: Row, age: ages.Age | None) -> Row:
     }
 
 
-def _about_cuda(db: sqlite3.Connection, scope: Scope, lanes: Sequence[str], failed: Sequence[Row]) -> list[Notice]:
+def _about_cuda(db: sqlite3.Connection, scope: Scope, lanes: Sequence[str], failed: Sequence[Failure]) -> list[Notice]:
     found = []
-    if unknown := sum(row["cuda_status"] == UNKNOWN for row in failed):
+    if unknown := [row.cuda_status for row in failed].count(UNKNOWN):
         text = f"CUDA's evidence is lost for {plural(unknown, 'failure')}, so ROCm's own may be more than are counted."
         found.append(Notice(NoticeKind.WARNING, text, *commits.cuda_of(db, scope.sha)))
     if CUDA in scope.lanes and CUDA not in lanes:

@@ -4,19 +4,24 @@ from __future__ import annotations
 
 import json
 import sqlite3
+from collections.abc import Iterable, Mapping
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from datetime import UTC, datetime, timedelta
+from operator import itemgetter
+from typing import NamedTuple
 
 from parity.core.errors import NotFound, ParityError, Unanswerable
 from parity.core.identity import TEST, key_of
 from parity.core.words import POSITIONS_PER_SECOND, RED, UNKNOWN, short
-from parity.queries.connection import Row, rows, saved_rows
+from parity.queries import catalog
+from parity.queries.connection import Row, rows
 from parity.questions import moves
 from parity.questions.ledger import Ledger, explain
 from parity.questions.moves import has_point, trend
 from parity.questions.notices import Notice, NoticeKind
 from parity.questions.report.lane_reports import LaneReport, Report, agree_row, report_of
+from parity.questions.report.report_lists import job_urls
 from parity.questions.scope import commits, missing_lanes
 from parity.questions.scope.commits import Side
 from parity.questions.scope.neighbours import WEEK, baseline
@@ -26,13 +31,43 @@ DEFAULT_PERIOD = "7d"
 _STALE_AFTER = timedelta(days=2)
 # These change what can be seen of a gap, so it neither opened nor closed.
 UNCERTAIN_CAUSES = ("evidence_regained", "evidence_lost", "four_gpu_run")
-_GAPS = f"""
-    select lane, {", ".join(TEST)}, masked_message, skip_reason, site, site_url, assignee, state, ticket, review_by, overdue
-    from gaps where sha = :sha and lane = :lane
-"""
 _TREND_SECONDS = 4 * WEEK  # unless the period is longer
 _TREND_POINTS = 20
 _POINT = ("sha", "committed_at", "agree_pct", "agree_min_pct", "agree_max_pct")
+
+
+class Gap(NamedTuple):
+    """Some columns of `gaps`, starting with those that name a test. A lane may have tens of thousands."""
+
+    config: str
+    test_file: str
+    test_class: str
+    test_name: str
+    lane: str
+    masked_message: str | None
+    skip_reason: str | None
+    site: str | None
+    site_url: str | None
+    assignee: str | None
+    state: str
+    ticket: str | None
+    review_by: str | None
+    overdue: int
+    cause: str | None  # in the ledger, if it opened or closed
+
+
+class Failure(NamedTuple):
+    """A failed test, or what failed only in a log."""
+
+    test: tuple[str | None, ...]  # its columns of `TEST`
+    lane: str
+    message: str | None
+    job_url: str | None
+    cuda_status: str | None
+    new: bool  # it is known not to have failed when the period began
+
+
+_GAPS = f"select {', '.join(Gap._fields[:-1])}, null from gaps where sha = ? and lane = ?"
 
 
 class Period:
@@ -118,14 +153,14 @@ def _configs(row: Row) -> set[str]:
 class LaneDigest:
     commit: Row
     report: LaneReport
-    gaps: list[Row]  # in every config
+    gaps: list[Gap]  # in every config
     trend: list[Row]
     before: Row | None = None  # the commit that it is compared with
     move: moves.Move | None = None
     ledger: Ledger | None = None  # since that commit. Without one, what opened, closed and regressed is not known
-    opened: list[Row] = field(default_factory=list)  # rows of `gaps`, each with its `cause` in the ledger
-    closed: list[Row] = field(default_factory=list)  # as they were on the earlier commit
-    regressed: set[tuple[str, ...]] = field(default_factory=set)  # tests that fail, and are known not to have then
+    opened: list[Gap] = field(default_factory=list)
+    closed: list[Gap] = field(default_factory=list)  # as they were on the earlier commit
+    failures: list[Failure] = field(default_factory=list)
     why_no_changes: str | None = None
     soundness: list[bool] = field(default_factory=list)  # of each commit in the period that has the lane
 
@@ -134,8 +169,8 @@ class LaneDigest:
         return self.report.lane
 
     @property
-    def headline_gaps(self) -> list[Row]:
-        return [gap for gap in self.gaps if gap["config"] in self.report.pooled_configs]
+    def headline_gaps(self) -> list[Gap]:
+        return [gap for gap in self.gaps if gap.config in self.report.pooled_configs]
 
 
 @dataclass
@@ -155,7 +190,7 @@ def digest_of(db: sqlite3.Connection, scope: Scope, since: str = DEFAULT_PERIOD)
 
     Under `latest`, a lane that runs less often comes from its own newest sound commit, if that is in the period.
     """
-    report, is_latest = report_of(db, scope), scope.name.lower() == "latest"
+    report, is_latest = report_of(db, scope, top=0), scope.name.lower() == "latest"
     commits.need_details(db, report.sha)
     if not report.two_sided:
         lanes = ", ".join(commits.lanes_of(db, report.sha))
@@ -165,7 +200,7 @@ def digest_of(db: sqlite3.Connection, scope: Scope, since: str = DEFAULT_PERIOD)
     period, reports, said = Period(db, report.commit, since), [report], list(report.notices)
     for absent in report.absent:
         if is_latest and not absent.incomplete and absent.lane and absent.sha and period.includes(absent.sha):
-            reports.append(report_of(db, choose(db, REPORT, absent.sha, [absent.lane])))
+            reports.append(report_of(db, choose(db, REPORT, absent.sha, [absent.lane]), top=0, with_red=False))
             said += reports[-1].notices
             if missing_lanes.cause(db, report.sha, absent.lane):
                 said.append(absent)
@@ -173,6 +208,8 @@ def digest_of(db: sqlite3.Connection, scope: Scope, since: str = DEFAULT_PERIOD)
             said.append(absent)
     found = [_lane_digest(db, period, each.commit, lane) for each in reports for lane in each.lanes]
     found.sort(key=lambda lane: lane.lane)
+    for lane in found:
+        lane.failures = _failures(db, lane)
     said += [notice for lane in found if lane.ledger for notice in lane.ledger.notices]
     for why in dict.fromkeys(lane.why_no_changes for lane in found if lane.why_no_changes):
         names = ", ".join(lane.lane for lane in found if lane.why_no_changes == why)
@@ -198,7 +235,7 @@ def _staleness(report: Report) -> str | None:
 def _lane_digest(db: sqlite3.Connection, period: Period, commit: Row, report: LaneReport) -> LaneDigest:
     side = report.pairing.side
     before = period.start_of(side)
-    found = LaneDigest(commit, report, rows(db, _GAPS, **side._asdict()), period.trend(side, before))
+    found = LaneDigest(commit, report, list(map(Gap._make, db.execute(_GAPS, side))), period.trend(side, before))
     if before is None:
         found.why_no_changes = "No earlier commit is stored to compare with."
         return found
@@ -215,13 +252,32 @@ def _lane_digest(db: sqlite3.Connection, period: Period, commit: Row, report: La
         return found
     moved = [test for entry in found.ledger.entries if entry.cause not in UNCERTAIN_CAUSES for test in entry.tests]
     opened, closed = ({key_of(test): test["cause"] for test in moved if test["count"] == sign} for sign in (1, -1))
-    sql = f"{_GAPS} and test_name in (select value from json_each(:names))"
-    earlier = rows(db, sql, names=json.dumps([key[-1] for key in closed]), sha=before, lane=report.lane)
+    sql = f"{_GAPS} and test_name in (select value from json_each(?))"
+    earlier = map(Gap._make, db.execute(sql, (before, report.lane, json.dumps([key[-1] for key in closed]))))
     found.opened, found.closed = _with_causes(found.gaps, opened), _with_causes(earlier, closed)
-    failures = saved_rows(db, "failures_of_a_commit", before=before, **side._asdict())
-    found.regressed = {key_of(row) for row in failures if row["status_before"] not in (*RED, UNKNOWN, None)}
     return found
 
 
-def _with_causes(gaps: list[Row], causes: dict[tuple[str, ...], str]) -> list[Row]:
-    return [gap | {"cause": cause} for gap in gaps if (cause := causes.get(key_of(gap)))]
+def _with_causes(gaps: Iterable[Gap], causes: Mapping[tuple[str, ...], str]) -> list[Gap]:
+    return [gap._replace(cause=cause) for gap in gaps if (cause := causes.get(gap[:4]))]
+
+
+def _failures(db: sqlite3.Connection, lane: LaneDigest) -> list[Failure]:
+    """Return the failed tests, then what failed only in the logs."""
+    pairing = lane.report.pairing
+    unsorted, urls = catalog.installed(db, "failures_of_a_commit").sql.rpartition("order by")[0], job_urls(db, pairing)
+    sql = f"select {', '.join(TEST)}, message, job_id, cuda_status, status_before from ({unsorted})"
+    given = pairing.parameters | {"before": lane.ledger and lane.ledger.a.sha}
+    configs, not_new = pairing.own_configs, (*RED, UNKNOWN, None)
+    found = [
+        Failure(row[:4], lane.lane, row[4], urls.get(row[5]), row[6], row[7] not in not_new)
+        for row in db.execute(sql, given)
+        if row[0] in configs
+    ]
+    new = {failure.test for failure in found if failure.new}
+    return found + [
+        Failure(
+            itemgetter(*TEST)(row), lane.lane, row["message"], row["job_url"], row["base_status"], key_of(row) in new
+        )
+        for row in lane.report.failed_in_logs
+    ]

@@ -8,7 +8,8 @@ from __future__ import annotations
 
 from collections import Counter
 from collections.abc import Iterable, Sequence
-from operator import itemgetter
+from itertools import chain
+from operator import attrgetter, itemgetter
 
 from parity.core.identity import TEST, key_of
 from parity.core.words import RED, UNKNOWN
@@ -16,13 +17,14 @@ from parity.queries.connection import Row
 from parity.questions.answers import Answer, rows_by
 from parity.questions.gaps.filters import State
 from parity.questions.gaps.gaps import Grouping
-from parity.questions.report.digest import Digest, LaneDigest
+from parity.questions.report.digest import Digest, Failure, Gap, LaneDigest
 from parity.questions.report.lane_reports import agree_row, move_row
 
-# What a gap is grouped by: the first of these that it has
-_LABELS = {by: Grouping(by).column for by in ("site", "reason", "message", "file")}
-_SAYS_NOTHING = ("reason", "Misc")  # the skip rules' catch-all
-_COUNTED_BY = ("file", "reason", "message", "assignee", "state", "ticket", "cause")  # groupings, within a group
+_SAYS_NOTHING = "Misc"  # the skip rules' catch-all reason
+_COUNTED_BY = {  # within a group
+    f"{by}s": Grouping(by).column for by in ("file", "reason", "message", "assignee", "state", "ticket", "cause")
+}
+_NOT_ITS_OWN = {*RED, UNKNOWN}
 _REVIEW = ("review_by", "assignee", "ticket", "state")
 
 
@@ -31,7 +33,7 @@ def answer_of(digest: Digest) -> Answer:
     report = digest.report
     opened = [gap for lane in digest.lanes for gap in lane.opened]
     closed = [gap for lane in digest.lanes for gap in lane.closed]
-    overdue = [gap for lane in digest.lanes for gap in lane.gaps if gap["overdue"]]
+    overdue = [gap for lane in digest.lanes for gap in lane.gaps if gap.overdue]
     summary = {
         **{key: report.commit[key] for key in ("sha", "branch", "committed_at", "title")},
         "complete": not digest.lost,
@@ -77,40 +79,44 @@ def _lane_row(lane: LaneDigest) -> Row:
     }
 
 
-def _tests(found: Iterable[Row]) -> int:
-    return len(set(map(key_of, found)))
+def _tests(found: Iterable[Gap]) -> int:
+    return len(set(map(attrgetter(*TEST), found)))
 
 
-def _tests_by(found: Sequence[Row], column: str) -> dict[str, int]:
+def _tests_by(found: Sequence[Gap], column: str) -> dict[str, int]:
     """Return how many tests have each value of a column, largest first."""
-    pairs = {(value, key_of(row)): value for row in found if (value := row.get(column))}
-    return dict(Counter(pairs.values()).most_common())
+    pairs = dict.fromkeys(map(attrgetter(column, *TEST), filter(attrgetter(column), found)))
+    return dict(Counter(map(itemgetter(0), pairs)).most_common())
 
 
-def _label(gap: Row) -> tuple[str, str]:
-    labels = ((by, gap[column]) for by, column in _LABELS.items() if gap[column])
-    return next((label for label in labels if label != _SAYS_NOTHING), ("file", ""))
+def _label(gap: Gap) -> tuple[str, str]:
+    """Return what a gap is grouped by, and its value."""
+    if gap.site:
+        return "site", gap.site
+    if gap.skip_reason and gap.skip_reason != _SAYS_NOTHING:
+        return "reason", gap.skip_reason
+    return ("message", gap.masked_message) if gap.masked_message else ("file", gap.test_file)
 
 
-def _group(gaps: Sequence[Row]) -> Row:
+def _group(gaps: Sequence[Gap]) -> Row:
     by, label = _label(gaps[0])
     return {
         "by": by,
         "label": label,
-        "url": gaps[0]["site_url"],
+        "url": gaps[0].site_url,
         "tests": _tests(gaps),
         "lanes": dict(sorted(_tests_by(gaps, "lane").items())),
-        **{f"{each}s": _tests_by(gaps, Grouping(each).column) for each in _COUNTED_BY},
+        **{key: _tests_by(gaps, column) for key, column in _COUNTED_BY.items()},
     }
 
 
-def _groups(gaps: Sequence[Row]) -> list[Row]:
+def _groups(gaps: Sequence[Gap]) -> list[Row]:
     return sorted(map(_group, rows_by(gaps, _label).values()), key=lambda group: (-group["tests"], group["label"]))
 
 
-def _owners(gaps: list[Row], opened: list[Row], closed: list[Row], overdue: list[Row]) -> list[Row]:
+def _owners(gaps: list[Gap], opened: list[Gap], closed: list[Gap], overdue: list[Gap]) -> list[Row]:
     """Return each owner, even one who closed every gap. Most gaps come first, and those with no owner last."""
-    now, new, gone, late = (rows_by(each, itemgetter("assignee")) for each in (gaps, opened, closed, overdue))
+    now, new, gone, late = (rows_by(each, attrgetter("assignee")) for each in (gaps, opened, closed, overdue))
     found = [
         {
             "assignee": assignee,
@@ -126,30 +132,28 @@ def _owners(gaps: list[Row], opened: list[Row], closed: list[Row], overdue: list
     return sorted(found, key=lambda owner: (owner["assignee"] is None, -owner["tests"], owner["assignee"]))
 
 
-def _reviews(overdue: list[Row]) -> list[Row]:
+def _reviews(overdue: list[Gap]) -> list[Row]:
     """Return the overdue groups, the longest overdue first."""
-    reviews = rows_by(overdue, lambda gap: (*(gap[column] for column in _REVIEW), _label(gap))).values()
-    found = [{column: gaps[0][column] for column in _REVIEW} | _group(gaps) for gaps in reviews]
+    reviews = rows_by(overdue, lambda gap: (attrgetter(*_REVIEW)(gap), _label(gap))).values()
+    found = [{column: getattr(gaps[0], column) for column in _REVIEW} | _group(gaps) for gaps in reviews]
     return sorted(found, key=lambda review: (review["review_by"], -review["tests"], review["label"]))
 
 
-def is_its_own(failure: Row) -> bool:
+def is_its_own(failure: Failure) -> bool:
     """Return whether CUDA is known not to share a failure. A whole file has no status there unless it failed too."""
-    status = failure["base_status"]
-    return status not in (*RED, UNKNOWN) and (status is not None or not failure["test_name"])
+    status = failure.cuda_status
+    return status not in _NOT_ITS_OWN and (status is not None or not failure.test[-1])
 
 
 def _failures(lanes: Sequence[LaneDigest]) -> list[Row]:
     """Return what fails on a lane and is known not to fail on CUDA, with the period's new failures first."""
-    failures = (
-        failure | {"new": key_of(failure) in lane.regressed}
-        for lane in lanes
-        for failure in filter(is_its_own, lane.report.all_failures)
-    )
-    found = [
-        {column: own[0][column] for column in (*TEST, "message", "job_url")}
-        | {"cuda_status": own[0]["base_status"], "lanes": [row["lane"] for row in own]}
-        | {"new": any(row["new"] for row in own)}
-        for own in rows_by(failures, key_of).values()
-    ]
-    return sorted(found, key=lambda failure: (not failure["new"], -len(failure["lanes"]), key_of(failure)))
+    found: dict[tuple[str, ...], Row] = {}
+    own = filter(is_its_own, chain.from_iterable(each.failures for each in lanes))
+    for test, lane, message, url, status, new in own:
+        row: Row = dict(
+            zip(TEST, test, strict=True), message=message, job_url=url, cuda_status=status, lanes=[], new=False
+        )
+        row = found.setdefault(key_of(row), row)
+        row["lanes"].append(lane)
+        row["new"] |= new
+    return sorted(map(found.__getitem__, sorted(found)), key=lambda row: (not row["new"], -len(row["lanes"])))

@@ -14,7 +14,7 @@ from parity.queries.connection import Row, repository
 from parity.queries.staging.bulk_skips import count_skipped_everywhere
 from parity.questions import losses, moves, notices
 from parity.questions.answers import Answer
-from parity.questions.failures.failures import red_beside
+from parity.questions.failures.failures import Red, red_beside
 from parity.questions.figures import Figures, Tally
 from parity.questions.moves import Move
 from parity.questions.notices import Notice, NoticeKind
@@ -41,7 +41,8 @@ class LaneReport:
     flaky: int
     losses: list[Row]  # of both sides. Those marked `expected` make the report incomplete.
     sources: list[Row]  # `configs` rows of both sides, each with its `runs`
-    failures: list[Row]
+    failures: list[Row]  # or a sample of them, where `report_of` was given `top`
+    shared: int  # failed tests that the base has too
     flaky_tests: list[Row]
     log_failures: list[Row]
     files: list[report_lists.FileTime]
@@ -60,11 +61,6 @@ class LaneReport:
     def failed_in_logs(self) -> list[Row]:
         """Return the failed files and tests that have no failed verdict, so that `failed` leaves them out."""
         return [row for row in self.log_failures if row["adds_failure"]]
-
-    @property
-    def all_failures(self) -> list[Row]:
-        """Return the failed tests, then what failed only in the logs."""
-        return [*self.failures, *self.failed_in_logs]
 
     @property
     def has_figure(self) -> bool:
@@ -89,7 +85,7 @@ class Report:
     absent: list[Notice]  # one for each lane that the commit lacks, with that lane's newest sound commit
     notices: list[Notice]
     skipped_everywhere: int | None  # tests that no lane of the commit ran
-    red: Answer | None  # the failures that it opens with, which under `latest` may be of a newer commit
+    red: Red | None  # the failures that it opens with, which under `latest` may be of a newer commit
     notes: list[str]  # besides those that `notes_of` works out
 
     @property
@@ -130,10 +126,11 @@ class Report:
         return f"https://hud.pytorch.org/hud/{self.repo}/{self.sha}/1?{query}"
 
 
-def report_of(db: sqlite3.Connection, scope: Scope) -> Report:
-    """Return the report of a scope that was chosen for `REPORT`."""
+def report_of(db: sqlite3.Connection, scope: Scope, top: int | None = None, with_red: bool = True) -> Report:
+    """Return the report of a scope that was chosen for `REPORT`. `top` is how many failures of each cause are needed."""
     sha, base, row = scope.sha, scope.base, commits.commit(db, scope.sha)
-    reports = [_lane_report(db, row, pairing) for pairing in scope.pairings]
+    red = red_beside(db, scope.name, sha, scope.asked, scope.configs) if with_red else None
+    reports = [_lane_report(db, row, pairing, red, top) for pairing in scope.pairings]
     absent = notices.absent_lanes(db, sha, scope.asked)
     shown = {report.lane for report in reports}
     unpaired = [lane for lane in scope.lanes if lane not in shown and lane != CUDA and (sha, lane) != base]
@@ -146,7 +143,7 @@ def report_of(db: sqlite3.Connection, scope: Scope) -> Report:
         absent,
         list(dict.fromkeys([*(each for each in absent if each.incomplete), *_notices(db, scope, reports, unpaired)])),
         skipped_everywhere=count_skipped_everywhere(db, sha, scope.configs) if can_tell else None,
-        red=red_beside(db, scope.name, sha, scope.asked, scope.configs),
+        red=red,
         notes=[f"{lane}: not compared, as the baseline lacks this lane." for lane in unpaired if not scope.lanes_asked],
     )
 
@@ -176,13 +173,14 @@ def _notices(db: sqlite3.Connection, scope: Scope, reports: list[LaneReport], un
         yield Notice(NoticeKind.WARNING, f"{short(scope.sha)} has no config {' or '.join(missing)}.", scope.sha)
 
 
-def _lane_report(db: sqlite3.Connection, commit: Row, pairing: Pairing) -> LaneReport:
+def _lane_report(db: sqlite3.Connection, commit: Row, pairing: Pairing, red: Red | None, top: int | None) -> LaneReport:
     tally = Tally(db, pairing)
     configs = {config: tally.figures([config]) for config in pairing.configs}
     pool = [config for config in configs if config in HEADLINE_CONFIGS or not pairing.base]
     sources = report_lists.sources(db, pairing)
     own = [source for source in sources if (source["sha"], source["lane"]) == pairing.side]
-    alerts = report_lists.alerts(db, pairing)
+    alerts = report_lists.Alerts(db, pairing)
+    listed = alerts.rows(red.details if red else {}, top)
     return LaneReport(
         pairing,
         configs,
@@ -192,8 +190,9 @@ def _lane_report(db: sqlite3.Connection, commit: Row, pairing: Pairing) -> LaneR
         flaky=sum(source["flaky"] for source in own),
         losses=report_lists.losses(db, pairing),
         sources=sources,
-        failures=[alert for alert in alerts if not alert["flaky"]],
-        flaky_tests=[alert for alert in alerts if alert["flaky"]],
+        failures=[alert for alert in listed if not alert["flaky"]],
+        shared=alerts.shared,
+        flaky_tests=[alert for alert in listed if alert["flaky"]],
         log_failures=[] if commit["pruned"] else report_lists.log_failures(db, pairing, alerts),
         files=report_lists.file_times(db, pairing),
         move=moves.move(db, pairing.sha, pairing.lane, pool) if pairing.with_cuda and pool else None,

@@ -6,12 +6,15 @@ import json
 import sqlite3
 import zlib
 from collections import defaultdict
+from collections.abc import Collection, Iterator, Mapping
+from functools import cache
+from itertools import count
 from operator import itemgetter
 from typing import NamedTuple
 
 from parity.core.identity import TEST, key_of, module_of, verdict_config
 from parity.core.kinds import FAILS_ITS_FILE, Kind, LossKind
-from parity.core.words import FAILED, PASSED, UNKNOWN, XFAILED
+from parity.core.words import FAILED, MISSED, PASSED, RED, SKIPPED, UNKNOWN, XFAILED
 from parity.queries.connection import Row, rows
 from parity.questions.answers import rows_by
 from parity.questions.losses import counted_on, hides_tests
@@ -20,6 +23,8 @@ from parity.questions.scope.commits import Side
 from parity.questions.scope.pairings import Pairing, config_order
 
 _LOGGED = ("lane", *TEST, "shard", "job_id", "job_seconds")  # incidents that agree in these are one failure
+_ALERT_ID = "a.block_id * 256 + a.slot"
+_PLACE = itemgetter("job_id", "shard", "test_file")
 _LEFT_OUT, _SUCCEEDED = 0, 1  # the stored numbers of ingest's `Progress`
 
 
@@ -37,19 +42,21 @@ class JobSlices:
                 if progress > _LEFT_OUT:
                     self._slices[job_id, shard, test_file].append((total, number, progress))
 
-    def text(self, row: Row) -> str | None:
-        """Return the slices of a row's file that its job ran, as the ROCm scripts write them, `1,6,12/14`, or None if no log tells."""
-        slices = sorted({(total, number) for total, number, _ in self._of(row)})
+        self.text = cache(self._text)
+
+    def _text(self, job_id: int | None, shard: str | None, test_file: str | None) -> str | None:
+        """Return the slices of a file that a job ran, as the ROCm scripts write them, `1,6,12/14`, or None if no log tells."""
+        slices = sorted({(total, number) for total, number, _ in self._of(job_id, shard, test_file)})
         if len({total for total, _ in slices}) == 1:
             return f"{','.join(str(number) for _, number in slices)}/{slices[0][0]}"
         return ",".join(f"{number}/{total}" for total, number in slices) or None
 
     def succeeded(self, row: Row) -> bool:
         """Return whether the job's log shows that every slice of the file ended well."""
-        return {progress for _, _, progress in self._of(row)} == {_SUCCEEDED}
+        return {progress for _, _, progress in self._of(*_PLACE(row))} == {_SUCCEEDED}
 
-    def _of(self, row: Row) -> list[tuple[int, int, int]]:
-        return self._slices.get((row["job_id"], row["shard"], module_of(row["test_file"] or "")), [])
+    def _of(self, job_id: int | None, shard: str | None, test_file: str | None) -> list[tuple[int, int, int]]:
+        return self._slices.get((job_id, shard, module_of(test_file or "")), [])
 
 
 class FileTime(NamedTuple):
@@ -63,37 +70,86 @@ class FileTime(NamedTuple):
     base_shards: int
 
 
-def alerts(db: sqlite3.Connection, pairing: Pairing) -> list[Row]:
-    """Return failed and flaky tests, in the configs that are not compared too."""
-    sql = f"""
-        select lane, {", ".join(TEST)}, status, flaky, in_report, seconds, shard, job_id, message, detail,
-            also_failing_in, cuda_status as base_status
-        from alerts where sha = :sha and lane = :lane
-    """
-    found = [row for row in rows(db, sql, **pairing.parameters) if row["config"] in pairing.own_configs]
-    if not found:
-        return []
-    if not pairing.with_cuda:
-        files_first = ("config, test_file", ", ".join(TEST))  # which passes over the other files
-        alerted = (f"({key}) in (select {key} from alerts where sha = :sha and lane = :lane)" for key in files_first)
-        statuses = {key_of(row): row["base_status"] for row in _side_by_side(db, pairing, " and ".join(alerted))}
+class _Alert(NamedTuple):
+    config: str
+    test_file: str
+    test_class: str
+    test_name: str
+    flaky: int
+    in_report: int
+    base_status: str | None
+    id: int  # within its config
+
+
+class Alerts:
+    """A lane's failed and flaky tests, in the configs that are not compared too. At first only their names are read."""
+
+    def __init__(self, db: sqlite3.Connection, pairing: Pairing) -> None:
+        self._db, self._pairing = db, pairing
+        sql = f"""
+            select {", ".join(TEST)}, flaky, in_report, {"cuda_status" if pairing.with_cuda else "status"}, {_ALERT_ID}
+            from _alert_rows a
+            where sha = ? and lane = ? and config = ?
+        """
+        configs = sorted(pairing.own_configs, key=config_order)
+        found = [
+            row for config in configs for row in sorted(map(_Alert._make, db.execute(sql, (*pairing.side, config))))
+        ]
+        if found and not pairing.with_cuda:
+            others = _side_by_side(db, pairing, f"verdicts_differ and status not in ('{SKIPPED}', '{MISSED}')")
+            statuses = {key_of(row): row["base_status"] for row in others}  # any other test has its own status there
+            compared = pairing.configs if pairing.base else ()
+            found = [
+                row._replace(base_status=statuses.get(row[:4], row.base_status if row.config in compared else None))
+                for row in found
+            ]
+        self._found = found
+        self.shared = sum(not row.flaky and row.base_status in RED for row in found)  # failures that the base has too
+        # The failures that a report holds, and the files that have any, as a log spells them
+        self.reported = {
+            (row.config, module_of(row.test_file), row.test_class, row.test_name)
+            for row in found
+            if row.in_report and not row.flaky
+        }
+        self.failed_files = {(config, module_of(file)) for config, file in {row[:2] for row in found if not row.flaky}}
+
+    def rows(self, causes: Mapping[tuple[str | None, ...], str], top: int | None) -> list[Row]:
+        """Return the flaky tests, and the first `top` failures (default: all) of each cause and status on the base."""
+        chosen = self._found
+        if top is not None:
+            places: dict[object, Iterator[int]] = defaultdict(count)
+            chosen = [row for row in chosen if row.flaky or next(places[causes.get(row[:4]), row.base_status]) < top]
+        if not chosen:
+            return []
+        sql = f"""
+            select a.lane, {", ".join(f"a.{column}" for column in TEST)}, a.status, a.flaky, a.in_report, a.seconds, a.shard,
+                a.job_id, a.message, a.detail, a.also_failing_in, {_ALERT_ID} as id, null as base_status,
+                e.shard || '/' || e.total as base_shard, e.job_id as base_job_id, e.id is not null as base_ran
+            from _alert_rows a
+            left join _sides b on (b.sha, b.lane, b.config) = (:base_sha, :base_lane, a.config)
+            left join _executions e on e.id = (
+                select execution_id from _test_statuses where (side_id, block_id, slot) = (b.id, a.block_id, a.slot)
+            )
+            where a.sha = :sha and a.lane = :lane and {_ALERT_ID} in (select value from json_each(:ids))
+        """
+        read = rows(self._db, sql, ids=json.dumps([row.id for row in chosen]), **self._pairing.parameters)
+        by_id = {(row["config"], row.pop("id")): row for row in read}
+        found = [by_id[row.config, row.id] | {"base_status": row.base_status} for row in chosen]
+        _add_jobs(self._db, self._pairing, found)
         for row in found:
-            row["base_status"] = statuses.get(key_of(row))
-    _add_jobs(db, pairing, found, [_base_verdict(db, pairing, row) for row in found])
-    for row in found:
-        row["flaky"], row["in_report"] = bool(row["flaky"]), bool(row["in_report"])
-        row["also_failing_in"] = sorted(row["also_failing_in"].split(", ")) if row["also_failing_in"] else []
-    return sorted(found, key=_order)
+            row["flaky"], row["in_report"] = bool(row["flaky"]), bool(row["in_report"])
+            row["also_failing_in"] = sorted(row["also_failing_in"].split(", ")) if row["also_failing_in"] else []
+        return found
 
 
-def _add_jobs(db: sqlite3.Connection, pairing: Pairing, found: list[Row], on_base: list[Row]) -> None:
+def _add_jobs(db: sqlite3.Connection, pairing: Pairing, found: list[Row]) -> None:
     """Add to each row where its test ran, here and on the base: the job's link, and its slices of the file."""
-    slices, urls = {side: JobSlices(db, side) for side, _ in _sides(pairing)}, job_urls(db, pairing)
-    for row, theirs in zip(found, on_base, strict=True):
-        row["base_shard"], row["base_job_id"] = theirs["shard"], theirs["job_id"]
-        row["test_shard"] = slices[pairing.side].text(row)
-        row["base_test_shard"] = slices[pairing.base].text(row | theirs) if pairing.base and theirs["status"] else None
-        row["job_url"], row["base_job_url"] = urls.get(row["job_id"]), urls.get(theirs["job_id"])
+    slices, urls = [JobSlices(db, side).text for side, _ in _sides(pairing)], job_urls(db, pairing)
+    for row in found:
+        row["test_shard"] = slices[0](*_PLACE(row))
+        on_base = row["base_job_id"], row["base_shard"], row["test_file"]
+        row["base_test_shard"] = slices[1](*on_base) if row.pop("base_ran") else None
+        row["job_url"], row["base_job_url"] = urls.get(row["job_id"]), urls.get(row["base_job_id"])
 
 
 def _order(row: Row) -> tuple[object, ...]:
@@ -128,7 +184,7 @@ def losses(db: sqlite3.Connection, pairing: Pairing) -> list[Row]:
 
 def _side_by_side(db: sqlite3.Connection, pairing: Pairing, condition: str) -> list[Row]:
     sql = f"""
-        select {", ".join(TEST)}, base_status from side_by_side
+        select {", ".join(TEST)}, base_status from _side_by_side
         where (sha, lane, base_sha, base_lane) = (:sha, :lane, :base_sha, :base_lane) and {condition}
     """
     return rows(db, sql, **pairing.parameters)
@@ -179,16 +235,12 @@ def _sides(pairing: Pairing) -> list[tuple[Side, tuple[str, ...]]]:
     return [(pairing.side, pairing.own_configs), *([(pairing.base, pairing.configs)] if pairing.base else [])]
 
 
-def log_failures(db: sqlite3.Connection, pairing: Pairing, alerts: list[Row]) -> list[Row]:
+def log_failures(db: sqlite3.Connection, pairing: Pairing, alerts: Alerts) -> list[Row]:
     """Return the crashes, hangs and failed files that no report holds: one row for each job and test, or file.
 
     `adds_failure` marks those that count as one more failed test, by the rule in ingest/judge/other_failures.py.
     """
-    failures = [row for row in alerts if not row["flaky"]]
-    reported = {_logged_key(row) for row in failures if row["in_report"]}
-    found = [
-        row for row in _logged(db, pairing.side) if row["config"] in pairing.own_configs and key_of(row) not in reported
-    ]
+    found = [row for row in _logged(db, pairing.side, alerts.reported) if row["config"] in pairing.own_configs]
     sql = """
         select s.config, test_file, test_class, test_name, job_id, shard || '/' || total as shard
         from _sides s cross join _other_failures f on f.side_id = s.id cross join _executions e on e.id = f.execution_id
@@ -196,7 +248,7 @@ def log_failures(db: sqlite3.Connection, pairing: Pairing, alerts: list[Row]) ->
     """
     others = rows(db, sql, **pairing.parameters)
     adding = {(*_logged_key(row), row["job_id"], row["shard"]) for row in others}
-    explained = {_logged_key(row)[:2] for row in [*failures, *others] if row["test_name"]}
+    explained = alerts.failed_files | {_logged_key(row)[:2] for row in others if row["test_name"]}
     found = [row for row in found if row["kinds"] != [Kind.FILE_FAILED] or key_of(row)[:2] not in explained]
     for row in found:
         row["adds_failure"] = row.pop("failed") and (*_logged_key(row), row["job_id"], row["shard"]) in adding
@@ -205,16 +257,23 @@ def log_failures(db: sqlite3.Connection, pairing: Pairing, alerts: list[Row]) ->
     return found
 
 
-def _logged(db: sqlite3.Connection, side: Side) -> list[Row]:
-    """Return one side's incidents, merged by job and test, and sorted."""
+def _logged(db: sqlite3.Connection, side: Side, but: Collection[tuple[str, ...]] = ()) -> list[Row]:
+    """Return one side's incidents, merged by job and test, and sorted. Those of the tests in `but` are not read."""
     sql = """
-        select i.*, j.seconds as job_seconds from incidents i left join jobs j on j.id = i.job_id
-        where i.sha = :sha and i.lane = :lane and i.counted and (
-            i.kind in (select value from json_each(:kinds)) or (i.kind = :unfinished and j.conclusion is not 'success')
+        select i.rowid, e.config, ifnull(i.test_file, ''), ifnull(i.test_class, ''), ifnull(i.test_name, '')
+        from _executions e cross join _incidents i on i.execution_id = e.id left join _jobs j on j.id = e.job_id
+        where e.sha = ? and e.lane = ? and e.counted and (
+            i.kind in (select value from json_each(?)) or (i.kind = ? and j.conclusion is not 'success')
         )
     """
-    fatal = json.dumps([*FAILS_ITS_FILE, Kind.JOB_TIMEOUT])
-    incidents = rows(db, sql, kinds=fatal, unfinished=str(Kind.UNFINISHED), **side._asdict())
+    fatal = db.execute(sql, (*side, json.dumps([*FAILS_ITS_FILE, Kind.JOB_TIMEOUT]), str(Kind.UNFINISHED)))
+    ids = [id for id, config, file, cls, name in fatal if (verdict_config(config, file), file, cls, name) not in but]
+    sql = """
+        select i.*, e.lane, e.config, e.job_id, e.shard || '/' || e.total as shard, j.seconds as job_seconds
+        from json_each(:ids) id cross join _incidents i on i.rowid = id.value cross join _executions e on e.id = i.execution_id
+        left join jobs j on j.id = e.job_id
+    """
+    incidents = rows(db, sql, ids=json.dumps(ids)) if ids else []
     if not incidents:
         return []
     slices, merged = JobSlices(db, side), []
@@ -227,7 +286,7 @@ def _logged(db: sqlite3.Connection, side: Side) -> list[Row]:
         failed = bool(first["test_file"]) and any(kind in FAILS_ITS_FILE for kind in kinds)
         merged.append(
             {column: first[column] for column in _LOGGED}
-            | {"test_shard": slices.text(first), "kinds": kinds, "message": told["message"], "lines": lines}
+            | {"test_shard": slices.text(*_PLACE(first)), "kinds": kinds, "message": told["message"], "lines": lines}
             | {"failed": failed and not slices.succeeded(first)}
         )
     return sorted(merged, key=_order)
@@ -237,12 +296,12 @@ def _compare(db: sqlite3.Connection, pairing: Pairing, found: list[Row]) -> None
     """Add to each row what the base and the commit's other lanes made of the same test or file."""
     others = [Side(pairing.sha, lane) for lane in sorted(commits.usual_lanes(db, pairing.sha)) if lane != pairing.lane]
     failing = {side: _failing(db, side) for side in {*others, pairing.base} if side}
-    on_base = [_base_verdict(db, pairing, row) for row in found]
-    for row, theirs in zip(found, on_base, strict=True):
+    for row in found:
+        theirs = _base_verdict(db, pairing, row)
         if pairing.base and not theirs["status"] and (logged := failing[pairing.base].get(key_of(row))):
             theirs.update(status=FAILED, shard=logged["shard"], job_id=logged["job_id"])
-        row["base_status"] = theirs["status"]
-    _add_jobs(db, pairing, found, on_base)
+        row |= {f"base_{column}": value for column, value in theirs.items()} | {"base_ran": theirs["status"]}
+    _add_jobs(db, pairing, found)
     for row in found:
         row["also_failing_in"] = [side.lane for side in others if key_of(row) in failing[side]]
 

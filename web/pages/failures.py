@@ -102,4 +102,5 @@ def _began(page: Page, row: Row) -> Markup | None:
 
 def matching(page: Page) -> Answer:
     only = Filter.of({name: page.get(name) for name in FILTERS if page.get(name)})
-    return failures(page.db, page.choose(scopes.FAILURES), only, page.get("signature") or None)
+    signature = page.get("signature") or None
+    return failures(page.db, page.choose(scopes.FAILURES), only, signature, with_tests=bool(signature))

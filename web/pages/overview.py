@@ -22,6 +22,8 @@ from parity.web.charts import chart_of
 from parity.web.page import SPANS, Context, Link, Page, Source, Table, saved, view
 from parity.web.pages import failures, gap_cells
 
+_FAILURES = 15
+
 
 def home(page: Page) -> Context:
     commit, lane, before = _chosen(page)
@@ -91,7 +93,7 @@ def _cards(page: Page, sha: str, lane: str | None = None) -> list[Row]:
     shown = [card for card in found if card["lane"] != CUDA] or found
     by_lane = {card["lane"]: card | {"move": moves.move(page.db, sha, card["lane"])} for card in shown}
     for card in by_lane.values():
-        sql = "select count(*) from failures where sha = :sha and lane = :lane and test_name is null"
+        sql = "select count(*) from _unnamed_failures join _commits using (sha) where sha = :sha and lane = :lane and not pruned"
         (card["unnamed"],) = page.db.execute(sql, card).fetchone()
     for name, why in ({} if lane else missing_lanes.unbuilt(page.db, sha)).items():
         by_lane.setdefault(name, {"sha": sha, "lane": name, "tests": 0})["unbuilt"] = why
@@ -161,10 +163,13 @@ def _left_out(page: Page, sha: str) -> Table:
 
 
 def _lane_report(page: Page, sha: str, lane: str, before: str | None) -> Context:
-    found = lane_reports.report_of(page.db, scopes.choose(page.db, scopes.REPORT, sha, [lane]))
+    found = lane_reports.report_of(page.db, scopes.choose(page.db, scopes.REPORT, sha, [lane]), top=0, with_red=False)
     own, compared = found.lanes[0], page.is_compared(sha)
     failed = saved("failures_of_a_commit", sha=sha, lane=lane, before=before)
     beside = ("status_before: Before, " if before else "") + ("cuda_status: On CUDA, " if compared else "")
+    failed = failed._replace(sql=f"{failed.sql} limit {page.rows_needed('failures', _FAILURES)}")
+    failures_table = page.table(failed, f"test, status, {beside}message, job_id: Job", "failures", size=_FAILURES)
+    failures_table.total = own.failed
     # The report has these rows already, less the failures that a test's own result shows.
     in_logs = [row | {"kinds": ", ".join(row["kinds"])} for row in own.log_failures]
     incidents = view("incidents", sha=sha, lane=lane, counted=1)
@@ -174,7 +179,7 @@ def _lane_report(page: Page, sha: str, lane: str, before: str | None) -> Context
         "report": found,
         "own": own,
         "compared": compared,
-        "failures": page.table(failed, f"test, status, {beside}message, job_id: Job", "failures", size=15),
+        "failures": failures_table,
         "in_logs": page.table_of("in_logs", in_logs, columns, incidents, size=10),
         "flaky": page.table_of("flaky", own.flaky_tests, "test, config, message, job_id: Job", flaky, size=10),
         "gaps_by": _gaps_by(page, sha, lane) if compared else [],

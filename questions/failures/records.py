@@ -1,0 +1,38 @@
+"""A row of the `failures` view, less what no signature's row needs. A red commit has tens of thousands."""
+
+from __future__ import annotations
+
+import sqlite3
+from collections.abc import Mapping
+from typing import NamedTuple
+
+from parity.queries import catalog
+from parity.questions.scope.scopes import Scope
+
+
+class Failure(NamedTuple):
+    config: str
+    test_file: str | None
+    test_class: str | None
+    test_name: str | None
+    lane: str
+    signature: str
+    cuda_status: str | None
+    exception: str | None
+    message: str | None
+    since_sha: str | None
+    last_passed_sha: str | None
+    job_id: int | None
+    assignee: str | None
+    state: str
+    ticket: str | None
+    comments: str | None
+    triaged: int
+
+
+def matching(db: sqlite3.Connection, scope: Scope, filters: Mapping[str, str]) -> list[Failure]:
+    """Returns the rows of the saved query failed_tests, for each lane of a scope."""
+    query = catalog.installed(db, "failed_tests")
+    sql = query.sql.replace("*", ", ".join(Failure._fields), 1)
+    given = dict.fromkeys(query.parameters, "") | {**filters, "sha": scope.sha, "config": ",".join(scope.configs)}
+    return [Failure._make(row) for lane in scope.lanes for row in db.execute(sql, given | {"lane": lane})]
