@@ -65,7 +65,9 @@ def failures(
     groups = rows_by(failed, attrgetter("signature"))
     found = _signatures(db, own, commit, groups) if groups else []
     in_order = (row for each in found for row in groups[each["signature"]])
-    causes = {row[:4] if row.test_name else key_of(row._asdict()): row.signature for row in in_order}
+    causes: dict[tuple[str | None, ...], str] = {
+        row[:4] if row.test_name else key_of(row._asdict()): row.signature for row in in_order
+    }
     said += _about_cuda(db, scope, lanes, failed)
     if only.untriaged and db.execute("select 1 from _signature_owners where ticket is not null").fetchone():
         said += [

@@ -96,7 +96,7 @@ class Alerts:
             row for config in configs for row in sorted(map(_Alert._make, db.execute(sql, (*pairing.side, config))))
         ]
         if found and not pairing.with_cuda:
-            others = _side_by_side(db, pairing, f"verdicts_differ and status not in ('{SKIPPED}', '{MISSED}')")
+            others = _differences(db, pairing, f"status not in ('{SKIPPED}', '{MISSED}')")
             statuses = {key_of(row): row["base_status"] for row in others}  # any other test has its own status there
             compared = pairing.configs if pairing.base else ()
             found = [
@@ -173,19 +173,20 @@ def losses(db: sqlite3.Connection, pairing: Pairing) -> list[Row]:
         ]
         if not pairing.with_cuda:  # the stored count, and so `expected`, is of the comparison with CUDA
             on_purpose = [loss for loss in own if not loss["expected"] and loss["cause"] != LossKind.ENDED_EARLY]
+            ended = [loss for loss in own if not loss["expected"] and loss["cause"] == LossKind.ENDED_EARLY]
+            unknown = _differences(db, pairing, f"{status} = '{UNKNOWN}' and not excluded") if ended else []
             for loss in own:
                 loss["tests"] = None
-                if loss["cause"] == LossKind.ENDED_EARLY and not loss["expected"]:
-                    unknown = _side_by_side(db, pairing, f"{status} = '{UNKNOWN}' and not excluded")
-                    loss["expected"] = int(hides_tests(db, loss, unknown, on_purpose))
+            for loss in ended:
+                loss["expected"] = int(hides_tests(db, loss, unknown, on_purpose))
         found += [loss for loss in own if loss["expected"] or loss["cause"] != LossKind.ENDED_EARLY]
     return [loss for loss in found if loss["cause"] != LossKind.PRUNED]
 
 
-def _side_by_side(db: sqlite3.Connection, pairing: Pairing, condition: str) -> list[Row]:
+def _differences(db: sqlite3.Connection, pairing: Pairing, condition: str) -> list[Row]:
     sql = f"""
         select {", ".join(TEST)}, base_status from _side_by_side
-        where (sha, lane, base_sha, base_lane) = (:sha, :lane, :base_sha, :base_lane) and {condition}
+        where (sha, lane, base_sha, base_lane) = (:sha, :lane, :base_sha, :base_lane) and verdicts_differ and {condition}
     """
     return rows(db, sql, **pairing.parameters)
 
