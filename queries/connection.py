@@ -81,6 +81,12 @@ def format_of(db: sqlite3.Connection, path: Path) -> int:
     """Returns the database's format, or 0 for a new file."""
     foreign = ParityError(f"{path} is not a parity database. Give --db another path.")
     try:
+        # The usual answer needs no query, which would first parse every view.
+        application, version = (
+            db.execute(f"pragma {name}").fetchone()[0] for name in ("application_id", "user_version")
+        )
+        if (application, version) == (APPLICATION_ID, FORMAT_VERSION):
+            return FORMAT_VERSION
         application, version, tables = db.execute(
             """
             select application_id, user_version, (select count(*) from sqlite_master where tbl_name not like '%migrations')

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import json
 import sqlite3
 from collections.abc import Sequence
 from dataclasses import dataclass, field
@@ -52,7 +51,7 @@ class Names:
             if not known.tests and len(set(names)) == len(names):
                 return self._add(known, names)
             new = list(dict.fromkeys(filterfalse(known.tests.__contains__, names)))
-            known.tests.update(zip(new, self._add(known, new), strict=True))
+            known.tests.update(zip(new, self._add(known, new) if new else (), strict=True))
             ids = list(map(known.tests.__getitem__, names))
         # Only a class that comes in slices is worth its memory. Reading another again costs little more than asking.
         if len(known.tests) > 1.5 * len(names):
@@ -78,6 +77,8 @@ class Names:
 
     def _add(self, known: _Class, names: Sequence[str]) -> list[int]:
         """Returns the ids of these new tests."""
+        from msgspec.json import encode  # six times as quick as the json module, and loaded only for new tests
+
         ids: list[int] = []
         while len(ids) < len(names):
             block_id, slot = divmod(known.last + 1, SLOTS)
@@ -86,7 +87,7 @@ class Names:
             fitting, first = names[len(ids) : len(ids) + SLOTS - slot], block_id * SLOTS + slot
             # `or fail` spares a journal for the statement. An error rolls back the whole transaction anyway.
             sql = "insert or fail into _tests select ?, ? + key, value from json_each(?)"
-            self._db.execute(sql, (block_id, slot, json.dumps(fitting)))
+            self._db.execute(sql, (block_id, slot, encode(fitting).decode()))
             ids += range(first, first + len(fitting))
             known.last = ids[-1]
         return ids

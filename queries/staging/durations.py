@@ -49,10 +49,15 @@ def from_text(high: str | None, low: str) -> list[float | None]:
 
 def milliseconds_in(high: str | None, low: str) -> int:
     """Returns the sum of the durations."""
-    if high:
-        return sum(round(seconds * 1000) for seconds in from_text(high, low) if seconds)
     unmeasured = low.count(chr(_NO_DURATION))
-    return sum(array("H", low.encode(_UTF16))) - _OFFSET * (len(low) - unmeasured) - _NO_DURATION * unmeasured
+    if high and unmeasured:  # the same digit may be the lower one of a long duration
+        unmeasured = from_text(high, low).count(None)
+    codes = _sum(low) + ((_sum(high) - len(high)) * _BASE if high else 0)
+    return codes - _OFFSET * (len(low) - unmeasured) - _NO_DURATION * unmeasured
+
+
+def _sum(digits: str) -> int:
+    return sum(array("H", digits.encode(_UTF16)))
 
 
 def _seconds(code: int) -> float | None:
