@@ -16,6 +16,7 @@ select
     cast(x.ran_b as integer) as base_ran,
     x.excluded,
     x.subset,
+    x.codes_a is not x.codes_b as blocks_differ,
     x.codes_a is not x.codes_b and x.codes_differ as verdicts_differ
 from (
     select
