@@ -6,7 +6,7 @@ import json
 import sys
 from collections.abc import Iterable, Iterator, Sequence
 from enum import StrEnum
-from itertools import chain, groupby, islice
+from itertools import chain, compress, count, groupby, islice, repeat
 from typing import Any, TextIO
 
 from parity.core import terminal
@@ -74,13 +74,20 @@ def _json_parts(value: object, margin: str = "\n") -> Iterator[str]:
 
 
 def _json_items(items: Sequence[Any], margin: str) -> Iterator[str]:
-    """Yields part of a list. Where it is plain rows with the same keys, the keys are encoded once."""
+    """Yields part of a list. Where it is rows with the same keys, the keys are encoded once."""
     keys = list(items[0]) if type(items[0]) is dict else []
     are_alike = all(type(key) is str for key in keys) and all(type(row) is dict and list(row) == keys for row in items)
     values = list(chain.from_iterable(map(dict.values, items))) if are_alike else []
-    if values and _PLAIN.issuperset(map(type, values)):
+    is_plain = _PLAIN.issuperset(map(type, values))
+    if values and (is_plain or len(items) == _BATCH):  # a few rows may each hold much, and are not joined
+        places = () if is_plain else compress(count(), map(isinstance, values, repeat((dict, list, tuple))))
+        nested = {place: "".join(_json_parts(values[place], margin + "  ")) for place in places if values[place]}
+        for place in nested:
+            values[place] = None
         row = "{" + ",".join(f"{margin}  {json.dumps(key).replace('%', '%%')}: %s" for key in keys) + margin + "}"
         texts = json.dumps(values, separators=("\n", ""))[1:-1].split("\n")
+        for place, text in nested.items():
+            texts[place] = text
         yield f",{margin}".join([row] * len(items)) % tuple(texts)
     else:
         for place, each in enumerate(items):

@@ -16,3 +16,11 @@ NESTED = {None: [], 1: {}, "rows": [ODD, (1, 2), [[ODD]]], "enum": [StrEnum("Kin
 def test_json_is_written_as_the_standard_library_would(value, capsys):
     print_document(Document("", [], json=value), Format.JSON)
     assert capsys.readouterr().out == json.dumps(value, indent=2) + "\n"
+
+
+def test_many_rows_that_hold_lists(capsys):
+    rows = [
+        {"n": n, "lanes": ["a\n", "%s"][: n % 3], "more": {"runs": [{"id": n}]} if n % 2 else {}} for n in range(450)
+    ]
+    print_document(Document("", json=rows), "json")
+    assert capsys.readouterr().out == json.dumps(rows, indent=2) + "\n"
