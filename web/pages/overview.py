@@ -7,11 +7,10 @@ from collections.abc import Sequence
 
 from parity.core.words import CUDA, MISSED, SKIPPED, short
 from parity.ingest.job_reasons import ReasonKind
-from parity.queries.connection import Row, repository
+from parity.queries.connection import Row, repository, rows
 from parity.questions import moves, notices
 from parity.questions.failures.failures import red_beside
-from parity.questions.gaps.filters import Filter
-from parity.questions.gaps.gaps import Grouping, grouped
+from parity.questions.gaps.gaps import Grouping
 from parity.questions.report import lane_reports
 from parity.questions.scope import commits, missing_lanes, scopes
 from parity.questions.scope.commits import Side
@@ -188,9 +187,9 @@ def _lane_report(page: Page, sha: str, lane: str, before: str | None) -> Context
 
 def _gaps_by(page: Page, sha: str, lane: str) -> list[Table]:
     """Returns a table by reason and one by file, from one pass over the gaps."""
-    groupings = (Grouping.REASON, Grouping.FILE)
-    found = grouped(page.db, scopes.choose(page.db, scopes.GAPS, sha, [lane]), Filter(), groupings)
-    return [_sums(page, found.rows, by) for by in groupings]
+    sql = "select skip_reason, test_file, count(*) as gaps from gaps where sha = :sha and lane = :lane group by 1, 2"
+    found = rows(page.db, sql, sha=sha, lane=lane)
+    return [_sums(page, found, by) for by in (Grouping.REASON, Grouping.FILE)]
 
 
 def _sums(page: Page, parts: Sequence[Row], by: Grouping) -> Table:
