@@ -33,17 +33,19 @@ with recursive sides as materialized (
         where coalesce(w.status, '') not in ('PASSED', 'FAILED', 'ERROR')
     ),
     -- Sorting every flake is most of the work, so this sorts few columns. The rest are read for the kept tests alone.
-    -- Each run of failures but the first is a relapse.
+    -- Each run of failures but the first is a relapse: those rows have no age.
     flaked as materialized (
-        select lane, block_id, slot, series, max(sum(starts) - 1, 0) as relapses, count(*) - max(starts) as score
+        select
+            lane, block_id, slot, series, count(age) as flakes, sum(is_newer) as newer_flakes, min(age) as age,
+            max(count(*) - count(age) - 1, 0) as relapses, count(*) - (count(*) > count(age)) as score
         from (
-            select s.lane, s.series, a.block_id, a.slot, 0 as starts
+            select s.lane, s.series, a.block_id, a.slot, s.age, s.is_newer
             from sides s
             cross join _alerts a on a.side_id = s.id
             cross join _outcomes o on o.id = a.outcome_id
             where s.flaky and o.status = 'PASSED'
             union all
-            select lane, series, block_id, slot, 1 from walked where status = 'PASSED' or side_id is null
+            select lane, series, block_id, slot, null, 0 from walked where status = 'PASSED' or side_id is null
         )
         group by block_id, slot, series
         having score
@@ -57,24 +59,8 @@ with recursive sides as materialized (
         where ahead < {{ top }}
         group by lane
     ),
-    -- With one min(), SQLite takes the columns that are not summed from the row that has it: the newest flake, else failure.
     kept as materialized (
-        select
-            s.series, s.lane, s.config, a.block_id, a.slot,
-            sum(o.status = 'PASSED') as flakes,
-            sum(o.status = 'PASSED' and s.is_newer) as newer_flakes,
-            sum(o.status != 'PASSED') as failures,
-            min(iif(o.status = 'PASSED', s.age, s.age + (1 << 32))),
-            s.id as side_id, a.outcome_id, a.execution_id
-        from sides s
-        cross join _alerts a on a.side_id = s.id
-        cross join _outcomes o on o.id = a.outcome_id
-        -- The + stops SQLite from looking up every kept test in every side.
-        where (+a.block_id, +a.slot, s.series) in (
-            select f.block_id, f.slot, f.series
-            from flaked f cross join fewest on fewest.lane = f.lane and f.score >= fewest.score
-        )
-        group by s.series, a.block_id, a.slot
+        select f.* from flaked f cross join fewest on fewest.lane = f.lane and f.score >= fewest.score
     ),
     lists as materialized (
         select b.series, b.block_id, v.list_id, count(*) as runs, sum(s.is_newer) as newer_runs
@@ -84,7 +70,7 @@ with recursive sides as materialized (
         group by b.series, b.block_id, v.list_id
     ),
     counted as (
-        select f.*, sum(x.runs) as runs, sum(x.newer_runs) as newer_runs
+        select f.*, sum(x.runs) as runs, sum(x.newer_runs) as newer_runs, sum(x.runs * (code.status != 'PASSED')) as failures
         from kept f
         cross join lists x on x.series = f.series and x.block_id = f.block_id
         cross join _lists l on l.id = x.list_id
@@ -93,12 +79,16 @@ with recursive sides as materialized (
         group by f.series, f.block_id, f.slot
     )
     select
-        c.lane, c.config, n.test_file, n.test_class, n.test_name,
-        c.flakes, f.relapses, c.newer_flakes, c.failures, c.runs, c.newer_runs,
-        (select sha from _sides where id = c.side_id) as sha,
-        (select message from _outcomes where id = c.outcome_id) as message,
-        (select job_id from _executions where id = c.execution_id) as job_id
+        c.lane, newest.config, n.test_file, n.test_class, n.test_name,
+        c.flakes, c.relapses, c.newer_flakes, c.failures, c.runs, c.newer_runs, newest.sha,
+        (select message from _outcomes where id = a.outcome_id) as message,
+        (select job_id from _executions where id = a.execution_id) as job_id
     from counted c
-    cross join flaked f on (f.series, f.block_id, f.slot) = (c.series, c.block_id, c.slot)
+    -- The newest flake, else the newest failure.
+    cross join sides newest on newest.series = c.series and newest.age = coalesce(c.age, (
+        select min(s.age) from sides s cross join _alerts a on (a.side_id, a.block_id, a.slot) = (s.id, c.block_id, c.slot)
+        where s.series = c.series
+    ))
+    cross join _alerts a on (a.side_id, a.block_id, a.slot) = (newest.id, c.block_id, c.slot)
     cross join _names n on n.block_id = c.block_id and n.slot = c.slot
 {%- endmacro %}
