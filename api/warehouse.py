@@ -180,11 +180,16 @@ class Warehouse(Reader):
         lane: Names = None,
         config: Names = None,
         fail_on: Names = None,
+        top: int | None = None,
     ) -> Detailed[diff.Diff]:
-        """Return the tests whose status differs from `a` to `b`, each COMMIT or COMMIT@lane; or from a PR's base to its head."""
+        """Return the tests whose status differs from `a` to `b`, each COMMIT or COMMIT@lane; or from a PR's base to its head.
+
+        With `top`, the rows are a sample that has at least so many of each change, which is quicker.
+        """
         if not isinstance(pr, int | None):
             raise ParityError(f"pr is {pr!r}. Give the PR's number, as an int.")
-        return self._ask(lambda db: diff.compare(db, choose(db, scopes.DIFF, b, lane, config, a, pr), listed(fail_on)))
+        given = (listed(fail_on), None if top is None else _count("top", top))
+        return self._ask(lambda db: diff.compare(db, choose(db, scopes.DIFF, b, lane, config, a, pr), *given))
 
     def explain(
         self,

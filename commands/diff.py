@@ -13,7 +13,7 @@ from parity.core.files import DEFAULT_DB
 from parity.core.words import plural
 from parity.questions.diff import GATES
 from parity.questions.scope.commits import LARGEST_NUMBER
-from parity.render.changes import diff_document
+from parity.render.changes import MOST_SHOWN, diff_document
 from parity.render.printing import Format, print_document
 
 Gate = StrEnum("Gate", list(GATES))  # type: ignore[misc]
@@ -35,7 +35,8 @@ def diff(
     """Show the tests whose status differs between two commits or lanes."""
     if (pr and before) or not (pr or after):
         raise typer.BadParameter("give A and B, or --pr")
-    result = warehouse(db).diff(before, after, pr=pr, lane=lane, config=config, fail_on=fail_on).details
+    top = MOST_SHOWN if format == Format.TABLE else None
+    result = warehouse(db).diff(before, after, pr=pr, lane=lane, config=config, fail_on=fail_on, top=top).details
     print_document(diff_document(result), format)
     for gate, count in result.tripped.items():
         terminal.error(f"--fail-on {gate}: {plural(count, 'test')}")

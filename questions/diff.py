@@ -2,18 +2,20 @@
 
 from __future__ import annotations
 
+import json
 import sqlite3
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
+from operator import itemgetter
 
 from parity.core.errors import ParityError
-from parity.core.identity import TEST
+from parity.core.identity import TEST, key_of
 from parity.core.kinds import LossKind
 from parity.core.words import CHANGES, CUDA, PASSED, RED, UNKNOWN, XFAILED
 from parity.queries.connection import Row, rows, saved_rows
 from parity.questions import losses, notices
-from parity.questions.answers import Answer, Detailed
+from parity.questions.answers import Answer, Detailed, rows_by
 from parity.questions.failures.failures import Red, red_beside
 from parity.questions.notices import Notice, NoticeKind
 from parity.questions.scope import commits
@@ -23,6 +25,11 @@ from parity.questions.scope.scopes import Scope
 OLD_NAME = ("old_test_file", "old_test_class", "old_test_name")  # of a test that moved
 _CHANGE = ("status_a", "status_b", "change", "message_a", "message_b")
 COLUMNS = ("sha_a", "lane_a", "sha_b", "lane_b", *TEST, *_CHANGE, *OLD_NAME)
+# Finding a test's messages is most of a diff's work, so with `top` a change that is not shown has only these.
+_BRIEF = (*TEST, "status_a", "status_b", "change", "old_test_name")
+_OF_A_CONFIG = (
+    "from lane_diff where (sha_a, lane_a, sha_b, lane_b, config) = (:sha_a, :lane_a, :sha_b, :lane_b, :config)"
+)
 NEW_GAP, NEWLY_XFAILED = "new_gap", "newly_xfailed"  # what a gate may name, besides a change
 GATES = (*CHANGES, NEW_GAP, NEWLY_XFAILED)
 
@@ -40,6 +47,10 @@ class Pair:
         return f"{self.a.lane}" if self.a.lane == self.b.lane else f"{self.a.lane} → {self.b.lane}"
 
     @property
+    def parameters(self) -> Row:
+        return {"sha_a": self.a.sha, "lane_a": self.a.lane, "sha_b": self.b.sha, "lane_b": self.b.lane}
+
+    @property
     def counts(self) -> Counter[str]:
         return Counter(row["change"] for row in self.changes)
 
@@ -50,6 +61,7 @@ class Diff:
     after: Row
     pairs: list[Pair]
     gates: Sequence[str] = ()
+    top: int | None = None
     notes: list[str] = field(default_factory=list)  # on what was compared: part of the output, unlike the notices
     notices: list[Notice] = field(default_factory=list)
     new_gaps: list[Row] | None = None
@@ -59,13 +71,8 @@ class Diff:
 
     @property
     def changes(self) -> list[Row]:
-        every = (row for pair in self.pairs for row in pair.changes)
-        return sorted(every, key=lambda row: CHANGES.index(row["change"]))
-
-    @property
-    def newly_xfailed(self) -> list[Row]:
-        every = (row for pair in self.pairs for row in pair.changes if row["change"] != "unknown")
-        return [row for row in every if (row["status_a"], row["status_b"]) == (PASSED, XFAILED)]
+        """Return the changes that have all their columns: without `top`, every one."""
+        return _by_change(row for pair in self.pairs for row in pair.changes if len(row) == len(COLUMNS))
 
     @property
     def counts(self) -> dict[str, int]:
@@ -75,7 +82,10 @@ class Diff:
     @property
     def tripped(self) -> dict[str, int]:
         """Return the gates that tripped, each with its number of tests."""
-        counts = self.counts | {NEW_GAP: len(self.new_gaps or ()), NEWLY_XFAILED: len(self.newly_xfailed)}
+        if not self.gates:
+            return {}
+        xfailed = sum(kind_of(row) == NEWLY_XFAILED for pair in self.pairs for row in pair.changes)
+        counts = self.counts | {NEW_GAP: len(self.new_gaps or ()), NEWLY_XFAILED: xfailed}
         return {gate: counts[gate] for gate in self.gates if counts[gate]}
 
     @property
@@ -91,8 +101,17 @@ class Diff:
         return always | {"counts": self.counts} | {key: value for key, value in extras.items() if value is not None}
 
 
-def compare(db: sqlite3.Connection, scope: Scope, gates: Sequence[str] = ()) -> Detailed[Diff]:
-    """Return the tests whose status differs from the scope's base to its commit."""
+def kind_of(row: Row) -> str:
+    """Return a row's change, except that a test that is newly xfailed stands apart from the other `changed` ones."""
+    xfailed = row["status_b"] == XFAILED and row["status_a"] == PASSED and row["change"] != "unknown"
+    return NEWLY_XFAILED if xfailed else str(row["change"])
+
+
+def compare(db: sqlite3.Connection, scope: Scope, gates: Sequence[str] = (), top: int | None = None) -> Detailed[Diff]:
+    """Return the tests whose status differs from the scope's base to its commit.
+
+    With `top`, they are a sample that has the first so many of each kind and signature. The counts are still of all.
+    """
     assert scope.base
     if unknown := set(gates) - set(GATES):
         raise ParityError(f"fail_on is {min(unknown)}. Choose from: {', '.join(GATES)}.")
@@ -102,10 +121,12 @@ def compare(db: sqlite3.Connection, scope: Scope, gates: Sequence[str] = ()) -> 
         for each in scope.pairings
         if each.base
     ]
-    diff = Diff(commits.commit(db, before), commits.commit(db, after), pairs, gates)
+    diff = Diff(commits.commit(db, before), commits.commit(db, after), pairs, gates, top)
     _load(db, diff, with_gaps=NEW_GAP in gates or pr)
     lanes = [lane for lane in scope.lanes if scope.lanes_asked or lane != CUDA] or scope.lanes
     diff.red = red_beside(db, scope.name, scope.sha, lanes, scope.configs)
+    for pair in pairs if top else ():
+        fill_in(db, pair, _sample(diff, pair))
     diff.notices += notices.of_names(db, scope)
     diff.notices += of_pairs(db, pairs, with_cuda=NEW_GAP in gates)
     if pr and NEW_GAP not in gates:  # its new gaps are shown, but nothing rests on them
@@ -128,6 +149,37 @@ def compare(db: sqlite3.Connection, scope: Scope, gates: Sequence[str] = ()) -> 
     diff.notices = list(dict.fromkeys(diff.notices))
     notes = [Notice(NoticeKind.NOTE, note) for note in diff.notes]
     return Detailed(Answer(diff.changes, COLUMNS, notes + diff.notices, diff.after, diff.summary), diff)
+
+
+def fill_in(db: sqlite3.Connection, pair: Pair, changes: Iterable[Row]) -> None:
+    """Give these changes the columns that `top` left out."""
+    sql = f"""
+        select {", ".join(COLUMNS)} {_OF_A_CONFIG} and test_file || test_class in (select value from json_each(:classes))
+            and test_file || test_class || test_name in (select value from json_each(:tests))
+    """
+    for config, own in rows_by(changes, itemgetter("config")).items():
+        classes = json.dumps([row["test_file"] + row["test_class"] for row in own])
+        tests = json.dumps([row["test_file"] + row["test_class"] + row["test_name"] for row in own])
+        found = rows(db, sql, **pair.parameters, config=config, classes=classes, tests=tests)
+        whole = {key_of(row): row for row in found}
+        for row in own:
+            row |= whole[key_of(row)]
+
+
+def _sample(diff: Diff, pair: Pair) -> Iterator[Row]:
+    """Return the first few of each set of changes that a list may put apart: by kind, signature, gap and CUDA's failure."""
+    signatures = diff.red.details if diff.red else {}
+    gaps = {key_of(row) for row in diff.new_gaps or () if row["lane"] == pair.b.lane}
+    shared = {key_of(row) for row in diff.failures or () if row["lane"] == pair.b.lane and row["fails_on_cuda"]}
+    alike = rows_by(
+        pair.changes, lambda row: (kind_of(row), signatures.get(key := key_of(row)), key in gaps, key in shared)
+    )
+    return (row for own in alike.values() for row in own[: diff.top])
+
+
+def _by_change(changes: Iterable[Row]) -> list[Row]:
+    found = rows_by(changes, itemgetter("change"))
+    return [row for change in CHANGES for row in found[change]]
 
 
 def of_pairs(db: sqlite3.Connection, pairs: Sequence[Pair], with_cuda: bool = False) -> list[Notice]:
@@ -184,18 +236,15 @@ def has_more_than_cuda(db: sqlite3.Connection, pairs: Sequence[Pair]) -> bool:
 
 
 def _load(db: sqlite3.Connection, diff: Diff, with_gaps: bool) -> None:
-    sql = f"select {', '.join(COLUMNS)} from lane_diff where (sha_a, lane_a, sha_b, lane_b, config) = (?, ?, ?, ?, ?)"
+    sql = f"select {', '.join(_BRIEF if diff.top else COLUMNS)} {_OF_A_CONFIG}"
     diff.new_gaps = [] if with_gaps else None
     for pair in diff.pairs:
-        for config in pair.configs:
-            pair.changes += map(dict, db.execute(sql, (*pair.a, *pair.b, config)))
-        pair.changes.sort(key=lambda row: (CHANGES.index(row["change"]), *(row[key] for key in TEST)))
+        found = (row for config in pair.configs for row in rows(db, sql, **pair.parameters, config=config))
+        pair.changes = _by_change(sorted(found, key=itemgetter(*TEST)))
         if pair.one_sided:
             diff.notes.append(f"{pair.name}: not compared, as only one side ran it: {', '.join(pair.one_sided)}")
         if diff.new_gaps is not None:
-            gaps = saved_rows(
-                db, "new_gaps", sha_a=pair.a.sha, lane_a=pair.a.lane, sha_b=pair.b.sha, lane_b=pair.b.lane
-            )
+            gaps = saved_rows(db, "new_gaps", **pair.parameters)
             diff.new_gaps += (gap for gap in gaps if gap["config"] in pair.configs)
     if diff.after["kind"] == "pr":
         diff.failures = [row for pair in diff.pairs if pair.b.lane != CUDA for row in failures(db, pair)]

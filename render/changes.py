@@ -2,14 +2,15 @@
 
 from __future__ import annotations
 
-from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections import Counter, defaultdict
+from collections.abc import Callable, Iterator, Sequence
 from operator import itemgetter
 
 from parity.core.identity import TEST, key_of, node_id
 from parity.core.words import CUDA, Change
 from parity.queries.connection import Row
-from parity.questions.diff import COLUMNS, NEW_GAP, NEWLY_XFAILED, Diff, Pair
+from parity.questions.answers import rows_by
+from parity.questions.diff import COLUMNS, NEW_GAP, NEWLY_XFAILED, Diff, Pair, kind_of
 from parity.questions.figures import Figures, is_firm
 from parity.questions.ledger import Ledger
 from parity.render.document import Alert, Block, Cell, Document, Items, Paragraph, Section, Table, Tone, csv_of
@@ -31,19 +32,20 @@ _BETWEEN_LANES = {
     NEW_GAP: "gaps only on {b}",
     NEWLY_XFAILED: "xfailed only on {b}",
 }
-_SHOWN: dict[str, int] = {Change.REGRESSED: 60, Change.UNKNOWN: 5}  # tests of each kind in a terminal
+MOST_SHOWN = 60
+_SHOWN: dict[str, int] = {Change.REGRESSED: MOST_SHOWN, Change.UNKNOWN: 5}  # tests of each kind in a terminal
 _USUALLY_SHOWN = 15
 _COLUMNS = ("lane", "config", "test", "status", "message")
 _READABLE = ("cause", "gaps", "AGREE", "meaning")
 
 
 def diff_document(diff: Diff) -> Document:
-    compared = _compared(diff)
+    compared, changes = _compared(diff), diff.changes
     return Document(
         "Diff",
         _layout(diff, compared),
-        json=diff.summary | {"changes": diff.changes},
-        csv=csv_of(diff.changes, COLUMNS),
+        json=diff.summary | {"changes": changes},
+        csv=csv_of(changes, COLUMNS),
         context=["; ".join(compared)],
         notices=diff.notices,
     )
@@ -82,54 +84,55 @@ def _compared(diff: Diff) -> list[str]:
 
 def _counts(diff: Diff) -> Iterator[str]:
     for pair in (pair for pair in diff.pairs if pair.configs):
-        counts = Counter(_kinds(diff, pair))
+        counts = Counter(map(kind_of, pair.changes))
         parts = [f"{counts[kind]:,} {change_words(kind, pair)}" for kind in _ORDER if counts[kind]]
         gaps = sum(row["lane"] == pair.b.lane for row in diff.new_gaps or ())
         apart = f". Listed apart: {gaps:,} {change_words(NEW_GAP, pair)}" if gaps else ""
         yield f"{_name(pair)}: {', '.join(parts) or 'no test differs'}{apart}"
 
 
-def _kinds(diff: Diff, pair: Pair) -> list[str]:
-    """Returns the kind of each of the pair's changes. Tests that are newly xfailed stand apart from the other `changed` ones."""
-    newly_xfailed = {(row["lane_b"], key_of(row)) for row in diff.newly_xfailed}
-    return [NEWLY_XFAILED if (pair.b.lane, key_of(row)) in newly_xfailed else row["change"] for row in pair.changes]
-
-
 def _sections(diff: Diff) -> Iterator[Section]:
-    found: dict[tuple[str, str], list[list[Cell]]] = {}
+    tables: dict[tuple[str, str], list[list[Cell]]] = defaultdict(list)
+    totals = Counter[tuple[str, str]]()
     for pair in sorted(diff.pairs, key=lambda pair: pair.b.lane == CUDA):
-        for kind, row, status, message in _tests(diff, pair):
-            line: list[Cell] = [_name(pair), row["config"], node_id(row), status, message]
-            found.setdefault((kind, change_words(kind, pair)), []).append(line)
+        for kind, tests, in_words in _tests(diff, pair):
+            key = kind, change_words(kind, pair)
+            totals[key] += len(tests)
+            shown = tests[: diff.top and _SHOWN.get(kind, _USUALLY_SHOWN)]
+            tables[key] += ([_name(pair), row["config"], node_id(row), *in_words(row)] for row in shown)
     first = {*_FAILURES, *diff.tripped}
-    for kind, title in sorted(found, key=lambda key: (key[0] not in first, _ORDER.index(key[0]))):
-        table = Table(found[kind, title], _COLUMNS, limit=_SHOWN.get(kind, _USUALLY_SHOWN), noun="test")
-        yield Section(f"{title} ({len(table.rows):,})", [table], Tone.BAD if kind in _FAILURES else Tone.STRONG)
+    for key in sorted(+totals, key=lambda key: (key[0] not in first, _ORDER.index(key[0]))):
+        kind, title = key
+        table = Table(tables[key], _COLUMNS, limit=_SHOWN.get(kind, _USUALLY_SHOWN), noun="test", total=totals[key])
+        yield Section(f"{title} ({totals[key]:,})", [table], Tone.BAD if kind in _FAILURES else Tone.STRONG)
 
 
-def _tests(diff: Diff, pair: Pair) -> Iterator[tuple[str, Row, str, str | None]]:
-    """Yields each test to list: its section, its row, its status in words, and its message."""
+def _tests(diff: Diff, pair: Pair) -> Iterator[tuple[str, Sequence[Row], Callable[[Row], tuple[str, str | None]]]]:
+    """Yields each section's kind, its tests in order, and what gives a test's status in words and its message."""
     failures = {key_of(row): row for row in diff.failures or () if row["lane"] == pair.b.lane}
     on_cuda_too = {key for key, failure in failures.items() if failure["fails_on_cuda"]}
     new_gaps = {key_of(row): row for row in diff.new_gaps or () if row["lane"] == pair.b.lane}
-    kinds = dict(zip(map(key_of, pair.changes), _kinds(diff, pair), strict=True))
-    regressed = [row for row in pair.changes if row["change"] == Change.REGRESSED]  # which come first
-    ordered = [*each_cause_first(regressed, diff.red), *pair.changes[len(regressed) :]]
-    changes = ((kinds[key_of(row)], row) for row in ordered)
-    for kind, row in sorted(changes, key=lambda change: key_of(change[1]) in on_cuda_too):
-        if key_of(row) in new_gaps and kind not in diff.tripped:  # it is listed as a new gap
-            continue
+
+    def of_a_change(row: Row) -> tuple[str, str | None]:
         status = _statuses(pair, row)
         if row["old_test_name"]:
             status += f", was {node_id({key: row[f'old_{key}'] for key in TEST[1:]})}"
-        if kind == Change.REGRESSED and (failure := failures.pop(key_of(row), None)):
+        if row["change"] == Change.REGRESSED and (failure := failures.get(key_of(row))):
             status += _also_on(failure)
-        yield kind, row, status, row["message_b"] or (row["message_a"] if _between_lanes(pair) else None)
-    for row in sorted(each_cause_first(failures.values(), diff.red), key=itemgetter("fails_on_cuda", "fails_on_base")):
-        yield _OTHER_FAILURES, row, row["status"] + _also_on(row), row["message"]
-    changed = {key_of(row): _statuses(pair, row) for row in pair.changes if key_of(row) in new_gaps}
-    for key, row in new_gaps.items():
-        yield NEW_GAP, row, changed.get(key) or row["status"], row["message"]
+        return status, row["message_b"] or (row["message_a"] if _between_lanes(pair) else None)
+
+    by_kind, tripped = rows_by(pair.changes, kind_of), diff.tripped
+    by_kind[Change.REGRESSED] = list(each_cause_first(by_kind[Change.REGRESSED], diff.red))
+    for kind, tests in by_kind.items():
+        if new_gaps and kind not in tripped:  # those are listed as new gaps
+            tests = [row for row in tests if key_of(row) not in new_gaps]
+        yield kind, sorted(tests, key=lambda row: key_of(row) in on_cuda_too) if on_cuda_too else tests, of_a_change
+    regressed = set(map(key_of, by_kind[Change.REGRESSED]))
+    others = each_cause_first((row for key, row in failures.items() if key not in regressed), diff.red)
+    others = sorted(others, key=itemgetter("fails_on_cuda", "fails_on_base"))
+    yield _OTHER_FAILURES, others, lambda row: (row["status"] + _also_on(row), row["message"])
+    changed = {key_of(row): _statuses(pair, row) for row in pair.changes if new_gaps and key_of(row) in new_gaps}
+    yield NEW_GAP, list(new_gaps.values()), lambda row: (changed.get(key_of(row)) or row["status"], row["message"])
 
 
 def _statuses(pair: Pair, row: Row) -> str:

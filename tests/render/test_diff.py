@@ -8,6 +8,7 @@ from itertools import product
 import pytest
 from driver import FAIL, PASS, SKIP, Id, case, junit, suite
 
+from parity import connect
 from parity.demo.artifacts import Case
 from parity.demo.world import CUDA, MI300, MI350
 
@@ -201,3 +202,19 @@ def test_commits_gives_the_range_alone_for_an_unsound_lane(parity, world):
     run.job(MI350, "inductor").cancel()
     parity.run("ingest", run.commit.sha, status=3)
     assert "mi350 75.00% to 100.00%" in parity.run("commits").stdout
+
+
+def test_a_long_diff_counts_every_change_and_shows_each_cause(parity, world):
+    tests = [Id("default", "test_a", "TestIt", f"test_n{number:03}") for number in range(200)]
+    before = suite() | dict.fromkeys(tests, PASS)
+    after = before | dict.fromkeys(tests[:100], SKIP) | dict.fromkeys(tests[100:], Case("FAILED", "OSError: common"))
+    after[tests[-1]] = Case("FAILED", "KeyError: rare")
+    a, b = (world.trunk(before, rocm).commit.sha for rocm in (before, after))
+    parity.run("ingest", a, b)
+    text = parity.run("diff", a, b).stdout
+    assert "100 regressed, 100 newly_skipped" in text and "regressed (100)" in text
+    assert re.findall(r"and (\d+) more tests", text) == ["40", "85"]
+    assert re.search(r"test_n199 +PASSED → FAILED +KeyError: rare", text)
+    whole, sample = (connect(parity.db).diff(a, b, top=top) for top in (None, 2))
+    assert sample.summary["counts"] == whole.summary["counts"]
+    assert sample == [whole[place] for place in (0, 1, 99, 100, 101)]

@@ -17,6 +17,8 @@ from parity.web.mounts import linked
 from parity.web.page import Choice, Context, Page, saved, view
 from parity.web.pages import gap_cells
 
+_SHOWN = 50  # changes at a time
+
 
 def compare(page: Page) -> Context:
     _tidy_arguments(page)
@@ -31,7 +33,8 @@ def compare(page: Page) -> Context:
     context: Context = {"lanes": commits.stored_lanes(page.db), "recent": recent, "pair": None, "ledger": None}
     if not before:
         return context
-    answer = diff.compare(page.db, scopes.choose(page.db, scopes.DIFF, after, [], page.listed("config"), before))
+    both = scopes.choose(page.db, scopes.DIFF, after, [], page.listed("config"), before)
+    answer = diff.compare(page.db, both, top=_SHOWN)
     compared = answer.details
     (pair,) = compared.pairs
     for side in (pair.a, pair.b):
@@ -74,19 +77,16 @@ def _tidy_arguments(page: Page) -> None:
         page.arguments["lane"] = lane_a
 
 
-def _parameters(pair: diff.Pair, config: str | None) -> dict[str, object]:
-    return {"sha_a": pair.a.sha, "lane_a": pair.a.lane, "sha_b": pair.b.sha, "lane_b": pair.b.lane, "config": config}
-
-
 def _changes(page: Page, pair: diff.Pair, config: str | None) -> Context:
     change = page.get("change").lower()
     if change and change not in CHANGES:
         raise ParityError(f"{change} is not a kind of change. Choose one of: {', '.join(CHANGES)}.")
-    source = view("lane_diff", **_parameters(pair, config), change=change or None)
+    source = view("lane_diff", **pair.parameters, config=config, change=change or None)
     before, after = ("Before", "After") if pair.a.lane == pair.b.lane else (pair.a.lane, pair.b.lane)
     columns = "test, config, change, status_a, status_b, message"
     rows = (row for row in pair.changes if change in ("", row["change"]))
-    table = page.table_of("changes", rows, columns, source, size=50)
+    table = page.table_of("changes", rows, columns, source, size=_SHOWN)
+    diff.fill_in(page.db, pair, table.rows)
     table.columns |= {"status_a": str(before), "status_b": str(after)}
     for row in table.rows:
         row["change"] = cells.change(row["change"], change_words(row["change"], pair))
@@ -115,7 +115,7 @@ def _ledger(page: Page, pair: diff.Pair, config: str | None) -> Context:
     # The ledger rests on CUDA's evidence too. The diff has already counted a side's UNKNOWN tests in its own way.
     counted = {(each.kind, each.sha, each.lane) for each in page.notices if each.kind == NoticeKind.UNKNOWN_TESTS}
     page.notices += [each for each in moved.notices if (each.kind, each.sha, each.lane) not in counted]
-    given = _parameters(pair, ",".join(moved.configs))
+    given = pair.parameters | {"config": ",".join(moved.configs)}
     cause = page.get("cause") and ledger.cause_named(page.get("cause"))
     context = {
         "ledger": moved,
