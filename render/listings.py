@@ -189,7 +189,9 @@ def _gap_tables(gaps: Listing) -> Iterator[Block]:
         tracking = ["state"] if any(each["state"] != State.OPEN for each in every) else []
         tracking += _filled(every, ["ticket", "review_by"])
         columns = [*TEST, "status", "skip_reason", "assignee", *tracking, "age", "message"]
-        yield from lane_sections((gap | {"age": _since(gap)} for gap in gaps), columns, gaps.totals)
+        read = ["lane", *(column for column in columns if column != "age")]
+        rows = ({column: gap[column] for column in read} | {"age": _since(gap)} for gap in gaps)
+        yield from lane_sections(rows, columns, gaps.totals)
     elif "lane" in gaps.keys:
         yield from lane_sections((group | _group_in_words(group) for group in gaps), _group_columns(gaps))
     elif gaps:

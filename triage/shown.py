@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import hashlib
-import json
 import sqlite3
 from collections.abc import Collection, Iterable, Mapping
 from typing import NamedTuple
@@ -42,7 +41,7 @@ def tests_by_config(db: sqlite3.Connection, sha: str, gaps: Collection[Gap]) -> 
 
     A test is edited in every config, unless that would reach another of the commit's gaps or overrule one config's entry.
     """
-    sql = "select config, test_file, test_class, test_name from gaps where sha = :sha"
+    sql = "select config, test_file, test_class, test_name from _named_gaps where sha = :sha"
     others = set(map(Gap.of, rows(db, sql, sha=sha))).difference(gaps)
     sql = "select config, test_file, test_class, test_name from triage where config != ''"
     apart = {gap.test for gap in others.union(map(Gap.of, rows(db, sql)))}
@@ -55,7 +54,7 @@ def tests_by_config(db: sqlite3.Connection, sha: str, gaps: Collection[Gap]) -> 
 def marks_of(gaps: Iterable[Row]) -> list[str]:
     """Return a short digest of each value that people have given these rows of `gaps`."""
     return [
-        _mark(Edit(Test.of(row), field, row["config"], row[field]))
+        _mark(row["test_file"], row["test_class"], row["test_name"], field, row["config"], row[field])
         for row in gaps
         if row["triaged"]
         for field in FIELDS
@@ -69,11 +68,11 @@ def need_seen(entries: Entries, gaps: Iterable[Gap], values: Mapping[str, str], 
     for config, test in sorted(gaps):
         for field, value in values.items():
             old = Edit(test, field, config, entries.value_in(test, field, config))
-            if old.value not in ("", value) and _mark(old) not in marks:
+            if old.value not in ("", value) and _mark(*test, field, config, old.value) not in marks:
                 unseen.append(old)
     if unseen:
         raise UnseenValues(unseen)
 
 
-def _mark(value: Edit) -> str:
-    return hashlib.blake2s(json.dumps(value).encode(), digest_size=5).hexdigest()
+def _mark(*edit: str) -> str:
+    return hashlib.blake2s(ascii(edit).encode(), digest_size=5).hexdigest()

@@ -43,10 +43,10 @@ class Download(NamedTuple):
 
 
 def response(download: Rows, format: str) -> Response:
-    """Returns a download that is worked out in Python, and so is small."""
+    """Returns a download that is worked out in Python."""
     name, table = download
-    columns, *rows = (list[Any](row) for row in table)
-    text = "".join(_text(format, columns, [rows] if rows else []))
+    rows: Iterator[Any] = iter(table)
+    text = "".join(_text(format, list(next(rows)), iter(lambda: list(islice(rows, _BATCH)), [])))
     headers = _headers(name, format)
     return Response(text, content_type=headers.pop("content-type"), headers=headers)
 
@@ -120,9 +120,9 @@ def _text(format: str, columns: Sequence[str], batches: Iterable[list[Any]], one
         return
     start, between, end = ("", "\n", "\n") if one_a_line else ("[", ",\n", "]\n")
     yield start
+    encode = json.JSONEncoder(default=bytes.hex, check_circular=False).encode
     for number, batch in enumerate(batches):
-        objects = (json.dumps(each, default=bytes.hex) for each in as_objects(columns, batch))
-        yield (between if number else "") + between.join(objects)
+        yield (between if number else "") + between.join(map(encode, as_objects(columns, batch)))
     yield end
 
 

@@ -57,7 +57,7 @@ def set_values(mount: Mount, arguments: dict[str, str], form: Form) -> str:
             scope, found = page.choose(FAILURES), list(map(triage_form.subject, failures.matching(page)))
             noun, configs = "signature", [EVERY_CONFIG]
         else:
-            scope, _, found = gaps.matching(page)
+            scope, found = gaps.matching(page)
             noun, configs = "gap", scope.configs
         if sent.get("apply") != "all":
             chosen = _selected(form, {triage_form.key_of(row): Gap.of(row) for row in found}, noun)

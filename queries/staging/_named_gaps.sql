@@ -12,9 +12,9 @@ select
     s.sha,
     s.lane,
     s.config,
-    n.test_file,
-    n.test_class,
-    n.test_name,
+    t.test_file,
+    t.test_class,
+    t.test_name,
     iif(g.missed, 'MISSED', 'SKIPPED') as status,
     (select message from _outcomes where id = g.outcome_id) as message,
     {{ of_start('since_sha') }} as since_sha,
@@ -24,7 +24,10 @@ select
     case when g.missed then {{ term }} end as term,
     case when g.missed then iif({{ term }} is null, {{ of_cause('cause', 's.id', 'g') }}, 'deselected') end as cause,
     {{ of_cause('detail', 's.id', 'g', 'g.missed') }} as cause_detail,
-    {{ on_side('seconds', 's.cuda_id', 'g') }} as cuda_seconds,
+    (
+        select {{ verdict_seconds() }} from _verdicts v cross join _lists sources on sources.id = v.sources_id
+        where v.side_id = s.cuda_id and v.block_id = g.block_id
+    ) as cuda_seconds,
     l.reason,
     l.rule,
     l.issue_url,
@@ -36,5 +39,5 @@ select
 from _sides s
 cross join _commits c on c.sha = s.sha
 cross join _gaps g on g.side_id = s.id
-cross join _names n on n.block_id = g.block_id and n.slot = g.slot
+cross join _names t on t.block_id = g.block_id and t.slot = g.slot
 cross join _gap_labels l on l.block_id = g.block_id and l.slot = g.slot and l.outcome_id = g.outcome_id

@@ -65,17 +65,16 @@ def gaps(page: Page) -> Context:
     }
 
 
-def matching(page: Page, by: Sequence[str] = ()) -> tuple[Scope, Filter, Listing]:
-    """Returns the scope and the filter that the address gives, and the gaps that they select, or their groups."""
-    scope, only = page.scope(), _filter_of(page, FILTERS)
-    found = question.gaps(page.db, scope, only, by)
-    page.notices += found.notices
-    return scope, only, found
+def matching(page: Page) -> tuple[Scope, list[Row]]:
+    """Returns the scope that the address gives, and the names of the gaps that it selects."""
+    scope, sql = page.scope(), "select config, test_file, test_class, test_name from ({})"
+    return scope, select(page.db, scope, _filter_of(page, FILTERS), sql=sql)
 
 
 def download(page: Page) -> Rows:
     """Returns the page's gaps, or its groups."""
-    _, _, found = matching(page, _groupings(page))
+    found = question.gaps(page.db, page.scope(), _filter_of(page, FILTERS), _groupings(page))
+    page.notices += found.notices
     return "gap_groups" if found.keys else "gaps", csv_of(found, found.columns)
 
 
