@@ -6,6 +6,7 @@ import re
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import lru_cache
 from typing import NamedTuple
 
 from isal import isal_zlib
@@ -26,6 +27,7 @@ _SELECTS_NOTHING = re.compile(
     r"|--(?:shard-id|num-shards|reruns|sc|tb|color|capture|durations|timeout|log-suffix|run-parallel|save-xml"
     r"|junit-xml(?:-reruns)?|multigpu-min-gpus)(?:=.*)?"
 )
+_selects_nothing = lru_cache(256)(_SELECTS_NOTHING.fullmatch)  # every launch repeats most words
 _TAKES_A_VALUE = frozenset(("-m", "-k", DESELECT, "-p", "-n", "--junit-xml-reruns", "--multigpu-min-gpus"))
 
 
@@ -51,7 +53,7 @@ def selection_of(arguments: Sequence[str], classes: str) -> Selection:
         elif word == "-k":
             if value != classes and not negated(value or ""):
                 return NARROWED
-        elif value is None and not _SELECTS_NOTHING.fullmatch(word):
+        elif value is None and not _selects_nothing(word):
             return NARROWED
     if markers - BOTH_PASSES - _SHARES or markers >= BOTH_PASSES:
         return NARROWED
