@@ -139,7 +139,12 @@ def main() -> None:
     parser.add_argument("--tests", type=int, default=USUAL, help="in a lane (default: %(default)s)")
     parser.add_argument("--commits", type=int, default=100, help="of `large`, at least 2 (default: %(default)s)")
     parser.add_argument("--only", default="", metavar="REGEX", help="only the commands, pages and methods so named")
-    parser.add_argument("--keep", type=Path, metavar="DIR", help="where to leave the databases, or find them again")
+    parser.add_argument(
+        "--keep",
+        type=Path,
+        metavar="DIR",
+        help="where to leave the databases, or find those of the same --tests and --commits",
+    )
     asked = parser.parse_args()
     if unknown := set(asked.names) - benchmarks.keys():
         parser.error(f"there is no benchmark named {min(unknown)}")

@@ -8,6 +8,7 @@ from collections import defaultdict
 from collections.abc import Collection, Iterator
 from enum import StrEnum
 from functools import cache
+from itertools import count, zip_longest
 
 from parity.core.kinds import LossKind
 from parity.core.words import CUDA, PASSED
@@ -185,8 +186,10 @@ class _Letters:
 
     def every_slot(self, codes: bytes, absent: str | None, cuda_codes: bytes, cuda_absent: str | None) -> str:
         """Returns a letter for each slot. The last letter stands for every slot that follows."""
-        slots = range(max(len(codes), len(cuda_codes)) + 1)
-        return "".join([self.at(slot, codes, absent, cuda_codes, cuda_absent) for slot in slots])
+        pairs = [*zip_longest(codes, cuda_codes), (None, None)]
+        one_of_each = dict(zip(pairs, count()))
+        letters = {pair: self.at(slot, codes, absent, cuda_codes, cuda_absent) for pair, slot in one_of_each.items()}
+        return "".join(map(letters.__getitem__, pairs))
 
 
 def _letter(letters: str, slot: int) -> str:
