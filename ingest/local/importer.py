@@ -8,6 +8,7 @@ import re
 import sqlite3
 from collections.abc import Callable, Collection, Iterator, Sequence
 from functools import partial
+from itertools import islice
 from pathlib import Path
 from typing import NamedTuple
 
@@ -58,11 +59,14 @@ def read_paths(
     items: list[Item] = []
     given = [Path(os.path.abspath(path)) for path in paths]  # noqa: PTH100
     folders: list[Route] = []
-    files = dict(pair for path in given for pair in _files(path, folders, items))
+    files: dict[str, Route] = {}
+    found = (pair for path in given for pair in _files(path, folders, items) if pair[0] not in files)
     with workers() as pool:
-        size = max(1, min(64, len(files) // (4 * pool.size)))
-        pairs = list(files.items())
-        started = [pool.start(partial(_read_files, pairs[at : at + size])) for at in range(0, len(pairs), size)]
+        started = []
+        # Parsing starts with the first file. The batches grow, since a task costs as much as a small report.
+        while some := dict(islice(found, min(64, 1 + len(files) // (4 * pool.size)))):
+            files |= some
+            started.append(pool.start(partial(_read_files, some)))
         meanwhile()
         items += [item for result in started for item in result()]
     cwd = _route(Path.cwd())
@@ -90,8 +94,8 @@ def read_paths(
     return jobs
 
 
-def _read_files(files: list[tuple[str, Route]]) -> list[Item]:
-    return [item for path, route in files for item in read_file(Path(path), route, digests=True)]
+def _read_files(files: dict[str, Route]) -> list[Item]:
+    return [item for path, route in files.items() for item in read_file(Path(path), route, digests=True)]
 
 
 def _tell_some(tell: Callable[[str], None], lines: list[str], noun: str, of_the_rest: str) -> None:
