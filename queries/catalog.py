@@ -97,8 +97,10 @@ def install(db: sqlite3.Connection, everything: Expanded) -> None:
 
 def uninstall(db: sqlite3.Connection) -> None:
     """Drops our views, and leaves any that a user made."""
-    for name in (*_RETIRED_VIEWS, *(query.name for folder in _VIEWS for query in _all(folder))):
-        db.execute(f"drop view if exists {name}")
+    ours = {*_RETIRED_VIEWS, *(query.name for folder in _VIEWS for query in _all(folder))}
+    for (name,) in db.execute("select name from sqlite_master where type = 'view'").fetchall():
+        if name in ours:
+            db.execute(f"drop view {name}")
 
 
 def installed(db: sqlite3.Connection, name: str, folder: str = "saved") -> Query:

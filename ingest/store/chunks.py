@@ -16,75 +16,12 @@ from itertools import count
 from operator import itemgetter, ne
 from typing import NamedTuple
 
-from parity.core.words import RED
-from parity.ingest.judge.signatures import signed
-from parity.ingest.parse.records import Outcome
+from parity.ingest.store.lists import Lists
 from parity.ingest.store.names import SLOTS
-from parity.ingest.store.packing import digest
+from parity.ingest.store.usuals import Usuals
 from parity.queries.staging.durations import LOWEST_DIGIT
 
-_ADD_CHUNK = "insert into _chunks values (null, ?, ?, ?, ?, ?, ?, ?)"
-
-_REMEMBERED = 20_000  # lists
-
-
-class Lists:
-    """Outcomes and lists, each stored once. Good for one transaction: a prune may delete what it remembers."""
-
-    def __init__(self, db: sqlite3.Connection) -> None:
-        self._db = db
-        self._outcome_ids: dict[Outcome, int] = {}
-        self._outcomes: dict[int, Outcome] = {}
-        self._list_ids: dict[bytes, int] = {}
-
-    def outcome_id(self, outcome: Outcome) -> int:
-        if outcome not in self._outcome_ids:
-            key = digest(json.dumps(outcome).encode())
-            row = (key, outcome.status, outcome.failed_first, outcome.spelling, outcome.message, outcome.detail)
-            found = self._db.execute("select id from _outcomes where digest = ?", (key,)).fetchone()
-            self._outcome_ids[outcome] = (
-                found[0] if found else self._insert("_outcomes", *row, *signature_columns(outcome))
-            )
-        return self._outcome_ids[outcome]
-
-    def outcome(self, outcome_id: int) -> Outcome:
-        if outcome_id not in self._outcomes:
-            sql = "select status, message, detail, failed_first, spelling from _outcomes where id = ?"
-            status, message, detail, failed_first, spelling = self._db.execute(sql, (outcome_id,)).fetchone()
-            self._outcomes[outcome_id] = Outcome(status, message, detail, bool(failed_first), spelling)
-        return self._outcomes[outcome_id]
-
-    def list_id(self, codes: bytes) -> int:
-        """Returns the stored list's id. A list has one byte for each of up to 256 tests."""
-        if known := self._list_ids.get(codes):
-            return known
-        if len(self._list_ids) >= _REMEMBERED:
-            self._list_ids.clear()
-        row = (zlib.crc32(codes) >> 1, codes)  # SQLite keeps 31 bits in 4 bytes
-        found = self._db.execute("select id from _lists where checksum = ? and codes = ?", row).fetchone()
-        list_id = self._list_ids[codes] = found[0] if found else self._insert("_lists", *row)
-        return list_id
-
-    def _insert(self, table: str, *row: object) -> int:
-        return self._db.execute(f"insert into {table} values (null{', ?' * len(row)})", row).lastrowid or 0
-
-
-def signature_columns(outcome: Outcome) -> tuple[str | None, str | None]:
-    """Returns a failure's signature and cause. Any other outcome has neither."""
-    if outcome.status not in RED:
-        return None, None
-    signature, cause = signed(outcome.message, outcome.detail)
-    return signature.id, cause
-
-
-def json_ids(ids: tuple[int, ...]) -> str:
-    """Returns the ids as JSON, several times quicker than the json module."""
-    return f"[{('%d,' * len(ids) % ids)[:-1]}]"
-
-
-def ids_of(text: str) -> list[int]:
-    """Returns what `json_ids` was given, which was at least one."""
-    return list(map(int, text[1:-1].split(",")))
+ADD_CHUNK = "insert into _chunks values (?, ?, ?, ?, ?, ?, ?, ?)"
 
 
 class Layout(NamedTuple):
@@ -97,8 +34,7 @@ class Layout(NamedTuple):
 class Columns(NamedTuple):
     """A report's results, in its order."""
 
-    outcome_ids: Sequence[int]  # a few
-    outcome_indexes: Sequence[int]  # each result's place in `outcome_ids`
+    outcome_ids: list[int]
     high: str | None  # the durations' digits
     low: str
 
@@ -118,20 +54,15 @@ def layout_of(db: sqlite3.Connection, lists: Lists, tests_digest: bytes, test_id
     return layout
 
 
-def store_chunks(
-    db: sqlite3.Connection, lists: Lists, execution_id: int, layout: Layout, results: Columns
-) -> tuple[int, int]:
+def store_chunks(db: sqlite3.Connection, usuals: Usuals, layout: Layout, results: Columns) -> tuple[int, int]:
     """Returns the ids of the first chunk and the last."""
-    outcome_ids, indexes, high, low = _reordered(results, layout.chunk_of) if layout.chunk_of else results
+    outcome_ids, high, low = _reordered(results, layout.chunk_of) if layout.chunk_of else results
     start = last = 0
     for block_id, slots_id, length in layout.chunks:
         span = slice(start, start := start + length)
-        # Numbered as they first appear, so that a message which differs on every run leaves the list as it was.
-        numbers: dict[int, int] = defaultdict(count().__next__)
-        numbers_id = lists.list_id(bytes(map(numbers.__getitem__, indexes[span])))
-        outcomes = json_ids(tuple(map(outcome_ids.__getitem__, numbers)))
+        outcomes = usuals.columns(block_id, slots_id, outcome_ids[span])
         times = ((high and high[span].rstrip(LOWEST_DIGIT)) or None, low[span])
-        last = db.execute(_ADD_CHUNK, (execution_id, block_id, slots_id, outcomes, numbers_id, *times)).lastrowid or 0
+        last = db.execute(ADD_CHUNK, (None, usuals.execution_id, block_id, slots_id, *outcomes, *times)).lastrowid or 0
     return last - len(layout.chunks) + 1, last
 
 
@@ -157,7 +88,7 @@ def _chunk_by_chunk(chunk_of: Sequence[int]) -> list[int]:
 def _reordered(results: Columns, chunk_of: Sequence[int]) -> Columns:
     in_order = itemgetter(*_chunk_by_chunk(chunk_of))
     high = results.high and "".join(in_order(results.high))
-    return Columns(results.outcome_ids, in_order(results.outcome_indexes), high, "".join(in_order(results.low)))
+    return Columns(list(in_order(results.outcome_ids)), high, "".join(in_order(results.low)))
 
 
 def _deflated(numbers: Sequence[int]) -> bytes:

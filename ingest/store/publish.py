@@ -21,12 +21,12 @@ from parity.ingest.judge.selection import Selection, select
 from parity.ingest.parse.records import Outcome
 from parity.ingest.rules import Rules, rules_in_force
 from parity.ingest.store import failure_ages, gap_ages, renames
-from parity.ingest.store.chunks import Lists
 from parity.ingest.store.comparisons import compare
 from parity.ingest.store.executions import expected_configs, load_executions
 from parity.ingest.store.failures import store_failure_owners, store_other_failures
 from parity.ingest.store.histories import History, entry_of, histories_of
 from parity.ingest.store.listings import label_jobs, runs_against
+from parity.ingest.store.lists import Lists
 from parity.ingest.store.names import Names
 from parity.ingest.store.packing import digest
 from parity.ingest.store.skip_lists import SKIP_LIST_TABLES, store_skip_lists

@@ -9,9 +9,9 @@ from parity.ingest.judge.gap_labels import Labeller
 from parity.ingest.parse.records import Outcome
 from parity.ingest.rules import rules_in_force, set_rules
 from parity.ingest.store import gap_ages, renames
-from parity.ingest.store.chunks import signature_columns
 from parity.ingest.store.comparisons import relabel
 from parity.ingest.store.failures import store_failure_owners
+from parity.ingest.store.lists import signature_columns
 from parity.ingest.store.names import is_excluded
 from parity.ingest.store.publish import publish
 from parity.ingest.store.repacking import delete_old_statuses, repack
@@ -82,13 +82,13 @@ def restate_upgraded(db: sqlite3.Connection, step: Callable[[str, int, int], Non
 
 def _sign_old_failures(db: sqlite3.Connection) -> None:
     unsigned = """
-        select id, status, message, detail from _outcomes indexed by _outcomes_to_sign
+        select id, status, message, detail from _stored_outcomes indexed by _outcomes_to_sign
         where signature is null and status in ('FAILED', 'ERROR') limit 1000
     """
     while db.execute(unsigned).fetchone():
         with transaction(db):
             rows = [(*signature_columns(Outcome(*outcome)), key) for key, *outcome in db.execute(unsigned)]
-            db.executemany("update _outcomes set signature = ?, cause = ? where id = ?", rows)
+            db.executemany("update _stored_outcomes set signature = ?, cause = ? where id = ?", rows)
 
 
 def mismatches(db: sqlite3.Connection, sha: str, repair: bool) -> list[str]:

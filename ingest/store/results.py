@@ -5,18 +5,20 @@ from __future__ import annotations
 import re
 import sqlite3
 from collections.abc import Iterable, Sequence
-from functools import cache, partial
+from functools import partial
 from typing import NamedTuple
 
 from parity.core.identity import verdict_config
 from parity.ingest.parse.records import Incident
-from parity.ingest.store.chunks import Columns, Lists, layout_of, store_chunks
+from parity.ingest.store.chunks import Columns, layout_of, store_chunks
+from parity.ingest.store.lists import Lists
 from parity.ingest.store.logs import store_incidents
 from parity.ingest.store.names import Names
 from parity.ingest.store.packing import Packed
+from parity.ingest.store.usuals import Usuals
 
 # The part of a report's path that differs on every run: -579988b2363e07fb.xml, -20251030150550.xml
-_TAIL = re.compile(r"-[0-9a-f]+\.xml$")
+_TAIL = re.compile(r"-((?:[0-9a-f]{2})+)\.xml\Z")
 
 
 class ReportFile(NamedTuple):
@@ -36,17 +38,18 @@ def store_reports(
     db: sqlite3.Connection, names: Names, execution_id: int, evidence: Evidence, copy: str | None
 ) -> None:
     """Replaces any that the execution had. A stored log has not checked the new ones, until it is read again."""
-    lists, stem_id = Lists(db), cache(partial(_stem_id, db))
+    lists = Lists(db)
+    usuals = Usuals(db, lists, execution_id)
     delete_reports(db, [execution_id])
     (config,) = db.execute("select config from _executions where id = ?", (execution_id,)).fetchone()
     rows: list[tuple[object, ...]] = []
     for number, report in enumerate(evidence.reports):
-        cut = match.start() if (match := _TAIL.search(report.path)) else len(report.path)
-        path = (stem_id(report.path[:cut]), report.path[cut:])
+        tail = _TAIL.search(report.path)
+        path = (lists.stem_id(report.path[: tail and tail.start()]), bytes.fromhex(tail[1]) if tail else "")
         for batch in report.batches:
             file = (names.file_id(batch.test_file), verdict_config(config, batch.test_file) != config)
             facts = (batch.timestamp, report.rank, batch.suite_ms, batch.test_ms, batch.size)
-            chunks = _store_results(db, names, lists, execution_id, batch) if batch.size else (None, None)
+            chunks = _store_results(db, names, lists, usuals, batch) if batch.size else (None, None)
             rows.append((execution_id, len(rows), number, *file, *path, *facts, *chunks, batch.stands_in))
     db.executemany("insert into _reports values (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)", rows)
     store_incidents(db, execution_id, evidence.incidents, from_log=False)
@@ -76,9 +79,11 @@ def has_damaged_reports(db: sqlite3.Connection, sha: str) -> bool:
             select total(length(x.low))
             from _chunks x
             cross join _lists slots on slots.id = x.slots_id and length(slots.codes) = length(x.low)
-            cross join _lists numbers on numbers.id = x.numbers_id and length(numbers.codes) = length(x.low)
+            cross join _usuals u on u.id = x.usual_id
+            cross join _lists numbers on numbers.id = u.numbers_id and length(numbers.codes) = 256
             where x.id between r.first_chunk and r.last_chunk
-                and not exists (select 1 from json_each(x.outcomes) where value not in (select id from _outcomes))
+                and not exists (select 1 from json_each(u.outcomes) where value not in (select id from _stored_outcomes))
+                and not exists (select 1 from json_each(x.exceptions) where value not in (select id from _stored_outcomes))
         )
     """
     return bool(db.execute(sql, (sha,)).fetchone()[0])
@@ -90,19 +95,13 @@ def delete_executions(db: sqlite3.Connection, execution_ids: Sequence[int]) -> N
     db.executemany("delete from _executions where id = ?", [(each,) for each in execution_ids])
 
 
-def _stem_id(db: sqlite3.Connection, stem: str) -> int:
-    row = db.execute("select id from _stems where stem = ?", (stem,)).fetchone()
-    return int(row[0] if row else db.execute("insert into _stems values (null, ?)", (stem,)).lastrowid or 0)
-
-
 def _store_results(
-    db: sqlite3.Connection, names: Names, lists: Lists, execution_id: int, batch: Packed
+    db: sqlite3.Connection, names: Names, lists: Lists, usuals: Usuals, batch: Packed
 ) -> tuple[int, int]:
     layout = layout_of(db, lists, batch.tests_digest, partial(_test_ids, names, batch))
-    outcome_ids = list(map(lists.outcome_id, batch.outcomes))
-    return store_chunks(
-        db, lists, execution_id, layout, Columns(outcome_ids, batch.outcome_indexes, batch.high, batch.low)
-    )
+    distinct = list(map(lists.outcome_id, batch.outcomes))
+    outcome_ids = list(map(distinct.__getitem__, batch.outcome_indexes))
+    return store_chunks(db, usuals, layout, Columns(outcome_ids, batch.high, batch.low))
 
 
 def _test_ids(names: Names, batch: Packed) -> list[int]:

@@ -10,7 +10,7 @@ from parity.core.words import SKIPPED
 from parity.ingest.judge.configs import ConfigEvidence
 from parity.ingest.parse.records import Outcome, Progress
 from parity.ingest.parse.skip_lists import KEYWORD, SkipLists, add_list
-from parity.ingest.store.chunks import Lists
+from parity.ingest.store.lists import Lists
 
 SKIP_LIST_TABLES = ("_skip_lists", "_skip_terms", "_excluded_files")  # each keyed by side_id
 

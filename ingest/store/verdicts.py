@@ -21,9 +21,10 @@ from parity.ingest.judge.evidence import LOOSE_LOG, Execution, Loss
 from parity.ingest.judge.losses import unreported_test
 from parity.ingest.judge.verdicts import Result, decide, had_no_turn
 from parity.ingest.parse.records import Incident, Outcome
-from parity.ingest.store.chunks import Lists, ids_of, json_ids
+from parity.ingest.store.lists import Lists, ids_of, json_ids
 from parity.ingest.store.logs import passes_with_subtests
 from parity.ingest.store.names import SLOTS, Names
+from parity.queries.staging.bulk import exceptions_of
 
 VERDICT_TABLES = ("_verdicts", "_alerts")  # each keyed by side_id
 _FROM_INCIDENTS = {Kind.CONSISTENT_FAILURE: FAILED, Kind.FLAKY: PASSED, Kind.RUN_INTEGRITY: ERROR}
@@ -38,7 +39,8 @@ class _Chunk(NamedTuple):
     slots: bytes
     id: int
     outcomes: str
-    numbers: bytes
+    numbers: bytes  # by slot
+    exceptions: str | None
     execution: int
     report: int
     timestamp: int | None
@@ -47,8 +49,8 @@ class _Chunk(NamedTuple):
     def outcome_ids(self, slots: bytes) -> Iterator[tuple[int, int]]:
         """For those of these slots that it holds."""
         own = self.slots.translate(None, self.slots.translate(None, slots))
-        ids = ids_of(self.outcomes) if own else []
-        return ((slot, ids[self.numbers[self.slots.index(slot)]]) for slot in own)
+        ids, exceptions = (ids_of(self.outcomes), exceptions_of(self.exceptions)) if own else ([], {})
+        return ((slot, exceptions.get(slot) or ids[self.numbers[slot]]) for slot in own)
 
 
 @dataclass
@@ -98,11 +100,12 @@ class VerdictWriter:
     def _files(self, executions: Iterable[Execution]) -> dict[str, _File]:
         sql = """
             select f.name, x.block_id,
-                slots.codes, x.id, x.outcomes, numbers.codes, r.execution_id, r.number, r.timestamp, r.rank
+                slots.codes, x.id, u.outcomes, numbers.codes, x.exceptions, r.execution_id, r.number, r.timestamp, r.rank
             from _reports r cross join _files f on f.id = r.file_id
             cross join _chunks x on x.id between r.first_chunk and r.last_chunk
             cross join _lists slots on slots.id = x.slots_id
-            cross join _lists numbers on numbers.id = x.numbers_id
+            cross join _usuals u on u.id = x.usual_id
+            cross join _lists numbers on numbers.id = u.numbers_id
             where r.execution_id = ? and r.moved = ? and not r.stands_in
             order by r.place, x.id
         """
@@ -193,7 +196,10 @@ class VerdictWriter:
         return block_id, list_id(bytes(codes.rstrip(_ABSENT))), list_id(bytes(sources)), json_ids(tuple(place_of))
 
     def _codes_of(self, chunk: _Chunk) -> bytes:
-        return chunk.numbers.translate(bytes(map(self._code_of, ids_of(chunk.outcomes))).ljust(SLOTS))
+        by_slot = bytearray(chunk.numbers.translate(bytes(map(self._code_of, ids_of(chunk.outcomes))).ljust(SLOTS)))
+        for slot, outcome_id in exceptions_of(chunk.exceptions).items():
+            by_slot[slot] = self._code_of(outcome_id)
+        return chunk.slots.translate(by_slot)
 
     def _look_up_code(self, outcome_id: int) -> int:
         outcome = self._lists.outcome(outcome_id)

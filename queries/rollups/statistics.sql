@@ -12,5 +12,6 @@ insert into sqlite_stat1 values
     ('_classes', 'sqlite_autoindex__classes_1', '6000 5 1'),
     ('_files', 'sqlite_autoindex__files_1', '1200 1'),
     ('_lists', '_lists_checksum', '400000 1'),
-    ('_outcomes', 'sqlite_autoindex__outcomes_1', '100000 1');
+    ('_stored_outcomes', null, '100000'),
+    ('_stored_outcomes', '_outcomes_digest', '100000 1');
 analyze sqlite_master

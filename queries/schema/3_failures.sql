@@ -1,10 +1,3 @@
--- A failure's signature, and its innermost exception's line as written. Other outcomes have neither.
-alter table _outcomes add column signature text;
-alter table _outcomes add column cause text;
-
--- The failures that an earlier release stored. The upgrade signs them, which leaves this empty.
-create index _outcomes_to_sign on _outcomes (id) where signature is null and status in ('FAILED', 'ERROR');
-
 -- What is red and has no failed verdict: a job, a file, or a test that a log shows dying.
 create table _other_failures (
     side_id integer not null,

@@ -15,7 +15,7 @@ select
     o.message,
     o.detail,
     r.rank,
-    (select stem from _stems where id = r.stem_id) || r.tail as source_file
+    (select stem from _stems where id = r.stem_id) || r.tail_text as source_file
 from _executions e
 cross join _reports r on r.execution_id = e.id
 cross join _files f on f.id = r.file_id
@@ -23,6 +23,6 @@ cross join _chunks x on x.id between r.first_chunk and r.last_chunk
 cross join _blocks k on k.id = x.block_id
 cross join _classes c on c.id = k.class_id
 cross join _lists slots on slots.id = x.slots_id
-cross join _lists numbers on numbers.id = x.numbers_id
+{{ join_usual() }}
 cross join _tests t on t.block_id = x.block_id and {{ here }}
-cross join _outcomes o on o.id = {{ item('x.outcomes', 'numbers.codes', here) }}
+cross join _outcomes o on o.id = {{ result_outcome_id() }}

@@ -12,7 +12,7 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property, lru_cache, partial
 from itertools import compress
-from operator import itemgetter
+from operator import attrgetter, itemgetter
 from typing import Any, NamedTuple, TypeVar
 
 from parity.core.words import PASSED, SKIPPED, UNKNOWN
@@ -30,6 +30,12 @@ _CHUNKS = """
     cross join _chunks x on x.id between r.first_chunk and r.last_chunk
     cross join _blocks k on k.id = x.block_id
     cross join _classes c on c.id = k.class_id
+"""
+_PACKED = "slots.codes, u.outcomes, numbers.codes, x.exceptions, x.high, x.low"
+_LISTS = """
+    cross join _lists slots on slots.id = x.slots_id
+    cross join _usuals u on u.id = x.usual_id
+    cross join _lists numbers on numbers.id = u.numbers_id
 """
 
 
@@ -67,27 +73,33 @@ class _Lookups:
 class _Chunk:
     """One report's results for one block."""
 
-    def __init__(
-        self, lookups: _Lookups, slots: bytes, outcomes: str, numbers: bytes, high: str | None, low: str
-    ) -> None:
-        self._lookups, self.slots, self._numbers = lookups, slots, numbers
-        self._outcome_ids, self._digits = outcomes, (high, low)
+    def __init__(self, lookups: _Lookups, row: Sequence[Any]) -> None:
+        self._lookups = lookups
+        self.slots: bytes = row[0]
+        self._outcome_ids, self._numbers, self._exceptions = row[1:4]
+        self._digits: tuple[str | None, str] = row[4], row[5]
 
     @cached_property
     def _outcomes(self) -> list[_Outcome]:
         return list(map(self._lookups.outcome, json.loads(self._outcome_ids)))
 
+    def _column(self, value: Callable[[_Outcome], T]) -> list[T]:
+        column = _taken(list(map(value, self._outcomes)), self.slots.translate(self._numbers))
+        for slot, outcome_id in exceptions_of(self._exceptions).items():
+            column[self.slots.index(slot)] = value(self._lookups.outcome(outcome_id))
+        return column
+
     @cached_property
     def status(self) -> list[str]:
-        return _taken([outcome.status for outcome in self._outcomes], self._numbers)
+        return self._column(attrgetter("status"))
 
     @cached_property
     def message(self) -> list[str | None]:
-        return _taken([outcome.message for outcome in self._outcomes], self._numbers)
+        return self._column(attrgetter("message"))
 
     @cached_property
     def detail(self) -> list[str | None]:
-        return _taken([outcome.detail for outcome in self._outcomes], self._numbers)
+        return self._column(attrgetter("detail"))
 
     @cached_property
     def seconds(self) -> list[float | None]:
@@ -98,11 +110,11 @@ class Results(_Chunk):
     """Rows of `results` from one report and class."""
 
     def __init__(self, lookups: _Lookups, row: Sequence[Any]) -> None:
-        super().__init__(lookups, *row[:5])
+        super().__init__(lookups, row)
         self.sha = lookups.sha
-        self._block_id: int = row[5]
-        self.lane, self.job_id, self.variant, self.counted, self.config = row[6:11]
-        self.test_file, self.test_class, self.rank, self.source_file = row[11:]
+        self._block_id: int = row[6]
+        self.lane, self.job_id, self.variant, self.counted, self.config = row[7:12]
+        self.test_file, self.test_class, self.rank, self.source_file = row[12:]
 
     @cached_property
     def test_name(self) -> list[str]:
@@ -171,13 +183,9 @@ class Verdicts:
 
     @cached_property
     def _chunks(self) -> list[tuple[_Chunk, Job]]:
-        sql = """
-            select slots.codes, x.outcomes, numbers.codes, x.high, x.low, x.execution_id
-            from json_each(?) j cross join _chunks x on x.id = j.value
-            cross join _lists slots on slots.id = x.slots_id cross join _lists numbers on numbers.id = x.numbers_id
-        """
+        sql = f"select {_PACKED}, x.execution_id from json_each(?) j cross join _chunks x on x.id = j.value {_LISTS}"
         rows = self._lookups.db.execute(sql, (self._chunk_ids,))
-        return [(_Chunk(self._lookups, *row[:5]), self._lookups.jobs[row[5]]) for row in rows]
+        return [(_Chunk(self._lookups, row), self._lookups.jobs[row[6]]) for row in rows]
 
     @cached_property
     def _alerts(self) -> list[tuple[int, _Outcome, Job]]:
@@ -264,12 +272,10 @@ def results_as_stored(db: sqlite3.Connection, sha: str, lane: str | None = None)
 
 def _results(db: sqlite3.Connection, clauses: str, given: Mapping[str, Any]) -> Iterator[Results]:
     sql = f"""
-        select slots.codes, x.outcomes, numbers.codes, x.high, x.low, x.block_id,
+        select {_PACKED}, x.block_id,
             e.lane, e.job_id, e.variant, e.counted, e.config,
-            f.name, c.name, r.rank, (select stem from _stems where id = r.stem_id) || r.tail
-        from {_CHUNKS}
-        cross join _lists slots on slots.id = x.slots_id
-        cross join _lists numbers on numbers.id = x.numbers_id
+            f.name, c.name, r.rank, (select stem from _stems where id = r.stem_id) || r.tail_text
+        from {_CHUNKS} {_LISTS}
         where e.sha = :sha {clauses}
     """
     lookups = _Lookups(db, given["sha"])
@@ -302,6 +308,11 @@ def passes_and_failures(db: sqlite3.Connection, side_ids: Sequence[int | None], 
         key: codes.ljust(256).translate(_PASS_OR_FAILURE).decode() for key, codes in db.execute(sql, (list_ids,))
     }
     return "".join([letters.get(key, "-" * 256) for key in json.loads(list_ids)])
+
+
+def exceptions_of(text: str | None) -> dict[int, int]:
+    """Returns a chunk's exceptions: by slot, the id of each outcome that is not the usual one."""
+    return {int(slot): outcome_id for slot, outcome_id in json.loads(text).items()} if text else {}
 
 
 def recent_names(db: sqlite3.Connection) -> Names:

@@ -89,7 +89,7 @@ def test_a_baseline_stays_until_its_runs_are_removed(parity):
     assert "baseline of night" in parity.run("prune", "--import", "base@cuda", "--yes", status=1).stderr
     for name in ("night@mine", "base@cuda"):
         parity.run("prune", "--import", name, "--yes")
-    for table in ("_commits", "_executions", "_chunks", "_lists", "_sides", "_gaps", "_gap_starts"):
+    for table in ("_commits", "_executions", "_chunks", "_usuals", "_lists", "_sides", "_gaps", "_gap_starts"):
         assert parity.rows(f"select * from {table}") == []
 
 

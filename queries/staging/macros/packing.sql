@@ -15,6 +15,15 @@ json_extract({{ array }}, '$[' || (instr({{ every_byte() }}, nullif(substr({{ li
 instr({{ slots }}, substr({{ every_byte() }}, {{ slot }} + 1, 1))
 {%- endmacro %}
 
+{# The outcome in slot `t.slot` of the chunk `x`, whose usual outcomes are `usual`, with the list `numbers`. #}
+{% macro result_outcome_id() -%}
+coalesce(json_extract(x.exceptions, '$."' || t.slot || '"'), {{ item('usual.outcomes', 'numbers.codes', 't.slot + 1') }})
+{%- endmacro %}
+
+{% macro join_usual() -%}
+cross join _usuals usual on usual.id = x.usual_id cross join _lists numbers on numbers.id = usual.numbers_id
+{%- endmacro %}
+
 {# The duration of a chunk's result. queries/staging/durations.py explains the digits. #}
 {% macro seconds(chunk, position) -%}
 cast(nullif(
@@ -29,8 +38,8 @@ cast(nullif(
     They are subqueries because SQLite runs a join even when a count needs none of its columns.
 #}
 
-{% macro deciding_chunk() -%}
-_chunks x where x.id = {{ item('v.chunks', 'sources.codes', 't.slot + 1') }}
+{% macro deciding_chunk(joins='') -%}
+_chunks x {{ joins }} where x.id = {{ item('v.chunks', 'sources.codes', 't.slot + 1') }}
 {%- endmacro %}
 
 {% macro deciding_position() -%}
@@ -44,8 +53,7 @@ _chunks x where x.id = {{ item('v.chunks', 'sources.codes', 't.slot + 1') }}
 {# Deciding changes an outcome only when the test failed or was flaky, and then _alerts has it. #}
 {% macro verdict_outcome_id() -%}
 coalesce({{ alert('outcome_id') }}, (
-        select {{ item('x.outcomes', '(select codes from _lists where id = x.numbers_id)', deciding_position()) }}
-        from {{ deciding_chunk() }}
+        select {{ result_outcome_id() }} from {{ deciding_chunk(join_usual()) }}
     ))
 {%- endmacro %}
 

@@ -14,7 +14,7 @@ from parity.demo.world import CUDA, MI350
 from parity.ingest.store import repacking
 from parity.queries.staging import bulk
 
-FORMAT_1 = Path(__file__).parents[2] / "formats" / "1" / "database.sqlite.gz"
+FORMATS = Path(__file__).parents[2] / "formats"
 RESULTS = (
     "lane job_id variant counted config test_file test_class rank source_file",
     "test_name status seconds message detail",
@@ -104,7 +104,7 @@ def test_new_slices_flakes_and_addresses_cost_a_few_bytes_a_result(parity, world
     sizes = []
     for world.slice_size in (1500, 1200, 1000):
         cases = {test: SKIP if number % 4 == 0 else PASS for number, test in enumerate(tests)}
-        cases |= {test: Case("SKIPPED", f"no f at {dice.getrandbits(48):#x}") for test in tests[::200]}
+        cases |= {test: Case("SKIPPED", f"no f at {dice.getrandbits(48):#014x}") for test in tests[::200]}
         cases |= dict.fromkeys(dice.sample(tests, 6), Case(flaky=True))
         run = world.run(world.commit())
         for build in (CUDA, MI350):
@@ -115,20 +115,59 @@ def test_new_slices_flakes_and_addresses_cost_a_few_bytes_a_result(parity, world
         ((packed,),) = parity.rows(
             """
             select (select sum(length(codes)) from _lists) + (select sum(length(chunks) + coalesce(length(chunk_of), 0)) from _layouts)
-                + (select sum(length(outcomes) + length(cast(low as blob))) from _chunks)
+                + (select total(length(exceptions)) + sum(length(cast(low as blob))) from _chunks)
+                + (select sum(length(outcomes)) from _usuals)
             """
         )
         sizes.append(packed)
-    assert (sizes[-1] - sizes[0]) / (2 * 2 * len(tests)) < 4
+    assert (sizes[-1] - sizes[0]) / (2 * 2 * len(tests)) < 3.5
 
 
-def test_an_upgrade_that_is_interrupted_between_commits_resumes(parity, monkeypatch):
-    parity.write("parity.db", gzip.decompress(FORMAT_1.read_bytes()))
+@pytest.mark.parametrize("seed", range(3))
+def test_results_come_back_whole_as_outcomes_come_and_go_and_others_are_removed(parity, seed):
+    """Each import starts from the last one's usual outcomes, which must outlive it."""
+    dice = random.Random(seed)
+    bodies = {
+        "": ("PASSED", None),
+        '<skipped message="slow"/>': ("SKIPPED", "slow"),
+        '<failure message="bad at 0x7f0011223344"/>': ("FAILED", "bad at 0x7f0011223344"),
+        '<rerun message="once"/>': ("PASSED", None),
+    }
+    tests, expected = dict.fromkeys((f"test_{number}" for number in range(400)), ""), {}
+    for label in "abcdef":
+        for name in dice.sample(sorted(tests), dice.choice([0, 3, 300])):
+            message = dice.choice(["f at 0x{:012x}>", "no /tmp/tmp{:012x}/é"]).format(
+                dice.getrandbits(dice.choice([1, 48]))
+            )
+            bodies[with_address := f'<skipped message="{message}"/>'] = ("SKIPPED", message)
+            tests[name] = dice.choice([*list(bodies)[:4], with_address])
+        names, slices = dice.sample(sorted(tests), 350), dice.randint(1, 5)
+        expected[label] = []
+        for number in range(slices):
+            path = f"{label}/python-pytest/test_x/x-{number:0{dice.choice([1, 2, 16])}x}.xml"
+            parity.write(path, junit(*(case(name, tests[name]) for name in names[number::slices])))
+            expected[label] += [(name, *bodies[tests[name]], path) for name in names[number::slices]]
+        parity.run("import", label, "--sha", label, "--lane", "gpu", status=(0, 3))
+        if label in "ce":
+            gone = dice.choice(sorted(expected))
+            parity.run("prune", "--import", f"{gone}@gpu", "--yes")
+            del expected[gone]
+    for label, rows in expected.items():
+        found = parity.rows("select test_name, status, message, source_file from results where sha = ?", label)
+        assert sorted(found) == sorted(rows)
+        found = parity.rows("select test_name, status, message from verdicts where sha = ?", label)
+        assert sorted(found) == sorted(row[:3] for row in rows)
+    assert_bulk_equals_the_views(parity)
+
+
+@pytest.mark.parametrize("version", [1, 2])
+def test_an_upgrade_that_is_interrupted_between_commits_resumes(parity, monkeypatch, version):
+    parity.write("parity.db", gzip.decompress((FORMATS / str(version) / "database.sqlite.gz").read_bytes()))
     before = {view: sorted(parity.rows(f"select * from {view}"), key=repr) for view in ("results", "verdicts")}
     repack_commit, calls = repacking._repack_commit, []
 
-    def interrupted(db, sha):
-        repack_commit(db, sha)
+    def interrupted(db, sha, of_version):
+        repack_commit(db, sha, of_version)
         calls.append(sha)
         if len(calls) == 2:
             raise KeyboardInterrupt
@@ -136,7 +175,7 @@ def test_an_upgrade_that_is_interrupted_between_commits_resumes(parity, monkeypa
     monkeypatch.setattr(repacking, "_repack_commit", interrupted)
     parity.run("commits", status=130)
     assert (
-        parity.rows("select count(*) > 0 from _chunks union all select count(*) > 0 from _format_1_chunks")
+        parity.rows(f"select count(*) > 0 from _chunks union all select count(*) > 0 from _format_{version}_chunks")
         == [(1,)] * 2
     )
     parity.run("commits")
@@ -144,5 +183,10 @@ def test_an_upgrade_that_is_interrupted_between_commits_resumes(parity, monkeypa
         found = [row[: len(rows[0])] for row in parity.rows(f"select * from {view}")]
         assert sorted(found, key=repr) == rows
     assert parity.rows("select id from _lists where checksum < 0") == []
-    assert parity.rows("select name from sqlite_master where name in ('_format_1_chunks', '_format_1_lists')") == []
+    assert (
+        parity.rows(
+            "select name from sqlite_master where name in ('_format_1_chunks', '_format_1_lists', '_format_2_chunks')"
+        )
+        == []
+    )
     assert_bulk_equals_the_views(parity)
