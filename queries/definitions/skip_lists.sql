@@ -28,6 +28,17 @@ case when exists (select 1 from _skip_lists where side_id = {{ side_id }}) then 
     ) end
 {%- endmacro %}
 
+{# A side's terms in the order in which `deselecting` tries them, for another database to do the same. #}
+{% macro skip_terms_as_json(side_id) -%}
+(
+        select json_group_array(json_array(list.test_file, o.message, json(json_insert(term.other_needles, '$[#]', term.needle))))
+        from _skip_lists list
+        cross join _skip_terms term on term.side_id = list.side_id and term.list = list.list
+        cross join _outcomes o on o.id = term.outcome_id
+        where list.side_id = {{ side_id }}
+    )
+{%- endmacro %}
+
 {# Whether a gap's term names it: its class or file, or its name with or without the device, dtype and parameters. #}
 {% macro named_by_term() -%}
 {% set stem = "substr(test_name, 1, instr(test_name || '[', '[') - 1)" -%}

@@ -39,12 +39,6 @@ select
     (
         select json_group_array(distinct json_array(cause, coalesce(test_file, ''))) from _losses where side_id = s.id
     ) as losses,
-    (
-        select json_group_array(json_array(list.test_file, o.message, json(json_insert(term.other_needles, '$[#]', term.needle))))
-        from _skip_lists list
-        cross join _skip_terms term on term.side_id = list.side_id and term.list = list.list
-        cross join _outcomes o on o.id = term.outcome_id
-        where list.side_id = s.id
-    ) as skip_terms,
+    {{ skip_terms_as_json('s.id') }} as skip_terms,
     (select json_group_array(test_file) from _excluded_files where side_id = s.id) as excluded_files
 from _sides s
