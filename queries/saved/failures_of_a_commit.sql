@@ -11,9 +11,7 @@ select
     a.test_name,
     a.status,
     a.cuda_status,
-    coalesce(  -- the first is quicker, and answers for most
-        {{ of_verdict('status', 'was.id', 'a.block_id', 'a.slot') }}, {{ of_test('status', 'was.sha', 'a.lane', 'a') }}
-    ) as status_before,
+    {{ status_on('was', 'a') }} as status_before,
     a.also_failing_in,
     a.message,
     a.job_id

@@ -21,6 +21,11 @@ case when {{ if_so }} then (
     )
 {%- endmacro %}
 
+{# The status of the row `test` on the row `side`. Its verdict's code is quicker to read, and answers for most. #}
+{% macro status_on(side, test) -%}
+coalesce({{ of_verdict('status', side ~ '.id', test ~ '.block_id', test ~ '.slot') }}, {{ of_test('status', side ~ '.sha', test ~ '.lane', test) }})
+{%- endmacro %}
+
 {% macro has_verdict(side_id, block_id, slot) -%}
 exists {{ of_verdict('code', side_id, block_id, slot) }}
 {%- endmacro %}
