@@ -82,8 +82,9 @@ def test_every_view_keeps_its_columns_and_rows(parity, frozen):
     parity.write("parity.db", gzip.decompress((frozen / "database.sqlite.gz").read_bytes()))
     parity.run("commits")
     assert parity.rows("pragma user_version") == [(FORMAT_VERSION,)]
+    corrected = {"1": corrected_since_format_1, "2": corrected_since_format_2}.get(frozen.name, lambda row: False)
     for name, view in views_of(frozen).items():
-        assert_same(parity, name, view, corrected_since_format_1 if frozen.name == "1" else corrected_since_format_2)
+        assert_same(parity, name, view, corrected)
     parity.run("doctor", "--offline", "--all")
 
 
