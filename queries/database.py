@@ -114,12 +114,6 @@ def _next_format(db: Database) -> None:
     catalog.uninstall(db.conn)
     db.execute("pragma legacy_alter_table = on")  # or a user's view of ours would stop a table from being renamed
     for path in sorted(_SCHEMA.glob(f"{version}[._]*")):
-        # sqlite-utils' own `executescript` tries the statement again after every character.
-        statement = ""
-        for line in path.read_text(encoding="utf-8").splitlines(keepends=True):
-            if sqlite3.complete_statement(statement := statement + line):
-                db.execute(statement)
-                statement = ""
-        db.execute(statement)
+        db.executescript(path.read_text(encoding="utf-8"))
     db.execute(f"pragma application_id = {APPLICATION_ID}")
     db.execute(f"pragma user_version = {version}")

@@ -39,8 +39,6 @@ _UNREADABLE = (
     ValueError,
 )
 
-zipfile.crc32 = isal_zlib.crc32  # type: ignore[attr-defined]  # the same checksum, four times as quick
-
 Opener = Callable[[], AbstractContextManager[IO[bytes]]]
 Route = tuple[str, ...]  # folders, archives and members, outermost first
 
