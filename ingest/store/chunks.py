@@ -34,7 +34,8 @@ class Layout(NamedTuple):
 class Columns(NamedTuple):
     """A report's results, in its order."""
 
-    outcome_ids: list[int]
+    outcome_ids: Sequence[int]
+    outcome_indexes: Sequence[int]  # each result's place in `outcome_ids`
     high: str | None  # the durations' digits
     low: str
 
@@ -56,14 +57,22 @@ def layout_of(db: sqlite3.Connection, lists: Lists, tests_digest: bytes, test_id
 
 def store_chunks(db: sqlite3.Connection, usuals: Usuals, layout: Layout, results: Columns) -> tuple[int, int]:
     """Returns the ids of the first chunk and the last."""
-    outcome_ids, high, low = _reordered(results, layout.chunk_of) if layout.chunk_of else results
+    outcome_ids, indexes, high, low = _reordered(results, layout.chunk_of) if layout.chunk_of else results
     start = last = 0
     for block_id, slots_id, length in layout.chunks:
         span = slice(start, start := start + length)
-        outcomes = usuals.columns(block_id, slots_id, outcome_ids[span])
+        outcomes = usuals.columns(block_id, slots_id, *_as_bytes(outcome_ids, indexes[span]))
         times = ((high and high[span].rstrip(LOWEST_DIGIT)) or None, low[span])
         last = db.execute(ADD_CHUNK, (None, usuals.execution_id, block_id, slots_id, *outcomes, *times)).lastrowid or 0
     return last - len(layout.chunks) + 1, last
+
+
+def _as_bytes(outcome_ids: Sequence[int], indexes: Sequence[int]) -> tuple[Sequence[int], bytes]:
+    """Returns at most 256 outcomes, and the place of each of a chunk's results among them."""
+    if len(outcome_ids) <= SLOTS:
+        return outcome_ids, bytes(indexes)
+    places = dict(zip(dict.fromkeys(indexes), count()))
+    return [outcome_ids[index] for index in places], bytes(map(places.__getitem__, indexes))
 
 
 def _new_layout(lists: Lists, tests: list[int]) -> Layout:
@@ -88,7 +97,7 @@ def _chunk_by_chunk(chunk_of: Sequence[int]) -> list[int]:
 def _reordered(results: Columns, chunk_of: Sequence[int]) -> Columns:
     in_order = itemgetter(*_chunk_by_chunk(chunk_of))
     high = results.high and "".join(in_order(results.high))
-    return Columns(list(in_order(results.outcome_ids)), high, "".join(in_order(results.low)))
+    return Columns(results.outcome_ids, in_order(results.outcome_indexes), high, "".join(in_order(results.low)))
 
 
 def _deflated(numbers: Sequence[int]) -> bytes:

@@ -71,7 +71,10 @@ def _from_format_1(db: sqlite3.Connection, lists: Lists, usuals: Usuals, first: 
     layout = layout_of(db, lists, key, lambda: [test for chunk in old for test in json.loads(chunk["tests"])])
     outcomes = [outcome for chunk in old for outcome in json.loads(chunk["outcomes"])]
     high = "".join((chunk["high"] or "").ljust(len(chunk["low"]), LOWEST_DIGIT) for chunk in old)
-    return store_chunks(db, usuals, layout, Columns(outcomes, high, "".join(chunk["low"] for chunk in old)))
+    as_they_are = range(max(outcomes, default=0) + 1)
+    return store_chunks(
+        db, usuals, layout, Columns(as_they_are, outcomes, high, "".join(chunk["low"] for chunk in old))
+    )
 
 
 def _from_format_2(db: sqlite3.Connection, usuals: Usuals, first: int, last: int) -> tuple[int, int]:
@@ -81,7 +84,6 @@ def _from_format_2(db: sqlite3.Connection, usuals: Usuals, first: int, last: int
         where x.id between ? and ?
     """
     for old in db.execute(sql, (first, last)).fetchall():
-        outcome_ids = list(map(json.loads(old["outcomes"]).__getitem__, old["codes"]))
-        outcomes = usuals.columns(old["block_id"], old["slots_id"], outcome_ids)
+        outcomes = usuals.columns(old["block_id"], old["slots_id"], json.loads(old["outcomes"]), old["codes"])
         db.execute(ADD_CHUNK, (*old[:4], *outcomes, old["high"], old["low"]))
     return first, last

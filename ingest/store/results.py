@@ -99,9 +99,8 @@ def _store_results(
     db: sqlite3.Connection, names: Names, lists: Lists, usuals: Usuals, batch: Packed
 ) -> tuple[int, int]:
     layout = layout_of(db, lists, batch.tests_digest, partial(_test_ids, names, batch))
-    distinct = list(map(lists.outcome_id, batch.outcomes))
-    outcome_ids = list(map(distinct.__getitem__, batch.outcome_indexes))
-    return store_chunks(db, usuals, layout, Columns(outcome_ids, batch.high, batch.low))
+    outcome_ids = list(map(lists.outcome_id, batch.outcomes))
+    return store_chunks(db, usuals, layout, Columns(outcome_ids, batch.outcome_indexes, batch.high, batch.low))
 
 
 def _test_ids(names: Names, batch: Packed) -> list[int]:

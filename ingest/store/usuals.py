@@ -4,10 +4,10 @@ from __future__ import annotations
 
 import sqlite3
 import zlib
-from collections.abc import Sequence
-from functools import cached_property
+from collections.abc import Iterable, Sequence
+from functools import cache, cached_property
 from itertools import compress, count
-from operator import ne
+from operator import itemgetter, ne
 from typing import NamedTuple
 
 from parity.core.words import PASSED
@@ -16,6 +16,13 @@ from parity.ingest.store.lists import Lists, ids_of, is_one_off, json_ids
 from parity.ingest.store.names import SLOTS
 
 _MOST_EXCEPTIONS = 8  # more take as much room as new usual outcomes do
+_OTHER = 255  # the number of an outcome that a chunk does not have
+# A chunk's slots, and its block's last usual: of this series if there is one, else of any.
+_LAST = """
+    select (select codes from _lists where id = ?1), u.id, u.outcomes, l.codes, max(last.series = ?3)
+    from _last_usuals last cross join _usuals u on u.id = last.usual_id cross join _lists l on l.id = u.numbers_id
+    where last.block_id = ?2
+"""
 
 
 class _Usual(NamedTuple):
@@ -31,41 +38,30 @@ class Usuals:
         self._db, self._lists, self.execution_id = db, lists, execution_id
         sql = "select e.lane, j.family, e.config, e.variant from _executions e left join _jobs j on j.id = e.job_id where e.id = ?"
         self._series = zlib.crc32(repr(tuple(db.execute(sql, (execution_id,)).fetchone())).encode()) >> 1
+        self._ids_of = cache(ids_of)
+        self._is_one_off = cache(lambda outcome_id: is_one_off(lists.outcome(outcome_id)))
 
-    def columns(self, block_id: int, slots_id: int, outcome_ids: list[int]) -> tuple[int, str | None]:
-        """Returns the `usual_id` and `exceptions` of a chunk whose results have these slots and outcomes."""
-        (slots,) = self._db.execute("select codes from _lists where id = ?", (slots_id,)).fetchone()
-        usual, is_ours = self._last(block_id)
-        expected = list(map(usual.outcome_ids.__getitem__, slots.translate(usual.numbers)))
-        differing = (
-            {}
-            if expected == outcome_ids
-            else dict(compress(zip(slots, outcome_ids, strict=True), map(ne, outcome_ids, expected)))
-        )
-        one_offs = {each for each in set(differing.values()) if is_one_off(self._lists.outcome(each))}
-        exceptions = {slot: each for slot, each in differing.items() if each in one_offs} if one_offs else {}
+    def columns(
+        self, block_id: int, slots_id: int, outcome_ids: Sequence[int], numbers: bytes
+    ) -> tuple[int, str | None]:
+        """Returns a chunk's `usual_id` and `exceptions`. `numbers` has each result's place in `outcome_ids`."""
+        slots, last_id, outcomes, codes, is_ours = self._db.execute(
+            _LAST, (slots_id, block_id, self._series)
+        ).fetchone()
+        usual = _Usual(last_id, self._ids_of(outcomes), codes) if last_id else self._passes
+        differing = _differing(usual, slots, outcome_ids, numbers)
+        exceptions = {slot: each for slot, each in differing.items() if self._is_one_off(each)}
         if len(exceptions) > _MOST_EXCEPTIONS:
             exceptions = {}
         if len(differing) > len(exceptions):
-            by_slot = list(map(usual.outcome_ids.__getitem__, usual.numbers))
+            by_slot = list(itemgetter(*usual.numbers)(usual.outcome_ids))
             for slot in differing.keys() - exceptions.keys():
                 by_slot[slot] = differing[slot]
-            usual, is_ours = self._stored(by_slot), False
-        if not is_ours:
+            usual = self._stored(by_slot)
+        if usual.id != last_id or not is_ours:
             self._db.execute("insert or replace into _last_usuals values (?, ?, ?)", (block_id, self._series, usual.id))
         listed = ",".join([f'"{slot}":{each}' for slot, each in exceptions.items()])
         return usual.id, f"{{{listed}}}" if listed else None
-
-    def _last(self, block_id: int) -> tuple[_Usual, bool]:
-        """Returns the block's usual outcomes and whether they are this series' own. Else they are another's, or passes."""
-        sql = """
-            select u.id, u.outcomes, l.codes, last.series = ?2
-            from _last_usuals last cross join _usuals u on u.id = last.usual_id cross join _lists l on l.id = u.numbers_id
-            where last.block_id = ?1 order by 4 desc limit 1
-        """
-        if found := self._db.execute(sql, (block_id, self._series)).fetchone():
-            return _Usual(found[0], ids_of(found[1]), found[2]), found[3]
-        return self._passes, False
 
     @cached_property
     def _passes(self) -> _Usual:
@@ -74,8 +70,19 @@ class Usuals:
     def _stored(self, by_slot: list[int]) -> _Usual:
         # Numbered as they first appear, so that a change of message alone leaves the list as it was.
         places = dict(zip(dict.fromkeys(by_slot), count()))
-        numbers = bytes(map(places.__getitem__, by_slot))
+        numbers = bytes(itemgetter(*by_slot)(places))
         row = (self._lists.list_id(numbers), json_ids(tuple(places)))
         return _Usual(
             self._lists.stored_once("_usuals", "numbers_id = ? and outcomes = ?", *row), list(places), numbers
         )
+
+
+def _differing(usual: _Usual, slots: bytes, outcome_ids: Sequence[int], numbers: bytes) -> dict[int, int]:
+    """Returns, by slot, the outcomes that are not the usual ones. Bytes are compared first, at the speed of C."""
+    renumbered = bytes([outcome_ids.index(each) if each in outcome_ids else _OTHER for each in usual.outcome_ids])
+    expected = slots.translate(usual.numbers).translate(renumbered.ljust(SLOTS))
+    places: Iterable[int] = range(len(slots))
+    if len(outcome_ids) <= _OTHER:
+        places = compress(places, map(ne, expected, numbers)) if expected != numbers else ()
+    found = ((slots[place], outcome_ids[numbers[place]]) for place in places)
+    return {slot: each for slot, each in found if each != usual.outcome_ids[usual.numbers[slot]]}

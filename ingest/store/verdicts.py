@@ -79,6 +79,7 @@ class VerdictWriter:
         self._executions = {execution.id: execution for execution in evidence.counted}
         self._decide_all = evidence.config == DISTRIBUTED and bool(evidence.multi_gpu_losses or evidence.four_gpu)
         self._code_of = cache(self._look_up_code)
+        self._codes_by_number = cache(lambda ids: bytes(map(self._code_of, ids_of(ids))).ljust(SLOTS))
         self._decided_alone = cache(_decided_alone)
         self._losses: list[Loss] = []
 
@@ -196,7 +197,7 @@ class VerdictWriter:
         return block_id, list_id(bytes(codes.rstrip(_ABSENT))), list_id(bytes(sources)), json_ids(tuple(place_of))
 
     def _codes_of(self, chunk: _Chunk) -> bytes:
-        by_slot = bytearray(chunk.numbers.translate(bytes(map(self._code_of, ids_of(chunk.outcomes))).ljust(SLOTS)))
+        by_slot = bytearray(chunk.numbers.translate(self._codes_by_number(chunk.outcomes)))
         for slot, outcome_id in exceptions_of(chunk.exceptions).items():
             by_slot[slot] = self._code_of(outcome_id)
         return chunk.slots.translate(by_slot)
