@@ -25,7 +25,8 @@ from parity.questions.scope.scopes import Scope
 OLD_NAME = ("old_test_file", "old_test_class", "old_test_name")  # of a test that moved
 _CHANGE = ("status_a", "status_b", "change", "message_a", "message_b")
 COLUMNS = ("sha_a", "lane_a", "sha_b", "lane_b", *TEST, *_CHANGE, *OLD_NAME)
-# Finding a test's messages is most of a diff's work, so with `top` a change that is not shown has only these.
+# Finding a test's messages is most of a diff's work, so with `top`, each of so many changes has only these until it is shown.
+_MANY = 500
 _BRIEF = (*TEST, "status_a", "status_b", "change", "old_test_name")
 _OF_A_CONFIG = (
     "from lane_diff where (sha_a, lane_a, sha_b, lane_b, config) = (:sha_a, :lane_a, :sha_b, :lane_b, :config)"
@@ -157,7 +158,7 @@ def fill_in(db: sqlite3.Connection, pair: Pair, changes: Iterable[Row]) -> None:
         select {", ".join(COLUMNS)} {_OF_A_CONFIG} and test_file || test_class in (select value from json_each(:classes))
             and test_file || test_class || test_name in (select value from json_each(:tests))
     """
-    for config, own in rows_by(changes, itemgetter("config")).items():
+    for config, own in rows_by((row for row in changes if "sha_a" not in row), itemgetter("config")).items():
         classes = json.dumps([row["test_file"] + row["test_class"] for row in own])
         tests = json.dumps([row["test_file"] + row["test_class"] + row["test_name"] for row in own])
         found = rows(db, sql, **pair.parameters, config=config, classes=classes, tests=tests)
@@ -235,11 +236,18 @@ def has_more_than_cuda(db: sqlite3.Connection, pairs: Sequence[Pair]) -> bool:
     return any(tests_run(db, pair.a, pair.configs) and tests_run(db, pair.b, pair.configs) for pair in others)
 
 
+def _changes(db: sqlite3.Connection, pair: Pair, config: str, top: int | None) -> list[Row]:
+    sql = f"select {', '.join(COLUMNS)} {_OF_A_CONFIG} limit :most"
+    found = rows(db, sql, **pair.parameters, config=config, most=_MANY if top else -1)
+    if top and len(found) == _MANY:
+        return rows(db, f"select {', '.join(_BRIEF)} {_OF_A_CONFIG}", **pair.parameters, config=config)
+    return found
+
+
 def _load(db: sqlite3.Connection, diff: Diff, with_gaps: bool) -> None:
-    sql = f"select {', '.join(_BRIEF if diff.top else COLUMNS)} {_OF_A_CONFIG}"
     diff.new_gaps = [] if with_gaps else None
     for pair in diff.pairs:
-        found = (row for config in pair.configs for row in rows(db, sql, **pair.parameters, config=config))
+        found = (row for config in pair.configs for row in _changes(db, pair, config, diff.top))
         pair.changes = _by_change(sorted(found, key=itemgetter(*TEST)))
         if pair.one_sided:
             diff.notes.append(f"{pair.name}: not compared, as only one side ran it: {', '.join(pair.one_sided)}")

@@ -29,19 +29,18 @@ cross join _either entered on entered.is_b = (
 {% macro owned(test, config, signature, message) -%}
 {% set file, class, name = test %}
 {%- macro said(field) %}case when entered.is_b then {{ failure_triage_value(test, config, signature, field) }} end{% endmacro -%}
-cast(coalesce({{ said('assignee') }}, (
+cast(coalesce({{ said("'assignee'") }}, (
         select w.assignee from _failure_owners w
         where (w.test_name, w.test_class, w.test_file, w.message)
             = ({{ name }}, {{ class }}, coalesce({{ file }}, ''), coalesce({{ message }}, ''))
     )) as text) as assignee,
-    cast(coalesce({{ said('state') }}, 'open') as text) as state,
-    cast({{ said('ticket') }} as text) as ticket,
-    cast({{ said('comments') }} as text) as comments,
-    cast(coalesce(
-        {%- for field in ('ticket', 'assignee', 'state', 'comments', 'skip_reason', 'review_by') %}
-        {{ said(field) }}{{ "," if not loop.last }}
-        {%- endfor %}
-    ) is not null as integer) as triaged
+    cast(coalesce({{ said("'state'") }}, 'open') as text) as state,
+    cast({{ said("'ticket'") }} as text) as ticket,
+    cast({{ said("'comments'") }} as text) as comments,
+    cast(case when entered.is_b then exists (
+        select 1 from json_each('["ticket", "assignee", "state", "comments", "skip_reason", "review_by"]') any_field
+        where {{ failure_triage_value(test, config, signature, 'any_field.value') }} is not null
+    ) else 0 end as integer) as triaged
 {%- endmacro %}
 {% set named, unnamed = ('f.test_file', 'f.test_class', 'f.test_name'), ('u.test_file', "''", "''") -%}
 select f.*, {{ owned(named, 'f.config', 'f.signature', 'f.message') }}
