@@ -5,7 +5,7 @@ from __future__ import annotations
 import sqlite3
 import zlib
 from collections.abc import Iterable, Sequence
-from functools import cache, cached_property
+from functools import cache
 from itertools import compress, count
 from operator import itemgetter, ne
 from typing import NamedTuple
@@ -16,6 +16,7 @@ from parity.ingest.store.lists import Lists, ids_of, is_one_off, json_ids
 from parity.ingest.store.names import SLOTS
 
 _MOST_EXCEPTIONS = 8  # more take as much room as new usual outcomes do
+_EVERY_SLOT = bytes(range(SLOTS))
 _OTHER = 255  # the number of an outcome that a chunk does not have
 # A chunk's slots, and its block's last usual: of this series if there is one, else of any.
 _LAST = """
@@ -38,6 +39,7 @@ class Usuals:
         self._db, self._lists, self.execution_id = db, lists, execution_id
         sql = "select e.lane, j.family, e.config, e.variant from _executions e left join _jobs j on j.id = e.job_id where e.id = ?"
         self._series = zlib.crc32(repr(tuple(db.execute(sql, (execution_id,)).fetchone())).encode()) >> 1
+        self._passed = lists.outcome_id(Outcome(PASSED))
         self._ids_of = cache(ids_of)
         self._is_one_off = cache(lambda outcome_id: is_one_off(lists.outcome(outcome_id)))
 
@@ -48,7 +50,7 @@ class Usuals:
         slots, last_id, outcomes, codes, is_ours = self._db.execute(
             _LAST, (slots_id, block_id, self._series)
         ).fetchone()
-        usual = _Usual(last_id, self._ids_of(outcomes), codes) if last_id else self._passes
+        usual = _Usual(last_id, self._ids_of(outcomes), codes) if last_id else self._first(slots, outcome_ids, numbers)
         differing = _differing(usual, slots, outcome_ids, numbers)
         exceptions = {slot: each for slot, each in differing.items() if self._is_one_off(each)}
         if len(exceptions) > _MOST_EXCEPTIONS:
@@ -63,11 +65,13 @@ class Usuals:
         listed = ",".join([f'"{slot}":{each}' for slot, each in exceptions.items()])
         return usual.id, f"{{{listed}}}" if listed else None
 
-    @cached_property
-    def _passes(self) -> _Usual:
-        return self._stored([self._lists.outcome_id(Outcome(PASSED))] * SLOTS)
+    def _first(self, slots: bytes, outcome_ids: Sequence[int], numbers: bytes) -> _Usual:
+        """Returns usual outcomes for a new block: this chunk's, with a pass for each one-off and for the slots that it lacks."""
+        lasting = [self._passed if self._is_one_off(each) else each for each in outcome_ids]
+        lacking = bytes([lasting.index(self._passed) if self._passed in lasting else 0])
+        return self._stored(itemgetter(*bytes.maketrans(_EVERY_SLOT + slots, lacking * SLOTS + numbers))(lasting))
 
-    def _stored(self, by_slot: list[int]) -> _Usual:
+    def _stored(self, by_slot: Sequence[int]) -> _Usual:
         # Numbered as they first appear, so that a change of message alone leaves the list as it was.
         places = dict(zip(dict.fromkeys(by_slot), count()))
         numbers = bytes(itemgetter(*by_slot)(places))

@@ -33,6 +33,6 @@ class Failure(NamedTuple):
 def matching(db: sqlite3.Connection, scope: Scope, filters: Mapping[str, str]) -> list[Failure]:
     """Returns the rows of the saved query failed_tests, for each lane of a scope."""
     query = catalog.installed(db, "failed_tests")
-    sql = query.sql.replace("*", ", ".join(Failure._fields), 1)
+    sql = f"select {', '.join(Failure._fields)} from ({query.sql})"
     given = dict.fromkeys(query.parameters, "") | {**filters, "sha": scope.sha, "config": ",".join(scope.configs)}
     return [Failure._make(row) for lane in scope.lanes for row in db.execute(sql, given | {"lane": lane})]

@@ -265,8 +265,8 @@ def _with_causes(gaps: Iterable[Gap], causes: Mapping[tuple[str, ...], str]) -> 
 def _failures(db: sqlite3.Connection, lane: LaneDigest) -> list[Failure]:
     """Return the failed tests, then what failed only in the logs."""
     pairing = lane.report.pairing
-    unsorted, urls = catalog.installed(db, "failures_of_a_commit").sql.rpartition("order by")[0], job_urls(db, pairing)
-    sql = f"select {', '.join(TEST)}, message, job_id, cuda_status, status_before from ({unsorted})"
+    saved, urls = catalog.installed(db, "failures_of_a_commit").sql, job_urls(db, pairing)
+    sql = f"select {', '.join(TEST)}, message, job_id, cuda_status, status_before from ({saved})"
     given = pairing.parameters | {"before": lane.ledger and lane.ledger.a.sha}
     configs, not_new = pairing.own_configs, (*RED, UNKNOWN, None)
     found = [
