@@ -9,6 +9,7 @@ from __future__ import annotations
 import json
 import sqlite3
 from collections.abc import Callable
+from itertools import count
 
 from parity.ingest.store.chunks import ADD_CHUNK, Columns, layout_of, store_chunks
 from parity.ingest.store.lists import Lists
@@ -71,10 +72,9 @@ def _from_format_1(db: sqlite3.Connection, lists: Lists, usuals: Usuals, first: 
     layout = layout_of(db, lists, key, lambda: [test for chunk in old for test in json.loads(chunk["tests"])])
     outcomes = [outcome for chunk in old for outcome in json.loads(chunk["outcomes"])]
     high = "".join((chunk["high"] or "").ljust(len(chunk["low"]), LOWEST_DIGIT) for chunk in old)
-    as_they_are = range(max(outcomes, default=0) + 1)
-    return store_chunks(
-        db, usuals, layout, Columns(as_they_are, outcomes, high, "".join(chunk["low"] for chunk in old))
-    )
+    places = dict(zip(dict.fromkeys(outcomes), count()))
+    results = Columns(list(places), [places[each] for each in outcomes], high, "".join(chunk["low"] for chunk in old))
+    return store_chunks(db, usuals, layout, results)
 
 
 def _from_format_2(db: sqlite3.Connection, usuals: Usuals, first: int, last: int) -> tuple[int, int]:
