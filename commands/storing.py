@@ -14,6 +14,7 @@ from parity.ingest import pruning
 from parity.ingest.ci.forecast import Forecast
 from parity.ingest.ci.ingester import Ingester, NoReports, NoRuns
 from parity.ingest.ci.refs import Target, targets_of
+from parity.ingest.ci.sync import note_attempt
 from parity.ingest.store.listings import is_running
 from parity.ingest.upstream.http import ServiceError
 from parity.questions.scope import missing_lanes
@@ -48,26 +49,29 @@ def sync_commits(run: Ingester, shas: Sequence[str], branch: str, bar: Bar) -> l
     targets, outcomes = [Target(sha, branch) for sha in shas], []
     forecast = Forecast(run.services.github.client, len(targets))
     for done, target in enumerate(targets, 1):
-        outcomes.append(_sync_commit(run, target, targets[done:], bar))
+        outcomes.append(_sync_commit(run, branch, target, targets[done:], bar))
         if done < len(targets):
             bar.tell(forecast.after(done, run.listed_ahead))
     return outcomes
 
 
-def _sync_commit(run: Ingester, target: Target, upcoming: Sequence[Target], bar: Bar) -> Exit:
-    sha = target.sha
+def _sync_commit(run: Ingester, branch: str, target: Target, upcoming: Sequence[Target], bar: Bar) -> Exit:
+    sha, failed = target.sha, False
     try:
         run.ingest(target, upcoming)
         bar.clear()
         incomplete = _summarise(run, sha, lanes_must_run=False)
+        outcome = Exit.INCOMPLETE if incomplete and not is_running(run.db, sha) else Exit.DONE
     except NoRuns as error:
         bar.tell(str(error))
-        return Exit.DONE
+        outcome = Exit.DONE
     except ServiceError as error:
         bar.clear()
         terminal.warn(f"{short(sha)} was not ingested: {error}")
-        return Exit.DONE if isinstance(error, NoReports) and is_running(run.db, sha) else Exit.UNUSABLE
-    return Exit.INCOMPLETE if incomplete and not is_running(run.db, sha) else Exit.DONE
+        failed = not isinstance(error, NoReports)  # that commit is stored, with its losses
+        outcome = Exit.DONE if not failed and is_running(run.db, sha) else Exit.UNUSABLE
+    note_attempt(run, branch, sha, failed)
+    return outcome
 
 
 def find_sites(run: Ingester, db: Path, source: Path, synced: Collection[str], bar: Bar) -> None:

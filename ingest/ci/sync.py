@@ -19,6 +19,8 @@ from parity.ingest.store.executions import was_requested
 from parity.ingest.store.listings import is_running
 from parity.ingest.upstream.records import WorkflowRun
 from parity.ingest.upstream.services import Services, understood
+from parity.queries.connection import setting
+from parity.queries.database import set_setting, transaction
 
 _UNFINISHED_FOR = timedelta(days=14)  # after which a run that is still queued is given up on
 _GREEN_COMMITS_A_SYNC = 50  # whose logs are read again
@@ -44,8 +46,24 @@ def find_commits(run: Ingester, branch: str, window: timedelta, catch_up: bool) 
                 f"--since leaves a hole in the history: {hole}. GitHub deletes runs within 90 days. To fill it, run, "
                 f"with your other options: parity sync --since {days}d --branch {shlex.quote(branch)}"
             )
+    if db and catch_up:
+        due |= {
+            sha: why for sha in _failed(db, branch) if sha not in due and (why := _why_due(db, sha, [], run.request))
+        }
     terminal.note(f"{plural(len(due), 'commit')} of {branch} to ingest")
     return {each.sha for each in recent} | due.keys(), due
+
+
+def note_attempt(run: Ingester, branch: str, sha: str, failed: bool) -> None:
+    """Remembers a commit that GitHub failed on. Once a newer one is stored, no later sync might look back so far."""
+    if run.has_database and failed != (sha in _failed(run.db, branch)):
+        with transaction(run.db):
+            others = [each for each in _failed(run.db, branch) if each != sha]
+            set_setting(run.db, f"failed {branch}", " ".join([*others, sha] if failed else others))
+
+
+def _failed(db: sqlite3.Connection, branch: str) -> list[str]:
+    return (setting(db, f"failed {branch}") or "").split()
 
 
 def _time_behind(db: sqlite3.Connection, branch: str) -> timedelta:

@@ -63,6 +63,21 @@ def test_a_catch_up_that_left_two_commits_unpublished_comes_back_to_both(parity,
     assert parity.run("sync", "--dry-run").stdout.split()[::2] == shas[1:]
 
 
+def test_a_commit_that_github_failed_on_in_a_catch_up_is_tried_again(parity, fake, world):
+    world.clock -= timedelta(days=30)
+    shas = []
+    for _ in range(3):
+        shas.append(world.trunk(suite(), suite()).commit.sha)
+        world.clock += timedelta(days=1)
+    parity.run("ingest", shas[0])
+    fake.meddle = lambda request, reply: as_json({}, 500) if shas[1] in repr(request) else reply
+    assert "was not ingested" in parity.run("sync", status=3).stderr
+    fake.meddle = lambda request, reply: reply
+    parity.run("sync")
+    assert parity.rows("select sha from commits where complete order by position") == [(sha,) for sha in shas]
+    assert parity.run("sync", "--dry-run").stdout == ""
+
+
 def test_on_a_terminal_sync_waits_for_the_limit_and_goes_on(parity, fake, world, monkeypatch):
     world.trunk(suite(), suite())
     limits, waited, monotonic = [spent(3000)], [], time.monotonic
