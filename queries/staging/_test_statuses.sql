@@ -4,7 +4,7 @@ select
     k.id as block_id,
     t.slot,
     coalesce(code.status, (select status from _absences where side_id = s.id and class_id = k.class_id)) as status,
-    {{ verdict_outcome_id() }} as outcome_id,
+    iif(code.code is null, null, {{ verdict_outcome_id() }}) as outcome_id,  -- an absent test has a usual outcome too
     {{ verdict_seconds() }} as seconds,
     iif(code.code is null, null, {{ verdict_execution_id() }}) as execution_id,
     code.code is not null as ran,

@@ -7,7 +7,7 @@ from contextlib import closing
 from pathlib import Path
 
 import pytest
-from driver import FAIL, PASS, SKIP, Id, case, junit
+from driver import FAIL, PASS, SKIP, Id, case, junit, suite
 
 from parity.demo.artifacts import Case
 from parity.demo.world import CUDA, MI350
@@ -96,6 +96,15 @@ def test_a_verdict_that_only_a_log_gives_has_its_job_and_no_time(parity, world):
         "test_3": ("PASSED", 0.25, job),
     }
     assert_bulk_equals_the_views(parity)
+
+
+def test_an_absent_test_does_not_take_the_message_that_it_usually_has(parity, world):
+    before, after = (world.trunk(suite(), suite(a1=each)).commit.sha for each in (SKIP, None))
+    parity.run("ingest", before, after)
+    pair = f"(sha_a, lane_a, sha_b, lane_b) = ('{before}', 'mi350', '{after}', 'mi350')"
+    assert parity.rows(f"select status_b, message_a, message_b from lane_diff where {pair}") == [
+        ("MISSED", SKIP.message, None)
+    ]
 
 
 def test_new_slices_flakes_and_addresses_cost_a_few_bytes_a_result(parity, world):
