@@ -85,7 +85,9 @@ class Ingester:
     @property
     def listed_ahead(self) -> int:
         """Returns how many of the commits to come have been listed already."""
-        return len(self._begun) + sum(survey.done() for survey in self._surveys.values())
+        ended = [survey.result() for survey in self._surveys.values() if survey.done() and not survey.exception()]
+        begun = [each for each in self._begun.values() if not isinstance(each, ParityError)]
+        return len(begun) + sum(not survey.cut_short for survey in ended)
 
     def ingest(self, target: Target, upcoming: Sequence[Target] = ()) -> None:
         """`upcoming` will be ingested next, in order. Work on them starts now, and their errors wait for their turn."""

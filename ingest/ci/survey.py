@@ -44,6 +44,7 @@ class Survey(NamedTuple):
     changed: bool  # some run that may count, since it was last listed
     to_list: int
     listings: Iterator[Listing]  # each is asked for as it is taken
+    cut_short: bool = False  # by an error, which `listings` raises in its turn
 
 
 def known_of(db: sqlite3.Connection | None, sha: str) -> Known:
@@ -79,7 +80,7 @@ class Surveyor:
             for listing in survey.listings:
                 found.append(listing)
         except ParityError as error:
-            return survey._replace(listings=_then_raise(found, error))
+            return survey._replace(listings=_then_raise(found, error), cut_short=True)
         return survey._replace(listings=iter(found))
 
     def _listings(self, runs: Sequence[WorkflowRun], known: Known) -> Iterator[Listing]:

@@ -6,6 +6,7 @@ import signal
 import sqlite3
 import threading
 import time
+from concurrent.futures import wait
 from contextlib import closing
 from datetime import timedelta
 from types import SimpleNamespace
@@ -20,7 +21,8 @@ from parity.ingest.upstream.http import Allowance, Client
 
 
 def spent(seconds):
-    return as_json({}, 403, X_RateLimit_Remaining="0", X_RateLimit_Reset=str(int(time.time()) + seconds))
+    reset = str(int(time.time()) + seconds)
+    return as_json({}, 403, X_RateLimit_Limit="5000", X_RateLimit_Remaining="0", X_RateLimit_Reset=reset)
 
 
 def test_the_next_commit_is_asked_for_before_this_one_is_published(parity, fake, world, monkeypatch):
@@ -49,6 +51,14 @@ def test_a_limit_met_while_working_ahead_spares_the_commit_in_hand(parity, fake,
     fake.meddle = lambda request, reply: reply
     parity.run("sync")
     assert parity.rows("select count(*) from commits where complete") == [(2,)]
+
+
+def test_commits_whose_listing_met_the_limit_still_need_their_calls(parity, fake, world, monkeypatch):
+    older, _ = (world.trunk(suite(), suite()) for _ in range(2))
+    fake.meddle = lambda request, reply: spent(3000) if request.path.endswith(f"/{older.id}/jobs") else reply
+    publish = Ingester._publish
+    monkeypatch.setattr(Ingester, "_publish", lambda run, sha: (wait(run._surveys.values()), publish(run, sha)))
+    assert "if run again at each reset" in parity.run("sync", status=1).stderr
 
 
 def test_a_catch_up_that_left_two_commits_unpublished_comes_back_to_both(parity, world):
