@@ -42,6 +42,7 @@ class Pair:
     configs: list[str]  # that both have
     one_sided: list[str]  # and so not compared
     changes: list[Row] = field(default_factory=list)
+    sample: list[Row] = field(default_factory=list)  # of those, in their order
 
     @property
     def name(self) -> str:
@@ -72,8 +73,8 @@ class Diff:
 
     @property
     def changes(self) -> list[Row]:
-        """Return the changes that have all their columns: without `top`, every one."""
-        return _by_change(row for pair in self.pairs for row in pair.changes if len(row) == len(COLUMNS))
+        """Return the changes with all their columns: every one, or with `top`, the sample."""
+        return _by_change(row for pair in self.pairs for row in (pair.sample if self.top else pair.changes))
 
     @property
     def counts(self) -> dict[str, int]:
@@ -127,7 +128,8 @@ def compare(db: sqlite3.Connection, scope: Scope, gates: Sequence[str] = (), top
     lanes = [lane for lane in scope.lanes if scope.lanes_asked or lane != CUDA] or scope.lanes
     diff.red = red_beside(db, scope.name, scope.sha, lanes, scope.configs)
     for pair in pairs if top else ():
-        fill_in(db, pair, _sample(diff, pair))
+        pair.sample = _sample(diff, pair)
+        fill_in(db, pair, pair.sample)
     diff.notices += notices.of_names(db, scope)
     diff.notices += of_pairs(db, pairs, with_cuda=NEW_GAP in gates)
     if pr and NEW_GAP not in gates:  # its new gaps are shown, but nothing rests on them
@@ -167,7 +169,7 @@ def fill_in(db: sqlite3.Connection, pair: Pair, changes: Iterable[Row]) -> None:
             row |= whole[key_of(row)]
 
 
-def _sample(diff: Diff, pair: Pair) -> Iterator[Row]:
+def _sample(diff: Diff, pair: Pair) -> list[Row]:
     """Return the first few of each set of changes that a list may put apart: by kind, signature, gap and CUDA's failure."""
     signatures = diff.red.details if diff.red else {}
     gaps = {key_of(row) for row in diff.new_gaps or () if row["lane"] == pair.b.lane}
@@ -175,7 +177,8 @@ def _sample(diff: Diff, pair: Pair) -> Iterator[Row]:
     alike = rows_by(
         pair.changes, lambda row: (kind_of(row), signatures.get(key := key_of(row)), key in gaps, key in shared)
     )
-    return (row for own in alike.values() for row in own[: diff.top])
+    chosen = {id(row) for own in alike.values() for row in own[: diff.top]}
+    return [row for row in pair.changes if id(row) in chosen]
 
 
 def _by_change(changes: Iterable[Row]) -> list[Row]:

@@ -169,7 +169,7 @@ def test_prune_does_not_wait_for_a_paused_reader_and_finishes_later(parity, hist
         assert "paused download" in parity.run(*PRUNE).stderr
         assert {sha for (sha,) in rows} == set(history)
     assert "Finished an earlier prune" in parity.run(*PRUNE).stdout
-    assert parity.db.stat().st_size < 0.7 * before
+    assert before - parity.db.stat().st_size > 5 * 57 * 2000  # the messages of five commits
 
 
 @pytest.mark.parametrize(("vacuum", "room"), [("incremental", "100K"), ("none", "500K")], ids=["new", "from format 1"])
