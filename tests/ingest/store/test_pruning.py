@@ -18,6 +18,7 @@ from parity.ingest.store import space
 
 LONG_AGO = datetime(2025, 1, 6, tzinfo=UTC)  # a Monday
 PRUNE = ("prune", "--older-than", "90d", "--yes")
+FREED = 5 * 57 * 2000  # bytes: the messages of five commits of `history`. A usual keeps those of the sixth
 AGES = "since_sha, since_at_least, last_passed_sha"
 
 
@@ -169,7 +170,7 @@ def test_prune_does_not_wait_for_a_paused_reader_and_finishes_later(parity, hist
         assert "paused download" in parity.run(*PRUNE).stderr
         assert {sha for (sha,) in rows} == set(history)
     assert "Finished an earlier prune" in parity.run(*PRUNE).stdout
-    assert before - parity.db.stat().st_size > 5 * 57 * 2000  # the messages of five commits
+    assert before - parity.db.stat().st_size > FREED
 
 
 @pytest.mark.parametrize(("vacuum", "room"), [("incremental", "100K"), ("none", "500K")], ids=["new", "from format 1"])
@@ -181,7 +182,7 @@ def test_a_prune_that_ran_out_of_disk_finishes_once_there_is_room(parity, histor
     prune = " ".join(("parity", *PRUNE))
     done = on_small_disk(parity, f"fill {room}; {prune}; rm disk/filler; {prune} && cp disk/parity.db .")
     assert "run it again to finish" in done.stderr
-    assert parity.db.stat().st_size < 0.7 * before
+    assert before - parity.db.stat().st_size > FREED
     assert parity.by_name("gaps", AGES, sha=history[-1]) == ages
 
 
