@@ -16,7 +16,7 @@ from itertools import count
 from operator import itemgetter, ne
 from typing import NamedTuple
 
-from parity.ingest.store.lists import Lists
+from parity.ingest.store.lists import Lists, numbered
 from parity.ingest.store.names import SLOTS
 from parity.ingest.store.usuals import Usuals
 from parity.queries.staging.durations import LOWEST_DIGIT
@@ -71,8 +71,8 @@ def _as_bytes(outcome_ids: Sequence[int], indexes: Sequence[int]) -> tuple[Seque
     """Returns at most 256 outcomes, and the place of each of a chunk's results among them."""
     if len(outcome_ids) <= SLOTS:
         return outcome_ids, bytes(indexes)
-    places = dict(zip(dict.fromkeys(indexes), count()))
-    return [outcome_ids[index] for index in places], bytes(map(places.__getitem__, indexes))
+    used, places = numbered(indexes)
+    return [outcome_ids[index] for index in used], bytes(places)
 
 
 def _new_layout(lists: Lists, tests: list[int]) -> Layout:

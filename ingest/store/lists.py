@@ -6,13 +6,17 @@ import json
 import re
 import sqlite3
 import zlib
+from collections.abc import Sequence
+from itertools import count
 
 from parity.core.words import RED, SKIPPED, XFAILED
 from parity.ingest.judge.signatures import signed
 from parity.ingest.parse.records import Outcome
+from parity.ingest.store.names import SLOTS
 from parity.ingest.store.packing import digest
 
 _REMEMBERED = 20_000  # lists
+_EVERY_SLOT = bytes(range(SLOTS))
 # What differs in every process: <function f at 0x7f3a10c0d4e0>, /tmp/tmpq8z_1kx0
 _ADDRESS = re.compile(r"( at 0x)[0-9a-f]{8}|(/tmp/tmp)\w{8}")
 
@@ -93,6 +97,17 @@ def signature_columns(outcome: Outcome) -> tuple[str | None, str | None]:
         return None, None
     signature, cause = signed(outcome.message, outcome.detail)
     return signature.id, cause
+
+
+def numbered(values: Sequence[int]) -> tuple[list[int], list[int]]:
+    """Returns the distinct values as they first appear, and each value's place among them."""
+    places = dict(zip(dict.fromkeys(values), count()))
+    return list(places), list(map(places.__getitem__, values))
+
+
+def in_slots(slots: bytes, values: bytes, otherwise: bytes) -> bytearray:
+    """Returns each value put in its slot. A table for `bytes.translate` is just that, and is built at the speed of C."""
+    return bytearray(bytes.maketrans(_EVERY_SLOT + slots, otherwise * SLOTS + values))
 
 
 def json_ids(ids: tuple[int, ...]) -> str:

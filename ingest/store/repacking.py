@@ -9,10 +9,10 @@ from __future__ import annotations
 import json
 import sqlite3
 from collections.abc import Callable
-from itertools import count
+from functools import cache, partial
 
 from parity.ingest.store.chunks import ADD_CHUNK, Columns, layout_of, store_chunks
-from parity.ingest.store.lists import Lists
+from parity.ingest.store.lists import Lists, numbered
 from parity.ingest.store.packing import digest
 from parity.ingest.store.usuals import Usuals
 from parity.queries.database import transaction
@@ -43,6 +43,7 @@ def delete_old_statuses(db: sqlite3.Connection) -> None:
 
 def _repack_commit(db: sqlite3.Connection, sha: str, version: int) -> None:
     lists = Lists(db)
+    usuals_of = cache(partial(Usuals, db, lists))
     sql = f"""
         select r.execution_id, r.place, r.first_chunk, r.last_chunk
         from _executions e cross join _reports r on r.execution_id = e.id
@@ -50,7 +51,7 @@ def _repack_commit(db: sqlite3.Connection, sha: str, version: int) -> None:
         where e.sha = ? order by r.execution_id, r.place
     """
     for execution_id, place, *old in db.execute(sql, (sha,)).fetchall():
-        usuals = Usuals(db, lists, execution_id)
+        usuals = usuals_of(execution_id)
         new = _from_format_1(db, lists, usuals, *old) if version == 1 else _from_format_2(db, usuals, *old)
         db.execute(
             "update _reports set first_chunk = ?, last_chunk = ? where execution_id = ? and place = ?",
@@ -72,8 +73,7 @@ def _from_format_1(db: sqlite3.Connection, lists: Lists, usuals: Usuals, first: 
     layout = layout_of(db, lists, key, lambda: [test for chunk in old for test in json.loads(chunk["tests"])])
     outcomes = [outcome for chunk in old for outcome in json.loads(chunk["outcomes"])]
     high = "".join((chunk["high"] or "").ljust(len(chunk["low"]), LOWEST_DIGIT) for chunk in old)
-    places = dict(zip(dict.fromkeys(outcomes), count()))
-    results = Columns(list(places), [places[each] for each in outcomes], high, "".join(chunk["low"] for chunk in old))
+    results = Columns(*numbered(outcomes), high, "".join(chunk["low"] for chunk in old))
     return store_chunks(db, usuals, layout, results)
 
 

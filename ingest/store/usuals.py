@@ -6,17 +6,16 @@ import sqlite3
 import zlib
 from collections.abc import Iterable, Sequence
 from functools import cache
-from itertools import compress, count
+from itertools import compress
 from operator import itemgetter, ne
 from typing import NamedTuple
 
 from parity.core.words import PASSED
 from parity.ingest.parse.records import Outcome
-from parity.ingest.store.lists import Lists, ids_of, is_one_off, json_ids
+from parity.ingest.store.lists import Lists, ids_of, in_slots, is_one_off, json_ids, numbered
 from parity.ingest.store.names import SLOTS
 
 _MOST_EXCEPTIONS = 8  # more take as much room as new usual outcomes do
-_EVERY_SLOT = bytes(range(SLOTS))
 _OTHER = 255  # the number of an outcome that a chunk does not have
 # A chunk's slots, and its block's last usual: of this series if there is one, else of any.
 _LAST = """
@@ -69,16 +68,15 @@ class Usuals:
         """Returns usual outcomes for a new block: this chunk's, with a pass for each one-off and for the slots that it lacks."""
         lasting = [self._passed if self._is_one_off(each) else each for each in outcome_ids]
         lacking = bytes([lasting.index(self._passed) if self._passed in lasting else 0])
-        return self._stored(itemgetter(*bytes.maketrans(_EVERY_SLOT + slots, lacking * SLOTS + numbers))(lasting))
+        return self._stored(itemgetter(*in_slots(slots, numbers, lacking))(lasting))
 
     def _stored(self, by_slot: Sequence[int]) -> _Usual:
         # Numbered as they first appear, so that a change of message alone leaves the list as it was.
-        places = dict(zip(dict.fromkeys(by_slot), count()))
-        numbers = bytes(itemgetter(*by_slot)(places))
-        row = (self._lists.list_id(numbers), json_ids(tuple(places)))
-        return _Usual(
-            self._lists.stored_once("_usuals", "numbers_id = ? and outcomes = ?", *row), list(places), numbers
-        )
+        outcome_ids, places = numbered(by_slot)
+        numbers = bytes(places)
+        row = (self._lists.list_id(numbers), json_ids(tuple(outcome_ids)))
+        usual_id = self._lists.stored_once("_usuals", "numbers_id = ? and outcomes = ?", *row)
+        return _Usual(usual_id, outcome_ids, numbers)
 
 
 def _differing(usual: _Usual, slots: bytes, outcome_ids: Sequence[int], numbers: bytes) -> dict[int, int]:

@@ -21,14 +21,13 @@ from parity.ingest.judge.evidence import LOOSE_LOG, Execution, Loss
 from parity.ingest.judge.losses import unreported_test
 from parity.ingest.judge.verdicts import Result, decide, had_no_turn
 from parity.ingest.parse.records import Incident, Outcome
-from parity.ingest.store.lists import Lists, ids_of, json_ids
+from parity.ingest.store.lists import Lists, ids_of, in_slots, json_ids
 from parity.ingest.store.logs import passes_with_subtests
 from parity.ingest.store.names import SLOTS, Names
 from parity.queries.staging.bulk import exceptions_of
 
 VERDICT_TABLES = ("_verdicts", "_alerts")  # each keyed by side_id
 _FROM_INCIDENTS = {Kind.CONSISTENT_FAILURE: FAILED, Kind.FLAKY: PASSED, Kind.RUN_INTEGRITY: ERROR}
-_EVERY_SLOT = bytes(range(SLOTS))
 # Beside the letters in _codes: a slot with no verdict, and one whose result cannot stand as it is.
 _ABSENT, _UNDECIDED = b"-", b"?"
 _NO_CHUNK = 0  # the source of a result that only a log gives
@@ -181,7 +180,7 @@ class VerdictWriter:
         # In an order that does not depend on which shard ran which slice, so that the list of sources recurs.
         chunks = sorted(block.chunks)
         slots = b"".join([chunk.slots for chunk in chunks])
-        codes = _by_slot(slots, b"".join(map(self._codes_of, chunks)), _ABSENT)
+        codes = in_slots(slots, b"".join(map(self._codes_of, chunks)), _ABSENT)
         if unusual := self._unusual(block, slots, codes):
             chunks = [chunk for chunk in chunks if chunk.slots.translate(None, unusual)]
         sources = _sources(chunks)
@@ -293,9 +292,4 @@ def _sources(chunks: list[_Chunk]) -> bytearray:
     if len(chunks) <= 1:
         return bytearray(SLOTS)
     places = b"".join([bytes([place]) * len(chunk.slots) for place, chunk in enumerate(chunks)])
-    return _by_slot(b"".join([chunk.slots for chunk in chunks]), places, b"\0")
-
-
-def _by_slot(slots: bytes, values: bytes, otherwise: bytes) -> bytearray:
-    """Returns each value put in its slot. A table for `bytes.translate` is just that, and is built at the speed of C."""
-    return bytearray(bytes.maketrans(_EVERY_SLOT + slots, otherwise * SLOTS + values))
+    return in_slots(b"".join([chunk.slots for chunk in chunks]), places, b"\0")
