@@ -13,6 +13,7 @@ from parity.core.files import DEFAULT_DB, db_flag
 from parity.core.progress import Bar
 from parity.core.words import CUDA, plural
 from parity.ingest import database
+from parity.queries.database import transaction
 from parity.questions.scope.commits import LARGEST_NUMBER, resolve
 from parity.render.stored import print_stored, suggest_next
 
@@ -104,7 +105,10 @@ def _ingest_run(
     with Bar() as bar, workers() as pool:
         commit, lanes = read_run(address, label, lane, db, pool, bar)
     with database.writing(db) as connection:
-        sha = importer.store_import(connection, commit, lanes, replace, baseline, branch)
+        with transaction(connection):
+            sha, notes = importer.store_import(connection, commit, lanes, replace, baseline, branch)
+        for note in notes:
+            terminal.note(note)
         incomplete = print_stored(connection, sha, list(lanes))
         suggest_next(connection, sha, db_flag(db), max(lanes))
     finish(incomplete)
@@ -150,7 +154,8 @@ def import_(
 ) -> None:
     """Store test reports from disk, under the same rules as CI's."""
     from parity.ingest.local import importer
-    from parity.queries.database import warm_up
+    from parity.ingest.local.draft import Draft
+    from parity.ingest.workers import workers
     from parity.switching import old_reports
     from parity.switching.old_csv import is_sheet
 
@@ -159,14 +164,18 @@ def import_(
         landed = None if date is None else old_reports.commit_time(sha, date, branch)
     database.check(db)
     baseline = _baseline_sha(db, baseline)
-    if any(map(is_sheet, paths)):
-        lanes = old_reports.read_old_csvs(paths, lane, config, terminal.note)
-    else:
-        lanes = {lane: importer.read_paths(paths, config, ranks, meanwhile=lambda: warm_up(db))}
-    with database.writing(db) as connection:
-        lanes = old_reports.sparing_cuda(connection, sha, lanes, terminal.note)
-        commit = old_reports.commit_row(connection, sha, landed)
-        sha = importer.store_import(connection, commit, lanes, replace, baseline, branch)
+    with workers() as pool, database.writing_later(db, pool) as opened:
+        with Draft(opened, lane) as draft:
+            if any(map(is_sheet, paths)):
+                lanes = old_reports.read_old_csvs(paths, lane, config, terminal.note)
+            else:
+                lanes = {lane: importer.read_paths(paths, config, ranks, pool, draft.store)}
+            connection = draft.db
+            lanes = old_reports.sparing_cuda(connection, sha, lanes, terminal.note)
+            commit = old_reports.commit_row(connection, sha, landed)
+            sha, notes = importer.store_import(connection, commit, lanes, replace, baseline, branch)
+        for note in notes:
+            terminal.note(note)
         incomplete = print_stored(connection, sha, list(lanes))
         red = importer.count_failures(connection, sha, lane)
         if not incomplete:

@@ -10,7 +10,7 @@ from typing import Any
 from parity.core.words import DEFAULT, DISTRIBUTED, FOUR_GPU
 
 TEST = ("config", "test_file", "test_class", "test_name")  # the columns that name a test
-_RUNNER_FOLDERS = ("python-pytest", "python-unittest", "cpp-unittest")
+_RUNNER_FOLDERS = frozenset(("python-pytest", "python-unittest", "cpp-unittest"))
 _BACKEND_FOLDERS = ("dist-", "-init-")
 # distributed.test_distributed_spawn_dist-nccl-init-env, distributed.test_distributed_spawn_-init-file
 _BACKEND_SUFFIX = re.compile(r"_(?:dist-|-init-).*")
@@ -28,7 +28,7 @@ def layout_file(path: Sequence[str]) -> str | None:
     """Returns the test file of a report in PyTorch's layout, else None."""
     if len(path) >= 3 and path[-3].startswith(_BACKEND_FOLDERS):
         return f"{path[-2]}_{path[-3]}"
-    return path[-2] if any(folder in _RUNNER_FOLDERS for folder in path[:-2]) else None
+    return None if _RUNNER_FOLDERS.isdisjoint(path[:-2]) else path[-2]
 
 
 @lru_cache(4096)

@@ -27,6 +27,7 @@ from parity.ingest.outside.runs import address_of, read_run
 from parity.ingest.store.restating import change_rules
 from parity.ingest.workers import workers
 from parity.queries.connection import Row, rows
+from parity.queries.database import transaction
 from parity.questions.gaps.filters import State
 from parity.questions.scope.lookup import Test
 from parity.source import blaming
@@ -86,7 +87,8 @@ def load_demo(path: Path, progress: Progress) -> list[str]:
                 run.ingest(target)
         for label, nightly in nightlies.items():
             commit, lanes = read_run(address_of(url_of(nightly)), label, None, path, pool, progress)
-            store_import(run.db, commit, lanes, may_drop=False, baseline=line[-2], branch=BRANCH)
+            with transaction(run.db):
+                store_import(run.db, commit, lanes, may_drop=False, baseline=line[-2], branch=BRANCH)
     _add_checkout(path, line, progress)
     _add_triage(path)
     return line

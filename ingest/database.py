@@ -8,7 +8,9 @@ from __future__ import annotations
 import sqlite3
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, closing, contextmanager
+from functools import cache
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from parity.core import terminal
 from parity.core.errors import OutdatedDatabase, ParityError
@@ -17,7 +19,10 @@ from parity.queries import catalog
 from parity.queries.connection import FORMAT_VERSION, connect_read_only, format_of, is_current, setting, snapshot
 from parity.queries.database import check, connect, transaction
 
-__all__ = ["check", "reading", "writing"]
+if TYPE_CHECKING:
+    from parity.ingest.workers import Workers
+
+__all__ = ["check", "reading", "writing", "writing_later"]
 
 
 @contextmanager
@@ -50,6 +55,17 @@ def writing(
         with Bar() as bar:
             restate_upgraded(db, bar.step)
         yield db
+
+
+@contextmanager
+def writing_later(path: Path, pool: Workers) -> Iterator[Callable[[], sqlite3.Connection]]:
+    """Yields a function that opens the database when first called, so that a command which is refused leaves no file.
+
+    A new one needs all the SQL, which a parser process expands meanwhile.
+    """
+    expanded = catalog.expanded if path.exists() else pool.start(catalog.expanded)
+    with ExitStack() as stack:
+        yield cache(lambda: stack.enter_context(writing(path, expanded=expanded)))
 
 
 def _upgrade_notice(path: Path) -> str | None:

@@ -15,7 +15,7 @@ from parity.queries import catalog
 from parity.queries.connection import FORMAT_VERSION, connect_read_only, format_of, is_current, need_recent_sqlite
 
 if TYPE_CHECKING:
-    from sqlite_utils import Database, Migrations
+    from sqlite_utils import Database
 
 _SCHEMA = Path(__file__).with_name("schema")
 _WAIT_SECONDS = 1800  # for another writer, which may be restating all of history
@@ -46,13 +46,6 @@ def check(path: Path) -> bool:
         return False
     with closing(connect_read_only(path)) as db:
         return format_of(db, path) > 0
-
-
-def warm_up(path: Path) -> None:
-    """Loads and expands what creating this database will need. Nothing is written."""
-    if not path.exists():
-        _steps()
-        catalog.expanded()
 
 
 @contextmanager
@@ -92,20 +85,13 @@ def _upgrade(db: sqlite3.Connection, path: Path, expanded: Callable[[], catalog.
 
 
 def _migrate(db: sqlite3.Connection) -> None:
-    """Runs each step that the file lacks, in a transaction of its own."""
-    from sqlite_utils import Database
-
-    _steps().apply(Database(db, execute_plugins=False, recursive_triggers=False))
-
-
-def _steps() -> Migrations:
-    """Returns one step for each format. A released step never changes."""
-    from sqlite_utils import Migrations  # slow to import, and only a new or older file needs it
+    """Runs each step that the file lacks, in a transaction of its own. A released step never changes."""
+    from sqlite_utils import Database, Migrations  # slow to import, and only a new or older file needs it
 
     steps = Migrations("parity")
     for version in range(1, FORMAT_VERSION + 1):
         steps(name=f"format_{version}")(_next_format)
-    return steps
+    steps.apply(Database(db, execute_plugins=False, recursive_triggers=False))
 
 
 def _next_format(db: Database) -> None:

@@ -37,11 +37,11 @@ from parity.ingest.upstream.http import CONNECTIONS, ServiceError
 from parity.ingest.upstream.records import PullRequest
 from parity.ingest.upstream.services import Services, understood
 from parity.ingest.workers import Threads, Workers, workers
-from parity.queries import catalog
 from parity.queries.connection import setting
 from parity.queries.database import now, set_setting, transaction
 
 _LISTED_AHEAD = 2  # commits
+_EARLY_JOBS = 64  # that may wait, parsed, for their commit's turn
 
 
 class NoRuns(ParityError):
@@ -56,7 +56,8 @@ class Ingester:
     def __init__(
         self, path: Path, repo: str | None, request: Request, progress: Progress, pool: Workers, stack: ExitStack
     ) -> None:
-        self._path, self._progress, self._stack = path, progress, stack
+        self._path, self._progress = path, progress
+        self._opened = stack.enter_context(database.writing_later(path, pool))
         self._db: sqlite3.Connection | None = None
         self.services, self.rules = connect(path, repo, progress.tell)
         self.request = request._replace(lanes=[lane_named(lane, self.rules) for lane in request.lanes])
@@ -71,11 +72,7 @@ class Ingester:
 
     @property
     def db(self) -> sqlite3.Connection:
-        """Returns the database, opened when first needed, so that a mistyped ref leaves no file behind."""
-        if self._db is None:
-            # A new one needs all the SQL, which an idle parser process expands while this one makes the tables.
-            expanded = catalog.expanded if self._path.exists() else self._workers.start(catalog.expanded)
-            self._db = self._stack.enter_context(database.writing(self._path, expanded=expanded))
+        self._db = self._opened()
         return self._db
 
     @property
@@ -276,8 +273,8 @@ class Ingester:
     def _download(
         self, fetch: Callable[[Download], Downloaded], downloads: list[Download], early: bool = False
     ) -> Arrivals:
-        """`early` ones get twice the room, since none is taken until the commit before them is published."""
-        room = max(CONNECTIONS, self._workers.size + 2) * (2 if early else 1)
+        """`early` ones get more room, since none is taken until the commit before them is published."""
+        room = _EARLY_JOBS if early else max(CONNECTIONS, self._workers.size + 2)
         return Arrivals(partial(self._threads.submit, fetch), downloads, room)
 
 

@@ -118,8 +118,7 @@ def _failed_last(report: ReportFile) -> tuple[str, str, str] | None:
     for batch in (batch for batch in reversed(report.batches) if batch.size and not batch.stands_in):
         outcome = batch.outcomes[batch.outcome_indexes[-1]]
         if outcome.message not in OF_COLLECTION:  # those are stored last, but came first
-            test = batch.test_file, batch.classes[-1][0], batch.names.rpartition("\0")[2]
-            return test if outcome.status in RED else None
+            return (batch.test_file, batch.classes[-1][0], batch.names()[-1]) if outcome.status in RED else None
     return None
 
 

@@ -27,9 +27,9 @@ from parity.ingest.rules import LANE_NAME, rules_in_force
 from parity.ingest.store import listings, logs, results
 from parity.ingest.store.names import Names
 from parity.ingest.store.publish import publish
-from parity.ingest.workers import workers
+from parity.ingest.workers import Workers
 from parity.queries.connection import main_branch
-from parity.queries.database import now, transaction
+from parity.queries.database import now
 
 _NAMED_BY_MODULE = (Kind.COLLECTION_ERROR, Kind.SKIPPED_CLASS, Kind.SKIPPED_FILE)
 _NOTES_SHOWN = 5
@@ -47,11 +47,11 @@ def check_names(label: str, *names: str | None) -> None:
 
 
 def read_paths(
-    paths: Sequence[Path], config: str | None, ranks: int | None, meanwhile: Callable[[], None]
+    paths: Sequence[Path], config: str | None, ranks: int | None, pool: Workers, store: Callable[[Item], Item]
 ) -> list[LocalJob]:
     """Returns the jobs that these files and folders hold. Raises unless they give a verdict.
 
-    `meanwhile` is called while the parser processes work.
+    Each item passes through `store`, while the parser processes go on.
     """
     for path in paths:
         if not path.exists():
@@ -61,18 +61,16 @@ def read_paths(
     folders: list[Route] = []
     files: dict[str, Route] = {}
     found = (pair for path in given for pair in _files(path, folders, items) if pair[0] not in files)
-    with workers() as pool:
-        started = []
-        # Parsing starts with the first file. The batches grow, since a task costs as much as a small report.
-        while some := dict(islice(found, min(64, 1 + len(files) // (4 * pool.size)))):
-            files |= some
-            started.append(pool.start(partial(_read_files, some)))
-        meanwhile()
-        items += [item for result in started for item in result()]
+    started = []
+    # Parsing starts with the first file. The batches grow, since a task costs as much as a small report.
+    while some := dict(islice(found, min(64, 1 + len(files) // (4 * pool.size)))):
+        files |= some
+        started.append(pool.start(partial(_read_files, some)))
+    items += [store(item) for result in started for item in result()]
     cwd = _route(Path.cwd())
 
     def path_of(route: Route) -> str:
-        return "/".join(route[len(cwd) :]) if route[: len(cwd)] == cwd else os.path.join(*route)  # noqa: PTH118
+        return "/".join(route[len(cwd) :]) if route[: len(cwd)] == cwd else route[0] + "/".join(route[1:])
 
     notes = [
         f"{path_of(item.route)} is not JUnit: its root is <{item.root}>" for item in items if isinstance(item, OtherXml)
@@ -112,48 +110,46 @@ def store_import(
     may_drop: bool,
     baseline: str | None = None,
     branch: str | None = None,
-) -> str:
-    """Replaces the configs that each lane brings. Returns the label, or the stored SHA that it abbreviates.
+) -> tuple[str, list[str]]:
+    """Replaces the configs that each lane brings. Call it inside a transaction.
 
+    Returns the label, or the stored SHA that it abbreviates, and a note on each import that it replaced.
     `baseline` is a stored commit's whole name. In the history `branch`, the commit's `committed_at` is its date.
     """
     notes = []
-    with transaction(db):
-        sha = stored_name(db, commit.sha)
-        known = db.execute("select * from _commits where sha = ?", (sha,)).fetchone()
-        if known and known["pruned"]:
-            raise ParityError(f"{short(sha)} was pruned, so nothing can be compared with it. Use another label.")
-        commit = placing.in_history(db, commit._replace(sha=sha), known, branch)
-        commit = placing.with_versions(placing.with_baseline(db, commit, lanes, baseline), lanes)
-        if not known or known["kind"] == "import":
-            listings.store_commit(db, commit)
-            db.execute("update _commits set ingested_at = ? where sha = ?", (now(), sha))
-        names = Names(db, rules_in_force(db))
-        for lane, jobs in lanes.items():
-            old = db.execute("select * from _executions where sha = ? and lane = ?", (sha, lane)).fetchall()
-            if any(execution["job_id"] for execution in old):
-                raise ParityError(f"{short(sha)}@{lane} holds results from CI. Import under another label or lane.")
-            if commit.position is not None and commit.branch == main_branch(db):
-                db.execute("insert or ignore into _team_imports values (?, ?)", (sha, lane))
-            elif lane == CUDA and known and known["kind"] != "import":
-                raise ParityError(
-                    f"{short(sha)} is a commit from CI, so the team's lanes would be compared with this cuda. "
-                    "Import under another label or lane."
-                )
-            configs = {job.config for job in jobs} & {execution["config"] for execution in old}
-            before = _held(db, sha, lane, configs)
-            results.delete_executions(db, [execution["id"] for execution in old if execution["config"] in configs])
-            known_files = _known_files(db, jobs)
-            ids = [_store_reports(db, names, sha, lane, job, known_files) for job in jobs]
-            for execution_id, job in zip(ids, jobs, strict=True):
-                _store_log(db, execution_id, job, ids if job.kind == LOOSE_LOG else ())
-            if configs:
-                earlier = f"the earlier import of {short(sha)}@{lane} ({', '.join(sorted(configs))})"
-                notes.append(_replacement(earlier, before, _held(db, sha, lane, configs), may_drop))
-        publish(db, sha)
-    for note in notes:
-        terminal.note(note)
-    return sha
+    sha = stored_name(db, commit.sha)
+    known = db.execute("select * from _commits where sha = ?", (sha,)).fetchone()
+    if known and known["pruned"]:
+        raise ParityError(f"{short(sha)} was pruned, so nothing can be compared with it. Use another label.")
+    commit = placing.in_history(db, commit._replace(sha=sha), known, branch)
+    commit = placing.with_versions(placing.with_baseline(db, commit, lanes, baseline), lanes)
+    if not known or known["kind"] == "import":
+        listings.store_commit(db, commit)
+        db.execute("update _commits set ingested_at = ? where sha = ?", (now(), sha))
+    names = Names(db, rules_in_force(db))
+    for lane, jobs in lanes.items():
+        old = db.execute("select * from _executions where sha = ? and lane = ?", (sha, lane)).fetchall()
+        if any(execution["job_id"] for execution in old):
+            raise ParityError(f"{short(sha)}@{lane} holds results from CI. Import under another label or lane.")
+        if commit.position is not None and commit.branch == main_branch(db):
+            db.execute("insert or ignore into _team_imports values (?, ?)", (sha, lane))
+        elif lane == CUDA and known and known["kind"] != "import":
+            raise ParityError(
+                f"{short(sha)} is a commit from CI, so the team's lanes would be compared with this cuda. "
+                "Import under another label or lane."
+            )
+        configs = {job.config for job in jobs} & {execution["config"] for execution in old}
+        before = _held(db, sha, lane, configs)
+        results.delete_executions(db, [execution["id"] for execution in old if execution["config"] in configs])
+        known_files = _known_files(db, jobs)
+        ids = [_store_reports(db, names, sha, lane, job, known_files) for job in jobs]
+        for execution_id, job in zip(ids, jobs, strict=True):
+            _store_log(db, execution_id, job, ids if job.kind == LOOSE_LOG else ())
+        if configs:
+            earlier = f"the earlier import of {short(sha)}@{lane} ({', '.join(sorted(configs))})"
+            notes.append(_replacement(earlier, before, _held(db, sha, lane, configs), may_drop))
+    publish(db, sha)
+    return sha, notes
 
 
 def count_failures(db: sqlite3.Connection, sha: str, lane: str) -> int:

@@ -57,12 +57,7 @@ def states(db: sqlite3.Connection, entry: Entry, tests: Collection[TestId]) -> d
     if entry.outdated:
         found: dict[TestId, str] = dict.fromkeys(tests, State.FORGOTTEN)
     elif not entry.pruned:
-        letters = _Letters(db)
-        codes_of = {block: codes for block, *codes in _compared_blocks(db, entry.side_id, entry.cuda_id, blocks)}
-        found = {test: letters.at(test % SLOTS, *codes_of[test // SLOTS]) for test in tests}
-        if db.execute("select only_baseline from _sides where id = ?", (entry.side_id,)).fetchone()[0]:
-            no_gaps = {test for test, state in found.items() if state == State.GAP} - gaps(db, entry)
-            found |= dict.fromkeys(no_gaps, State.NO_GAP)
+        found = _states_of_verdicts(db, entry, tests, blocks)
     elif kept := _kept_letters(db, entry, blocks):
         found = {test: _letter(kept.get(test // SLOTS) or kept[_OTHER_BLOCKS], test % SLOTS) for test in tests}
     else:
@@ -73,6 +68,22 @@ def states(db: sqlite3.Connection, entry: Entry, tests: Collection[TestId]) -> d
     """
     excluded = {block for (block,) in db.execute(sql, (json.dumps(list(blocks)),))}
     return found | {test: State.NO_GAP for test in tests if test // SLOTS in excluded}
+
+
+def _states_of_verdicts(
+    db: sqlite3.Connection, entry: Entry, tests: Collection[TestId], blocks: set[int]
+) -> dict[TestId, str]:
+    """The stored gaps answer for most tests that are asked about. Only the others have their verdicts read."""
+    sql = f"select {TEST} from _gaps where side_id = ? and block_id in (select value from json_each(?))"
+    stored = {test for (test,) in db.execute(sql, (entry.side_id, json.dumps(list(blocks))))}
+    found: dict[TestId, str] = dict.fromkeys(stored.intersection(tests), State.GAP)
+    others, letters = [test for test in tests if test not in stored], _Letters(db)
+    compared = _compared_blocks(db, entry.side_id, entry.cuda_id, {test // SLOTS for test in others})
+    codes_of = {block: codes for block, *codes in compared}
+    for test in others:
+        state = letters.at(test % SLOTS, *codes_of[test // SLOTS])
+        found[test] = State.NO_GAP if state == State.GAP else state  # only a baseline of another commit has the test
+    return found
 
 
 def last_passes(

@@ -8,6 +8,8 @@ from collections.abc import Iterator, Sequence
 from itertools import groupby
 from typing import NamedTuple
 
+from isal import isal_zlib
+
 from parity.ingest.parse.records import Batch, Outcome
 from parity.ingest.parse.text import seconds_of
 from parity.queries.staging import durations
@@ -22,35 +24,39 @@ class Packed(NamedTuple):
     test_ms: int
     tests_digest: bytes  # of the tests, in order
     classes: list[tuple[str, int]]  # runs of one class, and their lengths
-    names: str  # joined by NUL, which no name holds
+    deflated_names: bytes  # they would be most of its size, and are seldom read
     outcomes: list[Outcome]
     outcome_indexes: Sequence[int]
     high: str | None  # the durations' digits
     low: str
     stands_in: bool
+    chunks: tuple[int, int] | None = None  # the first and the last, if its results are stored already
 
     @property
     def size(self) -> int:
         return len(self.low)
 
+    def names(self) -> list[str]:
+        return isal_zlib.decompress(self.deflated_names).decode().split("\0")
+
     def results(self) -> Iterator[tuple[str, str, Outcome]]:
         """Yields each result's class, name and outcome, in the report's order."""
         classes = (name for name, count in self.classes for _ in range(count))
-        return zip(classes, self.names.split("\0"), map(self.outcomes.__getitem__, self.outcome_indexes), strict=False)
+        return zip(classes, self.names(), map(self.outcomes.__getitem__, self.outcome_indexes), strict=False)
 
 
 def pack(batch: Batch) -> Packed:
     high, low = durations.to_text(list(map(_DIGITS.__getitem__, batch.times)))
     classes = _runs(batch.classes)
-    names = "\0".join(batch.names)
+    names = "\0".join(batch.names).encode()  # no name holds a NUL
     return Packed(
         batch.test_file,
         batch.timestamp,
         durations.milliseconds(batch.suite_seconds),
         durations.milliseconds_in(high, low),
-        digest(f"{batch.test_file!r}{classes}{names}".encode()),
+        digest(f"{batch.test_file!r}{classes}".encode() + names),
         classes,
-        names,
+        isal_zlib.compress(names, isal_zlib.ISAL_BEST_SPEED),
         batch.outcomes,
         bytes(batch.outcome_indexes) if len(batch.outcomes) <= 256 else array("I", batch.outcome_indexes),
         high,

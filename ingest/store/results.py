@@ -4,7 +4,8 @@ from __future__ import annotations
 
 import re
 import sqlite3
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import contextmanager
 from functools import partial
 from typing import NamedTuple
 
@@ -19,6 +20,7 @@ from parity.ingest.store.usuals import Usuals
 
 # The part of a report's path that differs on every run: -579988b2363e07fb.xml, -20251030150550.xml
 _TAIL = re.compile(r"-((?:[0-9a-f]{2})+)\.xml\Z")
+_NO_JOB = 0  # no execution has this id
 
 
 class ReportFile(NamedTuple):
@@ -64,6 +66,19 @@ def store_reports(
     )
 
 
+@contextmanager
+def storing_ahead(db: sqlite3.Connection, names: Names, lane: str) -> Iterator[Callable[[Packed], Packed]]:
+    """Yields a function that stores a batch's results before its job is known. `store_reports` then gives them to one.
+
+    Those that no job has taken by the end are deleted: they were copies.
+    """
+    lists = Lists(db)
+    usuals = Usuals(db, lists, _NO_JOB, series=(lane,))
+    (before,) = db.execute("select ifnull(max(id), 0) from _chunks").fetchone()
+    yield lambda batch: batch._replace(chunks=_store_results(db, names, lists, usuals, batch))
+    db.execute("delete from _chunks where id > ? and execution_id = ?", (before, _NO_JOB))
+
+
 def delete_reports(db: sqlite3.Connection, execution_ids: Iterable[int]) -> None:
     ids = [(execution_id,) for execution_id in execution_ids]
     own = "select x.id from _reports r cross join _chunks x on x.id between r.first_chunk and r.last_chunk"
@@ -98,13 +113,17 @@ def delete_executions(db: sqlite3.Connection, execution_ids: Sequence[int]) -> N
 def _store_results(
     db: sqlite3.Connection, names: Names, lists: Lists, usuals: Usuals, batch: Packed
 ) -> tuple[int, int]:
+    """Returns the ids of the batch's first chunk and its last."""
+    if batch.chunks:
+        db.execute("update _chunks set execution_id = ? where id between ? and ?", (usuals.execution_id, *batch.chunks))
+        return batch.chunks
     layout = layout_of(db, lists, batch.tests_digest, partial(_test_ids, names, batch))
     outcome_ids = list(map(lists.outcome_id, batch.outcomes))
     return store_chunks(db, usuals, layout, Columns(outcome_ids, batch.outcome_indexes, batch.high, batch.low))
 
 
 def _test_ids(names: Names, batch: Packed) -> list[int]:
-    all_names = batch.names.split("\0")
+    all_names = batch.names()
     tests: list[int] = []
     for test_class, count in batch.classes:
         tests += names.test_ids(batch.test_file, test_class, all_names[len(tests) : len(tests) + count])

@@ -34,10 +34,11 @@ class _Usual(NamedTuple):
 class Usuals:
     """For one execution, within one transaction. It begins from what the last job of the same kind had."""
 
-    def __init__(self, db: sqlite3.Connection, lists: Lists, execution_id: int) -> None:
+    def __init__(self, db: sqlite3.Connection, lists: Lists, execution_id: int, series: tuple[str, ...] = ()) -> None:
+        """`series` says what kind of job it is, when the execution is not stored yet."""
         self._db, self._lists, self.execution_id = db, lists, execution_id
         sql = "select e.lane, j.family, e.config, e.variant from _executions e left join _jobs j on j.id = e.job_id where e.id = ?"
-        self._series = zlib.crc32(repr(tuple(db.execute(sql, (execution_id,)).fetchone())).encode()) >> 1
+        self._series = zlib.crc32(repr(series or tuple(db.execute(sql, (execution_id,)).fetchone())).encode()) >> 1
         self._passed = lists.outcome_id(Outcome(PASSED))
         self._ids_of = cache(ids_of)
         self._is_one_off = cache(lambda outcome_id: is_one_off(lists.outcome(outcome_id)))
@@ -55,10 +56,7 @@ class Usuals:
         if len(exceptions) > _MOST_EXCEPTIONS:
             exceptions = {}
         if len(differing) > len(exceptions):
-            by_slot = list(itemgetter(*usual.numbers)(usual.outcome_ids))
-            for slot in differing.keys() - exceptions.keys():
-                by_slot[slot] = differing[slot]
-            usual = self._stored(by_slot)
+            usual = self._changed(usual, {slot: each for slot, each in differing.items() if slot not in exceptions})
         if usual.id != last_id or not is_ours:
             self._db.execute("insert or replace into _last_usuals values (?, ?, ?)", (block_id, self._series, usual.id))
         listed = ",".join([f'"{slot}":{each}' for slot, each in exceptions.items()])
@@ -68,12 +66,20 @@ class Usuals:
         """Returns usual outcomes for a new block: this chunk's, with a pass for each one-off and for the slots that it lacks."""
         lasting = [self._passed if self._is_one_off(each) else each for each in outcome_ids]
         lacking = bytes([lasting.index(self._passed) if self._passed in lasting else 0])
-        return self._stored(itemgetter(*in_slots(slots, numbers, lacking))(lasting))
+        return self._stored(lasting, bytes(in_slots(slots, numbers, lacking)))
 
-    def _stored(self, by_slot: Sequence[int]) -> _Usual:
-        # Numbered as they first appear, so that a change of message alone leaves the list as it was.
+    def _changed(self, usual: _Usual, changes: dict[int, int]) -> _Usual:
+        by_slot = list(itemgetter(*usual.numbers)(usual.outcome_ids))
+        for slot, outcome_id in changes.items():
+            by_slot[slot] = outcome_id
         outcome_ids, places = numbered(by_slot)
-        numbers = bytes(places)
+        return self._stored(outcome_ids, bytes(places))
+
+    def _stored(self, outcome_ids: Sequence[int], numbers: bytes) -> _Usual:
+        # Numbered as they first appear, so that a change of message alone leaves the list as it was.
+        used = bytes(dict.fromkeys(numbers))
+        outcome_ids, places = numbered([outcome_ids[number] for number in used])
+        numbers = numbers.translate(bytes.maketrans(used, bytes(places)))
         row = (self._lists.list_id(numbers), json_ids(tuple(outcome_ids)))
         usual_id = self._lists.stored_once("_usuals", "numbers_id = ? and outcomes = ?", *row)
         return _Usual(usual_id, outcome_ids, numbers)
