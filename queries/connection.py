@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import sqlite3
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import closing, contextmanager, suppress
 from itertools import count
 from pathlib import Path
@@ -122,10 +122,16 @@ def main_branch(db: sqlite3.Connection) -> str:
 
 
 def rows(db: sqlite3.Connection, sql: str, **parameters: object) -> list[Row]:
-    cursor = db.execute(sql, parameters)
-    cursor.row_factory = None  # tuples are much quicker to go through
+    cursor = tuples(db, sql, parameters)
     columns = distinct_names(column[0] for column in cursor.description or ())
     return [dict(zip(columns, row, strict=True)) for row in cursor]
+
+
+def tuples(db: sqlite3.Connection, sql: str, parameters: Sequence[object] | Mapping[str, object]) -> sqlite3.Cursor:
+    """Returns the rows as plain tuples, which are much quicker to go through."""
+    cursor = db.execute(sql, parameters)
+    cursor.row_factory = None
+    return cursor
 
 
 def distinct_names(names: Iterable[str]) -> list[str]:

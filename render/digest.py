@@ -15,7 +15,7 @@ from parity.questions.answers import Answer
 from parity.questions.ledger import CAUSES, Ledger
 from parity.questions.notices import NoticeKind
 from parity.questions.report.digest import UNCERTAIN_CAUSES, Digest, LaneDigest
-from parity.questions.report.digest_rows import answer_of, is_its_own
+from parity.questions.report.digest_rows import answer_of, count_tests, is_its_own
 from parity.questions.report.lane_reports import by_sentence, untested_lines
 from parity.render.document import (
     Alert,
@@ -197,7 +197,7 @@ class _Layout:
             yield f"the figures cover only {' and '.join(configs)}."
         if lane.ledger and (compared := lane.ledger.configs) != configs:
             yield f"the move, opened and closed cover only {' and '.join(compared)}, which both commits have."
-        if apart := len(lane.gaps) - len(lane.headline_gaps):
+        if apart := count_tests(lane.gaps) - count_tests(lane.headline_gaps):
             yield f"not counted here: {plural(apart, 'gap')} in configs outside the headline."
 
 

@@ -27,10 +27,9 @@ _FAILURES = """
 def store_other_failures(db: sqlite3.Connection, sha: str, lane: str, by_config: Sequence[ConfigEvidence]) -> None:
     counted = {execution.id: execution for evidence in by_config for execution in evidence.counted}
     sql = """
-        select s.config, n.test_file, n.test_class, n.test_name, o.status != 'PASSED', a.execution_id
+        select s.config, n.test_file, n.test_class, n.test_name, not a.flaky, a.execution_id
         from _sides s cross join _alerts a on a.side_id = s.id
         cross join _names n on n.block_id = a.block_id and n.slot = a.slot
-        cross join _outcomes o on o.id = a.outcome_id
         where s.sha = ? and s.lane = ?
     """
     alerts = [Alert(*row) for row in db.execute(sql, (sha, lane))]

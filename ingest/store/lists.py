@@ -73,8 +73,8 @@ class Lists:
             key = digest(json.dumps(outcome).encode())
             if found := self._db.execute("select id from _stored_outcomes where digest = ?", (key,)).fetchone():
                 return int(found[0])
-        row = (key, outcome.status, outcome.failed_first, outcome.spelling, stem_id, message, outcome.detail)
-        return self._insert("_stored_outcomes", *row, *signature_columns(outcome))
+        row = (key, outcome.status, outcome.failed_first, outcome.spelling, *signature_columns(outcome))
+        return self._insert("_stored_outcomes", *row, stem_id, message, outcome.detail)
 
     def _insert(self, table: str, *row: object) -> int:
         return self._db.execute(f"insert into {table} values (null{', ?' * len(row)})", row).lastrowid or 0

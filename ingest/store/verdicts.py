@@ -191,7 +191,8 @@ class VerdictWriter:
             sources[slot] = place_of.setdefault(verdict.source, len(place_of)) if in_report else _NO_PLACE
             if _is_alert(verdict.outcome):
                 alert = (block_id, slot, self._lists.outcome_id(verdict.outcome), verdict.execution, in_report)
-                self._db.execute("insert into _alerts values (?, ?, ?, ?, ?, ?)", (self._side_id, *alert))
+                row = (self._side_id, *alert, verdict.outcome.status == PASSED)
+                self._db.execute("insert into _alerts values (?, ?, ?, ?, ?, ?, ?)", row)
         list_id = self._lists.list_id
         return block_id, list_id(bytes(codes.rstrip(_ABSENT))), list_id(bytes(sources)), json_ids(tuple(place_of))
 

@@ -9,10 +9,5 @@ set tests = (
         cross join _lists l on l.id = v.list_id
         where v.side_id = :side
     ),
-    (failed, flaky) = (
-        select coalesce(sum(o.status != 'PASSED'), 0), coalesce(sum(o.status = 'PASSED'), 0)
-        from _alerts a
-        cross join _outcomes o on o.id = a.outcome_id
-        where a.side_id = :side
-    )
+    (failed, flaky) = (select total(not a.flaky), total(a.flaky) from _alerts a where a.side_id = :side)
 where id = :side

@@ -6,6 +6,7 @@ insert into sqlite_stat1 values
     ('_lanes', '_lanes', '6000 3 1'),
     ('_lanes', '_lanes_lane', '6000 2000'),
     ('_verdicts', '_verdicts', '40000000 2000 1'),
+    ('_alerts', '_alerts', '20000000 1000 16 1'),
     ('_tests', '_tests', '500000 60 1'),
     ('_parts', null, '16'),
     ('_blocks', '_blocks_class', '8000 2'),

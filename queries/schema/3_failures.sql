@@ -42,3 +42,8 @@ create table _failure_owners (
     rule text not null,
     primary key (test_name, test_class, test_file, message)
 ) without rowid;
+
+-- On a red trunk the flakes are few among the failures, so they have an index of their own.
+alter table _alerts add column flaky integer not null default 0;
+update _alerts set flaky = 1 where (select status from _outcomes where id = outcome_id) = 'PASSED';
+create index _alerts_flaky on _alerts (side_id, flaky) where flaky;

@@ -37,13 +37,13 @@ create table _stored_outcomes (
     status text not null,
     failed_first integer not null,
     spelling integer not null,
+    signature text,     -- of a failure, as is `cause`. They come first, so that reading them skips no traceback
+    cause text,
     stem_id integer,    -- such a message up to its address. `message` is then the rest
     message text,
-    detail text,
-    signature text,     -- of a failure, as is `cause`
-    cause text
+    detail text
 );
-insert into _stored_outcomes select id, digest, status, failed_first, spelling, null, message, detail, null, null from _outcomes;
+insert into _stored_outcomes select id, digest, status, failed_first, spelling, null, null, null, message, detail from _outcomes;
 drop table _outcomes;
 create unique index _outcomes_digest on _stored_outcomes (digest) where digest is not null;
 -- The failures that an earlier release stored, until ingest/store/restating.py has signed them.

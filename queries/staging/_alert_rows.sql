@@ -7,7 +7,7 @@ select
     n.test_class,
     n.test_name,
     o.status,
-    cast(o.status = 'PASSED' as integer) as flaky,
+    a.flaky,
     a.in_report,
     {{ on_side('seconds', 's.id', 'a') }} as seconds,
     cast(coalesce(  -- the first is quicker, and answers for most
@@ -17,8 +17,7 @@ select
         select group_concat(other.lane, ', ')
         from _sides other
         cross join _alerts b on b.side_id = other.id and b.block_id = a.block_id and b.slot = a.slot
-        cross join _outcomes theirs on theirs.id = b.outcome_id
-        where other.sha = s.sha and other.config = s.config and other.id != s.id and theirs.status != 'PASSED'
+        where other.sha = s.sha and other.config = s.config and other.id != s.id and not b.flaky
     ) as also_failing_in,
     o.message,
     o.detail,

@@ -8,7 +8,7 @@ from __future__ import annotations
 import json
 import sqlite3
 from collections import Counter
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property, lru_cache, partial
 from itertools import compress
@@ -296,18 +296,21 @@ def class_milliseconds(
     return totals
 
 
-def passes_and_failures(db: sqlite3.Connection, side_ids: Sequence[int | None], block_id: int) -> str:
-    """Returns 256 letters for each side in turn, by slot: P for a pass, F for a failure or an error, and else a dash."""
+def passes_and_failures(
+    db: sqlite3.Connection, side_ids: Sequence[int | None], blocks: Iterable[int]
+) -> dict[int, str]:
+    """Returns, for each block, 256 letters for each side in turn: P for a pass, F for a failure or an error, else a dash."""
+    wanted = sorted(set(blocks))
     sql = """
         select json_group_array(v.list_id)
-        from json_each(?) side left join _verdicts v on v.side_id = side.value and v.block_id = ?
+        from json_each(?) block left join _verdicts v on v.side_id = ? and v.block_id = block.value
     """
-    (list_ids,) = db.execute(sql, (json.dumps(side_ids), block_id)).fetchone()
+    given = json.dumps(wanted)
+    by_side = [json.loads(db.execute(sql, (given, side_id)).fetchone()[0]) for side_id in side_ids]
     sql = "select id, codes from _lists where id in (select value from json_each(?))"  # few of them differ
-    letters = {
-        key: codes.ljust(256).translate(_PASS_OR_FAILURE).decode() for key, codes in db.execute(sql, (list_ids,))
-    }
-    return "".join([letters.get(key, "-" * 256) for key in json.loads(list_ids)])
+    found = db.execute(sql, (json.dumps(list(set().union(*by_side))),))
+    letters = {key: codes.ljust(256).translate(_PASS_OR_FAILURE).decode() for key, codes in found} | {None: "-" * 256}
+    return {block: "".join(map(letters.__getitem__, own)) for block, *own in zip(wanted, *by_side, strict=True)}
 
 
 def exceptions_of(text: str | None) -> dict[int, int]:

@@ -6,7 +6,9 @@ import sqlite3
 from collections.abc import Mapping
 from typing import NamedTuple
 
+from parity.core.identity import TEST
 from parity.queries import catalog
+from parity.queries.connection import tuples
 from parity.questions.scope.scopes import Scope
 
 
@@ -33,6 +35,7 @@ class Failure(NamedTuple):
 def matching(db: sqlite3.Connection, scope: Scope, filters: Mapping[str, str]) -> list[Failure]:
     """Returns the rows of the saved query failed_tests, for each lane of a scope."""
     query = catalog.installed(db, "failed_tests")
-    sql = f"select {', '.join(Failure._fields)} from ({query.sql})"
+    # The same order. Asked for here, SQLite sorts these columns alone, and never works out the others.
+    sql = f"select {', '.join(Failure._fields)} from ({query.sql}) order by {', '.join(TEST)}"
     given = dict.fromkeys(query.parameters, "") | {**filters, "sha": scope.sha, "config": ",".join(scope.configs)}
-    return [Failure._make(row) for lane in scope.lanes for row in db.execute(sql, given | {"lane": lane})]
+    return [Failure._make(row) for lane in scope.lanes for row in tuples(db, sql, given | {"lane": lane})]

@@ -7,11 +7,13 @@ import sqlite3
 from collections import defaultdict
 from collections.abc import Callable, Iterator
 from functools import cache, cached_property
+from itertools import chain
+from operator import attrgetter
 from typing import Any, NamedTuple
 
-from parity.queries.connection import saved_rows
+from parity.queries.connection import saved_rows, tuples
 from parity.queries.staging import bulk
-from parity.questions.answers import is_in
+from parity.questions.answers import is_in, rows_by
 from parity.questions.scope.scopes import Scope
 
 # Of a signature's tests, so many are followed. They are spread evenly, and every job that has one gives one more.
@@ -60,6 +62,13 @@ class Job(NamedTuple):
     succeeded: bool
 
 
+class _Test(NamedTuple):
+    series: tuple[str, str]  # its lane and config
+    block: int
+    slot: int
+    job: int
+
+
 class Timeline(NamedTuple):
     """One test or shard. `letters` has a P, an F or a dash for each age, and the functions take an age."""
 
@@ -75,31 +84,37 @@ class Period:
         self._db, self._scope = db, scope
         self.shas = [row["sha"] for row in saved_rows(db, "commits_up_to", sha=scope.sha, last=last)]
         given, ages = (json.dumps(self.shas),), {sha: age for age, sha in enumerate(self.shas)}
-        self.jobs = {row[0]: Job(row[0], ages[row[1]], *row[2:]) for row in db.execute(_JOBS, given)}
+        self.jobs = {row[0]: Job(row[0], ages[row[1]], *row[2:]) for row in tuples(db, _JOBS, given)}
         self._sides: dict[tuple[str, str], list[int | None]] = defaultdict(lambda: [None] * len(self.shas))
         for lane, config, age, side in db.execute(_SIDES, given):
             self._sides[lane, config][age] = side
         self._unnamed = db.execute(_UNNAMED, given).fetchall()
         self._dead_jobs = {job: signature for signature, job, _, is_job in self._unnamed if is_job}
-        self._letters = cache(self._read_letters)
         self._shard = cache(self._read_shard)
 
     def failing(self) -> Iterator[tuple[str, list[Job], list[Timeline]]]:
         """Yields each signature of the scope's commit, with the jobs that have it and the timelines of some of its tests."""
-        tests: dict[str, list[tuple[tuple[str, str], int, int, int]]] = defaultdict(list)
+        tests: dict[str, list[_Test]] = defaultdict(list)
         shards: dict[str, list[Job]] = defaultdict(list)
         for series, (side, *_) in sorted(self._sides.items()):
             if is_in(self._scope, {"lane": series[0], "config": series[1]}):
-                for signature, block, slot, job in self._db.execute(_FAILED_TESTS, (side,)):
-                    tests[signature].append((series, block, slot, job))
+                for signature, block, slot, job in tuples(self._db, _FAILED_TESTS, (side,)):
+                    tests[signature].append(_Test(series, block, slot, job))
                 for signature, job, own_side, is_job in self._unnamed:
                     if own_side == side and is_job and job in self.jobs:
                         shards[signature].append(self.jobs[job])
+        last_of_each_job = {signature: {test.job: test for test in own} for signature, own in tests.items()}
+        followed = {
+            signature: dict.fromkeys([*own[:: len(own) // FOLLOWED + 1], *last_of_each_job[signature].values()])
+            for signature, own in tests.items()
+        }
+        letters = {
+            series: bulk.passes_and_failures(self._db, self._sides[series], (test.block for test in own))
+            for series, own in rows_by(chain(*followed.values()), attrgetter("series")).items()
+        }
         for signature in tests.keys() | shards.keys():
-            own = tests[signature]
-            of_each_job = {test[3]: test for test in own}
-            followed = dict.fromkeys([*own[:: len(own) // FOLLOWED + 1], *of_each_job.values()])
-            timelines = [self._test(*test[:3]) for test in followed]
+            of_each_job = last_of_each_job.get(signature, {})
+            timelines = [self._test(test, letters[test.series][test.block]) for test in followed.get(signature, ())]
             timelines += [self._shard(job.lane, job.config, job.shard) for job in shards[signature]]
             yield signature, [*map(self.jobs.__getitem__, of_each_job), *shards[signature]], timelines
 
@@ -122,18 +137,15 @@ class Period:
                 found[signature].append(self.jobs[job_id])
         return found
 
-    def _test(self, series: tuple[str, str], block: int, slot: int) -> Timeline:
+    def _test(self, test: _Test, letters_of_block: str) -> Timeline:
         def read(sql: str, age: int) -> Any:
-            return self._db.execute(sql, (self._sides[series][age], block, slot)).fetchone()[0]
+            return self._db.execute(sql, (self._sides[test.series][age], test.block, test.slot)).fetchone()[0]
 
         return Timeline(
-            self._letters(series, block)[slot::256],
+            letters_of_block[test.slot :: 256],
             lambda age: self.jobs[read(_RAN_IN, age)],
             lambda age: read(_SIGNATURE, age),
         )
-
-    def _read_letters(self, series: tuple[str, str], block: int) -> str:
-        return bulk.passes_and_failures(self._db, self._sides[series], block)
 
     def _read_shard(self, lane: str, config: str, shard: int | None) -> Timeline:
         """Returns a shard's timeline. One that ran tests and failed got past its set-up, so it neither passed nor died."""

@@ -4,7 +4,8 @@ from __future__ import annotations
 
 import json
 import sqlite3
-from collections.abc import Iterable, Mapping
+from collections import defaultdict
+from collections.abc import Iterable
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from datetime import UTC, datetime, timedelta
@@ -15,7 +16,7 @@ from parity.core.errors import NotFound, ParityError, Unanswerable
 from parity.core.identity import TEST, key_of
 from parity.core.words import POSITIONS_PER_SECOND, RED, UNKNOWN, short
 from parity.queries import catalog
-from parity.queries.connection import Row, rows
+from parity.queries.connection import Row, rows, tuples
 from parity.questions import moves
 from parity.questions.ledger import Ledger, explain
 from parity.questions.moves import has_point, trend
@@ -36,13 +37,11 @@ _TREND_POINTS = 20
 _POINT = ("sha", "committed_at", "agree_pct", "agree_min_pct", "agree_max_pct")
 
 
-class Gap(NamedTuple):
-    """Some columns of `gaps`, starting with those that name a test. A lane may have tens of thousands."""
+class Gaps(NamedTuple):
+    """The gaps that share these columns of `gaps`. A lane may have tens of thousands, and far fewer such sets."""
 
-    config: str
     test_file: str
-    test_class: str
-    test_name: str
+    config: str
     lane: str
     masked_message: str | None
     skip_reason: str | None
@@ -53,7 +52,8 @@ class Gap(NamedTuple):
     ticket: str | None
     review_by: str | None
     overdue: int
-    cause: str | None  # in the ledger, if it opened or closed
+    tests: set[tuple[str, str]]  # the class and name of each
+    cause: str | None = None  # in the ledger, if they opened or closed
 
 
 class Failure(NamedTuple):
@@ -67,7 +67,7 @@ class Failure(NamedTuple):
     new: bool  # it is known not to have failed when the period began
 
 
-_GAPS = f"select {', '.join(Gap._fields[:-1])}, null from gaps where sha = ? and lane = ?"
+_GAPS = f"select test_class, test_name, {', '.join(Gaps._fields[:-2])} from gaps where sha = ? and lane = ?"
 
 
 class Period:
@@ -153,13 +153,13 @@ def _configs(row: Row) -> set[str]:
 class LaneDigest:
     commit: Row
     report: LaneReport
-    gaps: list[Gap]  # in every config
+    gaps: list[Gaps]  # in every config
     trend: list[Row]
     before: Row | None = None  # the commit that it is compared with
     move: moves.Move | None = None
     ledger: Ledger | None = None  # since that commit. Without one, what opened, closed and regressed is not known
-    opened: list[Gap] = field(default_factory=list)
-    closed: list[Gap] = field(default_factory=list)  # as they were on the earlier commit
+    opened: list[Gaps] = field(default_factory=list)
+    closed: list[Gaps] = field(default_factory=list)  # as they were on the earlier commit
     failures: list[Failure] = field(default_factory=list)
     why_no_changes: str | None = None
     soundness: list[bool] = field(default_factory=list)  # of each commit in the period that has the lane
@@ -169,8 +169,8 @@ class LaneDigest:
         return self.report.lane
 
     @property
-    def headline_gaps(self) -> list[Gap]:
-        return [gap for gap in self.gaps if gap.config in self.report.pooled_configs]
+    def headline_gaps(self) -> list[Gaps]:
+        return [gaps for gaps in self.gaps if gaps.config in self.report.pooled_configs]
 
 
 @dataclass
@@ -235,7 +235,7 @@ def _staleness(report: Report) -> str | None:
 def _lane_digest(db: sqlite3.Connection, period: Period, commit: Row, report: LaneReport) -> LaneDigest:
     side = report.pairing.side
     before = period.start_of(side)
-    found = LaneDigest(commit, report, list(map(Gap._make, db.execute(_GAPS, side))), period.trend(side, before))
+    found = LaneDigest(commit, report, _gaps(db, _GAPS, *side), period.trend(side, before))
     if before is None:
         found.why_no_changes = "No earlier commit is stored to compare with."
         return found
@@ -251,27 +251,43 @@ def _lane_digest(db: sqlite3.Connection, period: Period, commit: Row, report: La
         found.why_no_changes = str(error)
         return found
     moved = [test for entry in found.ledger.entries if entry.cause not in UNCERTAIN_CAUSES for test in entry.tests]
-    opened, closed = ({key_of(test): test["cause"] for test in moved if test["count"] == sign} for sign in (1, -1))
+    opened, closed = ([test for test in moved if test["count"] == sign] for sign in (1, -1))
     sql = f"{_GAPS} and test_name in (select value from json_each(?))"
-    earlier = map(Gap._make, db.execute(sql, (before, report.lane, json.dumps([key[-1] for key in closed]))))
+    earlier = _gaps(db, sql, before, report.lane, json.dumps([test["test_name"] for test in closed])) if closed else []
     found.opened, found.closed = _with_causes(found.gaps, opened), _with_causes(earlier, closed)
     return found
 
 
-def _with_causes(gaps: Iterable[Gap], causes: Mapping[tuple[str, ...], str]) -> list[Gap]:
-    return [gap._replace(cause=cause) for gap in gaps if (cause := causes.get(gap[:4]))]
+def _gaps(db: sqlite3.Connection, sql: str, *given: object) -> list[Gaps]:
+    alike = defaultdict(set)
+    for row in tuples(db, sql, given):
+        alike[row[2:]].add(row[:2])
+    return [Gaps._make((*shared, tests, None)) for shared, tests in alike.items()]
+
+
+def _with_causes(found: Iterable[Gaps], moved: Iterable[Row]) -> list[Gaps]:
+    """Return those of the gaps that are among the ledger's tests, apart by cause."""
+    causes: dict[tuple[str, str], dict[str, set[tuple[str, str]]]] = defaultdict(lambda: defaultdict(set))
+    for test in moved:
+        causes[test["config"], test["test_file"]][test["cause"]].add((test["test_class"], test["test_name"]))
+    return [
+        gaps._replace(tests=shared, cause=cause)
+        for gaps in found
+        for cause, tests in causes[gaps.config, gaps.test_file].items()
+        if (shared := gaps.tests & tests)
+    ]
 
 
 def _failures(db: sqlite3.Connection, lane: LaneDigest) -> list[Failure]:
     """Return the failed tests, then what failed only in the logs."""
     pairing = lane.report.pairing
     saved, urls = catalog.installed(db, "failures_of_a_commit").sql, job_urls(db, pairing)
-    sql = f"select {', '.join(TEST)}, message, job_id, cuda_status, status_before from ({saved})"
+    sql = f"select {', '.join(TEST)}, message, job_id, cuda_status, status_before from ({saved}) order by 1, 2, 3, 4"
     given = pairing.parameters | {"before": lane.ledger and lane.ledger.a.sha}
     configs, not_new = pairing.own_configs, (*RED, UNKNOWN, None)
     found = [
         Failure(row[:4], lane.lane, row[4], urls.get(row[5]), row[6], row[7] not in not_new)
-        for row in db.execute(sql, given)
+        for row in tuples(db, sql, given)
         if row[0] in configs
     ]
     new = {failure.test for failure in found if failure.new}

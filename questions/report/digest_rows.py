@@ -9,7 +9,7 @@ from __future__ import annotations
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from itertools import chain
-from operator import attrgetter, itemgetter
+from operator import attrgetter
 
 from parity.core.identity import TEST, key_of
 from parity.core.words import RED, UNKNOWN
@@ -17,7 +17,7 @@ from parity.queries.connection import Row
 from parity.questions.answers import Answer, rows_by
 from parity.questions.gaps.filters import State
 from parity.questions.gaps.gaps import Grouping
-from parity.questions.report.digest import Digest, Failure, Gap, LaneDigest
+from parity.questions.report.digest import Digest, Failure, Gaps, LaneDigest
 from parity.questions.report.lane_reports import agree_row, move_row
 
 _SAYS_NOTHING = "Misc"  # the skip rules' catch-all reason
@@ -69,8 +69,8 @@ def _lane_row(lane: LaneDigest) -> Row:
         "xfailed": report.xfailed,
         "since_sha": lane.before and lane.before["sha"],
         "move": move_row(lane.move),
-        "opened": len(lane.opened) if ledger else None,
-        "closed": len(lane.closed) if ledger else None,
+        "opened": count_tests(lane.opened) if ledger else None,
+        "closed": count_tests(lane.closed) if ledger else None,
         "causes": ledger and [{"cause": each.cause, "count": each.count} for each in ledger.entries],
         "shifts": ledger and [shift._asdict() for shift in ledger.shifts],
         "trend": lane.trend,
@@ -79,17 +79,18 @@ def _lane_row(lane: LaneDigest) -> Row:
     }
 
 
-def _tests(found: Iterable[Gap]) -> int:
-    return len(set(map(attrgetter(*TEST), found)))
+def count_tests(found: Iterable[Gaps]) -> int:
+    by_file = rows_by(found, attrgetter("config", "test_file")).values()
+    return sum(len(set().union(*(gaps.tests for gaps in own))) if own[1:] else len(own[0].tests) for own in by_file)
 
 
-def _tests_by(found: Sequence[Gap], column: str) -> dict[str, int]:
+def _tests_by(found: Sequence[Gaps], column: str) -> dict[str, int]:
     """Return how many tests have each value of a column, largest first."""
-    pairs = dict.fromkeys(map(attrgetter(column, *TEST), filter(attrgetter(column), found)))
-    return dict(Counter(map(itemgetter(0), pairs)).most_common())
+    by_value = rows_by(filter(attrgetter(column), found), attrgetter(column))
+    return dict(Counter({value: count_tests(by_value[value]) for value in sorted(by_value)}).most_common())
 
 
-def _label(gap: Gap) -> tuple[str, str]:
+def _label(gap: Gaps) -> tuple[str, str]:
     """Return what a gap is grouped by, and its value."""
     if gap.site:
         return "site", gap.site
@@ -98,33 +99,33 @@ def _label(gap: Gap) -> tuple[str, str]:
     return ("message", gap.masked_message) if gap.masked_message else ("file", gap.test_file)
 
 
-def _group(gaps: Sequence[Gap]) -> Row:
+def _group(gaps: Sequence[Gaps]) -> Row:
     by, label = _label(gaps[0])
     return {
         "by": by,
         "label": label,
         "url": gaps[0].site_url,
-        "tests": _tests(gaps),
+        "tests": count_tests(gaps),
         "lanes": dict(sorted(_tests_by(gaps, "lane").items())),
         **{key: _tests_by(gaps, column) for key, column in _COUNTED_BY.items()},
     }
 
 
-def _groups(gaps: Sequence[Gap]) -> list[Row]:
+def _groups(gaps: Sequence[Gaps]) -> list[Row]:
     return sorted(map(_group, rows_by(gaps, _label).values()), key=lambda group: (-group["tests"], group["label"]))
 
 
-def _owners(gaps: list[Gap], opened: list[Gap], closed: list[Gap], overdue: list[Gap]) -> list[Row]:
+def _owners(gaps: list[Gaps], opened: list[Gaps], closed: list[Gaps], overdue: list[Gaps]) -> list[Row]:
     """Return each owner, even one who closed every gap. Most gaps come first, and those with no owner last."""
     now, new, gone, late = (rows_by(each, attrgetter("assignee")) for each in (gaps, opened, closed, overdue))
     found = [
         {
             "assignee": assignee,
-            "tests": _tests(now[assignee]),
+            "tests": count_tests(now[assignee]),
             "states": {state.value: 0 for state in State} | _tests_by(now[assignee], "state"),
-            "opened": _tests(new[assignee]),
-            "closed": _tests(gone[assignee]),
-            "overdue": _tests(late[assignee]),
+            "opened": count_tests(new[assignee]),
+            "closed": count_tests(gone[assignee]),
+            "overdue": count_tests(late[assignee]),
             "groups": _groups(now[assignee]),
         }
         for assignee in now.keys() | gone.keys()
@@ -132,7 +133,7 @@ def _owners(gaps: list[Gap], opened: list[Gap], closed: list[Gap], overdue: list
     return sorted(found, key=lambda owner: (owner["assignee"] is None, -owner["tests"], owner["assignee"]))
 
 
-def _reviews(overdue: list[Gap]) -> list[Row]:
+def _reviews(overdue: list[Gaps]) -> list[Row]:
     """Return the overdue groups, the longest overdue first."""
     reviews = rows_by(overdue, lambda gap: (attrgetter(*_REVIEW)(gap), _label(gap))).values()
     found = [{column: getattr(gaps[0], column) for column in _REVIEW} | _group(gaps) for gaps in reviews]

@@ -15,7 +15,7 @@ from typing import NamedTuple
 from parity.core.identity import TEST, key_of, module_of, verdict_config
 from parity.core.kinds import FAILS_ITS_FILE, Kind, LossKind
 from parity.core.words import FAILED, MISSED, PASSED, RED, SKIPPED, UNKNOWN, XFAILED
-from parity.queries.connection import Row, rows
+from parity.queries.connection import Row, rows, tuples
 from parity.questions.answers import rows_by
 from parity.questions.losses import counted_on, hides_tests
 from parity.questions.scope import commits
@@ -93,7 +93,7 @@ class Alerts:
         """
         configs = sorted(pairing.own_configs, key=config_order)
         found = [
-            row for config in configs for row in sorted(map(_Alert._make, db.execute(sql, (*pairing.side, config))))
+            row for config in configs for row in sorted(map(_Alert._make, tuples(db, sql, (*pairing.side, config))))
         ]
         if found and not pairing.with_cuda:
             others = _differences(db, pairing, f"status not in ('{SKIPPED}', '{MISSED}')")
@@ -267,7 +267,7 @@ def _logged(db: sqlite3.Connection, side: Side, but: Collection[tuple[str, ...]]
             i.kind in (select value from json_each(?)) or (i.kind = ? and j.conclusion is not 'success')
         )
     """
-    fatal = db.execute(sql, (*side, json.dumps([*FAILS_ITS_FILE, Kind.JOB_TIMEOUT]), str(Kind.UNFINISHED)))
+    fatal = tuples(db, sql, (*side, json.dumps([*FAILS_ITS_FILE, Kind.JOB_TIMEOUT]), str(Kind.UNFINISHED)))
     ids = [id for id, config, file, cls, name in fatal if (verdict_config(config, file), file, cls, name) not in but]
     sql = """
         select i.*, e.lane, e.config, e.job_id, e.shard || '/' || e.total as shard, j.seconds as job_seconds

@@ -5,10 +5,9 @@ Counts for each lane, config and flaky test, over the commits of the table `rece
 A test's runs are counted from its block's distinct lists of statuses, which are few however many commits there are.
 #}
 {% macro flake_counts(where, top) -%}
-{% set status_before = of_verdict('status', 's.previous_id', 'a.block_id', 'a.slot') -%}
 with recursive sides as materialized (
         select
-            s.id, s.sha, s.lane, s.config, s.flaky, r.age, r.is_newer,
+            s.id, s.sha, s.lane, s.config, s.failed, r.age, r.is_newer,
             min(s.id) over (partition by s.lane, s.config) as series,
             lead(s.id) over (partition by s.lane, s.config order by r.age) as previous_id
         from recent r
@@ -18,14 +17,17 @@ with recursive sides as materialized (
     -- Walks back from each failure to the last commit on which the test passed or failed. A block whose statuses are
     -- those of the commit before starts no run of failures, so steady failures cost next to nothing.
     walked (lane, series, block_id, slot, side_id, status) as (
-        select s.lane, s.series, a.block_id, a.slot, s.previous_id, {{ status_before }}
+        select s.lane, s.series, a.block_id, a.slot, s.previous_id, was.status
         from sides s
-        cross join _verdicts v on v.side_id = s.id and v.block_id in (select distinct block_id from _alerts where side_id = s.id)
-        cross join _lists l on l.id = v.list_id
-        cross join _alerts a on a.side_id = s.id and a.block_id = v.block_id
-        cross join _codes code on code.code = substr(l.codes, a.slot + 1, 1)
-        where v.list_id is not (select list_id from _verdicts where side_id = s.previous_id and block_id = v.block_id)
-            and code.status != 'PASSED' and coalesce({{ status_before }}, '') not in ('FAILED', 'ERROR')
+        cross join json_each((
+            select json_group_array(block_id) from (select distinct block_id from _alerts where side_id = s.id and s.failed)
+        )) red
+        cross join _verdicts v on v.side_id = s.id and v.block_id = red.value
+        left join _verdicts previous on previous.side_id = s.previous_id and previous.block_id = v.block_id
+        left join _lists l on l.id = previous.list_id
+        cross join _alerts a on a.side_id = s.id and a.block_id = v.block_id and not a.flaky
+        left join _codes was on was.code = substr(l.codes, a.slot + 1, 1)
+        where v.list_id is not previous.list_id and coalesce(was.status, '') not in ('FAILED', 'ERROR')
         union all
         select w.lane, w.series, w.block_id, w.slot, s.previous_id, {{ of_verdict('status', 's.previous_id', 'w.block_id', 'w.slot') }}
         from walked w
@@ -41,9 +43,7 @@ with recursive sides as materialized (
         from (
             select s.lane, s.series, a.block_id, a.slot, s.age, s.is_newer
             from sides s
-            cross join _alerts a on a.side_id = s.id
-            cross join _outcomes o on o.id = a.outcome_id
-            where s.flaky and o.status = 'PASSED'
+            cross join _alerts a indexed by _alerts_flaky on a.side_id = s.id and a.flaky
             union all
             select lane, series, block_id, slot, null, 0 from walked where status = 'PASSED' or side_id is null
         )
