@@ -13,7 +13,7 @@ _LINE_BREAK = re.compile(r"(?<! ) *[\t\r\n][ \t\r\n]*")
 
 
 def one_line(text: str) -> str:
-    return _UNSAFE.sub("\ufffd", _LINE_BREAK.sub(" ", text))
+    return text if text.isprintable() else _UNSAFE.sub("\ufffd", _LINE_BREAK.sub(" ", text))
 
 
 def coloured(text: str, colour: str | None, stream: TextIO | None = None) -> str:

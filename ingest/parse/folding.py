@@ -8,6 +8,8 @@ decided there. Whenever the rebuilt report might not mean the same, the shortcut
 from __future__ import annotations
 
 import re
+from collections import defaultdict
+from itertools import count
 from xml.parsers import expat
 
 from parity.ingest.parse.junit import Suite, read_suites
@@ -16,7 +18,7 @@ from parity.ingest.parse.junit import Suite, read_suites
 _BYTES = "latin-1"
 _DECLARATION = re.compile(r"(?:\xef\xbb\xbf)?(?:<\?xml\s[^>]*>)?")
 # <testcase classname="TestCommonCUDA" name="test_out_abs_cuda_float32" time="0.012"
-_HEAD = re.compile(r'<testcase classname="([^"]*+)" name="([^"]*+)" time="([^"]*+)"')
+_HEAD = re.compile(r'<testcase classname="([^"]*+)" name="([^"]*+)" time="([0-9.]*+)"')
 _BLANK_HEAD = '<testcase classname="" name="" time=""'
 _CAPTURED_OUTPUT = re.compile(r"<system-(out|err)>[^<]*+</system-\1>")
 _SPECIAL = b"&<" + bytes(range(32))
@@ -33,7 +35,8 @@ def read_folded(data: bytes) -> list[Suite] | None:
         return None
     start, end = parts[0], rests.pop()
     declaration = match[0] if (match := _DECLARATION.match(start)) else ""
-    distinct = list(dict.fromkeys(rests))
+    distinct: dict[str, int] = defaultdict(count().__next__)
+    places = list(map(distinct.__getitem__, rests))
     rebuilt = _BLANK_HEAD.join([start, *distinct, end])
     if len(rebuilt) > _LONGEST_CASE and max(map(len, [start, *distinct, end])) > _LONGEST_CASE:
         return None
@@ -48,11 +51,11 @@ def read_folded(data: bytes) -> list[Suite] | None:
     if len(holding) != 1 or (suite := holding[0]).nameless or not suite.plain or len(suite.names) != len(read) + 1:
         return None
     shape_of_kept = dict(zip(read, suite.shape_indexes, strict=False))
-    shape_of = dict(zip(distinct, map(shape_of_kept.__getitem__, kept), strict=True))
-    last = suite.shape_indexes[-1]
-    suite.shape_indexes = list(map(shape_of.__getitem__, rests))
+    shapes, last = list(map(shape_of_kept.__getitem__, kept)), suite.shape_indexes[-1]
+    suite.shape_indexes = places if shapes == list(distinct.values()) else list(map(shapes.__getitem__, places))
     suite.shape_indexes.append(last)
-    suite.classnames, suite.names, suite.times = (_unescaped(parts[place::4], declaration) for place in (1, 2, 3))
+    suite.classnames, suite.names = (_unescaped(parts[place::4], declaration) for place in (1, 2))
+    suite.times = parts[3::4]
     return suites
 
 

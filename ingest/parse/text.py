@@ -16,6 +16,8 @@ _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 
 def seconds_of(text: str) -> float | None:
     """Returns the seconds in 0.25, 0,25, 1,234.5, 1.234,5, 1 234,5 or 0.25s, else None."""
+    if not text:
+        return None
     try:
         value = float(text)
     except ValueError:

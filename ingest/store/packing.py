@@ -5,6 +5,7 @@ from __future__ import annotations
 import hashlib
 from array import array
 from collections.abc import Iterator, Sequence
+from functools import lru_cache
 from itertools import groupby
 from typing import NamedTuple
 
@@ -57,7 +58,7 @@ def pack(batch: Batch) -> Packed:
         digest(f"{batch.test_file!r}{classes}".encode() + names),
         classes,
         isal_zlib.compress(names, isal_zlib.ISAL_BEST_SPEED),
-        batch.outcomes,
+        list(map(_one_copy, batch.outcomes)),
         bytes(batch.outcome_indexes) if len(batch.outcomes) <= 256 else array("I", batch.outcome_indexes),
         high,
         low,
@@ -67,6 +68,12 @@ def pack(batch: Batch) -> Packed:
 
 def digest(data: bytes) -> bytes:
     return hashlib.sha256(data).digest()[:16]
+
+
+@lru_cache(64)
+def _one_copy(outcome: Outcome) -> Outcome:
+    """A job's reports share most outcomes, and one object crosses between processes once."""
+    return outcome
 
 
 class _Digits(dict[str, str]):

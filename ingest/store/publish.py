@@ -53,7 +53,7 @@ def publish(db: sqlite3.Connection, sha: str, anew: bool = False) -> None:
     known = dict(db.execute("select lane, fingerprint from _lanes where sha = ?", (sha,)).fetchall())
     histories = histories_of(db, sha)
     changed = set()
-    lanes = _lanes(db, sha, rules)
+    lanes, names, lists = _lanes(db, sha, rules), Names(db, rules), Lists(db)
     for lane, (vendor, _) in lanes.items():
         by_config = _configs_of(db, sha, lane, lanes, rules)
         fingerprint = digest(
@@ -69,7 +69,7 @@ def publish(db: sqlite3.Connection, sha: str, anew: bool = False) -> None:
                 (sha, lane, vendor, fingerprint),
             )
             for evidence in by_config:
-                _write_config(db, commit, lane, evidence, rules)
+                _write_config(db, names, lists, commit, lane, evidence)
             store_other_failures(db, sha, lane, by_config)
     for lane in known:
         changed.add(lane)
@@ -172,7 +172,7 @@ def _delete_lane(db: sqlite3.Connection, sha: str, lane: str) -> None:
 
 
 def _write_config(
-    db: sqlite3.Connection, commit: sqlite3.Row, lane: str, evidence: ConfigEvidence, rules: Rules
+    db: sqlite3.Connection, names: Names, lists: Lists, commit: sqlite3.Row, lane: str, evidence: ConfigEvidence
 ) -> None:
     place = (commit["sha"], lane, evidence.config, commit["position"])
     side_id = db.execute(
@@ -183,7 +183,6 @@ def _write_config(
         (*place, evidence.family, evidence.tie, evidence.subset, evidence.four_gpu, evidence.unchecked),
     ).lastrowid
     assert side_id
-    names, lists = Names(db, rules), Lists(db)
     found = VerdictWriter(db, names, lists, side_id, evidence).write()
     store_losses(db, side_id, [*evidence.losses, *found])
     _store_explanations(db, names, lists, side_id, evidence)
