@@ -103,7 +103,7 @@ def collect_rarely() -> None:
 def _start(parent: int, scratch: Path) -> None:
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     if sys.platform != "win32":
-        os.nice(5)  # all results pass through the one process that stores them, so it goes first
+        os.nice(10)  # all results pass through the one process that stores them, so it goes first
     collect_rarely()
     threading.Thread(target=_die_with, args=(parent, scratch), daemon=True).start()
 

@@ -24,7 +24,9 @@ class Draft(ExitStack):
 
     @cached_property
     def db(self) -> sqlite3.Connection:
-        self.enter_context(transaction(db := self._opened()))
+        db = self._opened()
+        db.execute("pragma cache_size = -40000")  # room for a new lane's names and their index
+        self.enter_context(transaction(db))
         return db
 
     def store(self, item: Item) -> Item:

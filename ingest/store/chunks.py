@@ -77,13 +77,14 @@ def _as_bytes(outcome_ids: Sequence[int], indexes: Sequence[int]) -> tuple[Seque
 
 def _new_layout(lists: Lists, tests: list[int]) -> Layout:
     keys = [test // SLOTS for test in tests]
-    blocks = max(keys) + 1
+    sizes = Counter(keys)
+    blocks = max(sizes) + 1
     if len(set(tests)) < len(tests):  # each further try of a test goes in a further chunk of its block
         tries: dict[int, Iterator[int]] = defaultdict(count)
         keys = [key + blocks * next(tries[test]) for key, test in zip(keys, tests, strict=True)]
-    sizes = Counter(keys)
+        sizes = Counter(keys)
     chunk_of = None
-    if len(sizes) < 1 + sum(map(ne, keys, keys[1:])):  # some chunk's results do not come together
+    if keys != sorted(keys) and len(sizes) < 1 + sum(map(ne, keys, keys[1:])):  # some chunk's results are apart
         chunk_of = list(map(dict(zip(sizes, count())).__getitem__, keys))
         tests = [tests[place] for place in _chunk_by_chunk(chunk_of)]
     slots = io.BytesIO(bytes([test % SLOTS for test in tests]))

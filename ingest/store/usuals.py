@@ -77,7 +77,7 @@ class Usuals:
 
     def _stored(self, outcome_ids: Sequence[int], numbers: bytes) -> _Usual:
         # Numbered as they first appear, so that a change of message alone leaves the list as it was.
-        used = bytes(dict.fromkeys(numbers))
+        used = bytes(sorted(set(numbers), key=numbers.find))
         outcome_ids, places = numbered([outcome_ids[number] for number in used])
         numbers = numbers.translate(bytes.maketrans(used, bytes(places)))
         row = (self._lists.list_id(numbers), json_ids(tuple(outcome_ids)))

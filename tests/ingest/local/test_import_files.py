@@ -2,11 +2,13 @@
 
 import gzip
 import io
+import sqlite3
 import tarfile
+from contextlib import closing
 
 import pytest
 from driver import case, junit
-from importing import LAYOUT, TWO_TESTS, changes, load
+from importing import LAYOUT, SKIPPED, TWO_TESTS, changes, load
 
 from parity.demo.artifacts import zipped
 
@@ -134,3 +136,33 @@ def test_a_fixture_is_no_result_even_when_given_by_name(parity, name):
     fixture = parity.write(f"junit_xml_testdata/{name}", junit(case("test_fixture")))
     parity.run("import", fixture, parity.write("real.xml", junit(case("test_a"))), "--sha", "x", "--lane", "gpu")
     assert parity.by_name("verdicts") == {"test_a": "PASSED"}
+
+
+def test_a_copy_of_a_report_leaves_no_results_behind(parity):
+    load(parity, {"all.zip": zipped({"report.xml": TWO_TESTS}), "all/report.xml": TWO_TESTS})
+    assert parity.rows(
+        "select length(x.low), e.lane from _chunks x left join _executions e on e.id = x.execution_id"
+    ) == [(2, "gpu")]
+
+
+def test_a_refused_import_leaves_every_table_as_it_was(parity):
+    def dump():
+        with closing(sqlite3.connect(parity.db)) as db:
+            return list(db.iterdump())
+
+    load(parity, {"a.xml": TWO_TESTS})
+    before = dump()
+    parity.write("other.xml", junit(case("test_new", SKIPPED, file="test_other.py")))
+    assert "would drop" in parity.run("import", "other.xml", "--sha", "mine", "--lane", "gpu", status=1).stderr
+    assert dump() == before
+
+
+@pytest.mark.parametrize("place", [0, 20, 39])
+@pytest.mark.parametrize(("time", "seconds"), [("0,25", 0.25), ("25e-2", 0.25), ("0&#46;25", 0.25), ("", None)])
+def test_one_time_written_another_way_in_a_long_report(parity, place, time, seconds):
+    times = [time if number == place else "0.5" for number in range(40)]
+    cases = "".join(f'<testcase classname="TestIt" name="test_{n}" time="{each}"/>' for n, each in enumerate(times))
+    load(parity, {"a.xml": f"<testsuite>{cases}</testsuite>"})
+    assert dict(parity.rows("select test_name, seconds from results")) == {
+        f"test_{number}": seconds if number == place else 0.5 for number in range(40)
+    }
