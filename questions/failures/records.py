@@ -35,7 +35,9 @@ class Failure(NamedTuple):
 def matching(db: sqlite3.Connection, scope: Scope, filters: Mapping[str, str]) -> list[Failure]:
     """Returns the rows of the saved query failed_tests, for each lane of a scope."""
     query = catalog.installed(db, "failed_tests")
+    # A message can be a whole traceback, and is shown only where no exception is known.
+    columns = ["iif(exception != '', null, message)" if name == "message" else name for name in Failure._fields]
     # The same order. Asked for here, SQLite sorts these columns alone, and never works out the others.
-    sql = f"select {', '.join(Failure._fields)} from ({query.sql}) order by {', '.join(TEST)}"
+    sql = f"select {', '.join(columns)} from ({query.sql}) order by {', '.join(TEST)}"
     given = dict.fromkeys(query.parameters, "") | {**filters, "sha": scope.sha, "config": ",".join(scope.configs)}
     return [Failure._make(row) for lane in scope.lanes for row in tuples(db, sql, given | {"lane": lane})]
