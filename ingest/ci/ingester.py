@@ -58,7 +58,6 @@ class Ingester:
     ) -> None:
         self._path, self._progress = path, progress
         self._opened = stack.enter_context(database.writing_later(path, pool))
-        self._db: sqlite3.Connection | None = None
         self.services, self.rules = connect(path, repo, progress.tell)
         self.request = request._replace(lanes=[lane_named(lane, self.rules) for lane in request.lanes])
         self._workers = pool
@@ -72,12 +71,11 @@ class Ingester:
 
     @property
     def db(self) -> sqlite3.Connection:
-        self._db = self._opened()
-        return self._db
+        return self._opened()
 
     @property
     def has_database(self) -> bool:
-        return self._db is not None or database.check(self._path)
+        return database.check(self._path)
 
     @property
     def listed_ahead(self) -> int:

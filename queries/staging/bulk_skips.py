@@ -43,10 +43,12 @@ def skipped_everywhere(db: sqlite3.Connection, sha: str, configs: Sequence[str] 
     for (code,) in db.execute("select code from _codes where status not in (?, ?)", (SKIPPED, UNKNOWN)):
         ran[ord(code)] = 1
 
+    names_in = bulk.recent_names(db)
+
     @cache
     def verdicts(lane: str) -> dict[tuple[str, str, str], list[bulk.Verdicts]]:
         by_class = defaultdict(list)
-        for block in bulk.verdicts(db, sha, lane):
+        for block in bulk.verdicts(db, sha, lane, names=names_in):
             by_class[block.config, block.test_file, block.test_class].append(block)
         return by_class
 
@@ -58,7 +60,7 @@ def skipped_everywhere(db: sqlite3.Connection, sha: str, configs: Sequence[str] 
         by_side: dict[int, list[str]] = defaultdict(list)
         ran_in: dict[str, str] = {}
         for _, block_id, skips, slots in own:
-            names = bulk.names_in(db, block_id)
+            names = names_in(block_id)
             for other, codes in db.execute(_IN_OTHER_CONFIGS, {"sha": sha, "config": config, "block": block_id}):
                 ran_in |= dict.fromkeys(_named(names, slots & _slots(codes, bytes(ran))), other)
             for side_id in lanes:  # the first lane that skipped a test gives its message
