@@ -162,10 +162,10 @@ def import_(
     importer.check_names(sha, lane, config)
     with reading_option("--date"):
         landed = None if date is None else old_reports.commit_time(sha, date, branch)
-    database.check(db)
+    is_new = not database.check(db)
     baseline = _baseline_sha(db, baseline)
     with workers() as pool, database.writing_later(db, pool) as opened:
-        with Draft(opened, lane) as draft:
+        with Draft(opened, lane, is_new) as draft:
             if any(map(is_sheet, paths)):
                 lanes = old_reports.read_old_csvs(paths, lane, config, terminal.note)
             else:

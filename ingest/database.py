@@ -59,7 +59,7 @@ def writing(
 
 @contextmanager
 def writing_later(path: Path, pool: Workers) -> Iterator[Callable[[], sqlite3.Connection]]:
-    """Yields a function that opens the database when first called, so that a command which is refused leaves no file.
+    """Yields a function that opens the database when first called, so that a mistyped ref or path leaves no file.
 
     A new one needs all the SQL, which a parser process expands meanwhile.
     """

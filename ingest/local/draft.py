@@ -1,4 +1,8 @@
-"""The one transaction of an import. It begins with the first result, so results are stored while the rest is parsed."""
+"""The one transaction of an import.
+
+A new database has every test's name to store, which takes as long as parsing, so there the two go on together.
+Any other is left alone until all is read: others may be writing to it, and opening it may upgrade it.
+"""
 
 from __future__ import annotations
 
@@ -7,6 +11,7 @@ from collections.abc import Callable
 from contextlib import ExitStack
 from functools import cached_property
 
+from parity.ingest.judge import torchrun
 from parity.ingest.reading import Item, Report
 from parity.ingest.rules import rules_in_force
 from parity.ingest.store.names import Names
@@ -18,9 +23,9 @@ from parity.queries.database import transaction
 class Draft(ExitStack):
     """Leaving it commits, or after an error undoes everything."""
 
-    def __init__(self, opened: Callable[[], sqlite3.Connection], lane: str) -> None:
+    def __init__(self, opened: Callable[[], sqlite3.Connection], lane: str, is_new: bool) -> None:
         super().__init__()
-        self._opened, self._lane = opened, lane
+        self._opened, self._lane, self._is_new = opened, lane, is_new
 
     @cached_property
     def db(self) -> sqlite3.Connection:
@@ -30,8 +35,8 @@ class Draft(ExitStack):
         return db
 
     def store(self, item: Item) -> Item:
-        """Returns the item, with its results stored if it is a report."""
-        if not isinstance(item, Report):
+        """Returns the item, with its results stored if that can be done now. A torchrun's merged report may not count."""
+        if not (self._is_new and isinstance(item, Report)) or torchrun.run_name(item.route[-1]):
             return item
         return item._replace(batches=[self._store(batch) if batch.size else batch for batch in item.batches])
 

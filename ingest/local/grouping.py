@@ -53,12 +53,12 @@ def jobs_of(
 ) -> list[LocalJob]:
     """Returns the import's jobs. Any of `places`, the folders and archives read, that is named as a shard is one, even if empty."""
     ids: dict[int | None, ShardName] = {
-        name.job_id: name for item in items if (name := _shard_of(item.route)) and name.job_id
+        name.job_id: name for item in items if (name := shard_of(item.route)) and name.job_id
     }
     sharded: dict[ShardName, list[Item]] = defaultdict(list)
     loose: list[Item] = []
     for item in filter(_is_evidence, items):
-        shard, stem = _shard_of(item.route), item.route[-1].partition(".")[0]
+        shard, stem = shard_of(item.route), item.route[-1].partition(".")[0]
         if not shard and isinstance(item, LogFile) and stem.isdecimal():
             shard = ids.get(int(stem))
         (sharded[ids.get(shard.job_id, shard)] if shard else loose).append(item)
@@ -66,7 +66,7 @@ def jobs_of(
     for place in places:
         if (shard := read_shard_name(place[-1])) and shard.config not in configs:
             sharded[shard] = []
-    _check_totals(sharded)
+    check_totals(sharded)
     jobs = []
     for shard, own in sharded.items():
         label = f"test-{shard.config}-{shard.shard}-{shard.total}_{shard.job_id or ''}"
@@ -126,11 +126,11 @@ def _is_evidence(item: Item) -> bool:
     return not isinstance(item, LogFile) or item.log.recognised or item.log.timestamped
 
 
-def _shard_of(route: Route) -> ShardName | None:
+def shard_of(route: Route) -> ShardName | None:
     return next(filter(None, map(read_shard_name, reversed(route))), None)
 
 
-def _check_totals(shards: Iterable[ShardName]) -> None:
+def check_totals(shards: Iterable[ShardName]) -> None:
     totals: dict[str, int] = {}
     for shard in shards:
         if totals.setdefault(shard.config, shard.total) != shard.total:

@@ -19,7 +19,7 @@ from parity.core.kinds import Kind, LossKind
 from parity.core.words import CUDA, plural, short
 from parity.ingest.judge.evidence import LOOSE_LOG
 from parity.ingest.local import placing
-from parity.ingest.local.grouping import LocalJob, jobs_of
+from parity.ingest.local.grouping import LocalJob, check_totals, jobs_of, shard_of
 from parity.ingest.parse.archives import Route, is_passed_over
 from parity.ingest.parse.records import Incident
 from parity.ingest.reading import Broken, Item, LogFile, OtherXml, is_readable_name, read_file
@@ -66,6 +66,7 @@ def read_paths(
     while some := dict(islice(found, min(64, 1 + len(files) // (4 * pool.size)))):
         files |= some
         started.append(pool.start(partial(_read_files, some)))
+    check_totals(filter(None, map(shard_of, files.values())))  # before anything is stored
     items += [store(item) for result in started for item in result()]
     cwd = _route(Path.cwd())
 

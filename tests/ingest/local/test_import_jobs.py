@@ -1,5 +1,9 @@
 """`parity import`: shards, retries, verdicts, and importing again."""
 
+import gzip
+import os
+from pathlib import Path
+
 import pytest
 from driver import SKIP, case, junit, suite
 from importing import FAILURE, LAYOUT, SKIPPED, load
@@ -98,3 +102,32 @@ def test_every_duration_and_position_survives_storage(parity):
     }
     for view in ("results", "verdicts"):
         assert parity.by_name(view, "test_class, status, seconds") == right
+
+
+TWO_FAMILIES = {f"test-default-1-{total}_{total}/r.xml": junit(case("test_1")) for total in (1, 2)}
+
+
+def test_two_families_leave_no_database(parity):
+    assert "two families" in load(parity, TWO_FAMILIES, status=1).stderr
+    assert not parity.db.exists()
+
+
+def test_two_families_in_an_archive_do_not_upgrade_an_older_database(parity):
+    older = gzip.decompress((Path(__file__).parents[2] / "formats/2/database.sqlite.gz").read_bytes())
+    parity.write("parity.db", older)
+    assert "two families" in load(parity, {"all.zip": zipped(TWO_FAMILIES)}, status=1).stderr
+    assert parity.db.read_bytes() == older
+
+
+def test_an_import_that_is_still_reading_holds_up_no_other(parity):
+    load(parity, {"r.xml": junit(case("test_1"))})
+    os.mkfifo(slow := parity.folder / "slow.xml")
+    parity.write("first.xml", junit(case("test_2")))
+    reading = parity.start("import", "first.xml", slow, "--sha", "slow", "--lane", "gpu")
+    try:
+        with slow.open("w") as pipe:
+            parity.spawn("import", "mine", "--sha", "other", "--lane", "gpu")
+            pipe.write(junit(case("test_3")))
+    finally:
+        reading.communicate(timeout=60)
+    assert parity.rows("select sha, count(*) from results group by 1") == [("mine", 1), ("other", 1), ("slow", 2)]

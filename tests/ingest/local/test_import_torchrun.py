@@ -85,3 +85,9 @@ def test_a_file_that_hung_has_unknown_tests_and_no_other_file_does(parity, basel
         if name == "test_x"
     }
     assert found == {"moe.test_a": "unknown", "test_a": "removed", "x.moe.test_a": "removed"}
+
+
+def test_a_merged_report_that_does_not_count_names_no_test(parity):
+    merged = junit(case("test_only_merged", "", "tests.unit_tests.test_a.TestIt"))
+    load(parity, ranks("test_a", "", "") | {"junit_report_test_a.xml": merged})
+    assert parity.rows("select test_name from tests") == [("test_x",)]
