@@ -76,10 +76,12 @@ def _everything(folder: Path, suite: Suite, commits: int, failures: int, only: s
             product.output("triage", "set", "*", "--comment", "seen", "--yes")
         if len(sizes) > 1:
             print(f"a later commit adds {(sizes[-1] - sizes[0]) / (len(sizes) - 1) / suite.results:.2f} bytes a result")
-        counts = (
-            f"{len(json.loads(product.output(*words.split(), '--format', 'json'))):,} rows of `{words}`"
+        gaps, red, triage = (
+            json.loads(product.output(*words.split(), "--format", "json"))
             for words in ("gaps", "failures", "triage list")
         )
+        counts = f"{len(gaps):,} gaps", f"{len(red['failures']):,} failures", f"{len(triage):,} triage entries"
+        del gaps, red, triage
         print(f"{commits} commits, {product.size / 1e6:.0f} MB", *counts, sep="; ", flush=True)
         with tempfile.TemporaryDirectory(prefix="measuring-", dir=folder.parent) as scratch:
             copy = shutil.copytree(folder, Path(scratch, "copy"))
