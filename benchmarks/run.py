@@ -81,7 +81,6 @@ def _everything(folder: Path, suite: Suite, commits: int, failures: int, only: s
             for words in ("gaps", "failures", "triage list")
         )
         counts = f"{len(gaps):,} gaps", f"{len(red['failures']):,} failures", f"{len(triage):,} triage entries"
-        del gaps, red, triage
         print(f"{commits} commits, {product.size / 1e6:.0f} MB", *counts, sep="; ", flush=True)
         with tempfile.TemporaryDirectory(prefix="measuring-", dir=folder.parent) as scratch:
             copy = shutil.copytree(folder, Path(scratch, "copy"))

@@ -26,7 +26,7 @@ def refresh(db: sqlite3.Connection, here: Entry) -> None:
     if here.side_id:
         sql = f"""
             select {TEST}, o.signature from _alerts a cross join _outcomes o on o.id = a.outcome_id
-            where a.side_id = ? and o.status != 'PASSED'
+            where a.side_id = ? and not a.flaky
         """
         failed = dict(db.execute(sql, (here.side_id,)).fetchall())
         ended = _with_evidence(db, here, before.keys() - failed.keys())

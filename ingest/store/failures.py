@@ -16,8 +16,8 @@ from parity.ingest.rules import Rules
 _FAILURES = """
     with sides as (select id from _sides where sha in (select value from json_each(?)))
     select n.test_file, n.test_class, n.test_name, coalesce(o.message, ''), o.cause
-    from (select distinct block_id, slot, outcome_id from _alerts where side_id in sides) a
-    cross join _outcomes o on o.id = a.outcome_id and o.status != 'PASSED'
+    from (select distinct block_id, slot, outcome_id from _alerts where side_id in sides and not flaky) a
+    cross join _outcomes o on o.id = a.outcome_id
     cross join _names n on n.block_id = a.block_id and n.slot = a.slot
     union
     select coalesce(test_file, ''), '', '', coalesce(message, ''), cause from _unnamed_failures where side_id in sides

@@ -128,7 +128,7 @@ def _new_tests(db: sqlite3.Connection, side_id: int | None, other_id: int | None
     return [
         block * SLOTS + slot
         for block, codes, others in db.execute(sql, (side_id, other_id, MISSED))
-        if not others or _NO_VERDICT in others or len(others) < len(codes)
+        if not others or _NO_VERDICT in others or len(others) < len(codes)  # else the other side lacks no test
         for slot, (code, other) in enumerate(zip_longest(codes, others or b"", fillvalue=_NO_VERDICT))
         if other == _NO_VERDICT != code
     ]

@@ -74,9 +74,8 @@ def storing_ahead(db: sqlite3.Connection, names: Names, lane: str) -> Iterator[C
     """
     lists = Lists(db)
     usuals = Usuals(db, lists, _NO_JOB, series=(lane,))
-    (before,) = db.execute("select ifnull(max(id), 0) from _chunks").fetchone()
     yield lambda batch: batch._replace(chunks=_store_results(db, names, lists, usuals, batch))
-    db.execute("delete from _chunks where id > ? and execution_id = ?", (before, _NO_JOB))
+    db.execute("delete from _chunks where execution_id = ?", (_NO_JOB,))
 
 
 def delete_reports(db: sqlite3.Connection, execution_ids: Iterable[int]) -> None:

@@ -16,4 +16,4 @@ left join _failure_changes began
             and position <= c.position and was is null
         order by position desc
     )
-where a.status != 'PASSED'
+where not a.flaky

@@ -53,7 +53,7 @@ class Gaps(NamedTuple):
     review_by: str | None
     overdue: int
     tests: set[tuple[str, str]]  # the class and name of each
-    cause: str | None = None  # in the ledger, if they opened or closed
+    cause: str | None  # in the ledger, if they opened or closed
 
 
 class Failure(NamedTuple):
@@ -282,6 +282,7 @@ def _failures(db: sqlite3.Connection, lane: LaneDigest) -> list[Failure]:
     """Return the failed tests, then what failed only in the logs."""
     pairing = lane.report.pairing
     saved, urls = catalog.installed(db, "failures_of_a_commit").sql, job_urls(db, pairing)
+    # With an order of its own, SQLite drops the saved query's, and the columns that are not read.
     sql = f"select {', '.join(TEST)}, message, job_id, cuda_status, status_before from ({saved}) order by 1, 2, 3, 4"
     given = pairing.parameters | {"before": lane.ledger and lane.ledger.a.sha}
     configs, not_new = pairing.own_configs, (*RED, UNKNOWN, None)

@@ -80,8 +80,9 @@ def _lane_row(lane: LaneDigest) -> Row:
 
 
 def count_tests(found: Iterable[Gaps]) -> int:
+    """Return how many tests these are. One that is a gap on several lanes counts once."""
     by_file = rows_by(found, attrgetter("config", "test_file")).values()
-    return sum(len(set().union(*(gaps.tests for gaps in own))) if own[1:] else len(own[0].tests) for own in by_file)
+    return sum(len(set().union(*(gaps.tests for gaps in own))) for own in by_file)
 
 
 def _tests_by(found: Sequence[Gaps], column: str) -> dict[str, int]:

@@ -19,6 +19,7 @@ with recursive sides as materialized (
     walked (lane, series, block_id, slot, side_id, status) as (
         select s.lane, s.series, a.block_id, a.slot, s.previous_id, was.status
         from sides s
+        -- As `in`, this would read every failure. A `distinct` of its own seeks from block to block.
         cross join json_each((
             select json_group_array(block_id) from (select distinct block_id from _alerts where side_id = s.id and s.failed)
         )) red
