@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import sqlite3
 from pathlib import Path
 from typing import Annotated
 
@@ -162,18 +163,21 @@ def import_(
     importer.check_names(sha, lane, config)
     with reading_option("--date"):
         landed = None if date is None else old_reports.commit_time(sha, date, branch)
-    is_new = not database.check(db)
+    database.check(db)
     baseline = _baseline_sha(db, baseline)
-    with workers() as pool, database.writing_later(db, pool) as opened:
-        with Draft(opened, lane, is_new) as draft:
-            if any(map(is_sheet, paths)):
-                lanes = old_reports.read_old_csvs(paths, lane, config, terminal.note)
-            else:
-                lanes = {lane: importer.read_paths(paths, config, ranks, pool, draft.store)}
-            connection = draft.db
-            lanes = old_reports.sparing_cuda(connection, sha, lanes, terminal.note)
-            commit = old_reports.commit_row(connection, sha, landed)
-            sha, notes = importer.store_import(connection, commit, lanes, replace, baseline, branch)
+
+    def store(connection: sqlite3.Connection) -> tuple[str, list[str]]:
+        spared = old_reports.sparing_cuda(connection, sha, lanes, terminal.note)
+        commit = old_reports.commit_row(connection, sha, landed)
+        return importer.store_import(connection, commit, spared, replace, baseline, branch)
+
+    with workers() as pool, Draft(db, lane, pool) as draft:
+        if any(map(is_sheet, paths)):
+            lanes = old_reports.read_old_csvs(paths, lane, config, terminal.note)
+        else:
+            lanes = {lane: importer.read_paths(paths, config, ranks, pool, draft.store_ahead)}
+        sha, notes = draft.finish(store)
+    with database.reading(db) as connection:
         for note in notes:
             terminal.note(note)
         incomplete = print_stored(connection, sha, list(lanes))

@@ -78,22 +78,45 @@ def replacing(path: Path, own: Protected | None = None) -> Iterator[Path]:
         yield path
         return
     target = path.resolve()
-    draft = target.with_name(f".{target.name[:100]}.{os.getpid()}{_DRAFT}")
     try:
-        _remove_abandoned_drafts(target.parent)
-        yield draft
-        with draft.open("rb") as written:
-            os.fsync(written.fileno())
-        with suppress(FileNotFoundError):
-            shutil.copymode(target, draft)
-        draft.replace(target)
+        with draft_of(target) as draft:
+            yield draft
+            _flush(draft)
+            with suppress(FileNotFoundError):
+                shutil.copymode(target, draft)
+            draft.replace(target)
     except OSError as error:
         raise ParityError(
             f"cannot write {path}: {error.strerror or error}. It is unchanged. Check its folder and the free space."
         ) from None
+
+
+@contextmanager
+def draft_of(target: Path) -> Iterator[Path]:
+    """Yields a hidden name beside a file. What is left under it is removed: at the end, or after a kill by the next draft."""
+    draft = target.with_name(f".{target.name[:100]}.{os.getpid()}{_DRAFT}")
+    _remove_abandoned_drafts(target.parent)
+    try:
+        draft.unlink(missing_ok=True)  # in a container, the process that was killed may have had our id
+        yield draft
     finally:
         with suppress(OSError):
             draft.unlink()
+
+
+def create_from(draft: Path, target: Path) -> bool:
+    """Gives a whole draft its name. Returns False if that is taken, or the file system has no way to rule that out."""
+    _flush(draft)
+    try:
+        target.hardlink_to(draft)
+    except OSError:
+        return False
+    return True
+
+
+def is_free_for_a_database(path: Path) -> bool:
+    """Returns whether nothing is there, not even a deleted database's log, which SQLite would apply to a new one."""
+    return not any(Path(f"{path.resolve()}{ending}").exists() for ending in ("", *_SIDE_FILES))
 
 
 @contextmanager
@@ -173,6 +196,11 @@ def _head(path: Path) -> bytes:
         return b""
     with path.open("rb") as file:
         return file.read(100)
+
+
+def _flush(path: Path) -> None:
+    with path.open("rb") as written:
+        os.fsync(written.fileno())
 
 
 def _remove_abandoned_drafts(folder: Path) -> None:

@@ -18,6 +18,7 @@ if TYPE_CHECKING:
     from sqlite_utils import Database
 
 _SCHEMA = Path(__file__).with_name("schema")
+_NEW_FILE = "pragma page_size = 8192; pragma auto_vacuum = incremental"  # `prune` converts a file that lacks the second
 _WAIT_SECONDS = 1800  # for another writer, which may be restating all of history
 
 
@@ -33,6 +34,31 @@ def connect(path: Path, expanded: Callable[[], catalog.Expanded] = catalog.expan
         db.execute("pragma cache_size = -8000")
         db.execute("pragma journal_size_limit = 67108864")
         yield db
+
+
+@contextmanager
+def drafting(path: Path) -> Iterator[sqlite3.Connection]:
+    """Yields a new database, without its views, that no other process knows of. After an error it is of no use.
+
+    Nothing can be rolled back, so each page is written once.
+    """
+    with closing(sqlite3.connect(path, isolation_level=None)) as db:
+        db.executescript(f"{_NEW_FILE}; pragma journal_mode = off; pragma synchronous = off")
+        _create_tables(db)
+        db.row_factory = sqlite3.Row
+        db.execute("pragma cache_size = -40000")  # room for a lane's names and their index
+        db.execute("begin")
+        yield db
+        db.execute("commit")
+        db.execute("pragma journal_mode = wal")
+
+
+def install_views(db: sqlite3.Connection, expanded: catalog.Expanded) -> None:
+    catalog.install(db, expanded)
+    # The stored headlines follow from the same definitions as the views.
+    for (sha,) in db.execute("select distinct sha from _lanes").fetchall():
+        catalog.run_script(db, "headlines", sha=sha)
+    set_setting(db, "views", catalog.digest())
 
 
 def check(path: Path) -> bool:
@@ -71,25 +97,33 @@ def now() -> str:
 def _upgrade(db: sqlite3.Connection, path: Path, expanded: Callable[[], catalog.Expanded]) -> None:
     # Switching to WAL ignores the busy time-out, so processes that find a new file take turns.
     with locked(Path(f"{path}-lock")):
-        if format_of(db, path) < FORMAT_VERSION:
-            db.execute("pragma page_size = 8192")
-            db.execute("pragma auto_vacuum = incremental")  # takes effect on a new file; `prune` converts an old one
-            db.execute("pragma journal_mode = wal")
-            _migrate(db)
+        if (found := format_of(db, path)) < FORMAT_VERSION:
+            db.executescript(f"{_NEW_FILE}; pragma journal_mode = wal")
+            if found:
+                migrate(db, found)
+            else:
+                _create_tables(db)
         with transaction(db):
-            catalog.install(db, expanded())
-            # The stored headlines follow from the same definitions as the views.
-            for (sha,) in db.execute("select distinct sha from _lanes").fetchall():
-                catalog.run_script(db, "headlines", sha=sha)
-            set_setting(db, "views", catalog.digest())
+            install_views(db, expanded())
 
 
-def _migrate(db: sqlite3.Connection) -> None:
-    """Runs each step that the file lacks, in a transaction of its own. A released step never changes."""
-    from sqlite_utils import Database, Migrations  # slow to import, and only a new or older file needs it
+def _create_tables(db: sqlite3.Connection) -> None:
+    """Makes what all the migrations would, twenty times as quickly."""
+    db.executescript(f"""
+        begin immediate;
+        {(_SCHEMA / "new.sql").read_text(encoding="utf-8")}
+        pragma application_id = {APPLICATION_ID};
+        pragma user_version = {FORMAT_VERSION};
+        commit;
+    """)
+
+
+def migrate(db: sqlite3.Connection, found: int) -> None:
+    """Runs each step after the format that was found, in a transaction of its own. A released step never changes."""
+    from sqlite_utils import Database, Migrations  # slow to import, and only an older file needs it
 
     steps = Migrations("parity")
-    for version in range(1, FORMAT_VERSION + 1):
+    for version in range(found + 1, FORMAT_VERSION + 1):
         steps(name=f"format_{version}")(_next_format)
     steps.apply(Database(db, execute_plugins=False, recursive_triggers=False))
 
@@ -101,5 +135,4 @@ def _next_format(db: Database) -> None:
     db.execute("pragma legacy_alter_table = on")  # or a user's view of ours would stop a table from being renamed
     for path in sorted(_SCHEMA.glob(f"{version}[._]*")):
         db.executescript(path.read_text(encoding="utf-8"))
-    db.execute(f"pragma application_id = {APPLICATION_ID}")
     db.execute(f"pragma user_version = {version}")

@@ -1,14 +1,18 @@
-"""Write docs/commands.md and docs/views.md from the commands' help and the SQL files' headers: `make docs`."""
+"""What `make docs` writes: docs/commands.md from the help, docs/views.md from the SQL, schema/new.sql from the migrations."""
 
+import sqlite3
 import tempfile
+from contextlib import closing
 from pathlib import Path
 
 import typer
 
 from parity.commands.app import build_app
 from parity.ingest.database import writing
+from parity.ingest.store.repacking import repack
 from parity.queries import catalog
 from parity.queries.connection import columns_of
+from parity.queries.database import migrate
 
 DOCS = Path(__file__).parent.parent / "docs"
 MARK = "<!-- The rest of this page is written by `make docs`. -->\n"
@@ -52,7 +56,24 @@ def view_reference():
         yield f"| `{query.name}` | {', '.join(query.parameters)} | {query.description} |\n"
 
 
+def new_tables():
+    yield "-- Today's tables, as the migrations beside this file leave them. `make docs` writes it.\n"
+    with closing(sqlite3.connect(":memory:", isolation_level=None)) as db:
+        migrate(db, 0)
+        repack(db, print)
+        made = db.execute("select name, sql from sqlite_master where tbl_name not glob '*sqlite_*' and sql not null")
+        for name, sql in made.fetchall():
+            yield f"\n{sql};\n"
+            if name == "_settings":
+                ((setting,),) = db.execute("select name from _settings")
+                yield f"insert into _settings values ('{setting}', lower(hex(randomblob(16))));\n"
+            elif columns := [f'quote("{column}")' for column in columns_of(db, name)]:
+                if rows := [f"({', '.join(row)})" for row in db.execute(f"select {', '.join(columns)} from {name}")]:
+                    yield f"insert into {name} values {', '.join(rows)};\n"
+
+
 def pages():
+    yield DOCS.parent / "queries/schema/new.sql", "".join(new_tables())
     for path, reference in ((DOCS / "commands.md", command_reference), (DOCS / "views.md", view_reference)):
         yield path, path.read_text(encoding="utf-8").partition(MARK)[0] + MARK + "".join(reference())
 

@@ -6,6 +6,7 @@ import json
 import os
 import re
 import sqlite3
+from collections import defaultdict
 from collections.abc import Callable, Collection, Iterator, Sequence
 from functools import partial
 from itertools import islice
@@ -25,7 +26,7 @@ from parity.ingest.parse.records import Incident
 from parity.ingest.reading import Broken, Item, LogFile, OtherXml, is_readable_name, read_file
 from parity.ingest.rules import LANE_NAME, rules_in_force
 from parity.ingest.store import listings, logs, results
-from parity.ingest.store.names import Names
+from parity.ingest.store.names import SLOTS, Names
 from parity.ingest.store.publish import publish
 from parity.ingest.workers import Workers
 from parity.queries.connection import main_branch
@@ -254,33 +255,42 @@ def _under_known_names(incident: Incident, known_files: set[str]) -> list[Incide
 class _Held(NamedTuple):
     """What some configs of one imported lane hold."""
 
-    tests: set[tuple[str, str, str, str]]  # config, file, class and name
+    tests: defaultdict[tuple[str, str], set[int]]  # their ids, by config and file
     logs: int
 
 
 def _held(db: sqlite3.Connection, sha: str, lane: str, configs: Collection[str]) -> _Held:
     where = "where sha = ? and lane = ? and config in (select value from json_each(?))"
     arguments = (sha, lane, json.dumps([*configs]))
-    tests = db.execute(f"select config, test_file, test_class, test_name from results {where}", arguments)
+    sql = f"""
+        select e.config, f.name, x.block_id, slots.codes
+        from (select * from _executions {where}) e cross join _reports r on r.execution_id = e.id
+        cross join _files f on f.id = r.file_id cross join _chunks x on x.id between r.first_chunk and r.last_chunk
+        cross join _lists slots on slots.id = x.slots_id
+    """
+    tests = defaultdict(set)
+    for config, file, block_id, slots in db.execute(sql, arguments):
+        tests[config, file].update(map((block_id * SLOTS).__add__, slots))
     (logs,) = db.execute(f"select count(*) from _executions {where} and has_log", arguments).fetchone()
-    return _Held(set(map(tuple, tests)), logs)
+    return _Held(tests, logs)
 
 
 def _replacement(earlier: str, before: _Held, after: _Held, may_drop: bool) -> str:
     """Returns a note on what replacing the `earlier` import dropped. Raises if that is a file, unless it `may_drop` one."""
     parts = []
-    if tests := before.tests - after.tests:
-        files = sorted({file for _, file, _, _ in tests})
+    dropped = {file: gone for file, tests in before.tests.items() if (gone := len(tests - after.tests[file]))}
+    if dropped:
+        files = sorted({file for _, file in dropped})
         more = f" and {plural(len(files) - 3, 'more file')}" if len(files) > 3 else ""
-        parts.append(f"{plural(len(tests), 'test')} of {', '.join(files[:3])}{more}")
+        parts.append(f"{plural(sum(dropped.values()), 'test')} of {', '.join(files[:3])}{more}")
     if before.logs > after.logs:
         parts.append(plural(before.logs - after.logs, "log"))
     lost = ", and ".join(parts)
     # A file is dropped when it keeps none of its tests: its other slice is no new run of it.
-    if not may_drop and {test[:2] for test in tests} - {test[:2] for test in before.tests & after.tests}:
+    if not may_drop and any(gone == len(before.tests[file]) for file, gone in dropped.items()):
         raise ParityError(
             f"this would drop {lost} from {earlier}. Nothing was changed. "
             "Give all the paths in one import, use another label, or add --replace."
         )
     outcome = f"dropping {lost}" if lost else "and dropped no test"
-    return f"replaced {earlier}, which had {plural(len(before.tests), 'test')}, {outcome}"
+    return f"replaced {earlier}, which had {plural(sum(map(len, before.tests.values())), 'test')}, {outcome}"

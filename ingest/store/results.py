@@ -70,7 +70,7 @@ def store_reports(
 def storing_ahead(db: sqlite3.Connection, names: Names, lane: str) -> Iterator[Callable[[Packed], Packed]]:
     """Yields a function that stores a batch's results before its job is known. `store_reports` then gives them to one.
 
-    Those that no job has taken by the end are deleted: they were copies.
+    Those that no job has taken by the end are deleted: they were copies. In another database, they are stored again.
     """
     lists = Lists(db)
     usuals = Usuals(db, lists, _NO_JOB, series=(lane,))
@@ -113,8 +113,8 @@ def _store_results(
     db: sqlite3.Connection, names: Names, lists: Lists, usuals: Usuals, batch: Packed
 ) -> tuple[int, int]:
     """Returns the ids of the batch's first chunk and its last."""
-    if batch.chunks:
-        db.execute("update _chunks set execution_id = ? where id between ? and ?", (usuals.execution_id, *batch.chunks))
+    take = f"update _chunks set execution_id = ? where id between ? and ? and execution_id = {_NO_JOB}"
+    if batch.chunks and db.execute(take, (usuals.execution_id, *batch.chunks)).rowcount:
         return batch.chunks
     layout = layout_of(db, lists, batch.tests_digest, partial(_test_ids, names, batch))
     outcome_ids = list(map(lists.outcome_id, batch.outcomes))
