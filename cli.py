@@ -6,11 +6,12 @@ import io
 import os
 import sys
 
+from parity.core.garbage import collect_rarely
 from parity.core.pipes import Outlet
 
 _INTERRUPTED = 130  # as a shell reports Ctrl-C
 
-gc.set_threshold(50_000, 20, 100)  # loading and parsing make millions of objects, and few cycles
+collect_rarely()
 atexit.register(gc.freeze)  # Python's last search for garbage is a fifth of a short command's time
 
 

@@ -71,6 +71,7 @@ def class_module(classname: str) -> str:
     return dotted(".".join(parts[: _module_length(parts)]))
 
 
+@lru_cache(4096)  # each lane, slice and commit repeats them
 def class_of(classname: str, test_file: str, in_layout: bool = False) -> str:
     """Returns the stored class. In PyTorch's layout an imported one loses its module, which only one runner writes."""
     module = module_of(test_file)

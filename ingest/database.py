@@ -7,7 +7,7 @@ from __future__ import annotations
 
 import sqlite3
 from collections.abc import Callable, Iterator
-from contextlib import ExitStack, closing, contextmanager
+from contextlib import ExitStack, contextmanager
 from functools import cache
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -16,7 +16,7 @@ from parity.core import terminal
 from parity.core.errors import OutdatedDatabase, ParityError
 from parity.core.progress import Bar
 from parity.queries import catalog
-from parity.queries.connection import FORMAT_VERSION, connect_read_only, format_of, is_current, setting, snapshot
+from parity.queries.connection import setting, snapshot
 from parity.queries.database import check, connect, transaction
 
 if TYPE_CHECKING:
@@ -45,10 +45,7 @@ def writing(
     from parity.ingest.rules import set_rules
     from parity.ingest.store.restating import restate_upgraded
 
-    upgrade = _upgrade_notice(path)
-    with connect(path, expanded) as db:
-        if upgrade:
-            tell(upgrade)
+    with connect(path, tell, expanded) as db:
         if setting(db, "rules") is None:
             with transaction(db):
                 set_rules(db, setting(db, "own_rules") or "")
@@ -66,24 +63,6 @@ def writing_later(path: Path, pool: Workers) -> Iterator[Callable[[], sqlite3.Co
     expanded = catalog.expanded if path.exists() else pool.start(catalog.expanded)
     with ExitStack() as stack:
         yield cache(lambda: stack.enter_context(writing(path, expanded=expanded)))
-
-
-def _upgrade_notice(path: Path) -> str | None:
-    """Returns what opening the file for writing will do to it. None if it is up to date, or new."""
-    if not check(path):
-        return None
-    with closing(connect_read_only(path)) as db:
-        db.execute("begin")
-        if not setting(db, "views"):  # another process is creating it
-            return None
-        if (found := format_of(db, path)) < FORMAT_VERSION:
-            return (
-                f"upgrading {path} from format {found} to {FORMAT_VERSION}. Earlier releases can no longer open it, "
-                "and its figures may change, as its commits are judged again. See CHANGELOG.md."
-            )
-        if db.execute("select 1 from _to_restate").fetchone():
-            return f"finishing the upgrade of {path} to format {FORMAT_VERSION}."
-        return None if is_current(db, path) else f"upgrading the views of {path}, which another release wrote."
 
 
 def _upgrade(path: Path, tell: Callable[[str], None]) -> None:

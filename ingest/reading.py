@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import hashlib
+import io
 import re
 from collections.abc import Callable, Iterable
 from pathlib import Path
@@ -75,6 +76,11 @@ def read_file(path: Path, route: Route, digests: bool = False) -> list[Item]:
         return [item for member in members if (item := _read(member, digests, is_given=member is file))]
     except Damaged as error:
         return [Broken(route, str(error))]
+
+
+def prepare() -> None:
+    """Compiles the patterns for logs, in a process that would only be waiting for its first download."""
+    read_log(io.BytesIO(b"a line"))
 
 
 def evidence_of(items: Iterable[Item], path_of: Callable[[Route], str]) -> Evidence:

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import gc
 import multiprocessing
 import os
 import pickle
@@ -20,6 +19,7 @@ from pathlib import Path
 from typing import NamedTuple, TypeVar, cast
 
 from parity.core.errors import ParityError
+from parity.core.garbage import collect_rarely
 
 A = TypeVar("A")
 T = TypeVar("T")
@@ -92,12 +92,6 @@ def _save_result(work: Callable[[], object], scratch: Path) -> Path:
     with tempfile.NamedTemporaryFile(dir=scratch, delete=False) as file:
         pickle.dump(work(), file, pickle.HIGHEST_PROTOCOL)
     return Path(file.name)
-
-
-def collect_rarely() -> None:
-    """Parsing makes millions of short-lived objects and few cycles."""
-    gc.freeze()
-    gc.set_threshold(50_000, 20, 100)
 
 
 def _start(parent: int, scratch: Path) -> None:

@@ -12,7 +12,14 @@ from typing import TYPE_CHECKING
 from parity.core.errors import ParityError
 from parity.core.files import APPLICATION_ID, locked
 from parity.queries import catalog
-from parity.queries.connection import FORMAT_VERSION, connect_read_only, format_of, is_current, need_recent_sqlite
+from parity.queries.connection import (
+    FORMAT_VERSION,
+    connect_read_only,
+    format_of,
+    is_current,
+    need_recent_sqlite,
+    setting,
+)
 
 if TYPE_CHECKING:
     from sqlite_utils import Database
@@ -23,13 +30,20 @@ _WAIT_SECONDS = 1800  # for another writer, which may be restating all of histor
 
 
 @contextmanager
-def connect(path: Path, expanded: Callable[[], catalog.Expanded] = catalog.expanded) -> Iterator[sqlite3.Connection]:
-    """Yields a connection to an up-to-date database. `expanded` is called only if its views are not."""
+def connect(
+    path: Path, tell: Callable[[str], None], expanded: Callable[[], catalog.Expanded]
+) -> Iterator[sqlite3.Connection]:
+    """Yields a connection to an up-to-date database. `tell` hears of an upgrade, and only that needs `expanded`."""
     check(path)
     with closing(sqlite3.connect(path, timeout=_WAIT_SECONDS, isolation_level=None)) as db:
         db.execute("pragma synchronous = normal")
-        if not is_current(db, path):
+        db.execute("begin")  # one state throughout, since another process may be creating or upgrading it
+        notice, current = _upgrade_notice(db, path), is_current(db, path)
+        db.execute("rollback")
+        if not current:
             _upgrade(db, path, expanded)
+        if notice:
+            tell(notice)
         db.row_factory = sqlite3.Row
         db.execute("pragma cache_size = -8000")
         db.execute("pragma journal_size_limit = 67108864")
@@ -92,6 +106,20 @@ def set_setting(db: sqlite3.Connection, name: str, value: str) -> None:
 
 def now() -> str:
     return f"{datetime.now(UTC):%Y-%m-%dT%H:%M:%SZ}"
+
+
+def _upgrade_notice(db: sqlite3.Connection, path: Path) -> str | None:
+    """Returns what opening the file for writing will do to it. None if it is up to date, or new."""
+    if not ((found := format_of(db, path)) and setting(db, "views")):
+        return None
+    if found < FORMAT_VERSION:
+        return (
+            f"upgrading {path} from format {found} to {FORMAT_VERSION}. Earlier releases can no longer open it, "
+            "and its figures may change, as its commits are judged again. See CHANGELOG.md."
+        )
+    if db.execute("select 1 from _to_restate").fetchone():
+        return f"finishing the upgrade of {path} to format {FORMAT_VERSION}."
+    return None if is_current(db, path) else f"upgrading the views of {path}, which another release wrote."
 
 
 def _upgrade(db: sqlite3.Connection, path: Path, expanded: Callable[[], catalog.Expanded]) -> None:

@@ -15,7 +15,8 @@ from functools import cache
 from importlib.util import decode_source
 from pathlib import Path
 
-from parity.ingest.workers import collect_rarely, workers
+from parity.core.garbage import collect_rarely
+from parity.ingest.workers import workers
 from parity.source.checkout import Checkout
 from parity.source.patch.editing import Unliftable
 from parity.source.patch.lifting import Lifter

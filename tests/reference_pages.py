@@ -67,8 +67,9 @@ def new_tables():
             if name == "_settings":
                 ((setting,),) = db.execute("select name from _settings")
                 yield f"insert into _settings values ('{setting}', lower(hex(randomblob(16))));\n"
-            elif columns := [f'quote("{column}")' for column in columns_of(db, name)]:
-                if rows := [f"({', '.join(row)})" for row in db.execute(f"select {', '.join(columns)} from {name}")]:
+            elif sql.startswith("CREATE TABLE"):
+                row = " || ', ' || ".join(f'quote("{column}")' for column in columns_of(db, name))
+                if rows := [f"({values})" for (values,) in db.execute(f"select {row} from {name}")]:
                     yield f"insert into {name} values {', '.join(rows)};\n"
 
 

@@ -12,6 +12,7 @@ from typing import NamedTuple
 from parity.core.kinds import Kind
 from parity.ingest.ci.fetching import Download, Downloaded
 from parity.ingest.store import executions, listings, logs, results
+from parity.ingest.store.lists import Lists
 from parity.ingest.store.names import Names
 from parity.ingest.upstream.records import S3, Artifact
 from parity.ingest.upstream.s3 import Buckets
@@ -141,12 +142,12 @@ def _is_stale(db: sqlite3.Connection, execution_id: int, evidence: results.Evide
     return (offered, len(evidence.reports)) < (held, reports) or (bool(miscounted) and len(evidence.reports) < reports)
 
 
-def store_downloaded(db: sqlite3.Connection, names: Names, downloaded: Downloaded) -> None:
+def store_downloaded(db: sqlite3.Connection, names: Names, lists: Lists, downloaded: Downloaded) -> None:
     execution_id = downloaded.wanted.execution_id
     if downloaded.evidence and downloaded.copy:
         copies = "\n".join(map(_identity, [downloaded.copy, *downloaded.read]))
         if not _is_stale(db, execution_id, downloaded.evidence):
-            results.store_reports(db, names, execution_id, downloaded.evidence, copies)
+            results.store_reports(db, names, lists, execution_id, downloaded.evidence, copies)
             listings.store_artifacts(db, [downloaded.copy])
         else:
             db.execute("update _executions set copy = ? where id = ?", (copies, execution_id))

@@ -119,7 +119,9 @@ class Fetcher:
             yield partial(self._download, copy), "logs.zip"
 
     def _read(self, path: Path, name: str) -> list[Item]:
-        return self._workers.run(partial(read_file, path, (name,)))
+        items = self._workers.run(partial(read_file, path, (name,)))
+        path.unlink()  # a file that is written over is flushed to disk
+        return items
 
 
 def _hides_the_ending(downloaded: Downloaded) -> bool:

@@ -28,9 +28,11 @@ from parity.ingest.ci.refs import Target, describe
 from parity.ingest.ci.survey import Survey, Surveyor, known_of
 from parity.ingest.database import reading
 from parity.ingest.judge.lanes import lane_named
+from parity.ingest.reading import prepare
 from parity.ingest.rules import rules_in_force
 from parity.ingest.store import executions, listings, space
 from parity.ingest.store.listings import CommitRow
+from parity.ingest.store.lists import Lists
 from parity.ingest.store.names import Names
 from parity.ingest.store.publish import publish
 from parity.ingest.upstream.http import CONNECTIONS, ServiceError
@@ -58,6 +60,8 @@ class Ingester:
     ) -> None:
         self._path, self._progress = path, progress
         self._opened = stack.enter_context(database.writing_later(path, pool))
+        for _ in range(pool.size):
+            pool.start(prepare)
         self.services, self.rules = connect(path, repo, progress.tell)
         self.request = request._replace(lanes=[lane_named(lane, self.rules) for lane in request.lanes])
         self._workers = pool
@@ -100,11 +104,12 @@ class Ingester:
                 if later not in self._surveys:
                     ask = partial(self._surveyor.whole_survey, later)
                     self._surveys[later] = self._survey_thread.submit(ask, known_of(self.db, later.sha))
-            names = self._take_names()
+            names, lists = self._take_names(), Lists(self.db)
             for done, downloaded in enumerate(arrivals, 1):
                 self._progress.step(f"{short(sha)} reading jobs", done, arrivals.total)
                 with transaction(self.db):
-                    store_downloaded(self.db, names, downloaded)
+                    lists = lists.carried_over()
+                    store_downloaded(self.db, names, lists, downloaded)
                     if downloaded.log:
                         self._mark_unfinished(sha)
                 if upcoming and arrivals.all_started:
@@ -113,7 +118,7 @@ class Ingester:
         del names  # publishing has use for the memory
         self._progress.step(f"{short(sha)} comparing", 0, 0)
         with transaction(self.db):
-            self._publish(sha)
+            self._publish(sha, lists.carried_over())
         self._need_results(sha)
 
     def _take_names(self) -> Names:
@@ -214,9 +219,9 @@ class Ingester:
             self.db.executemany(sql, [(job_id,) for job_id in gone])
             # A prune may have come since the downloads began.
             if found and not self.db.execute("select pruned from _commits where sha = ?", (sha,)).fetchone()[0]:
-                names = Names(self.db, rules_in_force(self.db))
+                names, lists = Names(self.db, rules_in_force(self.db)), Lists(self.db)
                 for downloaded in found:
-                    store_downloaded(self.db, names, downloaded)
+                    store_downloaded(self.db, names, lists, downloaded)
                 publish(self.db, sha)
         unanswered = len(fetched) - len(found) - len(gone)
         fates = {
@@ -243,8 +248,8 @@ class Ingester:
             raise NoReports(f"no report of {short(sha)} could be had ({problem[0]}). Run: parity doctor")
         raise NoRuns(f"no test job of {short(sha)} that counts has finished. See: parity jobs {short(sha)}")
 
-    def _publish(self, sha: str) -> None:
-        publish(self.db, sha)
+    def _publish(self, sha: str, lists: Lists | None = None) -> None:
+        publish(self.db, sha, lists=lists)
         self.db.execute("update _commits set ingested_at = ? where sha = ?", (now(), sha))
         space.record_size(self.db)
 

@@ -26,6 +26,7 @@ from parity.ingest.parse.records import Incident
 from parity.ingest.reading import Broken, Item, LogFile, OtherXml, is_readable_name, read_file
 from parity.ingest.rules import LANE_NAME, rules_in_force
 from parity.ingest.store import listings, logs, results
+from parity.ingest.store.lists import Lists
 from parity.ingest.store.names import SLOTS, Names
 from parity.ingest.store.publish import publish
 from parity.ingest.workers import Workers
@@ -128,7 +129,7 @@ def store_import(
     if not known or known["kind"] == "import":
         listings.store_commit(db, commit)
         db.execute("update _commits set ingested_at = ? where sha = ?", (now(), sha))
-    names = Names(db, rules_in_force(db))
+    names, lists = Names(db, rules_in_force(db)), Lists(db)
     for lane, jobs in lanes.items():
         old = db.execute("select * from _executions where sha = ? and lane = ?", (sha, lane)).fetchall()
         if any(execution["job_id"] for execution in old):
@@ -144,13 +145,13 @@ def store_import(
         before = _held(db, sha, lane, configs)
         results.delete_executions(db, [execution["id"] for execution in old if execution["config"] in configs])
         known_files = _known_files(db, jobs)
-        ids = [_store_reports(db, names, sha, lane, job, known_files) for job in jobs]
+        ids = [_store_reports(db, names, lists, sha, lane, job, known_files) for job in jobs]
         for execution_id, job in zip(ids, jobs, strict=True):
             _store_log(db, execution_id, job, ids if job.kind == LOOSE_LOG else ())
         if configs:
             earlier = f"the earlier import of {short(sha)}@{lane} ({', '.join(sorted(configs))})"
             notes.append(_replacement(earlier, before, _held(db, sha, lane, configs), may_drop))
-    publish(db, sha)
+    publish(db, sha, lists=lists)
     return sha, notes
 
 
@@ -202,7 +203,7 @@ def stored_name(db: sqlite3.Connection, label: str) -> str:
 
 
 def _store_reports(
-    db: sqlite3.Connection, names: Names, sha: str, lane: str, job: LocalJob, known_files: set[str]
+    db: sqlite3.Connection, names: Names, lists: Lists, sha: str, lane: str, job: LocalJob, known_files: set[str]
 ) -> int:
     """Returns the id of the job's new execution."""
     shard = (job.shard.shard, job.shard.total, job.shard.job_id or job.shard.attempt) if job.shard else (None,) * 3
@@ -212,7 +213,7 @@ def _store_reports(
     ).lastrowid
     assert execution_id
     incidents = [each for incident in job.evidence.incidents for each in _under_known_names(incident, known_files)]
-    results.store_reports(db, names, execution_id, job.evidence._replace(incidents=incidents), None)
+    results.store_reports(db, names, lists, execution_id, job.evidence._replace(incidents=incidents), None)
     if job.conclusion or job.problem:
         sql = "update _executions set job_conclusion = ?, problem = ? where id = ?"
         db.execute(sql, (job.conclusion, job.problem, execution_id))

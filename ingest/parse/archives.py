@@ -6,12 +6,13 @@ import errno
 import io
 import lzma
 import shutil
+import struct
 import tarfile
 import tempfile
 import zipfile
 import zlib
 from collections.abc import Callable, Iterator
-from contextlib import AbstractContextManager, contextmanager
+from contextlib import AbstractContextManager, contextmanager, suppress
 from dataclasses import dataclass
 from functools import partial
 from typing import IO, NamedTuple, cast
@@ -26,6 +27,7 @@ MAX_NESTING = 3
 _IN_MEMORY = 16 << 20
 _PIECE = 256 << 10  # fits the processor's cache, which halves the time to inflate
 _MANY_MEMBERS = 5_000
+_NAME_AND_EXTRA = struct.Struct("<26xHH")  # their lengths, which end the header before a zip member's data
 _TARS = (".tar", ".tar.gz", ".tgz", ".tar.bz2", ".tbz2", ".tar.xz", ".txz")
 _UNREADABLE = (
     zipfile.BadZipFile,
@@ -150,7 +152,7 @@ def _spooled(source: IO[bytes]) -> Iterator[IO[bytes]]:
 
 
 def _route(outer: Route, name: str) -> Route:
-    return (*outer, *(part for part in name.replace("\\", "/").split("/") if part not in ("", ".")))
+    return (*outer, *[part for part in name.replace("\\", "/").split("/") if part not in ("", ".")])
 
 
 def _zip(stream: IO[bytes], route: Route, budget: _Budget) -> Iterator[Member]:
@@ -158,15 +160,23 @@ def _zip(stream: IO[bytes], route: Route, budget: _Budget) -> Iterator[Member]:
         budget.spend(sum(info.file_size for info in archive.infolist()), len(archive.infolist()))
         for info in archive.infolist():
             if info.filename and not info.is_dir():
-                yield Member(_route(route, info.filename), info.file_size, partial(_unzipped, archive, info))
+                yield Member(_route(route, info.filename), info.file_size, partial(_unzipped, stream, archive, info))
 
 
-def _unzipped(archive: zipfile.ZipFile, info: zipfile.ZipInfo) -> IO[bytes]:
-    """Returns the member's stream, inflated by ISA-L, which is quicker than zlib. zipfile still makes all its checks."""
-    member = archive.open(info)
-    if info.compress_type == zipfile.ZIP_DEFLATED:
-        member._decompressor = isal_zlib.decompressobj(-isal_zlib.MAX_WBITS)  # type: ignore[attr-defined]
-    return member
+def _unzipped(stream: IO[bytes], archive: zipfile.ZipFile, info: zipfile.ZipInfo) -> IO[bytes]:
+    """Returns the member's stream. Most reports are small, and take zipfile longer to open than to parse.
+
+    So they are inflated in one call. Unless that gives just the size and checksum that are listed, zipfile has its turn.
+    """
+    if info.compress_type == zipfile.ZIP_DEFLATED and max(info.file_size, info.compress_size) <= _IN_MEMORY:
+        with suppress(*_UNREADABLE, struct.error):
+            stream.seek(info.header_offset)
+            stream.seek(sum(_NAME_AND_EXTRA.unpack(stream.read(_NAME_AND_EXTRA.size))), io.SEEK_CUR)
+            inflater = isal_zlib.decompressobj(-isal_zlib.MAX_WBITS)
+            data = inflater.decompress(stream.read(info.compress_size), info.file_size + 1)
+            if (len(data), isal_zlib.crc32(data)) == (info.file_size, info.CRC):
+                return io.BytesIO(data)
+    return archive.open(info)
 
 
 def _within_budget(archive: tarfile.TarFile, budget: _Budget) -> Iterator[tarfile.TarInfo]:

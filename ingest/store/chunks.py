@@ -12,8 +12,8 @@ import struct
 import zlib
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterator, Sequence
-from itertools import count
-from operator import itemgetter, ne
+from itertools import count, groupby, islice
+from operator import itemgetter
 from typing import NamedTuple
 
 from parity.ingest.store.lists import Lists, numbered
@@ -28,7 +28,7 @@ class Layout(NamedTuple):
     """Where a report's results go. It follows from the report's tests alone, so it is stored under their digest."""
 
     chunks: list[tuple[int, int, int]]  # the block, the list of slots, and how many results
-    chunk_of: Sequence[int] | None  # for each result; None when they already come chunk by chunk
+    order: list[int] | None  # the results' places, chunk by chunk. None when they already come so
 
 
 class Columns(NamedTuple):
@@ -44,20 +44,17 @@ def layout_of(db: sqlite3.Connection, lists: Lists, tests_digest: bytes, test_id
     """Returns the layout. Most reports name the same tests as an earlier one, and then no name is looked up."""
     sql = "select chunks, chunk_of from _layouts where digest = ?"
     if known := db.execute(sql, (tests_digest,)).fetchone():
-        return Layout(json.loads(known["chunks"]), known["chunk_of"] and _inflated(known["chunk_of"]))
-    layout = _new_layout(lists, test_ids())
-    row = (
-        tests_digest,
-        json.dumps(layout.chunks, separators=(",", ":")),
-        layout.chunk_of and _deflated(layout.chunk_of),
-    )
+        chunks, packed = json.loads(known["chunks"]), known["chunk_of"]
+        return Layout(chunks, packed and _chunk_by_chunk(_inflated(packed, sum(size for *_, size in chunks))))
+    layout, chunk_of = _new_layout(lists, test_ids())
+    row = (tests_digest, json.dumps(layout.chunks, separators=(",", ":")), chunk_of and _deflated(chunk_of))
     db.execute("insert into _layouts values (?, ?, ?)", row)
     return layout
 
 
 def store_chunks(db: sqlite3.Connection, usuals: Usuals, layout: Layout, results: Columns) -> tuple[int, int]:
     """Returns the ids of the first chunk and the last."""
-    outcome_ids, indexes, high, low = _reordered(results, layout.chunk_of) if layout.chunk_of else results
+    outcome_ids, indexes, high, low = _reordered(results, layout.order) if layout.order else results
     start = last = 0
     for block_id, slots_id, length in layout.chunks:
         span = slice(start, start := start + length)
@@ -75,7 +72,8 @@ def _as_bytes(outcome_ids: Sequence[int], indexes: Sequence[int]) -> tuple[Seque
     return [outcome_ids[index] for index in used], bytes(places)
 
 
-def _new_layout(lists: Lists, tests: list[int]) -> Layout:
+def _new_layout(lists: Lists, tests: list[int]) -> tuple[Layout, list[int] | None]:
+    """Returns the layout, and if it has an `order`, each result's chunk, which says the same in fewer bytes."""
     keys = [test // SLOTS for test in tests]
     sizes = Counter(keys)
     blocks = max(sizes) + 1
@@ -83,28 +81,34 @@ def _new_layout(lists: Lists, tests: list[int]) -> Layout:
         tries: dict[int, Iterator[int]] = defaultdict(count)
         keys = [key + blocks * next(tries[test]) for key, test in zip(keys, tests, strict=True)]
         sizes = Counter(keys)
-    chunk_of = None
-    if keys != sorted(keys) and len(sizes) < 1 + sum(map(ne, keys, keys[1:])):  # some chunk's results are apart
+    chunk_of = order = None
+    if any(islice(groupby(keys), len(sizes), None)):  # more runs than chunks: some chunk's results are apart
         chunk_of = list(map(dict(zip(sizes, count())).__getitem__, keys))
-        tests = [tests[place] for place in _chunk_by_chunk(chunk_of)]
+        order = _chunk_by_chunk(chunk_of)
+        tests = list(itemgetter(*order)(tests))
     slots = io.BytesIO(bytes([test % SLOTS for test in tests]))
-    return Layout([(key % blocks, lists.list_id(slots.read(size)), size) for key, size in sizes.items()], chunk_of)
+    chunks = [(key % blocks, lists.list_id(slots.read(size)), size) for key, size in sizes.items()]
+    return Layout(chunks, order), chunk_of
 
 
-def _chunk_by_chunk(chunk_of: Sequence[int]) -> list[int]:
+def _chunk_by_chunk(chunk_of: list[int]) -> list[int]:
     return sorted(range(len(chunk_of)), key=chunk_of.__getitem__)
 
 
-def _reordered(results: Columns, chunk_of: Sequence[int]) -> Columns:
-    in_order = itemgetter(*_chunk_by_chunk(chunk_of))
+def _reordered(results: Columns, order: list[int]) -> Columns:
+    in_order = itemgetter(*order)
     high = results.high and "".join(in_order(results.high))
     return Columns(results.outcome_ids, in_order(results.outcome_indexes), high, "".join(in_order(results.low)))
 
 
-def _deflated(numbers: Sequence[int]) -> bytes:
-    return zlib.compress(struct.pack(f"<{len(numbers)}I", *numbers), 4)
+def _deflated(numbers: list[int]) -> bytes:
+    """Each takes one byte if all fit, else four."""
+    try:
+        return zlib.compress(bytes(numbers), 4)
+    except ValueError:
+        return zlib.compress(struct.pack(f"<{len(numbers)}I", *numbers), 4)
 
 
-def _inflated(data: bytes) -> Sequence[int]:
+def _inflated(data: bytes, numbers: int) -> list[int]:
     plain = zlib.decompress(data)
-    return struct.unpack(f"<{len(plain) // 4}I", plain)
+    return list(plain if len(plain) == numbers else struct.unpack(f"<{numbers}I", plain))

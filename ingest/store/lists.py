@@ -22,14 +22,18 @@ _ADDRESS = re.compile(r"( at 0x)[0-9a-f]{8}|(/tmp/tmp)\w{8}")
 
 
 class Lists:
-    """Good for one transaction: a prune may delete what it remembers."""
+    """It remembers ids, which a prune or a rollback may delete."""
 
     def __init__(self, db: sqlite3.Connection) -> None:
-        self._db = db
+        self._db, self._seen = db, _writes_of_others(db)
         self._outcome_ids: dict[Outcome, int] = {}
         self._outcomes: dict[int, Outcome] = {}
         self._list_ids: dict[bytes, int] = {}
         self._stem_ids: dict[str, int] = {}
+
+    def carried_over(self) -> Lists:
+        """Returns those for the transaction that has just begun, when the last one was committed."""
+        return self if self._seen == _writes_of_others(self._db) else Lists(self._db)
 
     def outcome_id(self, outcome: Outcome) -> int:
         if outcome not in self._outcome_ids:
@@ -78,6 +82,10 @@ class Lists:
 
     def _insert(self, table: str, *row: object) -> int:
         return self._db.execute(f"insert into {table} values (null{', ?' * len(row)})", row).lastrowid or 0
+
+
+def _writes_of_others(db: sqlite3.Connection) -> int:
+    return int(db.execute("pragma data_version").fetchone()[0])
 
 
 def is_one_off(outcome: Outcome) -> bool:

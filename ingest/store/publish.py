@@ -43,8 +43,11 @@ class _Lane(NamedTuple):
     selection: Selection
 
 
-def publish(db: sqlite3.Connection, sha: str, anew: bool = False) -> None:
-    """Computes a commit, but only the lanes whose evidence or rules have changed, unless `anew`."""
+def publish(db: sqlite3.Connection, sha: str, anew: bool = False, lists: Lists | None = None) -> None:
+    """Computes a commit, but only the lanes whose evidence or rules have changed, unless `anew`.
+
+    The `lists` that stored its evidence spare reading the outcomes again.
+    """
     if db.execute("select 1 from _executions where sha = ? and pruned and counted", (sha,)).fetchone():
         return  # its summaries say more than what is left of its evidence
     rules = rules_in_force(db)
@@ -53,7 +56,7 @@ def publish(db: sqlite3.Connection, sha: str, anew: bool = False) -> None:
     known = dict(db.execute("select lane, fingerprint from _lanes where sha = ?", (sha,)).fetchall())
     histories = histories_of(db, sha)
     changed = set()
-    lanes, names, lists = _lanes(db, sha, rules), Names(db, rules), Lists(db)
+    lanes, names, lists = _lanes(db, sha, rules), Names(db, rules), lists or Lists(db)
     for lane, (vendor, _) in lanes.items():
         by_config = _configs_of(db, sha, lane, lanes, rules)
         fingerprint = digest(

@@ -37,10 +37,9 @@ class Evidence(NamedTuple):
 
 
 def store_reports(
-    db: sqlite3.Connection, names: Names, execution_id: int, evidence: Evidence, copy: str | None
+    db: sqlite3.Connection, names: Names, lists: Lists, execution_id: int, evidence: Evidence, copy: str | None
 ) -> None:
     """Replaces any that the execution had. A stored log has not checked the new ones, until it is read again."""
-    lists = Lists(db)
     usuals = Usuals(db, lists, execution_id)
     delete_reports(db, [execution_id])
     (config,) = db.execute("select config from _executions where id = ?", (execution_id,)).fetchone()

@@ -24,6 +24,7 @@ from parity.ingest.parse.records import Incident, Outcome
 from parity.ingest.store.lists import Lists, ids_of, in_slots, json_ids
 from parity.ingest.store.logs import passes_with_subtests
 from parity.ingest.store.names import SLOTS, Names
+from parity.queries.connection import tuples
 from parity.queries.staging.bulk import exceptions_of
 
 VERDICT_TABLES = ("_verdicts", "_alerts")  # each keyed by side_id
@@ -111,7 +112,7 @@ class VerdictWriter:
         """
         files: dict[str, _File] = defaultdict(lambda: defaultdict(_Block))
         for execution in executions:
-            for row in self._db.execute(sql, (execution.id, execution.config != self._evidence.config)):
+            for row in tuples(self._db, sql, (execution.id, execution.config != self._evidence.config)):
                 files[row[0]][row[1]].chunks.append(_Chunk._make(row[2:]))
         return files
 
