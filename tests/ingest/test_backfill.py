@@ -57,7 +57,7 @@ def test_commits_whose_listing_met_the_limit_still_need_their_calls(parity, fake
     older, _ = (world.trunk(suite(), suite()) for _ in range(2))
     fake.meddle = lambda request, reply: spent(3000) if request.path.endswith(f"/{older.id}/jobs") else reply
     publish = Ingester._publish
-    monkeypatch.setattr(Ingester, "_publish", lambda run, sha: (wait(run._surveys.values()), publish(run, sha)))
+    monkeypatch.setattr(Ingester, "_publish", lambda run, *args: (wait(run._surveys.values()), publish(run, *args)))
     assert "if run again at each reset" in parity.run("sync", status=1).stderr
 
 
