@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
@@ -75,12 +76,14 @@ def other_failures(counted: Sequence[Execution], alerts: Sequence[Alert]) -> Ite
 
 def _failing(execution: Execution) -> Iterator[Incident]:
     """Yields the incidents that failed their file, which no retry saved."""
+    progress_of = defaultdict(set)
+    for which, progress in (execution.slices or {}).items():
+        if progress not in (Progress.EXCLUDED, Progress.LEFT_OUT):
+            progress_of[which.test_file].add(progress)
     for incident in execution.incidents:
-        if incident.test_file and incident.kind in (*FAILS_ITS_FILE, *_IN_REPORTS):
-            file = module_of(incident.test_file)
-            own = {progress for which, progress in (execution.slices or {}).items() if which.test_file == file}
-            if own - {Progress.EXCLUDED, Progress.LEFT_OUT} != {Progress.SUCCEEDED}:
-                yield incident
+        may_fail = incident.kind in FAILS_ITS_FILE or incident.kind in _IN_REPORTS
+        if may_fail and incident.test_file and progress_of[module_of(incident.test_file)] != {Progress.SUCCEEDED}:
+            yield incident
 
 
 def _message(execution: Execution, incident: Incident) -> str:

@@ -37,13 +37,17 @@ def decide(results: Sequence[Result], failed_elsewhere: bool = False) -> Result:
 
     `failed_elsewhere`: a log, or an earlier execution of the shard, says that the test failed.
     """
+    verdict = _of_jobs(results) if len(results) > 1 else results[0]
+    flaky = verdict.outcome.status == PASSED and (verdict.outcome.failed_first or failed_elsewhere)
+    return verdict._replace(outcome=verdict.outcome._replace(failed_first=flaky, spelling=0))
+
+
+def _of_jobs(results: Sequence[Result]) -> Result:
     jobs = [
         _first_of(_ACROSS_RANKS, [_of_reports(rank) for rank in _grouped(job, lambda result: result.rank)])
         for job in _grouped(results, lambda result: result.execution)
     ]
-    verdict = _first_of(ACROSS_JOBS, jobs)
-    flaky = verdict.outcome.status == PASSED and (verdict.outcome.failed_first or failed_elsewhere)
-    return verdict._replace(outcome=verdict.outcome._replace(failed_first=flaky, spelling=0))
+    return _first_of(ACROSS_JOBS, jobs)
 
 
 def _of_reports(results: list[Result]) -> Result:

@@ -269,7 +269,7 @@ def _held(db: sqlite3.Connection, sha: str, lane: str, configs: Collection[str])
         cross join _files f on f.id = r.file_id cross join _chunks x on x.id between r.first_chunk and r.last_chunk
         cross join _lists slots on slots.id = x.slots_id
     """
-    tests = defaultdict(set)
+    tests = defaultdict[tuple[str, str], set[int]](set)
     for config, file, block_id, slots in db.execute(sql, arguments):
         tests[config, file].update(map((block_id * SLOTS).__add__, slots))
     (logs,) = db.execute(f"select count(*) from _executions {where} and has_log", arguments).fetchone()

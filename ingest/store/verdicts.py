@@ -80,7 +80,6 @@ class VerdictWriter:
         self._decide_all = evidence.config == DISTRIBUTED and bool(evidence.multi_gpu_losses or evidence.four_gpu)
         self._code_of = cache(self._look_up_code)
         self._codes_by_number = cache(lambda ids: bytes(map(self._code_of, ids_of(ids))).ljust(SLOTS))
-        self._decided_alone = cache(_decided_alone)
         self._losses: list[Loss] = []
 
     def write(self) -> list[Loss]:
@@ -237,7 +236,7 @@ class VerdictWriter:
         order = list(self._executions)  # of equal results, that of the job with the most GPUs speaks
         for slot, own in results.items():
             own.sort(key=lambda result: order.index(result.execution))
-            verdict = self._verdict(own, slot in block.failed_elsewhere)
+            verdict = decide(own, slot in block.failed_elsewhere)
             ran_under = {self._executions[result.execution].config for result in own}
             code = verdict.outcome.status[0]
             if had_no_turn(verdict.outcome):
@@ -248,13 +247,6 @@ class VerdictWriter:
             elif FOUR_GPU in ran_under:
                 code = code.lower()
             yield slot, verdict, code
-
-    def _verdict(self, results: list[Result], failed_elsewhere: bool) -> Result:
-        """Most tests that need deciding have one result, and share its outcome with many others."""
-        if len(results) > 1:
-            return decide(results, failed_elsewhere)
-        outcome, *place = results[0]
-        return Result._make((self._decided_alone(outcome, failed_elsewhere), *place))
 
     def _configs_that_confirm_a_skip(self, name: str, file: _File, block_id: int) -> list[set[str]]:
         """For each lost job that had more GPUs, the job configs with as many. One of them must have given the skip."""
@@ -273,10 +265,6 @@ class VerdictWriter:
         executions = {chunk.execution for block in blocks for chunk in block.chunks}
         executions |= {result.execution for block in blocks for own in block.logged.values() for result in own}
         return {self._executions[execution].config for execution in executions}
-
-
-def _decided_alone(outcome: Outcome, failed_elsewhere: bool) -> Outcome:
-    return decide([Result(outcome, _NO_CHUNK, 0)], failed_elsewhere).outcome
 
 
 def _earlier_failure(execution: Execution, test_file: str) -> Loss:

@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 from parity.queries.connection import Row, rows
 from parity.questions.answers import rows_by
-from parity.questions.failures.records import Failure
+from parity.questions.failures.records import Failures
 
 _CHANGES = """
     select position, signature, was, count(*) as tests, max(before_position) as last_good
@@ -39,12 +39,12 @@ class Age(NamedTuple):
     last_good: int | None  # None when nothing stored shows a commit without it
 
 
-def of_signatures(db: sqlite3.Connection, commit: Row, failures: Mapping[str, list[Failure]]) -> dict[str, Age]:
-    """Return each signature's greatest age on any lane, from its rows of `failures`. Outside a history, none has one."""
+def of_signatures(db: sqlite3.Connection, commit: Row, failures: Mapping[str, list[Failures]]) -> dict[str, Age]:
+    """Return each signature's greatest age on any lane. Outside a history, none has one."""
     of_tests, found = cache(partial(_of_tests, db, commit)), {}
     for signature, own in failures.items() if commit["position"] else ():
-        ages = [of_tests(lane).get(signature) for lane in {row.lane for row in own if row.test_name is not None}]
-        ages += [_of_row(db, row) for row in own if row.test_name is None]
+        ages = [of_tests(lane).get(signature) for lane in {first["lane"] for first, tests in own if tests}]
+        ages += [_of_row(db, first) for first, tests in own if not tests]
         if known := [age for age in ages if age]:
             found[signature] = min(known, key=lambda age: (age.first_bad, -(age.last_good or 0)))
     return found
@@ -68,10 +68,10 @@ def _of_tests(db: sqlite3.Connection, commit: Row, lane: str) -> dict[str, Age]:
     return ages
 
 
-def _of_row(db: sqlite3.Connection, failure: Failure) -> Age:
+def _of_row(db: sqlite3.Connection, failure: Row) -> Age:
     """Return the age that the `failures` view gives a failed file or job."""
     sql = "select (select position from _commits where sha = :since_sha), (select position from _commits where sha = :last_passed_sha)"
-    return Age(*db.execute(sql, failure._asdict()).fetchone())
+    return Age(*db.execute(sql, failure).fetchone())
 
 
 def came_back(db: sqlite3.Connection, signature: Row) -> int:

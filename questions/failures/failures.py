@@ -6,7 +6,7 @@ import sqlite3
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import replace
-from operator import attrgetter, itemgetter
+from operator import itemgetter
 
 from parity.core.errors import Misuse, NotFound, ParityError
 from parity.core.identity import key_of, node_id
@@ -16,8 +16,9 @@ from parity.questions import notices
 from parity.questions.answers import Answer, Detailed, for_lanes, rows_by
 from parity.questions.failures import ages
 from parity.questions.failures.patterns import Pattern, patterns
-from parity.questions.failures.records import Failure, matching
+from parity.questions.failures.records import KEY, NAME, Failures, failed_tests, with_rows
 from parity.questions.gaps.filters import Filter
+from parity.questions.gaps.matching import rows_around
 from parity.questions.notices import Notice, NoticeKind
 from parity.questions.scope import commits
 from parity.questions.scope.commits import Side
@@ -59,15 +60,16 @@ def failures(
         given["new_since"] = base = _base(db, own, only.new_since)
         said += notices.of_sides(db, [Side(base, lane) for lane in lanes], scope.configs)
     listed = for_lanes(db, "failed_tests", own, **given) if with_tests else []
-    failed = (
-        list(map(Failure._make, map(itemgetter(*Failure._fields), listed))) if with_tests else matching(db, own, given)
-    )
-    groups = rows_by(failed, attrgetter("signature"))
-    found = _signatures(db, own, commit, groups) if groups else []
-    in_order = (row for each in found for row in groups[each["signature"]])
-    causes: dict[tuple[str | None, ...], str] = {
-        row[:4] if row.test_name else key_of(row._asdict()): row.signature for row in in_order
-    }
+    among = None
+    if only.given() or signature is not None:
+        among = listed if with_tests else _matching(db, own, given)
+    sets = list(failed_tests(db, own))
+    failed = with_rows(db, own, sets, among)
+    groups = rows_by(failed, lambda each: each.first["signature"])
+    found = _signatures(db, commit, groups, patterns(db, own, sets)) if groups else []
+    causes: dict[tuple[str | None, ...], str] = {}
+    for first, tests in (each for row in found for each in groups[row["signature"]]):
+        causes |= dict.fromkeys(map(NAME, tests) if tests else [key_of(first)], first["signature"])
     said += _about_cuda(db, scope, lanes, failed)
     if only.untriaged and db.execute("select 1 from _signature_owners where ticket is not null").fetchone():
         said += [
@@ -101,6 +103,16 @@ def red_beside(
     return failures(db, Scope(sha, own, list(configs), "", bool(lanes), FAILURES), with_tests=False)
 
 
+def _matching(db: sqlite3.Connection, scope: Scope, filters: dict[str, str]) -> list[Row]:
+    # With an order of its own, SQLite drops the saved query's, and the columns that are not read.
+    sql, given = f"select {', '.join(KEY)} from ({{}}) order by 1", filters | {"config": ",".join(scope.configs)}
+    return [
+        row
+        for lane in scope.lanes
+        for row in rows_around(db, "failed_tests", sql, given | {"sha": scope.sha, "lane": lane})
+    ]
+
+
 def _whole_id(db: sqlite3.Connection, scope: Scope, start: str) -> str:
     sql = "select signature from failures where sha = ? and lane = ?"
     stored = {each for lane in scope.lanes for (each,) in db.execute(sql, (scope.sha, lane))}
@@ -120,11 +132,15 @@ def _base(db: sqlite3.Connection, scope: Scope, name: str) -> str:
     return sha
 
 
-def _signatures(db: sqlite3.Connection, scope: Scope, commit: Row, groups: dict[str, list[Failure]]) -> list[Row]:
-    first, judged, found = ages.of_signatures(db, commit, groups), patterns(db, scope), []
+def _signatures(
+    db: sqlite3.Connection, commit: Row, groups: dict[str, list[Failures]], judged: dict[str, Pattern]
+) -> list[Row]:
+    first, found = ages.of_signatures(db, commit, groups), []
     for key, rows in groups.items():
         row = (
-            _signature(db, scope.sha, rows) | _since(db, commit, first.get(key)) | judged.get(key, Pattern())._asdict()
+            _signature(db, commit["sha"], rows)
+            | _since(db, commit, first.get(key))
+            | judged.get(key, Pattern())._asdict()
         )
         if row["is_new"] and (row["intermittent"] or row["runner_name"] or row["runner_label"]):
             row["is_new"] = 0  # one that comes and goes has been seen before
@@ -138,31 +154,35 @@ def _signatures(db: sqlite3.Connection, scope: Scope, commit: Row, groups: dict[
     return sorted(found, key=order)
 
 
-def _signature(db: sqlite3.Connection, sha: str, rows: list[Failure]) -> Row:
+def _signature(db: sqlite3.Connection, sha: str, sets: list[Failures]) -> Row:
     """Return what these failures of one signature have in common. A test counts once, on however many lanes it failed."""
-    named = [row for row in rows if row.test_name is not None]
-    on_cuda = {row[:4]: row.cuda_status for row in reversed(named)}
+    named, rows = [each for each in sets if each.tests], [each.first for each in sets]
+    on_cuda: dict[tuple[str, ...], str | None] = {}
+    for first, tests in reversed(named):
+        on_cuda |= dict.fromkeys(map(NAME, tests), first["cuda_status"])
     statuses = Counter(on_cuda.values())
-    example = (named or rows)[0]
-    url = db.execute("select url from jobs where id = ?", (example.job_id,)).fetchone()
-    said = zip(_TRIAGE, zip(*set(map(attrgetter(*_TRIAGE), rows)), strict=True), strict=True)
+    new = (tests for first, tests in named if first["since_sha"] == sha and first["last_passed_sha"])
+    files = Counter(first["test_file"] for first, tests in sets if first["test_file"] and not tests)
+    files.update(test[1] for each in named for test in each.tests)
+    example = (named or sets)[0].first
+    url = db.execute("select url from jobs where id = ?", (example["job_id"],)).fetchone()
     return {
         "sha": sha,
-        "signature": example.signature,
-        "message": example.exception or example.message,
+        "signature": example["signature"],
+        "message": example["exception"] or example["message"],
         "tests": len(on_cuda),
-        "new_tests": len({row[:4] for row in named if row.since_sha == sha and row.last_passed_sha}),
-        "unnamed": len(rows) - len(named),
+        "new_tests": len({NAME(test) for tests in new for test in tests}),
+        "unnamed": len(sets) - len(named),
         "rocm_only": statuses[PASSED],
         "cuda_failed": sum(statuses[status] for status in RED),
-        "lanes": list(dict.fromkeys(map(attrgetter("lane"), rows))),
-        "files": [file for file, _ in Counter(map(attrgetter("test_file"), rows)).most_common() if file],
-        "example": node_id(example._asdict()) or None,
-        "job_id": example.job_id,
+        "lanes": list(dict.fromkeys(row["lane"] for row in rows)),
+        "files": sorted(files, key=lambda file: (-files[file], file)),
+        "example": node_id(example) or None,
+        "job_id": example["job_id"],
         "job_url": url and url[0],
         # Rules and tests' own entries can differ, so each value is named.
-        **{column: ", ".join(sorted(set(filter(None, values)))) or None for column, values in said},
-        "triaged": min(map(attrgetter("triaged"), rows)),
+        **{column: ", ".join(sorted({row[column] for row in rows if row[column]})) or None for column in _TRIAGE},
+        "triaged": min(row["triaged"] for row in rows),
     }
 
 
@@ -183,9 +203,9 @@ def _since(db: sqlite3.Connection, commit: Row, age: ages.Age | None) -> Row:
     }
 
 
-def _about_cuda(db: sqlite3.Connection, scope: Scope, lanes: Sequence[str], failed: Sequence[Failure]) -> list[Notice]:
+def _about_cuda(db: sqlite3.Connection, scope: Scope, lanes: Sequence[str], failed: Sequence[Failures]) -> list[Notice]:
     found = []
-    if unknown := [row.cuda_status for row in failed].count(UNKNOWN):
+    if unknown := sum(len(tests) for first, tests in failed if first["cuda_status"] == UNKNOWN):
         text = f"CUDA's evidence is lost for {plural(unknown, 'failure')}, so ROCm's own may be more than are counted."
         found.append(Notice(NoticeKind.WARNING, text, *commits.cuda_of(db, scope.sha)))
     if CUDA in scope.lanes and CUDA not in lanes:

@@ -11,6 +11,7 @@ from functools import cache
 from operator import attrgetter
 from typing import NamedTuple
 
+from parity.questions.failures.records import Alike
 from parity.questions.failures.timelines import Job, Period, Timeline
 from parity.questions.flaky import FLAKY_COMMITS
 from parity.questions.scope.scopes import Scope
@@ -29,11 +30,11 @@ class Pattern(NamedTuple):
     toolkit_change: str | None = None
 
 
-def patterns(db: sqlite3.Connection, scope: Scope) -> dict[str, Pattern]:
+def patterns(db: sqlite3.Connection, scope: Scope, failed: Sequence[Alike]) -> dict[str, Pattern]:
     """Returns the pattern of each signature of the scope's failed tests and dead jobs, over the last commits."""
     period, found = Period(db, scope, FLAKY_COMMITS), {}
     machines, labels = _Places(period, "runner_name"), _Places(period, "runner_label")
-    for signature, jobs, timelines in period.failing():
+    for signature, jobs, timelines in period.failing(failed):
         intermittent = _most([_relapsed(each, signature) for each in timelines])
         machine = machines.singled_out(signature, jobs, timelines)
         # One bad machine says nothing of the others with its label, and neither kind of failure has a true beginning.

@@ -1,43 +1,68 @@
-"""A row of the `failures` view, less what no signature's row needs. A red commit has tens of thousands."""
+"""A commit's failures, in sets that a signature's row need not tell apart. A red commit has tens of thousands, and few sets."""
 
 from __future__ import annotations
 
 import sqlite3
-from collections.abc import Mapping
+from collections import defaultdict
+from collections.abc import Collection, Iterator
+from operator import itemgetter
 from typing import NamedTuple
 
-from parity.core.identity import TEST
-from parity.queries import catalog
-from parity.queries.connection import tuples
+from parity.core.identity import TEST, key_of
+from parity.queries.connection import Row, rows, tuples
+from parity.questions.answers import is_in
 from parity.questions.scope.scopes import Scope
 
+Test = tuple[str, str, str, str, int, int, int]  # its columns of `TEST`, then its block, slot and execution
+NAME, PLACE = itemgetter(0, 1, 2, 3), itemgetter(4, 5, 6)
+KEY = ("lane", *TEST, "signature", "job_id")  # of a row of `failures`
 
-class Failure(NamedTuple):
-    config: str
-    test_file: str | None
-    test_class: str | None
-    test_name: str | None
+_SIDES = "select lane, config from _sides where sha = :sha and failed"
+_TESTS = f"""
+    select signature || ' ' || kind, {", ".join(TEST)}, block_id, slot, execution_id
+    from _failure_kinds where (sha, lane, config) = (:sha, :lane, :config)
+"""
+_ROW = "select * from _failed_tests where (sha, lane, config, block_id, slot) = (?, ?, ?, ?, ?)"
+
+
+class Alike(NamedTuple):
+    """One side's failed tests with the same signature, status on CUDA, triage and newness."""
+
     lane: str
+    config: str
     signature: str
-    cuda_status: str | None
-    exception: str | None
-    message: str | None
-    since_sha: str | None
-    last_passed_sha: str | None
-    job_id: int | None
-    assignee: str | None
-    state: str
-    ticket: str | None
-    comments: str | None
-    triaged: int
+    tests: list[Test]
 
 
-def matching(db: sqlite3.Connection, scope: Scope, filters: Mapping[str, str]) -> list[Failure]:
-    """Returns the rows of the saved query failed_tests, for each lane of a scope."""
-    query = catalog.installed(db, "failed_tests")
-    # A message can be a whole traceback, and is shown only where no exception is known.
-    columns = ["iif(exception != '', null, message)" if name == "message" else name for name in Failure._fields]
-    # The same order. Asked for here, SQLite sorts these columns alone, and never works out the others.
-    sql = f"select {', '.join(columns)} from ({query.sql}) order by {', '.join(TEST)}"
-    given = dict.fromkeys(query.parameters, "") | {**filters, "sha": scope.sha, "config": ",".join(scope.configs)}
-    return [Failure._make(row) for lane in scope.lanes for row in tuples(db, sql, given | {"lane": lane})]
+class Failures(NamedTuple):
+    """Such tests, or one failed file or job, which has none."""
+
+    first: Row  # by name, as a row of `failures`
+    tests: list[Test]
+
+
+def failed_tests(db: sqlite3.Connection, scope: Scope) -> Iterator[Alike]:
+    for side in rows(db, _SIDES, sha=scope.sha):
+        kinds = defaultdict(list)
+        for row in tuples(db, _TESTS, side | {"sha": scope.sha}) if is_in(scope, side) else ():
+            kinds[row[0]].append(row[1:])
+        yield from (Alike(**side, signature=kind.partition(" ")[0], tests=tests) for kind, tests in kinds.items())
+
+
+def with_rows(db: sqlite3.Connection, scope: Scope, sets: list[Alike], among: Collection[Row] | None) -> list[Failures]:
+    """Returns the sets, and the failed files and jobs, in the order of their first rows. `among` has the `KEY` of those wanted."""
+    others = [
+        row for row in rows(db, "select * from _failed_others where sha = :sha", sha=scope.sha) if is_in(scope, row)
+    ]
+    if among is not None:
+        keys = set(map(itemgetter(*KEY), among))
+        names = {key[:5] for key in keys}
+        others = [row for row in others if itemgetter(*KEY)(row) in keys]
+        sets = [
+            each._replace(tests=[test for test in each.tests if (each.lane, *NAME(test)) in names]) for each in sets
+        ]
+    found = [Failures(row, []) for row in others]
+    for lane, config, _, tests in (each for each in sets if each.tests):
+        block, slot, _ = PLACE(min(tests))
+        found.append(Failures(dict(db.execute(_ROW, (scope.sha, lane, config, block, slot)).fetchone()), tests))
+    return sorted(found, key=lambda each: (scope.lanes.index(each.first["lane"]), key_of(each.first)))

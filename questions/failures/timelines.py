@@ -5,7 +5,7 @@ from __future__ import annotations
 import json
 import sqlite3
 from collections import defaultdict
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from functools import cache, cached_property
 from itertools import chain
 from operator import attrgetter
@@ -14,6 +14,7 @@ from typing import Any, NamedTuple
 from parity.queries.connection import saved_rows, tuples
 from parity.queries.staging import bulk
 from parity.questions.answers import is_in, rows_by
+from parity.questions.failures.records import PLACE, Alike
 from parity.questions.scope.scopes import Scope
 
 # Of a signature's tests, so many are followed. They are spread evenly, and every job that has one gives one more.
@@ -26,11 +27,6 @@ _JOBS = """
     where e.counted
 """
 _SIDES = "select s.lane, s.config, c.key, s.id from json_each(?) c cross join _sides s on s.sha = c.value"
-_FAILED_TESTS = """
-    select o.signature, a.block_id, a.slot, a.execution_id
-    from _alerts a cross join _outcomes o on o.id = a.outcome_id
-    where a.side_id = ? and o.signature is not null
-"""
 _SIGNATURE = """
     select o.signature from _alerts a cross join _outcomes o on o.id = a.outcome_id
     where (a.side_id, a.block_id, a.slot) = (?, ?, ?)
@@ -66,7 +62,6 @@ class _Test(NamedTuple):
     series: tuple[str, str]  # its lane and config
     block: int
     slot: int
-    job: int
 
 
 class Timeline(NamedTuple):
@@ -92,31 +87,29 @@ class Period:
         self._dead_jobs = {job: signature for signature, job, _, is_job in self._unnamed if is_job}
         self._shard = cache(self._read_shard)
 
-    def failing(self) -> Iterator[tuple[str, list[Job], list[Timeline]]]:
+    def failing(self, failed: Sequence[Alike]) -> Iterator[tuple[str, list[Job], list[Timeline]]]:
         """Yields each signature of the scope's commit, with the jobs that have it and the timelines of some of its tests."""
-        tests: dict[str, list[_Test]] = defaultdict(list)
         shards: dict[str, list[Job]] = defaultdict(list)
         for series, (side, *_) in sorted(self._sides.items()):
             if is_in(self._scope, {"lane": series[0], "config": series[1]}):
-                for signature, block, slot, job in tuples(self._db, _FAILED_TESTS, (side,)):
-                    tests[signature].append(_Test(series, block, slot, job))
                 for signature, job, own_side, is_job in self._unnamed:
                     if own_side == side and is_job and job in self.jobs:
                         shards[signature].append(self.jobs[job])
-        last_of_each_job = {signature: {test.job: test for test in own} for signature, own in tests.items()}
-        followed = {
-            signature: dict.fromkeys([*own[:: len(own) // FOLLOWED + 1], *last_of_each_job[signature].values()])
-            for signature, own in tests.items()
-        }
+        jobs, followed = {}, {}
+        for signature, sets in rows_by(failed, attrgetter("signature")).items():
+            own = sorted(((each.lane, each.config), PLACE(test)) for each in sets for test in each.tests)
+            last_of_each_job = {test[1][2]: test for test in own}
+            jobs[signature] = [self.jobs[job] for job in last_of_each_job]
+            chosen = dict.fromkeys([*own[:: len(own) // FOLLOWED + 1], *last_of_each_job.values()])
+            followed[signature] = [_Test(series, block, slot) for series, (block, slot, _) in chosen]
         letters = {
             series: bulk.passes_and_failures(self._db, self._sides[series], (test.block for test in own))
             for series, own in rows_by(chain(*followed.values()), attrgetter("series")).items()
         }
-        for signature in tests.keys() | shards.keys():
-            of_each_job = last_of_each_job.get(signature, {})
+        for signature in jobs.keys() | shards.keys():
             timelines = [self._test(test, letters[test.series][test.block]) for test in followed.get(signature, ())]
             timelines += [self._shard(job.lane, job.config, job.shard) for job in shards[signature]]
-            yield signature, [*map(self.jobs.__getitem__, of_each_job), *shards[signature]], timelines
+            yield signature, [*jobs.get(signature, ()), *shards[signature]], timelines
 
     @cached_property
     def failed_anywhere(self) -> dict[str, list[Job]]:

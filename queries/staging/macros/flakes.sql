@@ -19,10 +19,7 @@ with recursive sides as materialized (
     walked (lane, series, block_id, slot, side_id, status) as (
         select s.lane, s.series, a.block_id, a.slot, s.previous_id, was.status
         from sides s
-        -- As `in`, this would read every failure. A `distinct` of its own seeks from block to block.
-        cross join json_each((
-            select json_group_array(block_id) from (select distinct block_id from _alerts where side_id = s.id and s.failed)
-        )) red
+        cross join {{ red_blocks('s') }} red
         cross join _verdicts v on v.side_id = s.id and v.block_id = red.value
         left join _verdicts previous on previous.side_id = s.previous_id and previous.block_id = v.block_id
         left join _lists l on l.id = previous.list_id
