@@ -6,9 +6,11 @@ import sqlite3
 from collections.abc import Callable, Iterator
 from contextlib import closing, contextmanager
 from datetime import UTC, datetime
+from itertools import count
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from parity.core import terminal
 from parity.core.errors import ParityError
 from parity.core.files import APPLICATION_ID, locked
 from parity.queries import catalog
@@ -27,6 +29,7 @@ if TYPE_CHECKING:
 _SCHEMA = Path(__file__).with_name("schema")
 _NEW_FILE = "pragma page_size = 8192; pragma auto_vacuum = incremental"  # `prune` converts a file that lacks the second
 _WAIT_SECONDS = 1800  # for another writer, which may be restating all of history
+_QUIET_SECONDS = 5  # of that wait
 
 
 @contextmanager
@@ -91,13 +94,30 @@ def check(path: Path) -> bool:
 @contextmanager
 def transaction(db: sqlite3.Connection) -> Iterator[None]:
     """Takes the write lock at once: a deferred transaction that reads first fails if another writer commits."""
-    db.execute("begin immediate")
+    _begin_writing(db)
     try:
         yield
         db.execute("commit")
     finally:
         if db.in_transaction:
             db.execute("rollback")
+
+
+def _begin_writing(db: sqlite3.Connection) -> None:
+    """Waits a second at a time, since Ctrl-C is not heard while SQLite waits."""
+    db.execute("pragma busy_timeout = 1000")
+    try:
+        for seconds in count(1):
+            try:
+                db.execute("begin immediate")
+                return
+            except sqlite3.OperationalError as error:
+                if not error.sqlite_errorname.startswith("SQLITE_BUSY") or seconds == _WAIT_SECONDS:
+                    raise
+            if seconds == _QUIET_SECONDS:
+                terminal.note("waiting for another program that is writing to the database. Ctrl-C loses nothing.")
+    finally:
+        db.execute(f"pragma busy_timeout = {_WAIT_SECONDS * 1000}")
 
 
 def set_setting(db: sqlite3.Connection, name: str, value: str) -> None:

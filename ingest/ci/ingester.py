@@ -167,7 +167,8 @@ class Ingester:
             executions.request(self.db, sha, self.request.lanes, self.request.configs)
         downloads = list(downloads_due(self.db, sha, self.request, self.services.buckets, unlisted))
         if any(wanted.copies is not None for wanted in downloads):
-            self._mark_unfinished(sha)
+            with transaction(self.db):
+                self._mark_unfinished(sha)
         return self._download(Fetcher(self.services, self._workers).fetch, downloads, early)
 
     def _moved_pull_request(self, row: CommitRow | None) -> PullRequest | None:

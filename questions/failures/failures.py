@@ -158,7 +158,9 @@ def _signature(db: sqlite3.Connection, sha: str, sets: list[Failures]) -> Row:
     """Return what these failures of one signature have in common. A test counts once, on however many lanes it failed."""
     named, rows = [each for each in sets if each.tests], [each.first for each in sets]
     on_cuda: dict[tuple[str, ...], str | None] = {}
-    for first, tests in reversed(named):
+    for first, tests in sorted(
+        reversed(named), key=lambda each: bool(each.first["cuda_status"])
+    ):  # CUDA's own have none
         on_cuda |= dict.fromkeys(map(NAME, tests), first["cuda_status"])
     statuses = Counter(on_cuda.values())
     new = (tests for first, tests in named if first["since_sha"] == sha and first["last_passed_sha"])

@@ -2,7 +2,10 @@
 
 import gzip
 import os
+import sqlite3
+from contextlib import closing
 from pathlib import Path
+from unittest import mock
 
 import pytest
 from driver import SKIP, case, junit, suite
@@ -119,15 +122,56 @@ def test_two_families_in_an_archive_do_not_upgrade_an_older_database(parity):
     assert parity.db.read_bytes() == older
 
 
-def test_an_import_that_is_still_reading_holds_up_no_other(parity):
+@pytest.mark.parametrize(
+    ("files", "more"),
+    [({"all.zip": zipped(TWO_FAMILIES)}, []), ({"r.xml": junit(case("test_1"))}, ["--branch", "main"])],
+)
+def test_a_first_import_that_is_refused_after_its_results_are_stored_leaves_nothing(parity, files, more):
+    load(parity, files, *more, status=1)
+    assert [path.name for path in parity.folder.iterdir()] == ["mine"]
+
+
+def test_each_new_database_has_its_own_id_and_a_write_ahead_log(parity):
+    ids = set()
+    for _ in range(2):
+        load(parity, {"r.xml": junit(case("test_1"))})
+        assert parity.rows("select * from pragma_journal_mode, pragma_auto_vacuum") == [("wal", 2)]
+        ids.update(parity.rows("select value from _settings where name = 'database_id'"))
+        parity.db.unlink()
+    assert len(ids) == 2
+
+
+def test_the_log_of_a_deleted_database_is_not_applied_to_the_next(parity):
     load(parity, {"r.xml": junit(case("test_1"))})
+    with closing(sqlite3.connect(parity.db, isolation_level=None)) as db:
+        db.execute("update _tests set name = 'test_stale'")
+        log = Path(f"{parity.db}-wal").read_bytes()
+    parity.db.unlink()
+    parity.write("parity.db-wal", log)
+    load(parity, {"r.xml": junit(case("test_2"))})
+    assert parity.rows("select test_name from results") == [("test_2",)]
+
+
+def test_a_first_import_needs_no_hard_links(parity):
+    with mock.patch.object(Path, "hardlink_to", side_effect=PermissionError) as linking:
+        load(parity, {"r.xml": junit(case("test_1"), case("test_2", SKIPPED))})
+    assert linking.called
+    assert parity.by_name("results") == {"test_1": "PASSED", "test_2": "SKIPPED"}
+
+
+@pytest.mark.parametrize("is_first", [False, True])
+def test_an_import_that_is_still_reading_holds_up_no_other(parity, is_first):
+    if not is_first:
+        load(parity, {"r.xml": junit(case("test_1"))})
     os.mkfifo(slow := parity.folder / "slow.xml")
     parity.write("first.xml", junit(case("test_2")))
     reading = parity.start("import", "first.xml", slow, "--sha", "slow", "--lane", "gpu")
     try:
         with slow.open("w") as pipe:
-            parity.spawn("import", "mine", "--sha", "other", "--lane", "gpu")
+            parity.spawn("import", parity.write("other.xml", junit(case("test_4"))), "--sha", "other", "--lane", "gpu")
             pipe.write(junit(case("test_3")))
     finally:
         reading.communicate(timeout=60)
-    assert parity.rows("select sha, count(*) from results group by 1") == [("mine", 1), ("other", 1), ("slow", 2)]
+    stored = parity.rows("select sha, test_name from verdicts where sha != 'mine' order by 1, 2")
+    assert stored == [("other", "test_4"), ("slow", "test_2"), ("slow", "test_3")]
+    assert not list(parity.folder.glob(".*draft"))

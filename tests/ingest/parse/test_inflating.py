@@ -7,6 +7,7 @@ import zipfile
 import pytest
 from driver import case, junit
 
+from parity.demo.artifacts import zipped
 from parity.ingest.reading import read_file
 
 REPORT = junit(*(case(f"test_{number}") for number in range(200))).encode()
@@ -37,3 +38,13 @@ def test_a_damaged_gzip(tmp_path, damage):
     (tmp_path / "a.xml.gz").write_bytes(damage(gzip.compress(REPORT)))
     (report,) = read_file(tmp_path / "a.xml.gz", ("a.xml.gz",))
     assert report.incidents[0].message.startswith("is damaged: it cannot be read")
+
+
+def test_no_changed_byte_of_a_zip_gives_other_results(tmp_path):
+    whole, path = zipped({"a.xml": junit(case("test_1"), case("test_2", "<skipped/>"))}), tmp_path / "r.zip"
+    found = set()
+    for place in range(-1, len(whole)):
+        path.write_bytes(bytes(byte ^ 1 if at == place else byte for at, byte in enumerate(whole)))
+        reports = [item for item in read_file(path, ("r.zip",)) if getattr(item, "readable", False)]
+        found.add(tuple(result for report in reports for batch in report.batches for result in batch.results()))
+    assert sorted(map(len, found)) == [0, 2]

@@ -11,7 +11,11 @@ from driver import FAIL, PASS, SKIP, Id, case, junit, suite
 
 from parity.demo.artifacts import Case
 from parity.demo.world import CUDA, MI350
+from parity.ingest.database import writing
+from parity.ingest.parse.records import Outcome
 from parity.ingest.store import repacking
+from parity.ingest.store.lists import Lists
+from parity.queries import catalog
 from parity.queries.staging import bulk
 
 FORMATS = Path(__file__).parents[2] / "formats"
@@ -199,3 +203,27 @@ def test_an_upgrade_that_is_interrupted_between_commits_resumes(parity, monkeypa
         == []
     )
     assert_bulk_equals_the_views(parity)
+
+
+@pytest.mark.parametrize("classes", [3, 300])
+def test_a_report_whose_classes_take_turns_reads_the_same_when_its_layout_is_known(parity, classes):
+    tests = [(f"Test{number % classes}", f"test_{number}", number / 1000) for number in range(2 * classes)]
+    report = parity.write(
+        "r.xml", junit(*(case(name, "", cls, str(time), file="test_a.py") for cls, name, time in tests))
+    )
+    for label in ("first", "again"):
+        parity.run("import", report, "--sha", label, "--lane", "gpu")
+        assert (
+            parity.rows("select test_class, test_name, seconds from results where sha = ? order by 3", label) == tests
+        )
+
+
+def test_ids_that_a_prune_deleted_are_not_carried_into_the_next_transaction(parity):
+    outcome = Outcome("SKIPPED", "only for a moment")
+    with writing(parity.db) as db, writing(parity.db) as other:
+        lists = Lists(db)
+        lists.outcome_id(outcome)
+        assert lists.carried_over() is lists
+        catalog.run_script(other, "collect_garbage")
+        stored = lists.carried_over().outcome_id(outcome)
+    assert parity.rows("select message from _outcomes where id = ?", stored) == [(outcome.message,)]
