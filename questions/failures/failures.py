@@ -158,10 +158,8 @@ def _signature(db: sqlite3.Connection, sha: str, sets: list[Failures]) -> Row:
     """Return what these failures of one signature have in common. A test counts once, on however many lanes it failed."""
     named, rows = [each for each in sets if each.tests], [each.first for each in sets]
     on_cuda: dict[tuple[str, ...], str | None] = {}
-    for first, tests in sorted(
-        reversed(named), key=lambda each: bool(each.first["cuda_status"])
-    ):  # CUDA's own have none
-        on_cuda |= dict.fromkeys(map(NAME, tests), first["cuda_status"])
+    for first, tests in named:  # CUDA's own failures have no status there, and must not hide another lane's
+        on_cuda |= {name: on_cuda.get(name) or first["cuda_status"] for name in map(NAME, tests)}
     statuses = Counter(on_cuda.values())
     new = (tests for first, tests in named if first["since_sha"] == sha and first["last_passed_sha"])
     files = Counter(first["test_file"] for first, tests in sets if first["test_file"] and not tests)
