@@ -3,9 +3,10 @@
 import random
 
 import pytest
-from driver import suite
+from driver import PASS, suite
 
 from parity.demo.artifacts import Case
+from parity.demo.world import MI350
 
 BLAS, ECC = Case("FAILED", "RuntimeError: hipBLAS is not supported"), Case("FAILED", "OSError: an ECC error")
 NEW, SHARED = Case("FAILED", "ValueError: a new fault"), Case("FAILED", "KeyError: 'everywhere'")
@@ -37,6 +38,32 @@ def test_ages_are_right_in_whatever_order_commits_arrive(parity, world, seed):
     assert listed(parity, shas[3])[ECC.message]["since_at_least"] == 1
     new = parity.json("failures", "--new-since", shas[3])["failures"]
     assert [row["test_name"] for row in new] == ["test_b2", "test_b1"]
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_a_signatures_age_is_its_unbroken_run_on_any_test(parity, world, seed):
+    dice = random.Random(seed)
+    days = [{name: dice.choice([BLAS, ECC, PASS, PASS]) for name in ("a1", "b1", "i1")} for _ in range(9)]
+    shas = [world.trunk(suite(), suite(**own)).commit.sha for own in days]
+    parity.run("ingest", *dice.sample(shas, len(shas)))
+    for day, sha in enumerate(shas):
+        expected = {}
+        for cause in {*days[day].values()} - {PASS}:
+            good = max((each for each in range(day) if cause not in days[each].values()), default=-1)
+            expected[cause.message] = shas[good + 1], shas[good] if good >= 0 else None
+        assert {key: (row["since_sha"], row["last_good_sha"]) for key, row in listed(parity, sha).items()} == expected
+
+
+def test_a_failed_job_that_comes_back_is_marked(parity, world):
+    def came_back(times_out):
+        run = world.trunk(suite(), suite())
+        run.job(MI350, "inductor", 1).conclusion = "timed_out" if times_out else "success"
+        parity.run("ingest", run.commit.sha, status=(0, 3))
+        return {row["signature"]: row["came_back"] for row in listed(parity, status=(0, 3)).values()}
+
+    (signature,) = came_back(True)
+    parity.run("triage", "set", "--signature", signature, "--ticket", "T-1", status=(0, 3))
+    assert [came_back(each) for each in (True, False, True)] == [{signature: 0}, {}, {signature: 1}]
 
 
 def test_the_default_commit_has_finished_though_it_is_unsound(parity, world):

@@ -16,6 +16,13 @@ from parity.ingest.store.histories import IN_HISTORY, ONE_ROW, TEST, Entry, Hist
 from parity.ingest.store.names import SLOTS
 
 _Signatures = dict[TestId, str]  # of the tests that fail
+_OF_A_TEST = "(branch, lane, config, block_id, slot) = (?1, ?2, ?3, ?4, ?5)"
+# Of a test's row at a position, and of its row before.
+_SET_UNTIL = f"""
+    update _failure_changes as own
+    set until = ifnull((select min(position) from _failure_changes where {_OF_A_TEST} and position > own.position), 1 << 62)
+    where {_OF_A_TEST} and position in (?6, (select max(position) from _failure_changes where {_OF_A_TEST} and position < ?6))
+"""
 
 
 def refresh(db: sqlite3.Connection, here: Entry) -> None:
@@ -50,10 +57,10 @@ def refresh(db: sqlite3.Connection, here: Entry) -> None:
 def _failing(db: sqlite3.Connection, history: History, position: int) -> _Signatures:
     """Returns the tests whose last evidence up to a position is a failure."""
     sql = f"""
-        select {TEST}, signature, max(position) from _failure_changes
-        where {IN_HISTORY} and +position <= ? group by block_id, slot
+        select {TEST}, signature from _failure_changes indexed by _failure_changes_until
+        where {IN_HISTORY} and signature is not null and until > ?4 and position <= ?4
     """
-    return {test: signature for test, signature, _ in db.execute(sql, (*history, position)) if signature is not None}
+    return dict(db.execute(sql, (*history, position)).fetchall())
 
 
 def _differing(a: _Signatures, b: _Signatures) -> set[TestId]:
@@ -114,12 +121,13 @@ def _store(db: sqlite3.Connection, entry: Entry, tests: set[TestId], before: _Si
     earlier = _evidence_before(db, history, position, {test for test in changed if now.get(test) is not None})
     passes = gap_states.last_passes(db, history, changed - before.keys(), 0, position - 1)
     db.executemany(
-        "insert into _failure_changes values (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
+        "insert into _failure_changes values (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, null)",
         [
             (*keys[test], sha, now.get(test), before.get(test), earlier.get(test), *passes.get(test, (None, None)))
             for test in sorted(changed)
         ],
     )
+    db.executemany(_SET_UNTIL, keys.values())
 
 
 def _refresh_commits_before(db: sqlite3.Connection, history: History, position: int) -> None:

@@ -11,6 +11,7 @@ create table _other_failures (
     cause text not null
 );
 create index _other_failures_side on _other_failures (side_id, test_file);
+create index _other_failures_signature on _other_failures (signature);
 
 -- Each commit at which a test's failure differs from the nearest earlier commit with evidence about it. A failure that
 -- lasts costs one row, and pruning keeps them all. ingest/store/failure_ages.py fills it.
@@ -27,9 +28,14 @@ create table _failure_changes (
     before_position integer,    -- of that earlier commit, for a failure. Null when none is stored
     passed_position integer,    -- of the last pass, for a test that begins to fail
     passed_sha text,
+    until integer,              -- the position of the test's next row, or else one past any commit's
     primary key (branch, lane, config, block_id, slot, position)
 ) without rowid;
 create index _failure_changes_position on _failure_changes (branch, lane, config, position);
+-- By these, what fails on a recent commit is found without reading the failures that ended before it.
+create index _failure_changes_until on _failure_changes (branch, lane, config, until, signature) where signature is not null;
+create index _failure_changes_signature on _failure_changes (signature, branch, lane, until, position, before_position)
+where signature is not null;
 
 -- The assignee that the owner rules give a failure. It is for a test and a message, so all commits and lanes share it.
 -- What a failed file or job lacks is ''.

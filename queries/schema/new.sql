@@ -472,6 +472,8 @@ CREATE TABLE _other_failures (
 
 CREATE INDEX _other_failures_side on _other_failures (side_id, test_file);
 
+CREATE INDEX _other_failures_signature on _other_failures (signature);
+
 CREATE TABLE _failure_changes (
     branch text,
     lane text,
@@ -485,10 +487,16 @@ CREATE TABLE _failure_changes (
     before_position integer,    -- of that earlier commit, for a failure. Null when none is stored
     passed_position integer,    -- of the last pass, for a test that begins to fail
     passed_sha text,
+    until integer,              -- the position of the test's next row, or else one past any commit's
     primary key (branch, lane, config, block_id, slot, position)
 ) without rowid;
 
 CREATE INDEX _failure_changes_position on _failure_changes (branch, lane, config, position);
+
+CREATE INDEX _failure_changes_until on _failure_changes (branch, lane, config, until, signature) where signature is not null;
+
+CREATE INDEX _failure_changes_signature on _failure_changes (signature, branch, lane, until, position, before_position)
+where signature is not null;
 
 CREATE TABLE _failure_owners (
     test_name text,

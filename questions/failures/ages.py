@@ -3,31 +3,29 @@
 from __future__ import annotations
 
 import sqlite3
-from collections import Counter
 from collections.abc import Mapping
-from functools import cache, partial
 from typing import NamedTuple
 
-from parity.queries.connection import Row, rows
-from parity.questions.answers import rows_by
+from parity.queries.connection import Row, tuples
 from parity.questions.failures.records import Failures
 
-_CHANGES = """
-    select position, signature, was, count(*) as tests, max(before_position) as last_good
-    from _failure_changes
-    where branch = :branch and lane = :lane and +position <= :position
-    group by position, signature, was
-    order by position, signature is null
+# The stretches of history in which some test had a signature, the last to end first.
+_STRETCHES = """
+    select until, position, max(before_position) from _failure_changes indexed by _failure_changes_signature
+    where (signature, branch, lane) = (?, ?, ?) and position <= ?
+    group by until, position
+    order by until desc, position desc
 """
 _SEEN_BEFORE = """
     with first_bad as (select branch, position from _commits where sha = :since_sha)
     select exists (
-        select 1 from first_bad b cross join _failure_changes x on x.branch = b.branch
-        where x.lane = :lane and x.position < b.position and x.signature = :signature
+        select 1 from first_bad b cross join _failure_changes x indexed by _failure_changes_signature
+        where (x.signature, x.branch, x.lane) = (:signature, b.branch, :lane) and x.position < b.position
     ) or exists (
-        select 1 from first_bad b cross join _commits c on c.branch = b.branch and c.position < b.position
-        cross join _unnamed_failures u on u.sha = c.sha
-        where u.lane = :lane and u.signature = :signature
+        select 1 from first_bad b cross join _other_failures f cross join _sides s on s.id = f.side_id
+        cross join _commits c on c.sha = s.sha and c.branch = b.branch and c.position < b.position
+        where f.signature = :signature and s.lane = :lane
+            and exists (select 1 from _unnamed_failures where side_id = s.id and signature = :signature)
     )
 """
 
@@ -41,31 +39,26 @@ class Age(NamedTuple):
 
 def of_signatures(db: sqlite3.Connection, commit: Row, failures: Mapping[str, list[Failures]]) -> dict[str, Age]:
     """Return each signature's greatest age on any lane. Outside a history, none has one."""
-    of_tests, found = cache(partial(_of_tests, db, commit)), {}
+    found = {}
     for signature, own in failures.items() if commit["position"] else ():
-        ages = [of_tests(lane).get(signature) for lane in {first["lane"] for first, tests in own if tests}]
+        ages = [_of_tests(db, commit, lane, signature) for lane in {first["lane"] for first, tests in own if tests}]
         ages += [_of_row(db, first) for first, tests in own if not tests]
         if known := [age for age in ages if age]:
             found[signature] = min(known, key=lambda age: (age.first_bad, -(age.last_good or 0)))
     return found
 
 
-def _of_tests(db: sqlite3.Connection, commit: Row, lane: str) -> dict[str, Age]:
-    """Return the age of each signature that a test has on the commit. Tests may join it and leave it on the way."""
-    found = rows(db, _CHANGES, branch=commit["branch"], position=commit["position"], lane=lane)
-    ages: dict[str, Age] = {}
-    failing = Counter[str]()
-    for position, changes in rows_by(found, lambda change: change["position"]).items():
-        for change in changes:
-            signature = change["signature"]
-            failing[signature] += change["tests"]
-            failing[change["was"]] -= change["tests"]
-            if signature and (age := ages.setdefault(signature, Age(position, None))).first_bad == position:
-                ages[signature] = Age(position, max(age.last_good or 0, change["last_good"] or 0) or None)
-        for change in changes:
-            if not failing[change["was"]]:
-                ages.pop(change["was"], None)
-    return ages
+def _of_tests(db: sqlite3.Connection, commit: Row, lane: str, signature: str) -> Age | None:
+    """Return the age of a signature that a test has on the commit. Tests may join it and leave it on the way."""
+    first_bad, last_good = commit["position"] + 1, 0
+    for until, position, before in tuples(db, _STRETCHES, (signature, commit["branch"], lane, commit["position"])):
+        if until < first_bad:
+            break
+        if position < first_bad:
+            first_bad, last_good = position, 0
+        if position == first_bad:
+            last_good = max(last_good, before or 0)
+    return Age(first_bad, last_good or None) if first_bad <= commit["position"] else None
 
 
 def _of_row(db: sqlite3.Connection, failure: Row) -> Age:
