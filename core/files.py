@@ -94,10 +94,10 @@ def replacing(path: Path, own: Protected | None = None) -> Iterator[Path]:
 @contextmanager
 def draft_of(target: Path) -> Iterator[Path]:
     """Yields a hidden name beside a file. What is left under it is removed: at the end, or after a kill by the next draft."""
-    draft = target.with_name(f".{target.name[:100]}.{os.getpid()}{_DRAFT}")
+    # Processes in two containers may share an id, and a folder.
+    draft = target.with_name(f".{target.name[:100]}.{os.urandom(4).hex()}.{os.getpid()}{_DRAFT}")
     _remove_abandoned_drafts(target.parent)
     try:
-        draft.unlink(missing_ok=True)  # in a container, the process that was killed may have had our id
         yield draft
     finally:
         with suppress(OSError):
@@ -105,9 +105,9 @@ def draft_of(target: Path) -> Iterator[Path]:
 
 
 def create_from(draft: Path, target: Path) -> bool:
-    """Gives a whole draft its name. Returns False if that is taken, or the file system has no way to rule that out."""
-    _flush(draft)
+    """Gives a whole draft its name. Returns False if that is taken, or if it cannot be given without that risk."""
     try:
+        _flush(draft)
         target.hardlink_to(draft)
     except OSError:
         return False

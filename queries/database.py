@@ -115,7 +115,7 @@ def _begin_writing(db: sqlite3.Connection) -> None:
                 if not error.sqlite_errorname.startswith("SQLITE_BUSY") or seconds == _WAIT_SECONDS:
                     raise
             if seconds == _QUIET_SECONDS:
-                terminal.note("waiting for another program that is writing to the database. Ctrl-C loses nothing.")
+                terminal.note("waiting for another program that is writing to the database.")
     finally:
         db.execute(f"pragma busy_timeout = {_WAIT_SECONDS * 1000}")
 
@@ -156,7 +156,7 @@ def _upgrade(db: sqlite3.Connection, path: Path, expanded: Callable[[], catalog.
 
 
 def _create_tables(db: sqlite3.Connection) -> None:
-    """Makes what all the migrations would, twenty times as quickly."""
+    """Makes what all the migrations would. They are slow, since SQLite reads the whole schema again after each change."""
     db.executescript(f"""
         begin immediate;
         {(_SCHEMA / "new.sql").read_text(encoding="utf-8")}

@@ -3,11 +3,13 @@
 {% set named = ('f.name', 'c.name', 't.name') -%}
 select
     s.sha, s.lane, s.config, o.signature,
-    case when {{ has_own_entry(named) }} then 'test ' || k.id || ' ' || a.slot else
-        iif(substr(cuda.codes, a.slot + 1, 1) > x'2d', substr(cuda.codes, a.slot + 1, 1), c.id)  -- x'2d' is no verdict
+    iif(substr(cuda.codes, a.slot + 1, 1) > x'2d', substr(cuda.codes, a.slot + 1, 1), c.id)  -- x'2d' is no verdict
         || iif(here.slot is null, '', ' changed ' || (here.was is null) || (here.passed_sha is null))
         || iif(exists (select 1 from _failure_owners), ifnull(' owner ' || {{ by_owner_rules(named, 'o.message') }}, ''), '')
-    end as kind,
+        || iif(t.name in (select test_name from _former_names), ' moved ' || k.id || ' ' || a.slot, ifnull((
+            select group_concat(json_array(field, config, value, updated_at)) from _triage e
+            where (e.test_file, e.test_class, e.test_name) = ({{ named|join(', ') }})
+        ), '')) as kind,
     f.name as test_file, c.name as test_class, t.name as test_name, a.block_id, a.slot, a.execution_id
 from _sides s
 cross join _commits m on m.sha = s.sha

@@ -10,12 +10,13 @@ from parity.demo.world import CUDA, MI300, MI350
 
 CAUSES = [Case("FAILED", f"RuntimeError: the {part} broke at {{}}") for part in ("kernel", "driver")]
 NAMES = [f"{file}{number}" for file in "abdi" for number in range(1, 9)]
-OWNERS = '[[owners]]\nassignee = "odd"\nmessage = "*at 1"\n[[owners]]\nassignee = "b-team"\nfile = "test_b"'
+OWNERS = "".join(f'[[owners]]\nassignee = "team-{name}"\nmessage = "*at {NAMES.index(name)}"\n' for name in NAMES[::2])
 
 
 def cases(dice, red):
-    broken = [each._replace(message=each.message.format(dice.randrange(3))) for each in dice.choices(CAUSES, k=red)]
-    return suite(**{name: dice.choice([PASS, PASS, SKIP, None, *broken]) for name in NAMES})
+    chosen = [dice.choice([PASS, PASS, SKIP, None, *dice.choices(CAUSES, k=red)]) for _ in NAMES]
+    numbered = [each and each._replace(message=each.message.format(number)) for number, each in enumerate(chosen)]
+    return suite(**dict(zip(NAMES, numbered, strict=True)))
 
 
 def counted(sha, failures):
@@ -64,7 +65,7 @@ def test_a_signature_counts_what_its_rows_say(parity, world, seed):
         [],
         ["rules", "load", parity.write("rules.toml", OWNERS)],
         ["triage", "set", "--signature", dice.choice(failing)[1], "--ticket", "T-1", "--state", "blocked"],
-        *(["triage", "set", name, "--ticket", name, "--assignee", "own"] for name, _ in dice.sample(failing, 2)),
+        *(["triage", "set", name, "--ticket", name, "--assignee", "own"] for name, _ in dice.sample(failing, 5)),
     ]
     for edit in edits:
         if edit:

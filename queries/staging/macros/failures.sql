@@ -17,14 +17,7 @@
 json_each((select json_group_array(block_id) from (select distinct block_id from _alerts where side_id = {{ side }}.id and {{ side }}.failed)))
 {%- endmacro %}
 
-{# Here and below, `test` is a file, class and name. #}
-{% macro has_own_entry(test) -%}
-(
-        exists (select 1 from _triage e where (e.test_file, e.test_class, e.test_name) = ({{ test|join(', ') }}))
-        or {{ test[2] }} in (select test_name from _former_names)
-    )
-{%- endmacro %}
-
+{# A failure's assignee by the owner rules. Here and below, `test` is a file, class and name. #}
 {% macro by_owner_rules(test, message) -%}
 {% set file, class, name = test -%}
 (
@@ -37,7 +30,8 @@ json_each((select json_group_array(block_id) from (select distinct block_id from
 {# Whether triage may have an entry for a failure. Joined, so that it is worked out once for all fields. #}
 {% macro join_entered(test, signature) -%}
 cross join _either entered on entered.is_b = (
-    {{ has_own_entry(test) }}
+    exists (select 1 from _triage e where (e.test_file, e.test_class, e.test_name) = ({{ test|join(', ') }}))
+    or {{ test[2] }} in (select test_name from _former_names)
     or ifnull({{ signature }}, '') in (select test_name from _triage where (test_file, test_class) = ('', 'signature'))
 )
 {%- endmacro %}

@@ -12,6 +12,7 @@ from driver import SKIP, case, junit, suite
 from importing import FAILURE, LAYOUT, SKIPPED, load
 
 from parity.demo.artifacts import zipped
+from parity.queries.database import install_views
 
 
 def test_retries_are_ordered_by_time_but_separate_reports_are_separate_jobs(parity):
@@ -157,6 +158,19 @@ def test_a_first_import_needs_no_hard_links(parity):
         load(parity, {"r.xml": junit(case("test_1"), case("test_2", SKIPPED))})
     assert linking.called
     assert parity.by_name("results") == {"test_1": "PASSED", "test_2": "SKIPPED"}
+
+
+def test_a_first_import_outlives_its_hidden_file(parity):
+    """A process in another container cannot see that ours still runs, and takes the file for abandoned."""
+
+    def after_removing(*arguments):
+        (hidden,) = parity.folder.glob(".*draft")
+        hidden.unlink()
+        install_views(*arguments)
+
+    with mock.patch("parity.ingest.local.draft.install_views", after_removing):
+        load(parity, {"r.xml": junit(case("test_1"))})
+    assert parity.by_name("results") == {"test_1": "PASSED"}
 
 
 @pytest.mark.parametrize("is_first", [False, True])
