@@ -177,7 +177,7 @@ def import_(
         else:
             lanes = {lane: importer.read_paths(paths, config, ranks, pool, draft.store_ahead)}
         sha, notes = draft.finish(store)
-    with database.reading(db) as connection:
+    with database.writing(db) as connection:  # unlike a reader, it leaves no side file
         for note in notes:
             terminal.note(note)
         incomplete = print_stored(connection, sha, list(lanes))

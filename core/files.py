@@ -95,7 +95,7 @@ def replacing(path: Path, own: Protected | None = None) -> Iterator[Path]:
 def draft_of(target: Path) -> Iterator[Path]:
     """Yields a hidden name beside a file. What is left under it is removed: at the end, or after a kill by the next draft."""
     # Processes in two containers may share an id, and a folder.
-    draft = target.with_name(f".{target.name[:100]}.{os.urandom(4).hex()}.{os.getpid()}{_DRAFT}")
+    draft = target.with_name(f".{target.name[:40]}.{os.urandom(4).hex()}.{os.getpid()}{_DRAFT}")
     _remove_abandoned_drafts(target.parent)
     try:
         yield draft
@@ -116,7 +116,7 @@ def create_from(draft: Path, target: Path) -> bool:
 
 def is_free_for_a_database(path: Path) -> bool:
     """Returns whether nothing is there, not even a deleted database's log, which SQLite would apply to a new one."""
-    return not any(Path(f"{path.resolve()}{ending}").exists() for ending in ("", *_SIDE_FILES))
+    return not any(os.path.lexists(f"{path}{ending}") for ending in ("", *_SIDE_FILES))
 
 
 @contextmanager

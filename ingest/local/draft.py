@@ -35,7 +35,7 @@ class Draft(ExitStack):
     def __init__(self, path: Path, lane: str, pool: Workers) -> None:
         super().__init__()
         self._path, self._lane, self._pool = path, lane, pool
-        self._file = self.enter_context(draft_of(path.resolve())) if is_free_for_a_database(path) else None
+        self._file = self.enter_context(draft_of(path)) if is_free_for_a_database(path) else None
         self._opened = self.enter_context(ExitStack())
 
     def store_ahead(self, item: Item) -> Item:
@@ -51,7 +51,7 @@ class Draft(ExitStack):
             install_views(db, expanded())
             stored = store(db)
             self._opened.close()
-            if create_from(self._file, self._path.resolve()):
+            if create_from(self._file, self._path):
                 return stored
         with writing(self._path) as db, transaction(db):
             return store(db)

@@ -27,7 +27,10 @@ MAX_NESTING = 3
 _IN_MEMORY = 16 << 20
 _PIECE = 256 << 10  # fits the processor's cache, which halves the time to inflate
 _MANY_MEMBERS = 5_000
-_NAME_AND_EXTRA = struct.Struct("<26xHH")  # their lengths, which end the header before a zip member's data
+_ZIP_HEADER = struct.Struct(
+    "<4s2xH18xHH"
+)  # a member's: its mark, its flags, and the lengths of its name and extra field
+_UTF8_NAME = 0x800  # among the flags
 _TARS = (".tar", ".tar.gz", ".tgz", ".tar.bz2", ".tbz2", ".tar.xz", ".txz")
 _UNREADABLE = (
     zipfile.BadZipFile,
@@ -166,15 +169,19 @@ def _zip(stream: IO[bytes], route: Route, budget: _Budget) -> Iterator[Member]:
 def _unzipped(stream: IO[bytes], archive: zipfile.ZipFile, info: zipfile.ZipInfo) -> IO[bytes]:
     """Returns the member's stream. Most reports are small, and take zipfile longer to open than to parse.
 
-    So they are inflated in one call. Unless that gives just the size and checksum that are listed, zipfile has its turn.
+    So they are inflated in one call. Unless header, size and checksum are just as the directory says, zipfile has its turn.
     """
     if info.compress_type == zipfile.ZIP_DEFLATED and max(info.file_size, info.compress_size) <= _IN_MEMORY:
         with suppress(*_UNREADABLE, struct.error):
             stream.seek(info.header_offset)
-            stream.seek(sum(_NAME_AND_EXTRA.unpack(stream.read(_NAME_AND_EXTRA.size))), io.SEEK_CUR)
+            mark, flags, name_length, extra_length = _ZIP_HEADER.unpack(stream.read(_ZIP_HEADER.size))
+            name = stream.read(name_length + extra_length)[:name_length].decode(
+                "utf-8" if flags & _UTF8_NAME else "cp437"
+            )
             inflater = isal_zlib.decompressobj(-isal_zlib.MAX_WBITS)
             data = inflater.decompress(stream.read(info.compress_size), info.file_size + 1)
-            if (len(data), isal_zlib.crc32(data)) == (info.file_size, info.CRC):
+            listed = (b"PK\3\4", info.flag_bits, info.orig_filename, info.file_size, info.CRC)
+            if (mark, flags, name, len(data), isal_zlib.crc32(data)) == listed:
                 return io.BytesIO(data)
     return archive.open(info)
 

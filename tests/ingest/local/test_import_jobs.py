@@ -132,6 +132,16 @@ def test_a_first_import_that_is_refused_after_its_results_are_stored_leaves_noth
     assert [path.name for path in parity.folder.iterdir()] == ["mine"]
 
 
+def test_a_first_import_leaves_one_file_however_long_its_name(parity):
+    load(parity, {"r.xml": junit(case("test_1"))}, "--db", name := f"{'測' * 79}.db")
+    assert {path.name for path in parity.folder.iterdir()} == {"mine", name}
+
+
+def test_a_database_that_is_a_link_to_itself_is_refused(parity):
+    parity.db.symlink_to(parity.db)
+    assert "Check --db" in load(parity, {"r.xml": junit(case("test_1"))}, status=1).stderr
+
+
 def test_each_new_database_has_its_own_id_and_a_write_ahead_log(parity):
     ids = set()
     for _ in range(2):

@@ -41,10 +41,11 @@ def test_a_damaged_gzip(tmp_path, damage):
 
 
 def test_no_changed_byte_of_a_zip_gives_other_results(tmp_path):
-    whole, path = zipped({"a.xml": junit(case("test_1"), case("test_2", "<skipped/>"))}), tmp_path / "r.zip"
-    found = set()
+    whole = zipped({"python-pytest/test_b/é.xml": junit(case("test_1"), case("test_2", "<skipped/>"))})
+    path, found = tmp_path / "r.zip", set()
     for place in range(-1, len(whole)):
         path.write_bytes(bytes(byte ^ 1 if at == place else byte for at, byte in enumerate(whole)))
         reports = [item for item in read_file(path, ("r.zip",)) if getattr(item, "readable", False)]
-        found.add(tuple(result for report in reports for batch in report.batches for result in batch.results()))
+        batches = [batch for report in reports for batch in report.batches]
+        found.add(tuple((batch.test_file, result) for batch in batches for result in batch.results()))
     assert sorted(map(len, found)) == [0, 2]
