@@ -27,9 +27,7 @@ MAX_NESTING = 3
 _IN_MEMORY = 16 << 20
 _PIECE = 256 << 10  # fits the processor's cache, which halves the time to inflate
 _MANY_MEMBERS = 5_000
-_ZIP_HEADER = struct.Struct(
-    "<4s2xH18xHH"
-)  # a member's: its mark, its flags, and the lengths of its name and extra field
+_ZIP_HEADER = struct.Struct("<6xH18xHH")  # its flags, and the lengths of the name and extra field that follow it
 _UTF8_NAME = 0x800  # among the flags
 _TARS = (".tar", ".tar.gz", ".tgz", ".tar.bz2", ".tbz2", ".tar.xz", ".txz")
 _UNREADABLE = (
@@ -49,7 +47,7 @@ Route = tuple[str, ...]  # folders, archives and members, outermost first
 
 
 class Member(NamedTuple):
-    """A file, valid until the walk moves on. With a `problem`, an archive that cannot be read."""
+    """A file, valid until the walk moves on. With a `problem`, it cannot be read, and might have held any tests."""
 
     route: Route
     size: int
@@ -90,9 +88,10 @@ def walk(archive: Member, depth: int = 1, budget: _Budget | None = None) -> Iter
     try:
         with archive.opener() if depth == 1 else _copied(archive.opener, MAX_ARCHIVE_BYTES) as stream:
             for member in (_zip if archive.route[-1].lower().endswith(".zip") else _tar)(stream, archive.route, budget):
-                if any(map(is_passed_over, member.route[len(archive.route) :])):
-                    continue
-                yield from walk(member, depth + 1, budget) if is_archive(member.route[-1]) else [member]
+                if member.problem:
+                    yield member
+                elif not any(map(is_passed_over, member.route[len(archive.route) :])):
+                    yield from walk(member, depth + 1, budget) if is_archive(member.route[-1]) else [member]
     except _UNREADABLE as error:
         _unless_disk_full(error)
         if depth == 1:
@@ -162,26 +161,36 @@ def _zip(stream: IO[bytes], route: Route, budget: _Budget) -> Iterator[Member]:
     with zipfile.ZipFile(stream) as archive:
         budget.spend(sum(info.file_size for info in archive.infolist()), len(archive.infolist()))
         for info in archive.infolist():
-            if info.filename and not info.is_dir():
-                yield Member(_route(route, info.filename), info.file_size, partial(_unzipped, stream, archive, info))
+            name, start = _header(stream, info)
+            opener = partial(_unzipped, archive, info, stream, start)
+            member = Member(_route(route, info.filename), info.file_size, opener)
+            if name != info.orig_filename:  # no checksum covers a name, and it says whose results these are
+                yield member._replace(problem="its name in the archive is garbled")
+            elif info.filename and not info.is_dir():
+                yield member
 
 
-def _unzipped(stream: IO[bytes], archive: zipfile.ZipFile, info: zipfile.ZipInfo) -> IO[bytes]:
+def _header(stream: IO[bytes], info: zipfile.ZipInfo) -> tuple[str | None, int]:
+    """Returns the name that stands before a member's data, if it can be read, and where that data begins."""
+    with suppress(*_UNREADABLE, struct.error):
+        stream.seek(info.header_offset)
+        flags, name_length, extra_length = _ZIP_HEADER.unpack(stream.read(_ZIP_HEADER.size))
+        name = stream.read(name_length).decode("utf-8" if flags & _UTF8_NAME else "cp437")
+        return name, stream.tell() + extra_length
+    return None, 0
+
+
+def _unzipped(archive: zipfile.ZipFile, info: zipfile.ZipInfo, stream: IO[bytes], start: int) -> IO[bytes]:
     """Returns the member's stream. Most reports are small, and take zipfile longer to open than to parse.
 
-    So they are inflated in one call. Unless header, size and checksum are just as the directory says, zipfile has its turn.
+    So they are inflated in one call. Unless that gives just the size and checksum that are listed, zipfile has its turn.
     """
     if info.compress_type == zipfile.ZIP_DEFLATED and max(info.file_size, info.compress_size) <= _IN_MEMORY:
-        with suppress(*_UNREADABLE, struct.error):
-            stream.seek(info.header_offset)
-            mark, flags, name_length, extra_length = _ZIP_HEADER.unpack(stream.read(_ZIP_HEADER.size))
-            name = stream.read(name_length + extra_length)[:name_length].decode(
-                "utf-8" if flags & _UTF8_NAME else "cp437"
-            )
+        with suppress(*_UNREADABLE):
+            stream.seek(start)
             inflater = isal_zlib.decompressobj(-isal_zlib.MAX_WBITS)
             data = inflater.decompress(stream.read(info.compress_size), info.file_size + 1)
-            listed = (b"PK\3\4", info.flag_bits, info.orig_filename, info.file_size, info.CRC)
-            if (mark, flags, name, len(data), isal_zlib.crc32(data)) == listed:
+            if (len(data), isal_zlib.crc32(data)) == (info.file_size, info.CRC):
                 return io.BytesIO(data)
     return archive.open(info)
 

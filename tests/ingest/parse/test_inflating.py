@@ -8,7 +8,7 @@ import pytest
 from driver import case, junit
 
 from parity.demo.artifacts import zipped
-from parity.ingest.reading import read_file
+from parity.ingest.reading import evidence_of, read_file
 
 REPORT = junit(*(case(f"test_{number}") for number in range(200))).encode()
 
@@ -40,12 +40,15 @@ def test_a_damaged_gzip(tmp_path, damage):
     assert report.incidents[0].message.startswith("is damaged: it cannot be read")
 
 
-def test_no_changed_byte_of_a_zip_gives_other_results(tmp_path):
+def test_a_changed_byte_of_a_zip_changes_nothing_or_is_a_loss_that_covers_its_file(tmp_path):
     whole = zipped({"python-pytest/test_b/é.xml": junit(case("test_1"), case("test_2", "<skipped/>"))})
     path, found = tmp_path / "r.zip", set()
     for place in range(-1, len(whole)):
         path.write_bytes(bytes(byte ^ 1 if at == place else byte for at, byte in enumerate(whole)))
-        reports = [item for item in read_file(path, ("r.zip",)) if getattr(item, "readable", False)]
-        batches = [batch for report in reports for batch in report.batches]
-        found.add(tuple((batch.test_file, result) for batch in batches for result in batch.results()))
+        reports, incidents = evidence_of(read_file(path, ("r.zip",)), "/".join)
+        results = [
+            (batch.test_file, *each) for report in reports for batch in report.batches for each in batch.results()
+        ]
+        assert results or any(incident.test_file in (None, "test_b") for incident in incidents), place
+        found.add(tuple(results))
     assert sorted(map(len, found)) == [0, 2]
