@@ -48,12 +48,12 @@ def large(folder: Path, asked: argparse.Namespace) -> None:
 
 
 def history(folder: Path, asked: argparse.Namespace) -> None:
-    """Every command, page and method, on 600 commits of 2,000 tests on three lanes."""
-    _everything(folder / "history", Suite(2000, commits=600, lanes=3, lean=True), 600, 20, asked.only)
+    """Every command, page and method, on 600 commits of 2,000 tests on three lanes, each with 100 failures of its own."""
+    _everything(folder / "history", Suite(2000, commits=600, lanes=3, lean=True), 600, 100, asked.only, lasting=False)
 
 
-def _everything(folder: Path, suite: Suite, commits: int, failures: int, only: str) -> None:
-    """Every fifth commit breaks more tests, and every gap gets a triage entry. There is no latency.
+def _everything(folder: Path, suite: Suite, commits: int, failures: int, only: str, lasting: bool = True) -> None:
+    """Every gap gets a triage entry, and there is no latency. `lasting` failures build up, on every fifth commit.
 
     The suite's dice are seeded, so a kept database's commits are made again as they were, and not ingested again.
     """
@@ -65,7 +65,10 @@ def _everything(folder: Path, suite: Suite, commits: int, failures: int, only: s
         if len(kept) > commits:
             raise Failed(f"{product.db} has {len(kept)} commits. Give --commits {len(kept)}, or another --keep.")
         for count in range(commits):
-            if count in breaking:
+            if not lasting:
+                suite.mend()
+                suite.break_more(failures)
+            elif count in breaking:
                 suite.break_more(failures // len(breaking))
             if count < len(kept):
                 suite.land(with_files=False)

@@ -120,6 +120,10 @@ class Suite:
             message = f"RuntimeError: HIPBLAS_STATUS_{cause} when calling hipblasLtMatmul with m {len(self._broken)}"
             self._broken[key] = f'"><failure message="{message}">{message}</failure></testcase>'
 
+    def mend(self) -> None:
+        """From the next commit on, the tests that `break_more` broke pass again."""
+        self._broken.clear()
+
     def land(self, with_files: bool = True) -> Run:
         """Returns the next commit's run. Without its reports and logs, it is the same run, made far sooner."""
         for file, place in self._sample(self._few):

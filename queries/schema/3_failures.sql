@@ -31,7 +31,11 @@ create table _failure_changes (
     until integer,              -- the position of the test's next row, or else one past any commit's
     primary key (branch, lane, config, block_id, slot, position)
 ) without rowid;
-create index _failure_changes_position on _failure_changes (branch, lane, config, position);
+-- A backfill looks through the rows of all later commits, so this has every column that it asks of them.
+create index _failure_changes_position
+on _failure_changes (branch, lane, config, position, before_position, passed_position, signature, was);
+drop index _gap_starts_position;
+create index _gap_starts_position on _gap_starts (branch, lane, config, position, passed_position);
 -- By these, what fails on a recent commit is found without reading the failures that ended before it.
 create index _failure_changes_until on _failure_changes (branch, lane, config, until, signature) where signature is not null;
 create index _failure_changes_signature on _failure_changes (signature, branch, lane, until, position, before_position)

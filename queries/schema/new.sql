@@ -428,8 +428,6 @@ CREATE TABLE _gap_starts (
     primary key (branch, lane, config, block_id, slot, position)
 ) without rowid;
 
-CREATE INDEX _gap_starts_position on _gap_starts (branch, lane, config, position);
-
 CREATE TABLE _state_lists (id integer primary key, letters text not null unique);
 
 CREATE TABLE _pruned_states (
@@ -491,7 +489,10 @@ CREATE TABLE _failure_changes (
     primary key (branch, lane, config, block_id, slot, position)
 ) without rowid;
 
-CREATE INDEX _failure_changes_position on _failure_changes (branch, lane, config, position);
+CREATE INDEX _failure_changes_position
+on _failure_changes (branch, lane, config, position, before_position, passed_position, signature, was);
+
+CREATE INDEX _gap_starts_position on _gap_starts (branch, lane, config, position, passed_position);
 
 CREATE INDEX _failure_changes_until on _failure_changes (branch, lane, config, until, signature) where signature is not null;
 
