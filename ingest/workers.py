@@ -11,6 +11,7 @@ import sys
 import tempfile
 import threading
 import time
+from collections import deque
 from collections.abc import Callable, Iterator
 from concurrent.futures import Future, ProcessPoolExecutor
 from concurrent.futures.process import BrokenProcessPool
@@ -50,24 +51,32 @@ class Workers(NamedTuple):
 
 
 class Threads:
-    """Unlike a ThreadPoolExecutor's, these are not waited for at exit, so Ctrl-C is not held up by a stalled download."""
+    """Unlike a ThreadPoolExecutor's, these are not waited for at exit, so Ctrl-C is not held up by a stalled download.
+
+    Work starts in the order given, so a later commit's job never holds up this one's.
+    """
 
     def __init__(self, most: int) -> None:
         self._room = threading.Semaphore(most)
+        self._waiting: deque[Callable[[], None]] = deque()
 
     def submit(self, work: Callable[[A], T], argument: A) -> Future[T]:
         future: Future[T] = Future()
 
         def run() -> None:
-            with self._room:
-                if future.set_running_or_notify_cancel():
-                    try:
-                        future.set_result(work(argument))
-                    except BaseException as error:
-                        future.set_exception(error)
+            if future.set_running_or_notify_cancel():
+                try:
+                    future.set_result(work(argument))
+                except BaseException as error:
+                    future.set_exception(error)
 
-        threading.Thread(target=run, daemon=True).start()
+        self._waiting.append(run)
+        threading.Thread(target=self._run_the_oldest, daemon=True).start()
         return future
+
+    def _run_the_oldest(self) -> None:
+        with self._room:  # which lets threads in out of turn
+            self._waiting.popleft()()
 
 
 @contextmanager

@@ -66,7 +66,7 @@ class Ingester:
         self.request = request._replace(lanes=[lane_named(lane, self.rules) for lane in request.lanes])
         self._workers = pool
         self._threads = Threads(max(CONNECTIONS, pool.size))
-        self._surveyor = Surveyor(self.services, self.request, self._threads)
+        self._surveyor = Surveyor(self.services, self.request)
         self._survey_thread = Threads(1)
         self._surveys: dict[Target, Future[Survey]] = {}
         self._begun: dict[Target, Arrivals | ParityError] = {}

@@ -20,6 +20,8 @@ from parity.ingest.upstream.records import Artifact, Job, Page, WorkflowRun
 from parity.ingest.upstream.services import Services, understood
 from parity.ingest.workers import Threads
 
+_BUCKET_LISTINGS = 4  # at once
+
 
 class Known(NamedTuple):
     """What earlier ingests stored of a commit, and need not be asked for again."""
@@ -57,8 +59,9 @@ def known_of(db: sqlite3.Connection | None, sha: str) -> Known:
 
 
 class Surveyor:
-    def __init__(self, services: Services, request: Request, threads: Threads) -> None:
-        self._services, self._github, self._request, self._threads = services, services.github, request, threads
+    def __init__(self, services: Services, request: Request) -> None:
+        self._services, self._github, self._request = services, services.github, request
+        self._threads = Threads(_BUCKET_LISTINGS)  # not those that download, where it would wait behind a whole commit
 
     def survey(self, target: Target, known: Known) -> Survey:
         with understood():

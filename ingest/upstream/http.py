@@ -22,7 +22,7 @@ from parity.core.words import VERSION
 
 T = TypeVar("T")
 
-CONNECTIONS = 8  # to storage, at once
+CONNECTIONS = 16  # to storage, at once. With fewer, two parsers wait for the network.
 ATTEMPTS = 5
 _TIMEOUT = (10, 60)  # to connect, and between bytes
 _SHORT_LIMIT = 120  # seconds of rate limit worth waiting out

@@ -14,10 +14,11 @@ from types import SimpleNamespace
 import stamina
 from driver import SKIP, suite
 
-from parity.demo.server import API, as_json
+from parity.demo.server import API, LOGS, as_json
 from parity.ingest.ci.forecast import Forecast
 from parity.ingest.ci.ingester import Ingester
 from parity.ingest.upstream.http import Allowance, Client
+from parity.ingest.workers import Threads
 
 
 def spent(seconds):
@@ -41,6 +42,31 @@ def test_the_next_commit_is_asked_for_before_this_one_is_published(parity, fake,
     assert "2 commits left, " in err
     assert "1 commit left, " in err
     assert parity.rows("select count(*), min(since_sha), max(since_sha) from gaps") == [(3, *[runs[0].commit.sha] * 2)]
+
+
+def test_the_next_commits_files_are_listed_while_every_download_is_stalled(parity, fake, world, monkeypatch):
+    older, _ = (world.trunk(suite(), suite()) for _ in range(2))
+    listed, in_time = threading.Event(), []
+
+    def meddle(request, reply):
+        if request.service == LOGS:
+            in_time.append(listed.wait(30))
+            listed.set()
+        elif request.query.get("prefix", "").endswith(f"/{older.id}/"):
+            listed.set()
+        return reply
+
+    fake.meddle = meddle
+    monkeypatch.setattr("parity.ingest.ci.ingester.CONNECTIONS", 1)
+    monkeypatch.setattr(os, "sched_getaffinity", lambda _: {0})
+    parity.run("sync")
+    assert set(in_time) == {True}
+
+
+def test_downloads_start_in_the_order_given():
+    threads, started = Threads(1), []
+    wait([threads.submit(lambda job: (started.append(job), time.sleep(0)), job) for job in range(2000)])
+    assert started == list(range(2000))
 
 
 def test_a_limit_met_while_working_ahead_spares_the_commit_in_hand(parity, fake, world):
