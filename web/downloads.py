@@ -13,8 +13,6 @@ from itertools import chain, islice
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from datasette import Response
-
 from parity.core import terminal
 from parity.core.errors import ParityError, Unanswerable
 from parity.queries.connection import Row, columns_of, distinct_names
@@ -42,13 +40,15 @@ class Download(NamedTuple):
     whole: Mapping[str, str] | None = None  # the sha, and perhaps lane, when the SQL selects all their verdicts
 
 
-def response(download: Rows, format: str) -> Response:
-    """Returns a download that is worked out in Python."""
+async def send_rows(download: Rows, format: str, send: snapshots.Send) -> None:
+    """Sends a download that was worked out in Python, a batch at a time, so that its text is never held whole."""
     name, table = download
     rows: Iterator[Any] = iter(table)
-    text = "".join(_text(format, list(next(rows)), iter(lambda: list(islice(rows, _BATCH)), [])))
-    headers = _headers(name, format)
-    return Response(text, content_type=headers.pop("content-type"), headers=headers)
+    texts = _text(format, list(next(rows)), iter(lambda: list(islice(rows, _BATCH)), []))
+    await send(_start(name, format))
+    while (text := await asyncio.to_thread(next, texts, None)) is not None:
+        await send({"type": "http.response.body", "body": text.encode(), "more_body": True})
+    await send({"type": "http.response.body", "body": b""})
 
 
 async def stream(path: Path, download: Download, send: snapshots.Send, head_only: bool = False) -> None:
@@ -87,8 +87,7 @@ async def stream(path: Path, download: Download, send: snapshots.Send, head_only
             producer = group.create_task(snapshots.read(path, produce))
             while (chunk := await waiting.get()) is not None:
                 if not started:
-                    headers = [(k.encode(), v.encode()) for k, v in _headers(download.name, download.format).items()]
-                    await send({"type": "http.response.start", "status": 200, "headers": headers})
+                    await send(_start(download.name, download.format))
                     started = True
                 if head_only:
                     producer.cancel()
@@ -132,6 +131,8 @@ def _csv(rows: Iterable[Iterable[object]]) -> str:
     return text.getvalue()
 
 
-def _headers(name: str, format: str) -> dict[str, str]:
+def _start(name: str, format: str) -> dict[str, Any]:
     name = re.sub(r"[^\w-]", "_", name, flags=re.ASCII)
-    return {"content-type": _TYPES[format], "content-disposition": f'attachment; filename="{name}.{format}"'}
+    headers = {"content-type": _TYPES[format], "content-disposition": f'attachment; filename="{name}.{format}"'}
+    encoded = [(key.encode(), value.encode()) for key, value in headers.items()]
+    return {"type": "http.response.start", "status": 200, "headers": encoded}

@@ -70,7 +70,7 @@ async def show(mount: Mount, datasette: Datasette, request: Request) -> Response
     return response
 
 
-async def download(mount: Mount, datasette: Datasette, request: Request) -> Response:
+async def download(mount: Mount, datasette: Datasette, request: Request, send: snapshots.Send) -> None:
     await need_sql(datasette, request, mount)
     name = request.url_vars["page"]
     if name not in PAGES or not (rows_of := PAGES[name].download):
@@ -79,7 +79,7 @@ async def download(mount: Mount, datasette: Datasette, request: Request) -> Resp
     if unknown := _unknown(name, arguments):  # a file has no room for a warning
         raise ParityError(_about_unknown(name, unknown))
     rows = await snapshots.read(mount.path, lambda db: rows_of(Page(mount, name, db, arguments)))
-    return downloads.response(rows, request.url_vars["format"])
+    await downloads.send_rows(rows, request.url_vars["format"], send)
 
 
 async def edit(mount: Mount, datasette: Datasette, request: Request) -> Response:
