@@ -25,6 +25,7 @@ from .synthetic import Suite
 
 Job = tuple[str, Callable[[], Cost]]
 _LANE = "mi350"
+_OF_ONE_LANE = ("explain", "shards")  # these choose none for themselves where there are several
 
 
 def measure_all(product: Product, original: Path, suite: Suite, only: str) -> int:
@@ -113,7 +114,7 @@ def _variants(known: Mapping[str, Any]) -> dict[str, list[list[str]]]:
 
 def _commands(product: Product, known: Mapping[str, Any]) -> Iterator[Job]:
     for name, command in _leaves("", typer.main.get_command(build_app())):
-        words = name.split()
+        words = [*name.split(), *(("--lane", _LANE) if name in _OF_ONE_LANE else ())]
         formats: list[list[str]] = [[]]
         for each in command.params:
             if "--format" in each.opts:
@@ -144,7 +145,8 @@ def _methods(product: Product, known: Mapping[str, Any]) -> Iterator[Job]:
                 for each in parameters
                 if each.name in ("a", "b") or (each.default is each.empty and each.kind != each.VAR_KEYWORD)
             ]
-            code = f"import parity; parity.connect({str(product.db)!r}, warn=False).{name}(*{given!r})"
+            named = {"lane": _LANE} if name in _OF_ONE_LANE else {}
+            code = f"import parity; parity.connect({str(product.db)!r}, warn=False).{name}(*{given!r}, **{named!r})"
             yield f"python {name}()", partial(product.cost, "-c", code, program=sys.executable)
 
 

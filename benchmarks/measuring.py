@@ -94,10 +94,10 @@ def _finish(process: subprocess.Popen[bytes]) -> bytes:
 
 @contextmanager
 def _weighing(pid: int) -> Iterator[list[float]]:
-    weights, done = [_mib(pid)], threading.Event()
+    weights, done, started = [_mib(pid)], threading.Event(), time.perf_counter()
 
     def weigh() -> None:
-        while not done.wait(0.05):
+        while not done.wait(min(0.05, 0.002 + (time.perf_counter() - started) / 30)):  # a question is soon over
             weights.append(_mib(pid))
 
     threading.Thread(target=weigh, daemon=True).start()

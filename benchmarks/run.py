@@ -20,6 +20,7 @@ from .measuring import Cost, Failed, Product, floor_seconds
 from .synthetic import HOURS_APART, Suite
 
 USUAL = 370_000
+_REUSING = ("small", "usual", "large", "history")
 
 
 def day(folder: Path, asked: argparse.Namespace) -> None:
@@ -37,8 +38,13 @@ def day(folder: Path, asked: argparse.Namespace) -> None:
 
 
 def small(folder: Path, asked: argparse.Namespace) -> None:
-    """Every command, page and method, on 3 commits of 2,000 tests."""
-    _everything(folder / "small", Suite(2000, commits=3, lean=True), 3, 20, asked.only)
+    """Every command, page and method, on 3 commits of 2,000 tests on three lanes."""
+    _everything(folder / "small", Suite(2000, commits=3, lanes=3, lean=True), 3, 20, asked.only)
+
+
+def usual(folder: Path, asked: argparse.Namespace) -> None:
+    """Every command, page and method, on 5 commits of the usual size, with few failures."""
+    _everything(folder / "usual", Suite(asked.tests, commits=5, lean=True), 5, 20, asked.only)
 
 
 def large(folder: Path, asked: argparse.Namespace) -> None:
@@ -136,7 +142,7 @@ def _typical(costs: list[Cost]) -> Cost:
 
 def main() -> None:
     benchmarks: dict[str, Callable[[Path, argparse.Namespace], None]] = {
-        each.__name__: each for each in (day, small, large, history, tenfold, report)
+        each.__name__: each for each in (day, small, usual, large, history, tenfold, report)
     }
     parser = argparse.ArgumentParser(prog="python -m benchmarks.run", description=__doc__)
     parser.add_argument("names", nargs="*", metavar="NAME", help=f"any of: {', '.join(benchmarks)}")
@@ -154,8 +160,8 @@ def main() -> None:
         parser.error(f"there is no benchmark named {min(unknown)}")
     if asked.commits < 2:
         parser.error("--commits must be at least 2")
-    if asked.keep and asked.keep.exists() and not set(asked.names or benchmarks) <= {"small", "large", "history"}:
-        parser.error(f"{asked.keep} exists, and only small, large and history can use the databases left there")
+    if asked.keep and asked.keep.exists() and not set(asked.names or benchmarks).issubset(_REUSING):
+        parser.error(f"{asked.keep} exists, and only these can use the databases left there: {', '.join(_REUSING)}")
     with tempfile.TemporaryDirectory(prefix="parity-benchmark-") as scratch:
         folder = (asked.keep or Path(scratch)).resolve()
         folder.mkdir(parents=True, exist_ok=True)
