@@ -91,14 +91,15 @@ def _listing(answer: Answer, shown: Sequence[Row], brief: str, nothing: str) -> 
 
 
 def _brief(commit: Row) -> Row:
-    lanes = commit["lanes"]
-    counted = [lane for lane in lanes if not lane["personal"]] or lanes
-    shown = [f"{lane['lane']} {lane_text(lane)}" for lane in lanes if lane["lane"] != CUDA]
+    lanes = [lane for lane in commit["lanes"] if lane["lane"] != CUDA] or commit["lanes"]
     return commit | {
         "committed": (commit["committed_at"] or "")[:16].replace("T", " "),
         "on": commit["branch"] or (f"PR {commit['pr']}" if commit["pr"] else commit["kind"]),
-        "failed": sum(lane["failed"] for lane in counted if lane["lane"] != CUDA or not shown) or None,
-        "lanes (AGREE)": ", ".join(shown or [lane["lane"] for lane in lanes]),
+        "lanes (AGREE)": ", ".join(
+            CUDA if lane["lane"] == CUDA else f"{lane['lane']} {lane_text(lane)}" for lane in lanes
+        ),
+        # A sum would count a test once for each lane.
+        "failed": ", ".join(f"{lane['failed']} on {lane['lane']}" for lane in lanes if lane["failed"]) or None,
     }
 
 

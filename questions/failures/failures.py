@@ -50,6 +50,8 @@ def failures(
     if refused := [name for name in only.given() if name not in FILTERS]:
         raise Misuse(f"the filter {refused[0]} does not apply to failures. Choose among: {', '.join(FILTERS)}.")
     lanes = scope.lanes if scope.lanes_asked else [lane for lane in scope.lanes if lane != CUDA] or scope.lanes
+    # The first lane gives a signature its example and job, however the lanes were typed.
+    lanes = sorted(lanes, key=lambda lane: (lane == CUDA, lane))
     own, commit = scope._replace(lanes=lanes), commits.commit(db, scope.sha)
     said = notices.of_scope(db, own)
     if scope.name == scope.sha:

@@ -3,7 +3,7 @@
 import pytest
 from driver import FAIL, PASS, suite
 
-from parity.demo.world import MI350
+from parity.demo.world import MI300, MI350
 
 
 @pytest.fixture
@@ -73,3 +73,23 @@ def test_a_list_that_is_cut_keeps_each_cause(parity, world):
     parity.run("ingest", *shas)
     assert "test_i2" in parity.run("report").stdout.partition("FAILED TESTS")[2]
     assert "test_i2" in parity.run("diff", *shas).stdout.partition("regressed (71)")[2]
+
+
+@pytest.fixture
+def red_everywhere(parity, world):
+    """A commit on which one test fails on CUDA and on two ROCm lanes."""
+    run = world.trunk(suite(a1=FAIL), suite(a1=FAIL))
+    world.add_build(run, MI300, suite(a1=FAIL))
+    parity.run("ingest", run.commit.sha)
+
+
+def test_the_order_in_which_lanes_are_typed_changes_no_signature(parity, red_everywhere):
+    for lanes in (["cuda", "mi350", "mi300"], ["mi300", "mi350", "cuda"]):
+        options = [word for lane in lanes for word in ("--lane", lane)]
+        (found,) = parity.json("failures", *options)["signatures"]
+        assert found["lanes"] == ["mi300", "mi350", "cuda"]
+        assert parity.json("report", *options)["signatures"] == [found]
+
+
+def test_the_list_of_commits_does_not_add_up_the_lanes_failures(parity, red_everywhere):
+    assert "| 1 on mi300, 1 on mi350 |" in parity.run("commits", "--format", "markdown").stdout
