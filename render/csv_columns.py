@@ -31,7 +31,12 @@ class Formatted(dict[T, str]):
 
 
 def cell(value: object) -> str:
-    """Returns a value as `csv.writer` would write it, but so that no text can be taken for a formula."""
+    """Returns a value as `csv.writer` would write it, but so that no text can be taken for a formula.
+
+    A list's items are joined with commas.
+    """
+    if isinstance(value, list):
+        value = ", ".join(map(str, value))
     text = "" if value is None else str(csv_cell(value))
     return '"' + text.replace('"', '""') + '"' if _NEEDS_QUOTES.search(text) else text
 

@@ -23,7 +23,6 @@ _TESTS = ["lane", *TEST, "cuda_status", "since_sha", "job_id"]
 def failures_document(answer: Answer, of_one: bool = False) -> Document:
     """Returns the signatures. `of_one`: a signature was asked for, so its tests are listed too, and are the CSV's rows."""
     commit, failed = answer.commit or {}, answer.summary["failures"] if of_one else []
-    flat = (row | {key: ", ".join(row[key]) for key in ("lanes", "files")} for row in answer)
     step = f"parity failures {short(commit['sha'])} --signature {answer[0]['signature']}" if answer else ""
     if of_one:
         step = f"{step} --disable" if answer and answer[0]["rocm_only"] and not answer.summary["filters"] else ""
@@ -31,7 +30,7 @@ def failures_document(answer: Answer, of_one: bool = False) -> Document:
         heading(commit),
         _layout(answer, of_one),
         json={"sha": commit["sha"], **answer.summary, "signatures": answer},
-        csv=csv_of(failed, list(failed[0])) if failed else csv_of(flat, answer.columns),
+        csv=csv_of(failed, list(failed[0])) if failed else csv_of(answer, answer.columns),
         context=[heading(commit)],
         notices=answer.notices,
         next_step=step,

@@ -63,6 +63,12 @@ def test_a_signature_leads_from_home_to_its_tests_and_their_download(story):
     assert story.page(page.link("test_d1")).column("why_a_test", "Failing since")[0] == story.shas[-1][:9]
 
 
+def test_a_signatures_lanes_and_files_are_lists_in_json(story):
+    (row,) = story.get("/parity/-/failures.json").json()
+    assert row["lanes"] == ["mi350"]
+    assert row["files"] == [story.get(f"/parity/-/failures.json?signature={row['signature']}").json()[0]["test_file"]]
+
+
 def test_home_shows_the_newest_commit_against_the_last_sound_one(story):
     page = story.page("/")
     assert "66.67% agree ▼ down 8.33 points in 2 hours 3 gaps in 9 CUDA tests 1 failed" in page.text
