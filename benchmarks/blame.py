@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import argparse
 import random
 import sqlite3
 import subprocess
@@ -174,5 +175,6 @@ def blame(folder: Path) -> None:
 
 
 if __name__ == "__main__":
+    argparse.ArgumentParser(prog="python -m benchmarks.blame", description=__doc__).parse_args()
     with tempfile.TemporaryDirectory() as scratch:
         blame(Path(scratch))

@@ -28,7 +28,7 @@ _LANE = "mi350"
 _OF_ONE_LANE = ("explain", "shards")  # these choose none for themselves where there are several
 
 
-def measure_all(product: Product, original: Path, suite: Suite, only: str) -> int:
+def measure_all(product: Product, original: Path, suite: Suite, only: re.Pattern[str]) -> int:
     """Prints each cost on stderr as it comes, then all on stdout, worst first. Returns how many jobs failed.
 
     The product's folder is a copy of `original`, which no job changes.
@@ -37,7 +37,7 @@ def measure_all(product: Product, original: Path, suite: Suite, only: str) -> in
     known = _known(product, suite, folder.with_name("inputs"))
     costs, failures = {}, []
     for name, work in (*_commands(product, known), *_methods(product, known), *_pages(product, known)):
-        if re.search(only, name):
+        if only.search(name):
             try:
                 costs[name] = work()
                 print(f"{name}: {costs[name]}", file=sys.stderr)
@@ -46,6 +46,10 @@ def measure_all(product: Product, original: Path, suite: Suite, only: str) -> in
             if _files(folder) != _files(original):
                 shutil.rmtree(folder)
                 shutil.copytree(original, folder)
+    if not (costs or failures):
+        raise Failed(
+            f'nothing is named like "{only.pattern}". Names are such as "gaps", "python diff()" and "page home".'
+        )
     print(f"{'seconds':>8}{'CPU':>8}{'MiB':>6}")
     for name, cost in sorted(costs.items(), key=lambda item: item[1], reverse=True):
         print(f"{cost.seconds:8.2f}{cost.cpu_seconds:8.2f}{cost.mib:6.0f}  {name}")

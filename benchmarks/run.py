@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import argparse
 import json
+import re
 import shutil
 import tempfile
 from collections.abc import Callable
@@ -44,13 +45,13 @@ def small(folder: Path, asked: argparse.Namespace) -> None:
 
 def usual(folder: Path, asked: argparse.Namespace) -> None:
     """Every command, page and method, on 5 commits of the usual size, with few failures."""
-    _everything(folder / "usual", Suite(asked.tests, commits=5, lean=True), 5, 20, asked.only)
+    _everything(folder / f"usual-{asked.tests}", Suite(asked.tests, commits=5, lean=True), 5, 20, asked.only)
 
 
 def large(folder: Path, asked: argparse.Namespace) -> None:
     """Every command, page and method, on 100 commits with 50,000 gaps, 20,000 failures and 50,000 triage entries."""
     suite = Suite(asked.tests, asked.commits, lean=True, gaps=50_000 / USUAL)
-    _everything(folder / "large", suite, asked.commits, 20_000 * asked.tests // USUAL, asked.only)
+    _everything(folder / f"large-{asked.tests}", suite, asked.commits, 20_000 * asked.tests // USUAL, asked.only)
 
 
 def history(folder: Path, asked: argparse.Namespace) -> None:
@@ -58,7 +59,9 @@ def history(folder: Path, asked: argparse.Namespace) -> None:
     _everything(folder / "history", Suite(2000, commits=600, lanes=3, lean=True), 600, 100, asked.only, lasting=False)
 
 
-def _everything(folder: Path, suite: Suite, commits: int, failures: int, only: str, lasting: bool = True) -> None:
+def _everything(
+    folder: Path, suite: Suite, commits: int, failures: int, only: re.Pattern[str], lasting: bool = True
+) -> None:
     """Every gap gets a triage entry, and there is no latency. `lasting` failures build up, on every fifth commit.
 
     The suite's dice are seeded, so a kept database's commits are made again as they were, and not ingested again.
@@ -146,7 +149,9 @@ def main() -> None:
     }
     parser = argparse.ArgumentParser(prog="python -m benchmarks.run", description=__doc__)
     parser.add_argument("names", nargs="*", metavar="NAME", help=f"any of: {', '.join(benchmarks)}")
-    parser.add_argument("--tests", type=int, default=USUAL, help="in a lane (default: %(default)s)")
+    parser.add_argument(
+        "--tests", type=int, default=USUAL, help="in a lane of day, usual, large and tenfold (default: %(default)s)"
+    )
     parser.add_argument("--commits", type=int, default=100, help="of `large`, at least 2 (default: %(default)s)")
     parser.add_argument("--only", default="", metavar="REGEX", help="only the commands, pages and methods so named")
     parser.add_argument(
@@ -158,6 +163,10 @@ def main() -> None:
     asked = parser.parse_args()
     if unknown := set(asked.names) - benchmarks.keys():
         parser.error(f"there is no benchmark named {min(unknown)}")
+    try:
+        asked.only = re.compile(asked.only, re.IGNORECASE)
+    except re.error as error:
+        parser.error(f"--only is not a regular expression: {error}")
     if asked.commits < 2:
         parser.error("--commits must be at least 2")
     if asked.keep and asked.keep.exists() and not set(asked.names or benchmarks).issubset(_REUSING):
