@@ -51,7 +51,7 @@ def failures(
         raise Misuse(f"the filter {refused[0]} does not apply to failures. Choose among: {', '.join(FILTERS)}.")
     lanes = scope.lanes if scope.lanes_asked else [lane for lane in scope.lanes if lane != CUDA] or scope.lanes
     # The first lane gives a signature its example and job, however the lanes were typed.
-    lanes = sorted(lanes, key=lambda lane: (lane == CUDA, lane))
+    lanes = [lane for lane in commits.lanes_of(db, scope.sha) if lane in lanes]
     own, commit = scope._replace(lanes=lanes), commits.commit(db, scope.sha)
     said = notices.of_scope(db, own)
     if scope.name == scope.sha:
